@@ -1,0 +1,150 @@
+"""Densities as a CSV table, with one row for each frame and particle."""
+
+import csv
+import io
+import itertools
+import json
+import math
+import os
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .description import FORMAT, FORMAT_VERSION, Description, FileFormatError, require_same, require_version
+from .output import PathLike, write_at, write_failure
+from .writer import Pieces, Writer
+
+_FORMULA = re.compile(r"(?!-\d+\Z)(\s*[=+\-@]|[\t\r])")  # A negative residue number is harmless.
+_STEP_AND_TIME = re.compile(rb"(-?\d+),[^,]*,")
+
+
+class DensityCsvWriter(Writer):
+    """Writes the frames of a `describeDensity` description as CSV. It is used like a FrameWriter.
+
+    A kill can leave the last frame incomplete; `append` removes such a frame.
+    """
+
+    def __init__(
+        self, path: PathLike, description: Description, *, overwrite: bool = False, append: bool = False
+    ) -> None:
+        if description.kind != "density":
+            raise ValueError(f"cannot write {path}: CSV holds densities, not {description.kind}; use .h5")
+        attributes = description.attributes
+        group = "residue" if attributes["perResidue"] else "atom"
+        table = {
+            group + name.title() if name in ("index", "name", "id") else name: column.tolist()
+            for name, column in description.table(f"{group}s").items()
+        }
+        self._identities = [",".join(_cell(str(item)) for item in row) for row in zip(*table.values(), strict=True)]
+        if not self._identities:
+            raise ValueError(f"cannot write {path}: no particles are selected, so a frame would have no rows")
+        self._lines_per_frame = sum(identity.count("\n") + 1 for identity in self._identities)
+        self._summary = {"format": FORMAT, "formatVersion": FORMAT_VERSION} | description.summary()
+        self._summary["unit"] = description.fields["values"].unit
+        is_product = attributes["measure"] == "distanceProduct" and group == "atom"
+        self._source_counts = _source_counts(description) if is_product else None
+        self._length_unit = json.loads(str(attributes["measureParameters"])).get("lengthUnit", 1.0)
+        derived = ["geometricMeanDistanceNm", "product"] if is_product else []
+        self._header = (",".join(["step", "timePs", *table, "value", *derived, "description"]) + "\n").encode()
+        super().__init__(path, description, self._header, overwrite, append)
+
+    def _attach(self, file: io.FileIO) -> None:
+        self._descriptor = file.fileno()
+        with open(self.path, newline="", encoding="utf-8", errors="replace") as text:
+            try:
+                first = next(csv.DictReader(text), None)
+                stored = dict(json.loads(first["description"])) if first else None
+            except (csv.Error, KeyError, TypeError, ValueError):
+                stored = None
+        if stored is not None:
+            require_version(self.path, stored.get("formatVersion"))
+            require_same(self.path, stored, self._summary)
+        if os.pread(self._descriptor, len(self._header), 0) != self._header:
+            raise FileFormatError(f"cannot append to {self.path}: its columns are not {self._header.decode().strip()}")
+        self._scan(math.inf)
+        if stored is None and self._frames:
+            raise FileFormatError(f"cannot append to {self.path}: the description in its first row has been edited")
+
+    def _scan(self, last_step: float) -> None:
+        """Find the end of the whole frames up to `last_step`, checking that their rows are those of this writer."""
+        end, frames, step = len(self._header), 0, None
+        identities = [f"{identity},".encode() for identity in self._identities]
+        with open(self.path, "rb") as file:
+            file.seek(end)
+            while lines := list(itertools.islice(file, self._lines_per_frame)):
+                whole = len(lines) == self._lines_per_frame and lines[-1].endswith(b"\n")
+                text = b"".join(lines)
+                start = _STEP_AND_TIME.match(text)
+                at = 0
+                for identity in identities:
+                    expected = (start[0] if start else b"") + identity
+                    stop = text.find(b"\n", at + len(expected))
+                    if stop < 0 and not whole:
+                        break
+                    if not start or not text.startswith(expected, at):
+                        raise FileFormatError(f"cannot append to {self.path}: frame {frames} has been edited")
+                    at = stop + 1
+                if not start or not whole or int(start[1]) > last_step:
+                    break
+                end, frames, step = end + len(text), frames + 1, int(start[1])
+        self._end, self._frames, self.lastStep = end, frames, step
+
+    def _write(
+        self, steps: NDArray[np.int64], times: NDArray[np.float64], arrays: dict[str, Pieces], block: tuple[int, ...]
+    ) -> None:
+        values = self._convert("values", arrays["values"], (*block, len(self._identities))).reshape(len(steps), -1)
+        end = self._end
+        for step, time, frame in zip(steps.tolist(), times.tolist(), values, strict=True):
+            cells = zip(self._identities, self._numbers(frame), strict=True)
+            rows = [f"{step},{time},{identity},{numbers}," for identity, numbers in cells]
+            if end == len(self._header):
+                rows[0] += _cell(json.dumps(self._summary))
+            data = ("\n".join(rows) + "\n").encode()
+            try:
+                write_at(self._descriptor, data, end)
+            except OSError as error:
+                raise write_failure(error, self.path, self._frames) from error
+            end += len(data)
+        self._end = end
+
+    def _numbers(self, values: NDArray[np.float64]) -> list[str]:
+        if self._source_counts is None:
+            return [repr(value) for value in values.tolist()]
+        means = self._length_unit * np.exp(values / np.maximum(self._source_counts, 1))
+        return [
+            f"{value},{mean if count else ''},{formatProduct(value)}"
+            for value, mean, count in zip(values.tolist(), means.tolist(), self._source_counts.tolist(), strict=True)
+        ]
+
+    def _rollback(self) -> None:
+        os.ftruncate(self._descriptor, self._end)
+
+    def _shorten(self, step: int) -> None:
+        self._scan(step)
+        self._rollback()
+
+
+def formatProduct(logarithm: float) -> str:
+    """Return exp(logarithm) as decimal text with six digits, however large or small: "3.10000e+4523"."""
+    if not math.isfinite(logarithm):
+        return "0" if logarithm < 0 else str(logarithm)
+    exponent, fraction = divmod(logarithm / math.log(10), 1)
+    mantissa, carry = f"{10**fraction:.5e}".split("e")
+    return f"{mantissa}e{int(exponent) + int(carry):+03d}"
+
+
+def _source_counts(description: Description) -> NDArray[Any]:
+    """Count the sources of each particle: all but those in its group, which without groups is the particle alone."""
+    constants = description.constants
+    groups = constants.get("groups", np.arange(int(description.attributes["numAtoms"])))
+    of_sources, own = np.sort(groups[constants["sources"]]), groups[constants["particles"]]
+    return np.asarray(len(of_sources) - (of_sources.searchsorted(own, "right") - of_sources.searchsorted(own, "left")))
+
+
+def _cell(text: str) -> str:
+    """Return text as one CSV cell that a spreadsheet will not evaluate."""
+    row = io.StringIO()
+    csv.writer(row).writerow(["'" + text if _FORMULA.match(text) else text, ""])
+    return row.getvalue().removesuffix(",\r\n")

@@ -1,0 +1,43 @@
+"""Choosing the reader or writer for a file."""
+
+import os
+
+from .density import DensityFile
+from .densitycsv import DensityCsvWriter
+from .description import Description, FileFormatError
+from .neighbors import NeighborFile
+from .output import PathLike
+from .reader import FrameFile
+from .snapshot import open_snapshot
+from .writer import FrameWriter, Writer
+
+_READERS = {"density": DensityFile, "neighbors": NeighborFile}
+
+
+def load(path: PathLike) -> FrameFile:
+    """Open an HDF5 result file, reading frames only when they are asked for.
+
+    The file may still be being written: the result has the frames that were complete at this call. Raises
+    FileFormatError if the file is truncated, edited or of a newer format version.
+    """
+    file, description = open_snapshot(path)
+    if not description.fields:
+        file.close()
+        raise FileFormatError(f"{path} holds {description.kind} rather than frames; open it with FrameIndex.load")
+    return _READERS.get(description.kind, FrameFile)(path, file, description)
+
+
+def writer_class(path: PathLike, kind: str) -> type[FrameWriter | DensityCsvWriter]:
+    """Return the writer that the extension of `path` selects."""
+    writers: dict[str, type[FrameWriter | DensityCsvWriter]] = {".h5": FrameWriter, ".hdf5": FrameWriter}
+    if kind == "density":
+        writers[".csv"] = DensityCsvWriter
+    extension = os.path.splitext(path)[1].lower()
+    if extension not in writers:
+        raise ValueError(f"cannot write {path}: the name of a {kind} file must end in {' or '.join(writers)}")
+    return writers[extension]
+
+
+def openWriter(path: PathLike, description: Description, *, overwrite: bool = False, append: bool = False) -> Writer:
+    """Open a FrameWriter for a name ending in .h5 or .hdf5, or a DensityCsvWriter for .csv."""
+    return writer_class(path, description.kind)(path, description, overwrite=overwrite, append=append)

@@ -1,0 +1,64 @@
+"""The names by which a result file identifies its atoms and residues."""
+
+import dataclasses
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+@dataclasses.dataclass(frozen=True)
+class Atoms:
+    """The identity of every atom of a system, as sequences of one length.
+
+    `residueIndex` counts from 0. `residueId` is the structure file's residue number with any insertion code, as text.
+    """
+
+    name: ArrayLike
+    element: ArrayLike
+    residueIndex: ArrayLike
+    residueName: ArrayLike
+    residueId: ArrayLike
+    chainId: ArrayLike
+
+    @classmethod
+    def fromTopology(cls, topology: Any, numAtoms: int | None = None) -> Self:
+        """Take the identities from an OpenMM Topology. Particles beyond it, up to `numAtoms`, have no names."""
+        rows = [
+            (
+                atom.name,
+                atom.element.symbol if atom.element else "",
+                atom.residue.index,
+                atom.residue.name,
+                f"{atom.residue.id}{atom.residue.insertionCode or ''}".strip(),
+                atom.residue.chain.id,
+            )
+            for atom in topology.atoms()
+        ]
+        if numAtoms is not None:
+            if numAtoms < len(rows):
+                raise ValueError(f"the Topology has {len(rows)} atoms, but the System has only {numAtoms} particles")
+            rows += [("", "", -1, "", "", "")] * (numAtoms - len(rows))
+        return cls(*([row[column] for row in rows] for column in range(len(dataclasses.fields(cls)))))
+
+    def __len__(self) -> int:
+        return int(np.size(self.residueIndex))
+
+    def constants(self, indices: NDArray[np.int32] | None = None) -> dict[str, NDArray[Any]]:
+        """Return the "atoms" group of a file, for these atoms or for all."""
+        indices = np.arange(len(self), dtype=np.int32) if indices is None else indices
+        constants: dict[str, NDArray[Any]] = {"atoms/index": indices}
+        for name, values in vars(self).items():
+            column = np.asarray(values, np.int32 if name == "residueIndex" else str)
+            if column.shape != (len(self),):
+                raise ValueError(f"there are {len(self)} atoms, but their '{name}' has the shape {column.shape}")
+            constants[f"atoms/{name}"] = column[indices]
+        return constants
+
+    def selection(
+        self, particles: ArrayLike | None, sources: ArrayLike | None, groups: ArrayLike | None
+    ) -> dict[str, NDArray[Any]]:
+        """Return the constants that record a selection, with the defaults for particles and sources filled in."""
+        particles = np.arange(len(self)) if particles is None else particles
+        given = {"particles": particles, "sources": particles if sources is None else sources, "groups": groups}
+        return {name: np.array(array, np.int32) for name, array in given.items() if array is not None}

@@ -1,0 +1,66 @@
+"""Neighbor files: a CSR neighbor list in every frame."""
+
+from typing import TYPE_CHECKING
+
+from numpy.typing import ArrayLike
+
+from .description import Description, Field
+from .identities import Atoms
+from .reader import FrameFile
+
+if TYPE_CHECKING:
+    from ..neighborlist import NeighborList
+
+
+def describeNeighbors(
+    cutoff: float,
+    atoms: Atoms,
+    *,
+    periodic: bool = False,
+    particles: ArrayLike | None = None,
+    sources: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    half: bool = False,
+    distances: bool = False,
+    vectors: bool = False,
+    shifts: bool = False,
+) -> Description:
+    """Describe a file of neighbor lists within `cutoff` nm, for a system whose atoms are `atoms`.
+
+    Its fields are "offsets", "indices" and the arrays asked for, named as in a NeighborList, and "boxes" (3x3, with
+    the vectors as rows) if it is periodic.
+    """
+    constants = atoms.selection(particles, sources, groups) | atoms.constants()
+    fields = {
+        "offsets": (True, Field("int64", (len(constants["particles"]) + 1,))),
+        "indices": (True, Field("int32", ragged=True)),
+        "distances": (distances, Field("float64", unit="nm", ragged=True)),
+        "vectors": (vectors, Field("float64", (3,), "nm", ragged=True)),
+        "shifts": (shifts, Field("int32", (3,), ragged=True)),
+        "boxes": (periodic, Field("float64", (3, 3), "nm")),
+    }
+    return Description(
+        "neighbors",
+        {name: field for name, (wanted, field) in fields.items() if wanted},
+        {"cutoff": float(cutoff), "periodic": bool(periodic), "half": bool(half), "numAtoms": len(atoms)},
+        constants,
+    )
+
+
+class NeighborFile(FrameFile):
+    """A neighbor file. `file[i]` is the NeighborList of frame i."""
+
+    def __getitem__(self, index: int) -> "NeighborList":
+        from ..neighborlist import NeighborList
+
+        frame = self.frame(index)
+        return NeighborList(
+            offsets=frame["offsets"],
+            indices=frame["indices"],
+            distances=frame.get("distances"),
+            vectors=frame.get("vectors"),
+            shifts=frame.get("shifts"),
+            particles=self.particles.copy(),
+            numAtoms=self.numAtoms,
+            half=self.half,
+        )
