@@ -3,6 +3,7 @@
 from .density import DensityFile, describeDensity
 from .densitycsv import DensityCsvWriter, formatProduct
 from .description import FORMAT_VERSION, Description, Field, FileFormatError
+from .fingerprints import describeSimilarity, loadFingerprints, saveFingerprints
 from .formats import load, openWriter
 from .identities import Atoms
 from .neighbors import NeighborFile, describeNeighbors
@@ -25,7 +26,10 @@ __all__ = [
     "checkOutput",
     "describeDensity",
     "describeNeighbors",
+    "describeSimilarity",
     "formatProduct",
     "load",
+    "loadFingerprints",
     "openWriter",
+    "saveFingerprints",
 ]

@@ -17,7 +17,8 @@ from .output import PathLike, write_at, write_failure
 from .writer import Pieces, Writer
 
 _FORMULA = re.compile(r"(?!-\d+\Z)(\s*[=+\-@]|[\t\r])")  # A negative residue number is harmless.
-_STEP_AND_TIME = re.compile(rb"(-?\d+),[^,]*,")
+_STEP_AND_TIME = re.compile(rb"-?\d+,[^,\n]*,")
+_CUT_STEP_AND_TIME = re.compile(rb"-?\d*(,[^,\n]*)?")
 
 
 class DensityCsvWriter(Writer):
@@ -64,7 +65,8 @@ class DensityCsvWriter(Writer):
         if os.pread(self._descriptor, len(self._header), 0) != self._header:
             raise FileFormatError(f"cannot append to {self.path}: its columns are not {self._header.decode().strip()}")
         self._scan(math.inf)
-        if stored is None and self._frames:
+        _, frames, _ = self._whole
+        if stored is None and frames:
             raise FileFormatError(f"cannot append to {self.path}: the description in its first row has been edited")
 
     def _scan(self, last_step: float) -> None:
@@ -73,29 +75,19 @@ class DensityCsvWriter(Writer):
         identities = [f"{identity},".encode() for identity in self._identities]
         with open(self.path, "rb") as file:
             file.seek(end)
-            while lines := list(itertools.islice(file, self._lines_per_frame)):
-                whole = len(lines) == self._lines_per_frame and lines[-1].endswith(b"\n")
-                text = b"".join(lines)
-                start = _STEP_AND_TIME.match(text)
-                at = 0
-                for identity in identities:
-                    expected = (start[0] if start else b"") + identity
-                    stop = text.find(b"\n", at + len(expected))
-                    if stop < 0 and not whole:
-                        break
-                    if not start or not text.startswith(expected, at):
-                        raise FileFormatError(f"cannot append to {self.path}: frame {frames} has been edited")
-                    at = stop + 1
-                if not start or not whole or int(start[1]) > last_step:
+            while text := b"".join(itertools.islice(file, self._lines_per_frame)):
+                if not _is_start_of_frame(text, identities):
+                    raise FileFormatError(f"cannot append to {self.path}: frame {frames} has been edited")
+                if text.count(b"\n") < self._lines_per_frame or (found := int(text[: text.index(b",")])) > last_step:
                     break
-                end, frames, step = end + len(text), frames + 1, int(start[1])
-        self._end, self._frames, self.lastStep = end, frames, step
+                end, frames, step = end + len(text), frames + 1, found
+        self._whole = (end, frames, step)
 
     def _write(
         self, steps: NDArray[np.int64], times: NDArray[np.float64], arrays: dict[str, Pieces], block: tuple[int, ...]
     ) -> None:
         values = self._convert("values", arrays["values"], (*block, len(self._identities))).reshape(len(steps), -1)
-        end = self._end
+        end, frames, _ = self._whole
         for step, time, frame in zip(steps.tolist(), times.tolist(), values, strict=True):
             cells = zip(self._identities, self._numbers(frame), strict=True)
             rows = [f"{step},{time},{identity},{numbers}," for identity, numbers in cells]
@@ -107,7 +99,7 @@ class DensityCsvWriter(Writer):
             except OSError as error:
                 raise write_failure(error, self.path, self._frames) from error
             end += len(data)
-        self._end = end
+        self._whole = (end, frames + len(steps), int(steps[-1]))
 
     def _numbers(self, values: NDArray[np.float64]) -> list[str]:
         if self._source_counts is None:
@@ -118,12 +110,12 @@ class DensityCsvWriter(Writer):
             for value, mean, count in zip(values.tolist(), means.tolist(), self._source_counts.tolist(), strict=True)
         ]
 
-    def _rollback(self) -> None:
-        os.ftruncate(self._descriptor, self._end)
+    def _rollback(self, closing: bool = False) -> None:
+        end, self._frames, self.lastStep = self._whole
+        os.ftruncate(self._descriptor, end)
 
     def _shorten(self, step: int) -> None:
         self._scan(step)
-        self._rollback()
 
 
 def formatProduct(logarithm: float) -> str:
@@ -133,6 +125,22 @@ def formatProduct(logarithm: float) -> str:
     exponent, fraction = divmod(logarithm / math.log(10), 1)
     mantissa, carry = f"{10**fraction:.5e}".split("e")
     return f"{mantissa}e{int(exponent) + int(carry):+03d}"
+
+
+def _is_start_of_frame(text: bytes, identities: list[bytes]) -> bool:
+    """Tell whether `text` is a frame with these rows, or what a kill could leave of one."""
+    start = _STEP_AND_TIME.match(text)
+    if start is None:
+        return _CUT_STEP_AND_TIME.fullmatch(text) is not None
+    at = 0
+    for identity in identities:
+        expected = start[0] + identity
+        if not expected.startswith(text[at : at + len(expected)]):
+            return False
+        at = text.find(b"\n", at + len(expected)) + 1
+        if not at:
+            break
+    return True
 
 
 def _source_counts(description: Description) -> NDArray[Any]:

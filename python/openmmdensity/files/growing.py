@@ -8,6 +8,7 @@ Everything written lies beyond the datasets' lengths, where no reader looks, unt
 index roots. They all sit in the file's first page, and a kill cannot split a write within one page.
 """
 
+import contextlib
 import io
 import math
 import os
@@ -27,6 +28,7 @@ PAGE_BYTES = 4096
 _CHUNK_BYTES = 1 << 16  # Short rows share a chunk of about this size,
 _CHUNK_FRAMES = 512  # up to this many frames of them.
 _MAX_CHUNK_BYTES = 1 << 20  # Longer rows are split.
+_RESERVE_BYTES = 1 << 22
 _MIN_HEADROOM, _MAX_HEADROOM = 1 << 23, 1 << 28
 
 # Fixed by the HDF5 format.
@@ -91,7 +93,7 @@ class GrowingFile:
             raise FileFormatError(f"cannot append to {path}: another program has edited it; write to a new file")
         self._page = bytearray(skeleton[:PAGE_BYTES])
         self._headers_start = min(headers.values())
-        self._end = self._declared_end = 0
+        self._end = self._declared_end = self._reserved_end = 0
         self.columns = {name: Column(self, view[name], skeleton, header) for name, header in headers.items()}
 
     def allocate(self, size: int) -> int:
@@ -102,13 +104,18 @@ class GrowingFile:
         # opening. So the declared end runs ahead of the data, and the file, which is sparse, further still.
         headroom = min(max(self._end, _MIN_HEADROOM), _MAX_HEADROOM)
         if self._end + headroom > self._declared_end:
+            declared = self._end + 2 * headroom
             try:
-                os.ftruncate(self.descriptor, self._end + 5 * headroom)
-                self._declare_end(self._end + 2 * headroom)
+                os.ftruncate(self.descriptor, declared + 3 * headroom)
             except OSError:  # Close to a limit on the file's size, do without.
-                if self._end > os.fstat(self.descriptor).st_size:
-                    os.ftruncate(self.descriptor, self._end)
-                self._declare_end(max(self._end, self._declared_end))
+                declared = max(self._end, self._declared_end)
+                os.ftruncate(self.descriptor, declared)
+            self._declare_end(declared)
+        if self._end > self._reserved_end and hasattr(os, "posix_fallocate"):
+            # Writing to blocks that are already reserved is quicker. If the disk is full, the write will say so.
+            self._reserved_end = min(self._end + _RESERVE_BYTES, self._declared_end)
+            with contextlib.suppress(OSError):
+                os.posix_fallocate(self.descriptor, address, self._reserved_end - address)
         return address
 
     def commit(self) -> None:
@@ -124,14 +131,16 @@ class GrowingFile:
             column.rows = rows[name]
         self.commit()
 
-    def rollback(self) -> None:
-        """Return to the last commit, and give back all the space beyond it."""
+    def rollback(self, headroom: bool) -> None:
+        """Return to the last commit, and give back the space beyond it, leaving `headroom` if more is to come."""
         page = os.pread(self.descriptor, PAGE_BYTES, 0)
         ends = [column.restore(page) for column in self.columns.values()]
         self.commit()
-        self._end = max(self._skeleton_bytes, *ends)
+        self._end = self._reserved_end = max(self._skeleton_bytes, *ends)
         self._declare_end(self._end)
         os.ftruncate(self.descriptor, self._end)
+        if headroom:
+            self.allocate(0)
 
     def _declare_end(self, end: int) -> None:
         write_at(self.descriptor, _U64.pack(end), _END_OF_FILE_AT)
@@ -155,7 +164,7 @@ class Column:
         self._chunk_bytes: int = math.prod(dataset.chunks) * dataset.dtype.itemsize
         self._band_bytes = self.row_bytes * self._chunk_shape[0]
         self._chunks_per_band = -(-self._band_bytes // self._chunk_bytes)
-        self._key_bytes = 8 * (dataset.ndim + 2)
+        self._key_bytes: int = 8 * (dataset.ndim + 2)
         self._node_bytes = self._child_at(_FANOUT)
         self._written = self._chunks = self._cursor = self._room = 0
 

@@ -29,7 +29,7 @@ def checkOutput(path: PathLike, *, overwrite: bool = False, append: bool = False
         raise FileExistsError(f"{path} already exists; pass append=True to continue it or overwrite=True to replace it")
 
 
-def open_output(path: PathLike, header: bytes, *, overwrite: bool, append: bool) -> io.FileIO:
+def open_output(path: PathLike, header: bytes | memoryview, *, overwrite: bool, append: bool) -> io.FileIO:
     """Return the file, locked against other writers. A new file appears with `header` already in it."""
     checkOutput(path, overwrite=overwrite, append=append)
     target = os.path.realpath(path)

@@ -75,7 +75,10 @@ class Writer(abc.ABC):
                 f"which end at step {self.lastStep}",
                 stacklevel=2,
             )
-            self._shorten(step)
+            try:
+                self._shorten(step)
+            finally:
+                self._recover()
 
     def close(self) -> None:
         """Release the file. Every frame is in it whether or not this is called."""
@@ -84,7 +87,7 @@ class Writer(abc.ABC):
             file.close()  # The file belongs to the process that this one was forked from.
         elif file is not None:
             try:
-                self._rollback()
+                self._rollback(closing=True)
             finally:
                 release(file)
 
@@ -119,8 +122,20 @@ class Writer(abc.ABC):
             self._frames += len(steps)
             self.lastStep = int(steps[-1])
         except BaseException:
-            self._rollback()
+            self._recover()
             raise
+
+    def _recover(self) -> None:
+        """Roll back. If even that fails, give up the file, since this writer no longer knows its state."""
+        file, self._file = self._file, None
+        try:
+            self._rollback()
+            self._file = file
+        except OSError as error:
+            raise write_failure(error, self.path, self._frames) from error
+        finally:
+            if file is not self._file and file is not None:
+                release(file)
 
     def _convert(self, name: str, array: Any, shape: tuple[int, ...], any_length: bool = False) -> NDArray[Any]:
         """Return a field's data as it is stored, checking that it has `shape`, after a first axis if `any_length`."""
@@ -144,12 +159,12 @@ class Writer(abc.ABC):
         """Store frames. The arrays' shapes start with `block`, which is empty for a single frame."""
 
     @abc.abstractmethod
-    def _rollback(self) -> None:
+    def _rollback(self, closing: bool = False) -> None:
         """Drop whatever follows the last whole frame, and bring the frame count and last step up to date."""
 
     @abc.abstractmethod
     def _shorten(self, step: int) -> None:
-        """Drop the frames later than `step`."""
+        """Drop the frames later than `step`. A rollback follows."""
 
 
 class FrameWriter(Writer):
@@ -221,8 +236,8 @@ class FrameWriter(Writer):
             raise write_failure(error, self.path, self._frames) from error
         column.rows += rows
 
-    def _rollback(self) -> None:
-        self._store.rollback()
+    def _rollback(self, closing: bool = False) -> None:
+        self._store.rollback(headroom=not closing)
         self._frames = self._store.columns["steps"].rows
         self.lastStep = self._step(self._frames - 1) if self._frames else None
 
@@ -231,10 +246,7 @@ class FrameWriter(Writer):
         columns = self._store.columns
         ragged_rows = int(np.frombuffer(columns["ranges"].read(frames), np.int64)[0]) if "ranges" in columns else 0
         datasets = self.description.datasets()
-        try:
-            self._store.shorten({name: ragged_rows if field.ragged else frames for name, field in datasets.items()})
-        finally:
-            self._rollback()
+        self._store.shorten({name: ragged_rows if field.ragged else frames for name, field in datasets.items()})
 
     def _step(self, frame: int) -> int:
         return int.from_bytes(self._store.columns["steps"].read(frame), "little", signed=True)
