@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.21)
+project(OpenMMDensity VERSION 0.1.0 LANGUAGES CXX)
+
+option(DENSITY_BUILD_PYTHON "Build the Python bindings" ${SKBUILD})
+option(DENSITY_BUILD_TESTS "Build the C++ tests" OFF)
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+find_package(OpenMM REQUIRED)
+include(DensityTargets)
+
+add_subdirectory(openmmapi)
+add_subdirectory(serialization)
+add_subdirectory(platforms)
+if(DENSITY_BUILD_PYTHON)
+    add_subdirectory(python)
+endif()
+if(DENSITY_BUILD_TESTS)
+    enable_testing()
+    add_subdirectory(tests/cpp)
+endif()

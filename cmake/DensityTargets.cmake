@@ -1,0 +1,29 @@
+# How the project's libraries are compiled and where they go.
+
+# With the bindings everything goes into the Python package. Without them it has OpenMM's layout.
+if(DENSITY_BUILD_PYTHON)
+    set(DENSITY_LIBRARY_DIR openmmdensity/_binary)
+    set(DENSITY_PLUGIN_DIR openmmdensity/_binary)
+else()
+    set(DENSITY_LIBRARY_DIR lib)
+    set(DENSITY_PLUGIN_DIR lib/plugins)
+endif()
+
+function(configure_density_target target)
+    target_compile_features(${target} PUBLIC cxx_std_17)
+    # Fused multiply-adds would make platforms disagree about pairs at the cutoff.
+    target_compile_options(${target} PRIVATE -Wall -Wextra -ffp-contract=off -fno-math-errno)
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON INSTALL_RPATH "$ORIGIN;$ORIGIN/..")
+endfunction()
+
+# A library that gives one of OpenMM's platforms the kernels. DENSITY_PLUGINS, a global property, lists them.
+function(add_density_plugin target)
+    add_library(${target} SHARED ${ARGN})
+    configure_density_target(${target})
+    target_link_libraries(${target} PRIVATE OpenMMDensity)
+    set_target_properties(${target} PROPERTIES
+        CXX_VISIBILITY_PRESET hidden
+        LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/plugins")
+    set_property(GLOBAL APPEND PROPERTY DENSITY_PLUGINS ${target})
+    install(TARGETS ${target} LIBRARY DESTINATION ${DENSITY_PLUGIN_DIR})
+endfunction()

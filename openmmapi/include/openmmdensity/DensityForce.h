@@ -1,0 +1,92 @@
+#pragma once
+
+#include "openmmdensity/Grid.h"
+#include "openmmdensity/Measure.h"
+#include "openmmdensity/SelectionForce.h"
+
+namespace DensityPlugin {
+
+/** The energy U = sum of F(rho_i) over the particles, and the parameters of F. */
+struct EnergyFunction {
+    /** F, an OpenMM expression in rho and the parameters. Empty for an observer. */
+    std::string expression;
+    /** Names and default values. */
+    std::vector<std::pair<std::string, double>> globalParameters;
+    /** Names, and a value for every particle of the System. */
+    std::vector<std::pair<std::string, std::vector<double>>> perParticleParameters;
+    /** The global parameters with respect to which U is differentiated. */
+    std::vector<std::string> derivatives;
+};
+
+/** When running averages take a sample, and how the moving average weighs it. */
+struct Averaging {
+    /** In steps. 0 takes no samples. */
+    int interval = 0;
+    /** A sample x turns the moving average y into alpha * x + beta * y. The first sample is taken as it is. */
+    double alpha = 0.1;
+    double beta = 0.9;
+};
+
+/** Running averages, one number for each particle. All are NaN while count is 0. */
+struct Averages {
+    std::vector<double> mean;
+    /** The mean squared deviation, divided by count and not by count - 1. */
+    std::vector<double> variance;
+    std::vector<double> movingAverage;
+    int64_t count = 0;
+};
+
+/**
+ * Measures how crowded each particle is. Without an energy function it is an observer: it adds no energy, and does no
+ * work on steps that nobody asks about. Bad input throws OpenMMException and leaves the Context usable.
+ */
+class DensityForce : public SelectionForce {
+public:
+    explicit DensityForce(Measure measure = Measure::distanceProduct(), bool periodic = false);
+
+    const Measure& getMeasure() const { return measure; }
+    void setMeasure(const Measure& newMeasure) { measure = newMeasure; }
+    /** A radius in nm for every particle of the System. Measure::gaussian needs them. */
+    void setRadii(std::optional<std::vector<double>> radii);
+
+    /** The value of each particle at the Context's current positions. As Results, the array "values". */
+    std::vector<double> getValues(OpenMM::Context& context) const;
+    void getValues(OpenMM::Context& context, Results& results) const;
+    /** The same measure at arbitrary points, in nm. Every source contributes to each. */
+    std::vector<double> getValuesAt(OpenMM::Context& context, const std::vector<OpenMM::Vec3>& points) const;
+    void getValuesAt(OpenMM::Context& context, const std::vector<OpenMM::Vec3>& points, Results& results) const;
+    /** The same measure on a grid, as the array "values". */
+    void getValuesOnGrid(OpenMM::Context& context, const Grid& grid, Results& results) const;
+
+    const Averaging& getAveraging() const { return averaging; }
+    /** Samples the values whenever a step brings the step count to a multiple of this. 0 turns averaging off. */
+    void setAveragingInterval(int steps);
+    void setMovingAverageWeights(double alpha, double beta);
+    Averages getAverages(OpenMM::Context& context) const;
+    void resetAverages(OpenMM::Context& context) const;
+
+    const EnergyFunction& getEnergyDefinition() const { return energy; }
+    const std::string& getEnergyFunction() const { return energy.expression; }
+    /** Makes this a bias with energy sum of F(rho_i), in kJ/mol. An empty expression makes it an observer again. */
+    void setEnergyFunction(const std::string& expression) { energy.expression = expression; }
+    /** Returns the parameter's index. */
+    int addGlobalParameter(const std::string& name, double defaultValue);
+    void setGlobalParameterDefaultValue(int index, double defaultValue);
+    /** Takes a value for every particle of the System, and returns the parameter's index. */
+    int addPerParticleParameter(const std::string& name, std::vector<double> values);
+    void setPerParticleParameterValues(int index, std::vector<double> values);
+    /** Asks for the derivative of the energy with respect to a global parameter. */
+    void addEnergyParameterDerivative(const std::string& name);
+
+protected:
+    OpenMM::ForceImpl* createImpl() const override;
+
+private:
+    void requireNewName(const std::string& name) const;
+
+    Measure measure;
+    Averaging averaging;
+    EnergyFunction energy;
+};
+
+} // namespace DensityPlugin

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "openmmdensity/NeighborList.h"
+#include "openmmdensity/SelectionForce.h"
+
+namespace DensityPlugin {
+
+/**
+ * Lists each particle's neighbors on request. It adds no energy, and does no work on steps that nobody asks about.
+ * Bad input throws OpenMMException and leaves the Context usable.
+ */
+class NeighborListForce : public SelectionForce {
+public:
+    /** The cutoff is in nm, and may exceed the box. */
+    explicit NeighborListForce(double cutoff, bool periodic = false);
+
+    double getCutoff() const { return cutoff; }
+    void setCutoff(double distance);
+    bool getHalf() const { return half; }
+    /** Whether to list each pair once. A pair that both of its atoms would list goes to the lower index. */
+    void setHalf(bool isHalf) { half = isHalf; }
+
+    /** The list at the Context's current positions. As Results, arrays named like the members of NeighborList. */
+    NeighborList getNeighbors(OpenMM::Context& context, const NeighborFields& fields = {}) const;
+    void getNeighbors(OpenMM::Context& context, const NeighborFields& fields, Results& results) const;
+    /** The selection and the half flag that a Context works with, which changes since its last update do not affect. */
+    const Selection& getSelectionInContext(OpenMM::Context& context) const;
+    bool getHalfInContext(OpenMM::Context& context) const;
+
+protected:
+    OpenMM::ForceImpl* createImpl() const override;
+
+private:
+    double cutoff = 0;
+    bool half = false;
+};
+
+} // namespace DensityPlugin

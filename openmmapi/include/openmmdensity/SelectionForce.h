@@ -1,0 +1,57 @@
+#pragma once
+
+#include "openmm/Context.h"
+#include "openmm/Force.h"
+#include "openmmdensity/Fingerprint.h"
+#include "openmmdensity/PackedIndex.h"
+#include "openmmdensity/Selection.h"
+
+namespace DensityPlugin {
+
+/**
+ * What DensityForce and NeighborListForce share: a selection of atoms, and the choice of periodicity.
+ * Changes reach an existing Context through updateParametersInContext().
+ */
+class SelectionForce : public OpenMM::Force {
+public:
+    const Selection& getSelection() const { return selection; }
+    /** The atoms that get a value or a row, in this order. By default all. */
+    void setParticles(std::optional<std::vector<int>> indices);
+    /** The atoms that contribute or are listed. By default the particles. */
+    void setSources(std::optional<std::vector<int>> indices);
+    /** An integer for every particle of the System. Pairs within one group are left out. */
+    void setGroups(std::optional<std::vector<int>> ids);
+
+    bool usesPeriodicBoundaryConditions() const override { return periodic; }
+    void setUsesPeriodicBoundaryConditions(bool usesPeriodic) { periodic = usesPeriodic; }
+
+    /** Copies the settings to a Context. It cannot change an energy function or add parameters to one. */
+    void updateParametersInContext(OpenMM::Context& context);
+
+    /** A range of the packed distances between the particles, in nm, as the array "distances". */
+    void getDistances(OpenMM::Context& context, const PackedRange& range, Results& results) const;
+    /** The fingerprint of the particles' conformation, as the array "fingerprints". It is never periodic. */
+    void getFingerprint(OpenMM::Context& context, const FingerprintFormat& format, Results& results) const;
+
+    /** Expires when this Force is destroyed, which a System does without telling other holders. */
+    std::weak_ptr<void> getLifetime() const { return lifetime.token; }
+
+protected:
+    explicit SelectionForce(bool periodic) : periodic(periodic) {}
+
+    Selection selection;
+
+private:
+    /** A copy of a Force has a life of its own. */
+    struct Lifetime {
+        Lifetime() = default;
+        Lifetime(const Lifetime& /*other*/) {}
+        Lifetime& operator=(const Lifetime& /*other*/) { return *this; } // NOLINT(*-self-assignment)
+        std::shared_ptr<void> token = std::make_shared<char>();
+    };
+
+    bool periodic;
+    Lifetime lifetime;
+};
+
+} // namespace DensityPlugin

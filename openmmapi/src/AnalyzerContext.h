@@ -1,0 +1,30 @@
+#pragma once
+
+#include "openmm/Context.h"
+#include "openmm/System.h"
+#include "openmm/VerletIntegrator.h"
+#include <memory>
+#include <mutex>
+
+namespace DensityPlugin {
+
+/** A Context of one particle. It only gives an Analyzer and its FrameIndexes a device, and is never stepped. */
+class AnalyzerContext {
+public:
+    /** An empty name picks the fastest platform that works. */
+    AnalyzerContext(const std::string& platformName, const std::map<std::string, std::string>& properties);
+
+    OpenMM::ContextImpl& getImpl();
+    /** Held for the length of every use of the Context or its kernels. */
+    [[nodiscard]] std::unique_lock<std::mutex> lock() { return std::unique_lock<std::mutex>(mutex); }
+
+private:
+    void openFastest(const std::map<std::string, std::string>& properties);
+
+    OpenMM::System system;
+    OpenMM::VerletIntegrator integrator{0.001};
+    std::unique_ptr<OpenMM::Context> context;
+    std::mutex mutex;
+};
+
+} // namespace DensityPlugin

@@ -1,0 +1,6 @@
+add_density_plugin(OpenMMDensityReference
+    ReferenceDensity.cpp
+    ReferenceNeighbors.cpp
+    ReferencePacked.cpp
+    ReferencePlugin.cpp
+    ReferenceSearch.cpp)

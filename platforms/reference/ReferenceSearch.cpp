@@ -1,0 +1,31 @@
+#include "ReferenceKernels.h"
+#include "openmmdensity/Interrupt.h"
+#include "openmmdensity/internal/Validation.h"
+#include <algorithm>
+
+namespace DensityPlugin {
+
+void ReferenceSearchKernel::addRows(const uint8_t* newRows, int64_t count) {
+    requireHostMemory(static_cast<double>(rows.size() + count * length), "the index", Remedy::index);
+    rows.insert(rows.end(), newRows, newRows + count * length);
+}
+
+void ReferenceSearchKernel::copyRows(uint8_t* destination) {
+    std::copy(rows.begin(), rows.end(), destination);
+}
+
+void ReferenceSearchKernel::search(const uint8_t* queries, int64_t numQueries, int k, uint64_t* keys) {
+    std::vector<uint64_t> allKeys(rows.size() / length);
+    for (int64_t query = 0; query < numQueries; query++) {
+        InterruptScope::check();
+        for (size_t row = 0; row < allKeys.size(); row++) {
+            uint64_t distance = 0;
+            for (int64_t byte = 0; byte < length; byte++)
+                distance += std::abs(rows[row * length + byte] - queries[query * length + byte]);
+            allKeys[row] = distance << 32 | row;
+        }
+        std::partial_sort_copy(allKeys.begin(), allKeys.end(), keys + query * k, keys + (query + 1) * k);
+    }
+}
+
+} // namespace DensityPlugin

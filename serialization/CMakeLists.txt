@@ -1,0 +1,1 @@
+target_sources(OpenMMDensity PRIVATE Proxies.cpp)

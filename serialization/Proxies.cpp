@@ -1,0 +1,211 @@
+// XML for both Forces. docs/serialization.md describes the format; tests/cpp/data has a file of each version.
+
+#include "openmm/serialization/SerializationNode.h"
+#include "openmm/serialization/SerializationProxy.h"
+#include "openmmdensity/DensityForce.h"
+#include "openmmdensity/NeighborListForce.h"
+#include "openmmdensity/internal/Validation.h"
+#include <locale>
+
+namespace DensityPlugin {
+
+namespace {
+
+using OpenMM::SerializationNode;
+
+constexpr int VERSION = 1;
+
+/** OpenMM's own getters read damaged text as 0, so numbers are parsed here. */
+template <class Number>
+std::vector<Number> parseNumbers(const SerializationNode& node, const std::string& property) {
+    std::istringstream text(node.getStringProperty(property));
+    text.imbue(std::locale::classic());
+    std::vector<Number> numbers;
+    while (!(text >> std::ws).eof()) {
+        Number number{};
+        if (!(text >> number))
+            fail("the XML is damaged: '", property, "' of <", node.getName(), "> is not a number of the right kind");
+        numbers.push_back(number);
+    }
+    return numbers;
+}
+
+template <class Number>
+Number readNumber(const SerializationNode& node, const std::string& property) {
+    const auto numbers = parseNumbers<Number>(node, property);
+    if (numbers.size() != 1)
+        fail("the XML is damaged: '", property, "' of <", node.getName(), "> must be one number");
+    return numbers[0];
+}
+
+template <class Number>
+SerializationNode& writeList(SerializationNode& parent, const std::string& name, const std::vector<Number>& numbers) {
+    std::ostringstream text;
+    text.imbue(std::locale::classic());
+    text.precision(std::numeric_limits<double>::max_digits10);
+    for (size_t k = 0; k < numbers.size(); k++)
+        text << (k == 0 ? "" : " ") << numbers[k];
+    SerializationNode& node = parent.createChildNode(name);
+    return node.setIntProperty("count", static_cast<int>(numbers.size())).setStringProperty("values", text.str());
+}
+
+template <class Number>
+std::vector<Number> readList(const SerializationNode& node) {
+    auto numbers = parseNumbers<Number>(node, "values");
+    if (static_cast<int>(numbers.size()) != readNumber<int>(node, "count"))
+        fail("the XML is damaged: <", node.getName(), "> has ", numbers.size(), " values, but its count is ",
+             node.getStringProperty("count"));
+    return numbers;
+}
+
+/** An absent list is written as default="1", so that a file cut short is not mistaken for one with defaults. */
+template <class Number>
+void writeOptionalList(SerializationNode& parent, const std::string& name,
+                       const std::optional<std::vector<Number>>& numbers) {
+    if (numbers)
+        writeList(parent, name, *numbers);
+    else
+        parent.createChildNode(name).setBoolProperty("default", true);
+}
+
+template <class Number>
+std::optional<std::vector<Number>> readOptionalList(const SerializationNode& parent, const std::string& name) {
+    const SerializationNode& node = parent.getChildNode(name);
+    return node.hasProperty("default") ? std::nullopt : std::optional(readList<Number>(node));
+}
+
+void writeShared(const SelectionForce& force, SerializationNode& node) {
+    node.setIntProperty("version", VERSION).setIntProperty("forceGroup", force.getForceGroup());
+    node.setStringProperty("name", force.getName()).setBoolProperty("periodic", force.usesPeriodicBoundaryConditions());
+    writeOptionalList(node, "Particles", force.getSelection().particles);
+    writeOptionalList(node, "Sources", force.getSelection().sources);
+    writeOptionalList(node, "Groups", force.getSelection().groups);
+}
+
+void requireKnownVersion(const SerializationNode& node) {
+    const int version = readNumber<int>(node, "version");
+    if (version != VERSION)
+        fail("this XML has format version ", version, ", and this openmm-density reads up to version ", VERSION,
+             "; upgrade openmm-density");
+}
+
+/** The shared lists are written last, so that finding them shows the element to be whole. */
+void readShared(const SerializationNode& node, SelectionForce& force) {
+    force.setForceGroup(readNumber<int>(node, "forceGroup"));
+    force.setName(node.getStringProperty("name"));
+    force.setUsesPeriodicBoundaryConditions(readNumber<bool>(node, "periodic"));
+    force.setParticles(readOptionalList<int>(node, "Particles"));
+    force.setSources(readOptionalList<int>(node, "Sources"));
+    force.setGroups(readOptionalList<int>(node, "Groups"));
+}
+
+void writeMeasure(const Measure& measure, SerializationNode& node) {
+    node.setStringProperty("kind", measure.getName());
+    for (const auto& [name, value] : measure.getParameters())
+        node.setDoubleProperty(name, value);
+    if (measure.getKind() == Measure::Kind::Custom)
+        node.setStringProperty("expression", measure.getExpression());
+}
+
+Measure readMeasure(const SerializationNode& node) {
+    const auto get = [&](const char* name) { return readNumber<double>(node, name); };
+    const auto cutoff = node.hasProperty("cutoff") ? std::optional(get("cutoff")) : std::nullopt;
+    const std::string& kind = node.getStringProperty("kind");
+    if (kind == "distanceProduct")
+        return Measure::distanceProduct(get("lengthUnit"));
+    if (kind == "distanceSum")
+        return Measure::distanceSum();
+    if (kind == "inverseSquare")
+        return Measure::inverseSquare();
+    if (kind == "coordination")
+        return Measure::coordination(get("r0"), readNumber<int>(node, "n"), readNumber<int>(node, "m"), get("d0"),
+                                     cutoff);
+    if (kind == "gaussian")
+        return Measure::gaussian(get("sigma"), get("exponent"));
+    if (kind == "custom")
+        return Measure::custom(node.getStringProperty("expression"), cutoff);
+    fail("the XML names the unknown measure '", kind, "'");
+}
+
+void writeEnergy(const EnergyFunction& energy, SerializationNode& node) {
+    node.setStringProperty("expression", energy.expression);
+    for (const auto& [name, value] : energy.globalParameters)
+        node.createChildNode("GlobalParameter").setStringProperty("name", name).setDoubleProperty("default", value);
+    for (const auto& [name, values] : energy.perParticleParameters)
+        writeList(node, "PerParticleParameter", values).setStringProperty("name", name);
+    for (const std::string& name : energy.derivatives)
+        node.createChildNode("Derivative").setStringProperty("name", name);
+}
+
+void readEnergy(const SerializationNode& node, DensityForce& force) {
+    force.setEnergyFunction(node.getStringProperty("expression"));
+    for (const SerializationNode& child : node.getChildren()) {
+        const std::string& name = child.getStringProperty("name");
+        if (child.getName() == "GlobalParameter")
+            force.addGlobalParameter(name, readNumber<double>(child, "default"));
+        else if (child.getName() == "PerParticleParameter")
+            force.addPerParticleParameter(name, readList<double>(child));
+        else if (child.getName() == "Derivative")
+            force.addEnergyParameterDerivative(name);
+        else
+            fail("the XML is damaged: <Energy> holds the unknown element <", child.getName(), ">");
+    }
+}
+
+class DensityForceProxy : public OpenMM::SerializationProxy {
+public:
+    DensityForceProxy() : SerializationProxy("DensityForce") {}
+
+    void serialize(const void* object, SerializationNode& node) const override {
+        const auto& force = *static_cast<const DensityForce*>(object);
+        writeMeasure(force.getMeasure(), node.createChildNode("Measure"));
+        writeEnergy(force.getEnergyDefinition(), node.createChildNode("Energy"));
+        const Averaging& averaging = force.getAveraging();
+        node.createChildNode("Averaging")
+            .setIntProperty("interval", averaging.interval)
+            .setDoubleProperty("alpha", averaging.alpha)
+            .setDoubleProperty("beta", averaging.beta);
+        writeOptionalList(node, "Radii", force.getSelection().radii);
+        writeShared(force, node);
+    }
+
+    void* deserialize(const SerializationNode& node) const override {
+        requireKnownVersion(node);
+        auto force = std::make_unique<DensityForce>(readMeasure(node.getChildNode("Measure")));
+        readEnergy(node.getChildNode("Energy"), *force);
+        const SerializationNode& averaging = node.getChildNode("Averaging");
+        force->setAveragingInterval(readNumber<int>(averaging, "interval"));
+        force->setMovingAverageWeights(readNumber<double>(averaging, "alpha"), readNumber<double>(averaging, "beta"));
+        force->setRadii(readOptionalList<double>(node, "Radii"));
+        readShared(node, *force);
+        return force.release();
+    }
+};
+
+class NeighborListForceProxy : public OpenMM::SerializationProxy {
+public:
+    NeighborListForceProxy() : SerializationProxy("NeighborListForce") {}
+
+    void serialize(const void* object, SerializationNode& node) const override {
+        const auto& force = *static_cast<const NeighborListForce*>(object);
+        node.setDoubleProperty("cutoff", force.getCutoff()).setBoolProperty("half", force.getHalf());
+        writeShared(force, node);
+    }
+
+    void* deserialize(const SerializationNode& node) const override {
+        requireKnownVersion(node);
+        auto force = std::make_unique<NeighborListForce>(readNumber<double>(node, "cutoff"));
+        force->setHalf(readNumber<bool>(node, "half"));
+        readShared(node, *force);
+        return force.release();
+    }
+};
+
+__attribute__((constructor)) void registerProxies() {
+    OpenMM::SerializationProxy::registerProxy(typeid(DensityForce), new DensityForceProxy());
+    OpenMM::SerializationProxy::registerProxy(typeid(NeighborListForce), new NeighborListForceProxy());
+}
+
+} // namespace
+
+} // namespace DensityPlugin
