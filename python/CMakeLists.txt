@@ -1,0 +1,26 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+# The wrapper must share SWIG's runtime with OpenMM's, which 4.4 and 4.5 do.
+find_package(SWIG 4.4...<4.6 REQUIRED COMPONENTS python)
+
+execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c "import openmm.version as v; print(v.short_version)"
+    OUTPUT_VARIABLE openmm_version OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+
+set(bindings "${CMAKE_CURRENT_SOURCE_DIR}/bindings")
+add_custom_command(
+    OUTPUT swig_wrap.cpp swig.py
+    COMMAND "${SWIG_EXECUTABLE}" -c++ -python -o swig_wrap.cpp -outdir . "${bindings}/swig.i"
+    DEPENDS bindings/swig.i bindings/openmm.i
+    VERBATIM)
+set_source_files_properties(swig_wrap.cpp PROPERTIES COMPILE_OPTIONS -w)
+
+Python_add_library(_swig MODULE WITH_SOABI
+    "${CMAKE_CURRENT_BINARY_DIR}/swig_wrap.cpp" bindings/Arguments.cpp bindings/DeviceArrays.cpp bindings/PythonCall.cpp)
+configure_density_target(_swig)
+target_include_directories(_swig PRIVATE bindings)
+target_compile_definitions(_swig PRIVATE
+    "BUILT_FOR_OPENMM=\"${openmm_version}\"" "DENSITY_VERSION=\"${PROJECT_VERSION}\"")
+target_link_libraries(_swig PRIVATE OpenMMDensity)
+
+install(TARGETS _swig LIBRARY DESTINATION ${DENSITY_LIBRARY_DIR})
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/swig.py" DESTINATION ${DENSITY_LIBRARY_DIR})

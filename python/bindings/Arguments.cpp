@@ -1,0 +1,102 @@
+#include "Arguments.h"
+
+namespace DensityPlugin {
+
+namespace {
+
+template <class... Targets>
+void unpack(PyObject* tuple, const char* format, Targets*... targets) {
+    if (PyArg_ParseTuple(tuple, format, targets...) == 0)
+        throw PythonError();
+}
+
+DataType getFloatType(int64_t itemSize) {
+    return itemSize == sizeof(float) ? DataType::Float32 : DataType::Float64;
+}
+
+} // namespace
+
+ArrayView::ArrayView(PyObject* object) {
+    Py_buffer buffer;
+    if (PyObject_GetBuffer(object, &buffer, PyBUF_C_CONTIGUOUS) != 0)
+        throw PythonError();
+    data = buffer.buf;
+    shape.assign(buffer.shape, buffer.shape + buffer.ndim);
+    itemSize = buffer.itemsize;
+    bytes = buffer.len;
+    PyBuffer_Release(&buffer);
+}
+
+void convert(PyObject* object, Selection& selection) {
+    std::array<PyObject*, 4> lists{};
+    unpack(object, "OOOO", lists.data(), &lists[1], &lists[2], &lists[3]);
+    convert(lists[0], selection.particles);
+    convert(lists[1], selection.sources);
+    convert(lists[2], selection.groups);
+    convert(lists[3], selection.radii);
+}
+
+void convert(PyObject* object, Frames& frames) {
+    PyObject* positions = nullptr;
+    PyObject* boxes = nullptr;
+    std::array<int, 3> periodic{};
+    long long firstFrame = 0;
+    unpack(object, "OO(ppp)L", &positions, &boxes, periodic.data(), &periodic[1], &periodic[2], &firstFrame);
+    const ArrayView view(positions);
+    frames.data = view.data;
+    frames.type = getFloatType(view.itemSize);
+    frames.isStack = view.shape.size() == 3;
+    frames.numFrames = frames.isStack ? view.shape[0] : 1;
+    frames.numAtoms = view.shape.at(view.shape.size() - 2);
+    frames.dimensions = static_cast<int>(view.shape.back());
+    if (boxes != Py_None)
+        convert(boxes, frames.boxes);
+    frames.periodic = {periodic[0] != 0, periodic[1] != 0, periodic[2] != 0};
+    frames.firstFrame = firstFrame;
+}
+
+void convert(PyObject* object, Grid& grid) {
+    std::array<long long, 3> shape{};
+    int itemSize = 0;
+    unpack(object, "(ddd)(ddd)(LLL)idd", &grid.origin[0], &grid.origin[1], &grid.origin[2], &grid.spacing[0],
+           &grid.spacing[1], &grid.spacing[2], shape.data(), &shape[1], &shape[2], &itemSize, &grid.scale,
+           &grid.offset);
+    grid.shape = {shape[0], shape[1], shape[2]};
+    grid.type = getFloatType(itemSize);
+}
+
+void convert(PyObject* object, PackedRange& range) {
+    long long start = 0;
+    PyObject* count = nullptr;
+    int itemSize = 0;
+    unpack(object, "LOi", &start, &count, &itemSize);
+    range.start = start;
+    range.type = getFloatType(itemSize);
+    if (count != Py_None)
+        range.count = PyLong_AsLongLong(count);
+    if (PyErr_Occurred() != nullptr)
+        throw PythonError();
+}
+
+void convert(PyObject* object, NeighborFields& fields) {
+    std::array<int, 3> flags{};
+    unpack(object, "ppp", flags.data(), &flags[1], &flags[2]);
+    fields = {flags[0] != 0, flags[1] != 0, flags[2] != 0};
+}
+
+void convert(PyObject* object, FingerprintFormat& format) {
+    unpack(object, "id", &format.length, &format.resolution);
+}
+
+void giveSelection(Results& results, const Selection& selection) {
+    if (selection.particles)
+        giveVector(results, "particles", DataType::Int32, *selection.particles);
+    if (selection.sources)
+        giveVector(results, "sources", DataType::Int32, *selection.sources);
+    if (selection.groups)
+        giveVector(results, "groups", DataType::Int32, *selection.groups);
+    if (selection.radii)
+        giveVector(results, "radii", DataType::Float64, *selection.radii);
+}
+
+} // namespace DensityPlugin

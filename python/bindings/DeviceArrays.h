@@ -1,0 +1,16 @@
+#pragma once
+
+// Device arrays as Python sees them: a capsule that shares the ownership of one.
+
+#include "PythonCall.h"
+
+namespace DensityPlugin {
+
+Reference wrapDeviceArray(const std::shared_ptr<DeviceArray>& array);
+/** (shape, NumPy's name of the type, device ordinal) */
+PyObject* describeDeviceArray(PyObject* capsule);
+void downloadDeviceArray(PyObject* capsule, Results& results);
+/** A DLPack capsule that keeps the array alive for as long as its consumer does. */
+PyObject* exportDeviceArray(PyObject* capsule);
+
+} // namespace DensityPlugin

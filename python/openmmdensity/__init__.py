@@ -1,0 +1,36 @@
+"""Per-atom densities and neighbor lists for OpenMM. Importing the package registers its kernels."""
+
+from ._binary import loadFailures, swig
+from ._inputs import InputError
+from .analyzer import Analyzer
+from .device import DeviceArray
+from .forces import Averages, DensityForce, NeighborListForce
+from .frameindex import FrameIndex, fingerprintPairs
+from .grid import Grid
+from .measure import Measure
+from .neighborlist import NeighborList, Triplets
+from .packed import countPairs, countTriplets, indexToPair, indexToTriplet, pairToIndex, tripletToIndex
+
+__version__ = swig.version
+
+__all__ = [
+    "Analyzer",
+    "Averages",
+    "DensityForce",
+    "DeviceArray",
+    "FrameIndex",
+    "Grid",
+    "InputError",
+    "Measure",
+    "NeighborList",
+    "NeighborListForce",
+    "Triplets",
+    "countPairs",
+    "countTriplets",
+    "fingerprintPairs",
+    "indexToPair",
+    "indexToTriplet",
+    "loadFailures",
+    "pairToIndex",
+    "tripletToIndex",
+]

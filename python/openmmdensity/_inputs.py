@@ -1,0 +1,190 @@
+"""Turns what users pass into the plain, contiguous arrays in nm that the C++ API takes."""
+
+import numbers
+import operator
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import openmm
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from openmm import unit
+
+#: A number in nm, or a Quantity.
+Length: TypeAlias = float | unit.Quantity
+#: An array in nm, a Quantity, or nested lists of either.
+Lengths: TypeAlias = ArrayLike | unit.Quantity
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.int32]
+
+
+class InputError(openmm.OpenMMException, ValueError):  # type: ignore[misc]
+    """An argument of the wrong kind or shape."""
+
+
+def _in_nanometers(name: str, value: Any) -> Any:
+    if isinstance(value, unit.Quantity):
+        if not value.unit.is_compatible(unit.nanometer):
+            raise InputError(f"{name} must be a length, got the unit {value.unit}")
+        plain = value._value
+        if value.unit == unit.nanometer:
+            return plain
+        # Dividing by 10 rounds once, and multiplying by 0.1 twice: 3 angstroms are 0.3 nm only this way.
+        return np.asarray(plain, dtype=np.float64) / float(f"{unit.nanometer.conversion_factor_to(value.unit):.15g}")
+    if isinstance(value, list | tuple) and value and not isinstance(value[0], numbers.Real):
+        return [_in_nanometers(name, item) for item in value]
+    return value
+
+
+def as_numbers(name: str, value: Any, *, keep_float32: bool = False) -> NDArray[Any]:
+    """A contiguous float64 array, or float32 if that is what was given and it may stay so."""
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a rectangular array of numbers: {error}") from None
+    if array.dtype.kind not in "fiu":
+        raise InputError(f"{name} must hold real numbers, got {array.dtype}")
+    dtype = np.float32 if keep_float32 and array.dtype == np.float32 else np.float64
+    return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED"])
+
+
+def as_lengths(name: str, value: Lengths, *, keep_float32: bool = False) -> NDArray[Any]:
+    """An array in nm."""
+    return as_numbers(name, _in_nanometers(name, value), keep_float32=keep_float32)
+
+
+def as_length(name: str, value: Length) -> float:
+    """A single number in nm."""
+    if isinstance(value, float):
+        return value
+    array = as_lengths(name, value)
+    if array.ndim != 0:
+        raise InputError(f"{name} must be a single number, got shape {array.shape}")
+    return float(array)
+
+
+def as_md_units(value: Any) -> Any:
+    """The value without its unit, in nm, ps and kJ/mol."""
+    return value.value_in_unit_system(unit.md_unit_system) if isinstance(value, unit.Quantity) else value
+
+
+def as_integer(name: str, value: Any, bits: int = 32) -> int:
+    """A whole number that fits a signed integer of this many bits."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise InputError(f"{name} must be an integer, got {value!r}") from None
+    if not -(2 ** (bits - 1)) <= number < 2 ** (bits - 1):
+        raise InputError(f"{name} is out of range, got {number}")
+    return number
+
+
+def as_integers(name: str, value: Any, dtype: DTypeLike) -> NDArray[Any]:
+    """A contiguous array of this integer type. Nothing is rounded or wrapped to fit."""
+    try:
+        array = np.asarray(value)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a rectangular array of integers: {error}") from None
+    if array.size and array.dtype != dtype:
+        if array.dtype.kind not in "iu":
+            hint = "; numpy.flatnonzero turns a mask into indices" if array.dtype == np.bool_ else ""
+            raise InputError(f"{name} must hold integers, got {array.dtype}{hint}")
+        limits = np.iinfo(np.dtype(dtype).name)
+        for extreme in (int(array.min()), int(array.max())):
+            if not limits.min <= extreme <= limits.max:
+                raise InputError(f"{name} contains {extreme}, which is out of range for {limits.dtype}")
+    return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED"])
+
+
+def require_flat(name: str, array: NDArray[Any]) -> NDArray[Any]:
+    """The array, which must have one dimension."""
+    if array.ndim != 1:
+        raise InputError(f"{name} must be one-dimensional, got shape {array.shape}")
+    return array
+
+
+def as_indices(name: str, value: ArrayLike | None) -> Indices | None:
+    """A list of int32, or None for the default."""
+    return None if value is None else require_flat(name, as_integers(name, value, np.int32))
+
+
+def as_radii(value: Lengths | None) -> Floats | None:
+    """A list of lengths, or None."""
+    return None if value is None else require_flat("radii", as_lengths("radii", value))
+
+
+def as_points(value: Lengths, dimensions: int = 3) -> Floats:
+    """Points as rows of three numbers."""
+    points = as_lengths("points", value)
+    if points.shape == (0,):
+        points = points.reshape(0, dimensions)
+    if points.ndim != 2 or points.shape[1] != dimensions:
+        raise InputError(f"points must have shape (Q, {dimensions}), got shape {points.shape}")
+    return points if dimensions == 3 else np.pad(points, ((0, 0), (0, 1)))
+
+
+def float_size(dtype: DTypeLike) -> int:
+    """The bytes in a float32 or a float64."""
+    if np.dtype(dtype) not in (np.float32, np.float64):
+        raise InputError(f"dtype must be float32 or float64, got {np.dtype(dtype)}")
+    return np.dtype(dtype).itemsize
+
+
+def as_range(start: int, count: int | None, dtype: DTypeLike) -> tuple[int, int | None, int]:
+    """A range of a packed array."""
+    return as_integer("start", start, 64), None if count is None else as_integer("count", count, 64), float_size(dtype)
+
+
+def as_fingerprint_format(length: int, resolution: Length) -> tuple[int, float]:
+    """The length of a fingerprint and its step."""
+    return as_integer("length", length), as_length("resolution", resolution)
+
+
+class Frames:
+    """The positions and boxes of one frame, or of a stack of frames."""
+
+    def __init__(
+        self, positions: Lengths, box: Lengths | None = None, periodic: bool | Sequence[bool] = True, first: int = 0
+    ) -> None:
+        array = as_lengths("positions", positions, keep_float32=True)
+        if array.shape == (0,):
+            array = array.reshape(0, 3)
+        if array.ndim not in (2, 3) or array.shape[-1] not in (2, 3):
+            raise InputError(
+                f"positions must have shape (N, 3) or (F, N, 3), or 2 for a plane, got shape {array.shape}"
+            )
+        self.isStack = array.ndim == 3
+        self.positions = array
+        self.count = len(array) if self.isStack else 1
+        self.numAtoms, self.dimensions = array.shape[-2:]
+        self.boxes = None if box is None else self._as_boxes(box)
+        self.periodic = self._as_flags(periodic)
+        self.first = as_integer("firstFrame", first, 64)
+
+    def _as_boxes(self, box: Lengths) -> Floats:
+        boxes = as_lengths("box", box)
+        size = self.dimensions
+        if boxes.shape != (size, size) and boxes.shape != (self.count, size, size):
+            raise InputError(
+                f"box must have shape ({size}, {size}) or ({self.count}, {size}, {size}), got shape {boxes.shape}"
+            )
+        if size == 3:
+            return boxes.reshape(-1, 3, 3)
+        padded = np.zeros((boxes.size // 4, 3, 3))
+        padded[:, :2, :2] = boxes
+        return padded
+
+    def _as_flags(self, periodic: bool | Sequence[bool]) -> tuple[bool, ...]:
+        if isinstance(periodic, bool):
+            return (periodic,) * 3
+        flags = np.asarray(periodic)
+        if flags.dtype.kind not in "biu" or flags.shape not in ((), (self.dimensions,)):
+            raise InputError(f"periodic must be one flag or {self.dimensions}, got {periodic!r}")
+        return (*map(bool, np.broadcast_to(flags, self.dimensions)), False)[:3]
+
+    def native(self, frame: int | None = None) -> tuple[NDArray[Any], Floats | None, tuple[bool, ...], int]:
+        """All frames, or one, as the bindings take them."""
+        if frame is None or not self.isStack:
+            return self.positions, self.boxes, self.periodic, self.first
+        boxes = self.boxes if self.boxes is None or len(self.boxes) == 1 else self.boxes[frame : frame + 1]
+        return self.positions[frame : frame + 1], boxes, self.periodic, self.first + frame

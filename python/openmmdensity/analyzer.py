@@ -1,0 +1,186 @@
+"""The Forces' kernels on plain arrays."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import openmm
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from ._binary import swig
+from ._inputs import (
+    Floats,
+    Frames,
+    Indices,
+    InputError,
+    Length,
+    Lengths,
+    as_fingerprint_format,
+    as_indices,
+    as_length,
+    as_numbers,
+    as_points,
+    as_radii,
+    as_range,
+    require_flat,
+)
+from .device import take
+from .grid import Grid, native_grid
+from .measure import Measure, native_measure
+from .neighborlist import from_arrays
+
+
+def _as_selection(
+    particles: ArrayLike | None = None,
+    sources: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    radii: Lengths | None = None,
+) -> tuple[Indices | None, Indices | None, Indices | None, Floats | None]:
+    indices = as_indices("particles", particles), as_indices("sources", sources), as_indices("groups", groups)
+    return *indices, as_radii(radii)
+
+
+class Analyzer:
+    """Runs the Forces' kernels on plain arrays, with no System. It is reusable at any size.
+
+    ``platform`` is the name of an OpenMM platform, by default the fastest that works, and ``properties`` are that
+    platform's, such as ``{"Precision": "double"}``. Calls release the GIL, and Ctrl-C stops them.
+
+    Positions have shape (N, 3), or (F, N, 3) for a stack of frames; two columns are a plane. ``box`` holds the vectors
+    as rows, for all frames or for each; without one nothing is periodic. ``periodic`` is one flag, or one for each
+    vector. ``firstFrame`` is the number that error messages give the first frame. With ``device=True``, on CUDA,
+    results are DeviceArrays.
+    """
+
+    def __init__(
+        self, platform: str | openmm.Platform | None = None, properties: Mapping[str, object] | None = None
+    ) -> None:
+        name = platform.getName() if isinstance(platform, openmm.Platform) else platform or ""
+        self._native = swig.Analyzer(name, {key: str(value) for key, value in (properties or {}).items()})
+
+    @property
+    def platform(self) -> str:
+        """The name of the platform in use."""
+        return self._native.getPlatformName()
+
+    @property
+    def properties(self) -> dict[str, str]:
+        """The value in use of each property of the platform."""
+        return dict(self._native.getProperties())
+
+    def __repr__(self) -> str:
+        return f"Analyzer({self.platform!r})"
+
+    def density(
+        self,
+        positions: Lengths,
+        measure: Measure | None = None,
+        *,
+        box: Lengths | None = None,
+        periodic: bool | Sequence[bool] = True,
+        particles: ArrayLike | None = None,
+        sources: ArrayLike | None = None,
+        radii: Lengths | None = None,
+        groups: ArrayLike | None = None,
+        points: Lengths | None = None,
+        device: bool = False,
+        firstFrame: int = 0,
+    ) -> Any:
+        """The float64 value of each particle, or at each of ``points``: shape (P,), or (F, P) for a stack."""
+        frames = Frames(positions, box, periodic, firstFrame)
+        job = frames.native(), native_measure(measure), _as_selection(particles, sources, groups, radii)
+        if points is None:
+            return take(self._native.density(*job, bool(device)), "values")
+        return take(self._native.densityAt(*job, as_points(points, frames.dimensions), bool(device)), "values")
+
+    def densityOnGrid(
+        self,
+        positions: Lengths,
+        measure: Measure | None,
+        grid: Grid,
+        *,
+        box: Lengths | None = None,
+        periodic: bool | Sequence[bool] = True,
+        sources: ArrayLike | None = None,
+        radii: Lengths | None = None,
+        dtype: DTypeLike = np.float64,
+        scale: float = 1,
+        offset: float = 0,
+        firstFrame: int = 0,
+    ) -> NDArray[Any]:
+        """``offset + scale * value`` at every point of a grid: the grid's shape, after F for a stack."""
+        frames = Frames(positions, box, periodic, firstFrame).native()
+        selection = _as_selection(sources=sources, radii=radii)
+        request = native_grid(grid, dtype, scale, offset)
+        return np.asarray(self._native.densityOnGrid(frames, native_measure(measure), selection, request)["values"])
+
+    def neighbors(
+        self,
+        positions: Lengths,
+        cutoff: Length,
+        *,
+        box: Lengths | None = None,
+        periodic: bool | Sequence[bool] = True,
+        particles: ArrayLike | None = None,
+        sources: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        half: bool = False,
+        distances: bool = False,
+        vectors: bool = False,
+        shifts: bool = False,
+        device: bool = False,
+        firstFrame: int = 0,
+    ) -> Any:
+        """The NeighborList of every (i, j, shift) closer than the cutoff, or a list of them for a stack."""
+        frames = Frames(positions, box, periodic, firstFrame)
+        selection = _as_selection(particles, sources, groups)
+        job = as_length("cutoff", cutoff), selection, bool(half), (distances, vectors, shifts), bool(device)
+        rows = None if selection[0] is None else selection[0].copy()
+        lists = [
+            from_arrays(self._native.neighbors(frames.native(frame), *job), rows, frames.numAtoms, bool(half))
+            for frame in range(frames.count)
+        ]
+        return lists if frames.isStack else lists[0]
+
+    def distances(
+        self,
+        positions: Lengths,
+        *,
+        box: Lengths | None = None,
+        periodic: bool | Sequence[bool] = True,
+        start: int = 0,
+        count: int | None = None,
+        dtype: DTypeLike = np.float64,
+        device: bool = False,
+        firstFrame: int = 0,
+    ) -> Any:
+        """A range of one frame's distances, in nm and in the order of SciPy's ``pdist``."""
+        frames = Frames(positions, box, periodic, firstFrame)
+        if frames.isStack:
+            raise InputError(f"positions must be a single frame, shape (N, 3), got shape {frames.positions.shape}")
+        return take(self._native.distances(frames.native(), as_range(start, count, dtype), bool(device)), "distances")
+
+    def tripletSums(self, values: ArrayLike, *, start: int = 0, count: int | None = None, device: bool = False) -> Any:
+        """A range of ``values[z] + values[y] + values[x]`` for z <= y <= x, with z outermost.
+
+        float32 values give float32 sums, and all others float64.
+        """
+        array = require_flat("values", as_numbers("values", values, keep_float32=True))
+        return take(self._native.sumTriplets(array, as_range(start, count, array.dtype), bool(device)), "sums")
+
+    def fingerprints(
+        self,
+        positions: Lengths,
+        *,
+        particles: ArrayLike | None = None,
+        length: int = 1024,
+        resolution: Length = 0.05,
+        firstFrame: int = 0,
+    ) -> NDArray[np.uint8]:
+        """Bytes that describe a conformation whatever its position and orientation: (length,), or (F, length).
+
+        Each is the distance of one of ``fingerprintPairs`` in steps of ``resolution``. More than 255 steps is an error.
+        """
+        frames = Frames(positions, first=firstFrame).native()
+        arrays = self._native.fingerprints(frames, _as_selection(particles), as_fingerprint_format(length, resolution))
+        return np.asarray(arrays["fingerprints"])
