@@ -4,12 +4,14 @@ from ._binary import loadFailures, swig
 from ._inputs import InputError
 from .analyzer import Analyzer
 from .device import DeviceArray
+from .files import FileFormatError, load
 from .forces import Averages, DensityForce, NeighborListForce
 from .frameindex import FrameIndex, fingerprintPairs
 from .grid import Grid
 from .measure import Measure
 from .neighborlist import NeighborList, Triplets
 from .packed import countPairs, countTriplets, indexToPair, indexToTriplet, pairToIndex, tripletToIndex
+from .reporters import DensityReporter, NeighborListReporter, SimilarityReporter
 
 __version__ = swig.version
 
@@ -17,19 +19,24 @@ __all__ = [
     "Analyzer",
     "Averages",
     "DensityForce",
+    "DensityReporter",
     "DeviceArray",
+    "FileFormatError",
     "FrameIndex",
     "Grid",
     "InputError",
     "Measure",
     "NeighborList",
     "NeighborListForce",
+    "NeighborListReporter",
+    "SimilarityReporter",
     "Triplets",
     "countPairs",
     "countTriplets",
     "fingerprintPairs",
     "indexToPair",
     "indexToTriplet",
+    "load",
     "loadFailures",
     "pairToIndex",
     "tripletToIndex",

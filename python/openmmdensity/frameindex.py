@@ -1,11 +1,15 @@
 """Exact search for similar frames."""
 
+from typing import Self
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._binary import swig
 from ._inputs import Indices, InputError, as_integer, as_integers
 from .analyzer import Analyzer
+from .files import loadFingerprints, saveFingerprints
+from .files.output import PathLike
 
 
 def fingerprintPairs(numParticles: int, length: int = 1024) -> Indices:
@@ -47,6 +51,15 @@ class FrameIndex:
     def getFingerprints(self) -> NDArray[np.uint8]:
         """A copy of all rows."""
         return np.asarray(self._native.getRows()["fingerprints"])
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Writes the rows to an HDF5 file, which appears, or replaces an earlier one, only once it is complete."""
+        saveFingerprints(path, self.getFingerprints(), overwrite=overwrite)
+
+    @classmethod
+    def load(cls, path: PathLike, analyzer: Analyzer | None = None) -> Self:
+        """The index that ``save`` wrote, or one of the frames in a SimilarityReporter's file."""
+        return cls(loadFingerprints(path), analyzer)
 
     def search(self, queries: ArrayLike, k: int = 1) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The k rows nearest to each query by sum of absolute differences: (indices, distances), each (Q, k).

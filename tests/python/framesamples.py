@@ -1,14 +1,12 @@
 """Descriptions and reproducible frames for the tests of result files."""
 
-import types
-
 import h5py
 import numpy as np
 
-from openmmdensity import files
+from openmmdensity import Measure, files
 
-PRODUCT = types.SimpleNamespace(name="distanceProduct", parameters={"lengthUnit": 1.0}, unit="ln(nm)")
-SUM = types.SimpleNamespace(name="distanceSum", parameters={}, unit="nm")
+PRODUCT = Measure.distanceProduct()
+SUM = Measure.distanceSum()
 
 
 def waters(count):

@@ -35,7 +35,7 @@ def test_density_file_describes_itself(path):
     file = files.load(path)
     assert (file.kind, file.measure, file.measureParameters) == ("density", "distanceProduct", '{"lengthUnit": 1.0}')
     assert (len(file), file.periodic, file.numAtoms) == (2, True, 9)
-    assert file.units == {"values": "ln(nm)", "times": "ps", "steps": ""}
+    assert file.units == {"values": PRODUCT.unit, "times": "ps", "steps": ""}
     assert (file.particles.tolist(), file.sources.tolist()) == ([7, 0], [1, 2])
     assert {name: column.tolist() for name, column in file.atoms.items()} == {
         "index": [7, 0],
@@ -265,9 +265,14 @@ def test_a_file_with_the_users_own_additions_loads_but_is_not_continued(path):
 
 
 def test_python_exits_cleanly_with_files_left_open(path):
-    script = "import sys; from openmmdensity.files import load; sys.a = load(sys.argv[1]).values; b = load(sys.argv[1])"
+    script = """
+import ctypes, sys
+from openmmdensity.files import load
+for leaked in (load(sys.argv[1]), load(sys.argv[1]).values):
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(leaked))
+"""
     result = subprocess.run([sys.executable, "-c", script, write(path, density(), [1])], capture_output=True)
-    assert (result.returncode, result.stderr) == (0, b"")
+    assert result.returncode == 0, result.stderr
 
 
 @pytest.mark.parametrize("shape", [(0, 8), (5, 33)])

@@ -5,14 +5,13 @@ import decimal
 import json
 import math
 import shutil
-import types
 from pathlib import Path
 
 import numpy as np
 import pytest
 from framesamples import PRODUCT, SUM, density, write
 
-from openmmdensity import files
+from openmmdensity import Measure, files
 
 
 @pytest.fixture
@@ -61,7 +60,7 @@ def test_per_residue_columns(path):
     [({}, [3, 3, 3, 3]), ({"sources": [0]}, [0, 1, 1, 1]), ({"groups": [7, 7, 7, -1]}, [1, 1, 1, 3])],
 )
 def test_geometric_mean_counts_only_contributing_sources(path, selection, counts):
-    measure = types.SimpleNamespace(**vars(PRODUCT) | {"parameters": {"lengthUnit": 0.1}})
+    measure = Measure.distanceProduct(0.1)
     with files.DensityCsvWriter(path, density(4, measure, **selection)) as writer:
         writer.append(1, 0, values=np.array(counts) * math.log(2.5 / 0.1))
     for row, count in zip(rows_of(path), counts, strict=True):

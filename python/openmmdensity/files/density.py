@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..measure import Measure
 from .description import Description, Field
 from .identities import Atoms
 from .reader import FrameFile
 
 
 def describeDensity(
-    measure: Any,
+    measure: Measure,
     atoms: Atoms,
     *,
     periodic: bool = False,

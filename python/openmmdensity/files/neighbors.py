@@ -1,15 +1,11 @@
 """Neighbor files: a CSR neighbor list in every frame."""
 
-from typing import TYPE_CHECKING
-
 from numpy.typing import ArrayLike
 
+from ..neighborlist import NeighborList
 from .description import Description, Field
 from .identities import Atoms
 from .reader import FrameFile
-
-if TYPE_CHECKING:
-    from ..neighborlist import NeighborList
 
 
 def describeNeighbors(
@@ -50,9 +46,7 @@ def describeNeighbors(
 class NeighborFile(FrameFile):
     """A neighbor file. `file[i]` is the NeighborList of frame i."""
 
-    def __getitem__(self, index: int) -> "NeighborList":
-        from ..neighborlist import NeighborList
-
+    def __getitem__(self, index: int) -> NeighborList:
         frame = self.frame(index)
         return NeighborList(
             offsets=frame["offsets"],
