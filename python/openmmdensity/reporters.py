@@ -59,7 +59,7 @@ class _Reporter(abc.ABC, Generic[Force]):
         for name in settings | self._opened_with:
             if not _same(settings.get(name), self._opened_with.get(name)):
                 raise ValueError(f"'{name}' has changed since {self._path} was started; report to a new file")
-        self._write(writer, step, state.getTime().value_in_unit(unit.picosecond), simulation, state)
+        self._write(writer, step, state.getTime()._value, simulation, state)  # In ps; converting is slow.
 
     def close(self) -> None:
         """Release the file, so that another reporter can continue it. No frame depends on this being called."""
@@ -131,10 +131,13 @@ class DensityReporter(_Reporter[DensityForce]):
         super().__init__(file, reportInterval, DensityForce.cast(force), "density", append, overwrite)
 
     def _settings(self) -> dict[str, Any]:
-        return _selection(self._force) | {"measure": self._force.getMeasure()}
+        measure = self._force._native.getMeasure()  # Far quicker to compare than a Measure.
+        return _selection(self._force) | {
+            "measure": (measure.getName(), measure.getExpression(), measure.listParameters())
+        }
 
     def _describe(self, atoms: files.Atoms) -> files.Description:
-        return files.describeDensity(atoms=atoms, **self._settings())
+        return files.describeDensity(self._force.getMeasure(), atoms, **_selection(self._force))
 
     def _query(self, context: Context) -> Any:
         return self._force.getValues(context)

@@ -35,6 +35,7 @@ class Writer(abc.ABC):
         #: The step of the last frame, or None if there is none.
         self.lastStep: int | None = None
         self._frames = 0
+        self._dtypes = {name: np.dtype(field.dtype) for name, field in description.fields.items()}
         self._process = os.getpid()
         file = open_output(path, header, overwrite=overwrite, append=append)
         try:
@@ -143,7 +144,7 @@ class Writer(abc.ABC):
         if array.shape[any_length:] != shape or array.ndim < any_length:
             expected = f"rows of shape {shape}" if any_length else f"the shape {shape}"
             raise ValueError(f"'{name}' of {self.path} must have {expected}, but its shape is {array.shape}")
-        stored: NDArray[Any] = array.astype(self.description.fields[name].dtype, "C", "same_kind", copy=False)
+        stored: NDArray[Any] = array.astype(self._dtypes[name], "C", "same_kind", copy=False)
         if stored is not array and stored.dtype.kind != "f" and not np.array_equal(stored, array):
             raise ValueError(f"'{name}' of {self.path} has values that do not fit in {stored.dtype}")
         return stored
