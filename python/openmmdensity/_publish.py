@@ -1,0 +1,32 @@
+"""Files that appear only once they are complete, and never replace another by surprise."""
+
+import contextlib
+import os
+import secrets
+from collections.abc import Iterator
+
+from .files.output import PathLike, checkOutput
+
+
+def require_writable(path: PathLike, overwrite: bool) -> None:
+    """Raises now, before any work is done, if `publishing` would."""
+    checkOutput(path, overwrite=True)
+    if os.path.exists(path) and not overwrite:
+        raise FileExistsError(f"{path} already exists; use overwrite=True to replace it")
+    if not os.access(path if os.path.exists(path) else os.path.dirname(os.path.realpath(path)), os.W_OK):
+        raise PermissionError(f"cannot write {path}: permission denied")
+
+
+@contextlib.contextmanager
+def publishing(path: PathLike, overwrite: bool) -> Iterator[str]:
+    """Gives a temporary name with the same extension, and moves that file to `path` if nothing goes wrong."""
+    require_writable(path, overwrite)
+    target = os.path.realpath(path)
+    temporary = f"{target}.{secrets.token_hex(4)}.tmp{os.path.splitext(path)[1].lower()}"
+    try:
+        yield temporary
+        require_writable(path, overwrite)
+        os.replace(temporary, target)
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(temporary)

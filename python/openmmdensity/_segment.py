@@ -1,0 +1,99 @@
+"""One file of a trajectory: its whole frames, and whether its cell is a simulation's box."""
+
+import itertools
+import os
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from MDAnalysis.lib.util import openany
+
+from ._gather import box_of_cell
+from ._inputs import Floats, InputError
+from ._structure import MMCIF_FORMATS, file_format, open_coordinates, reading
+
+_CRYSTAL = re.compile(
+    r"^CRYST1.{49}(?!P ?1 *\d* *$)[A-Z]|^EXPDTA.*(DIFFRACTION|CRYSTAL)|^_exptl\.method .*(DIFFRACTION|CRYSTAL)"
+    r"|^_symmetry\.space_group_name_H-M +['\"](?!P 1['\"])",
+    re.MULTILINE,
+)
+_CELL = re.compile(r"^CRYST1([ \d.]{9})([ \d.]{9})([ \d.]{9})([ \d.]{7})([ \d.]{7})([ \d.]{7})", re.MULTILINE)
+
+
+class Segment:
+    """The frames of one file. It is open only while they are being read, so any number of files can be in a row."""
+
+    def __init__(self, path: str, structure: str, num_atoms: int) -> None:
+        self.path = path
+        self._num_atoms = num_atoms
+        self._format = file_format(path)
+        self._reader: Any = open_coordinates(path, num_atoms)
+        if self._reader.n_atoms != num_atoms:
+            raise InputError(
+                f"{structure} has {num_atoms} atoms but {path} has {self._reader.n_atoms}; "
+                "give the structure of exactly the atoms that were saved"
+            )
+        with reading(path):
+            header = self._read_header()
+            #: Whether the file's cell is that of a crystal, whose other molecules the file does not hold.
+            self.is_crystal = _CRYSTAL.search(header) is not None
+            # MDAnalysis misses a cell that is given once for all the models.
+            cell = _CELL.search(header)
+            self._header_box = box_of_cell([float(number) for number in cell.groups()]) if cell else None
+            #: The number of whole frames.
+            self.count, is_cut = self._count_frames()
+        if not self.count:
+            raise InputError(f"cannot read {path}: it has no complete frame")
+        if is_cut:
+            warnings.warn(f"the last frame of {path} is cut short; using the {self.count} before it", stacklevel=2)
+        self.close()
+
+    def read(self, frames: range) -> Iterator[tuple[Any, Floats | None, float]]:
+        """The positions in angstroms, the box in nm and the time in ps of each frame. Use them before the next."""
+        if self._reader is None:
+            self._reader = open_coordinates(self.path, self._num_atoms)
+        cell, box = b"", self._header_box
+        for frame in frames:
+            with reading(f"frame {frame} of {self.path}"):
+                step = self._reader[frame]
+                time = step.time
+            dimensions = step.dimensions
+            if cell != (cell := b"" if dimensions is None else dimensions.tobytes()):
+                box = box_of_cell(dimensions)
+            yield step.positions, None if self.is_crystal else box, time
+
+    def close(self) -> None:
+        """Releases the file until it is next read."""
+        if self._reader is not None:
+            self._reader.close()
+            self._reader = None
+
+    def _read_header(self) -> str:
+        if self._format not in ("PDB", "ENT", *MMCIF_FORMATS):
+            return ""
+        with openany(self.path) as lines:
+            return "".join(itertools.takewhile(lambda line: not line.startswith(("ATOM", "HETATM")), lines))
+
+    def _count_frames(self) -> tuple[int, bool]:
+        """The number of whole frames, and whether a part of another follows them."""
+        reader, size = self._reader, os.path.getsize(self.path)
+        count = len(reader)
+        try:
+            reader[count - 1]
+        except (OSError, EOFError, ValueError, IndexError, StopIteration):
+            return count - 1, True
+        # These readers pass over what follows their last frame in silence.
+        if self._format == "DCD":
+            file = reader._file
+            return count, (size - file._header_size - file._firstframesize) % file._framesize != 0
+        if self._format in ("XTC", "TRR"):
+            return count, reader._xdr._bytes_tell() < size
+        if self._format in ("XYZ", "GRO"):
+            with openany(self.path) as lines:
+                used = count * (self._num_atoms + (2 if self._format == "XYZ" else 3))
+                more = any(line.strip() for line in itertools.islice(lines, used, None))
+            if more and self._format == "GRO":
+                raise ValueError("it has several frames, but only one can be read from a GRO file; convert it to XTC")
+            return count, more
+        return count, False

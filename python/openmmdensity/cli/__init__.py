@@ -1,0 +1,76 @@
+"""The ``openmm-density`` command. See docs/command-line.md.
+
+Each command is a module here. The first line of its docstring is its help, ``configure(parser)`` adds its arguments,
+and ``run(args)`` does the work. It imports slow libraries inside ``run``, and reports bad input by raising.
+"""
+
+import argparse
+import importlib
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+import openmm
+
+from .. import __version__
+
+COMMANDS: list[str] = []
+
+_PROGRAM = "openmm-density"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{_PROGRAM}: error: {message} (see '{self.prog} --help')\n")
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(
+        prog=_PROGRAM, description="Densities, neighbors and distances of the atoms of saved trajectories."
+    )
+    parser.add_argument("--version", action="version", version=f"{_PROGRAM} {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = importlib.import_module(f".{name}", __name__)
+        summary = str(module.__doc__).splitlines()[0]
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.add_argument("--traceback", action="store_true", help="show where an error was raised")
+        command.set_defaults(run=module.run)
+        module.configure(command)
+    if argv and argv[0] in COMMANDS:  # Only a command's own parser can take files that follow options.
+        return commands.choices[argv[0]].parse_intermixed_args(argv[1:])
+    return parser.parse_args(argv)
+
+
+def _report(kind: str, message: object) -> None:
+    print(f"{_PROGRAM}: {kind}: {' '.join(str(message).split())}", file=sys.stderr)
+
+
+def _explain(error: BaseException) -> str:
+    text = "interrupted" if isinstance(error, KeyboardInterrupt) else str(error)
+    if isinstance(error, OSError) and error.strerror and not error.filename:
+        text = error.strerror
+    elif not isinstance(error, ValueError | OSError | ImportError | KeyboardInterrupt | openmm.OpenMMException):
+        text = f"{type(error).__name__}: {text} (--traceback shows where)"
+    text = ". ".join([text, *getattr(error, "__notes__", [])])
+    return (
+        text.replace("with append=True", "with --resume")
+        .replace("resume=True", "--resume")
+        .replace("overwrite=True", "--overwrite")
+    )
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command, by default that of ``sys.argv``, and returns its exit status."""
+    args = _parse(sys.argv[1:] if argv is None else argv)
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_: _report("warning", message)  # type: ignore[assignment]
+        try:
+            args.run(args)
+        except (Exception, KeyboardInterrupt) as error:
+            if args.traceback:
+                raise
+            _report("error", _explain(error))
+            return 130 if isinstance(error, KeyboardInterrupt) else 1
+    return 0
