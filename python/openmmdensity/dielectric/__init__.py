@@ -1,0 +1,9 @@
+"""The local dielectric constant from the Gaussian density. See docs/dielectric.md."""
+
+from .apbs import ApbsInput
+from .average import MapAverage
+from .maps import DielectricMap
+from .model import Dielectric
+from .reporter import DielectricReporter
+
+__all__ = ["ApbsInput", "Dielectric", "DielectricMap", "DielectricReporter", "MapAverage"]

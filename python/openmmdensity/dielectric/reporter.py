@@ -1,0 +1,90 @@
+"""A reporter that keeps the mean dielectric map of a running simulation in a file."""
+
+import os
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+from openmm import State, app
+
+from .._inputs import InputError, Length, Lengths, as_integer
+from ..files.output import PathLike
+from ..grid import Grid
+from .average import MapAverage
+from .maps import DielectricMap, check_map_file
+from .model import Dielectric
+
+
+class DielectricReporter:
+    """Samples the dielectric map every ``reportInterval`` steps, and keeps the mean so far in a file.
+
+    The extension picks the format, as for ``DielectricMap.save``. An existing file is refused unless ``overwrite`` is
+    set. The file is replaced after every ``saveEvery`` samples and by ``close``, and is never seen half written.
+    ``reference`` is by default the positions when the simulation first steps. The rest is as for ``MapAverage``.
+    """
+
+    def __init__(
+        self,
+        file: PathLike,
+        reportInterval: int,
+        dielectric: Dielectric,
+        *,
+        reference: Lengths | None = None,
+        grid: Grid | None = None,
+        fit: ArrayLike | bool = True,
+        spacing: Length = 0.05,
+        padding: Length = 1.0,
+        saveEvery: int = 1,
+        overwrite: bool = False,
+    ) -> None:
+        for name, value in (("reportInterval", reportInterval), ("saveEvery", saveEvery)):
+            if as_integer(name, value, 64) < 1:
+                raise InputError(f"{name} must be positive, got {value}")
+        if not isinstance(dielectric, Dielectric):
+            raise InputError(f"dielectric must be a Dielectric, got {type(dielectric).__name__}")
+        self._path = os.path.abspath(file)
+        check_map_file(self._path, overwrite)
+        self._interval, self._save_every, self._overwrite = int(reportInterval), int(saveEvery), overwrite
+        self._start = lambda start: MapAverage(dielectric, start, grid, fit=fit, spacing=spacing, padding=padding)
+        self._average = None if reference is None else self._start(reference)
+        self._saved = 0
+
+    @property
+    def count(self) -> int:
+        """The number of samples so far."""
+        return self._average.count if self._average else 0
+
+    def getMap(self) -> DielectricMap:
+        """The mean of the samples so far."""
+        if self._average is None:
+            raise InputError("there is no map yet, as the simulation has not stepped")
+        return self._average.getMap()
+
+    def describeNextReport(self, simulation: app.Simulation) -> dict[str, Any]:
+        """Tells the Simulation when the next sample is due. Molecules must not be wrapped, or chains could part."""
+        if self._average is None:
+            self._average = self._start(simulation.context.getState(positions=True).getPositions(asNumpy=True))
+        steps = self._interval - simulation.currentStep % self._interval
+        return {"steps": steps, "periodic": False, "include": ["positions"]}
+
+    def report(self, simulation: app.Simulation, state: State) -> None:
+        """Adds the current frame to the mean."""
+        positions = state.getPositions(asNumpy=True)
+        self._average = self._average or self._start(positions)
+        self._average.add(positions)
+        if self.count - self._saved >= self._save_every:
+            self._save()
+
+    def close(self) -> None:
+        """Writes the samples that ``saveEvery`` has held back."""
+        if self.count > self._saved:
+            self._save()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _save(self) -> None:
+        self.getMap().save(self._path, overwrite=self._overwrite or self._saved > 0)
+        self._saved = self.count
