@@ -1,0 +1,41 @@
+# GoogleTest is linked statically, so that the executable can be carried to a machine with a GPU.
+find_path(GTEST_INCLUDE_DIR gtest/gtest.h REQUIRED)
+find_library(GTEST_STATIC_LIBRARY NAMES libgtest.a gtest REQUIRED)
+find_package(Threads REQUIRED)
+
+add_executable(TestOpenMMDensity
+    support/BruteForce.cpp
+    support/Checks.cpp
+    support/Main.cpp
+    support/Scene.cpp
+    support/Simulation.cpp
+    TestAverages.cpp
+    TestBadInput.cpp
+    TestBias.cpp
+    TestDensity.cpp
+    TestForces.cpp
+    TestNeighbors.cpp
+    TestPacked.cpp
+    TestProperties.cpp
+    TestSearch.cpp
+    TestSerialization.cpp)
+configure_density_target(TestOpenMMDensity)
+target_include_directories(TestOpenMMDensity SYSTEM PRIVATE "${GTEST_INCLUDE_DIR}")
+target_link_libraries(TestOpenMMDensity PRIVATE OpenMMDensity "${GTEST_STATIC_LIBRARY}" Threads::Threads)
+# The heavy loops are all in support/. The cases compile twice as fast with less optimisation.
+get_target_property(cases TestOpenMMDensity SOURCES)
+list(FILTER cases EXCLUDE REGEX "^support/")
+set_source_files_properties(${cases} PROPERTIES COMPILE_OPTIONS -Og)
+# Environment variables of the same names, without DEFAULT_, override these folders.
+set_source_files_properties(support/Main.cpp PROPERTIES COMPILE_DEFINITIONS
+    "DEFAULT_OPENMM_PLUGIN_DIR=\"${OpenMM_PLUGIN_DIR}\";DEFAULT_DENSITY_PLUGIN_DIR=\"${PROJECT_BINARY_DIR}/plugins\";DEFAULT_DENSITY_TEST_DATA=\"${CMAKE_CURRENT_SOURCE_DIR}/data\"")
+get_property(plugins GLOBAL PROPERTY DENSITY_PLUGINS)
+add_dependencies(TestOpenMMDensity ${plugins})
+
+# One process for each platform and precision, because opening a GPU Context is slow.
+add_test(NAME Host COMMAND TestOpenMMDensity --gtest_filter=Host.*)
+foreach(target Reference CPU_baseline CPU_avx2 CPU_avx512 OpenCL_single OpenCL_mixed OpenCL_double
+               CUDA_single CUDA_mixed CUDA_double)
+    add_test(NAME ${target} COMMAND TestOpenMMDensity --gtest_filter=*/${target})
+    set_tests_properties(${target} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 3600)
+endforeach()

@@ -1,0 +1,259 @@
+#include "BruteForce.h"
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+namespace DensityPlugin::Testing {
+
+namespace {
+
+double norm(const Vec3& v) {
+    return std::sqrt(v.dot(v));
+}
+
+std::string toText(double value) {
+    std::ostringstream text;
+    text.precision(17);
+    text << value;
+    return text.str();
+}
+
+/** Enumerates periodic images. One within r has fractional coordinates of at most r times the dual vector's length. */
+class Images {
+public:
+    explicit Images(const Scene& scene) {
+        for (int k = 0; k < scene.dimensions; k++)
+            if (scene.box && scene.periodic[k])
+                box[k] = (*scene.box)[k];
+        findDuals();
+    }
+
+    /** Changes to shorter vectors of the same lattice, which leaves fewer images to try. */
+    void shorten() {
+        for (int sweep = 0; sweep < 20; sweep++)
+            for (int a = 0; a < 3; a++)
+                for (int b = 0; b < 3; b++)
+                    if (a != b && box[b] != Vec3())
+                        box[a] -= box[b] * std::rint(box[a].dot(box[b]) / box[b].dot(box[b]));
+        findDuals();
+    }
+
+    /** Calls visit(shift, vector) for every image within the radius and a few beyond it, ascending by shift. */
+    template <class Visit>
+    void forEach(const Vec3& delta, double radius, Visit&& visit) const {
+        std::array<int, 3> low{}, high{};
+        for (int k = 0; k < 3; k++) {
+            const double reach = radius * dualLengths[k] + 1e-6;
+            low[k] = static_cast<int>(std::ceil(-delta.dot(duals[k]) - reach));
+            high[k] = static_cast<int>(std::floor(-delta.dot(duals[k]) + reach));
+        }
+        for (int a = low[0]; a <= high[0]; a++)
+            for (int b = low[1]; b <= high[1]; b++)
+                for (int c = low[2]; c <= high[2]; c++)
+                    visit(std::array<int, 3>{a, b, c}, delta + (box[0] * a + box[1] * b + box[2] * c));
+    }
+
+    double getNearestDistance(Vec3 delta) const {
+        if (box == Box())
+            return norm(delta);
+        for (int k = 0; k < 3; k++)
+            delta -= box[k] * std::rint(delta.dot(duals[k]));
+        double least = delta.dot(delta);
+        forEach(delta, std::sqrt(least), [&](const auto&, const Vec3& v) { least = std::min(least, v.dot(v)); });
+        return std::sqrt(least);
+    }
+
+private:
+    /** Dual k is the part of vector k at right angles to the others, over its squared length. Zero if not periodic. */
+    void findDuals() {
+        const auto reject = [](const Vec3& v, const Vec3& from) {
+            return from == Vec3() ? v : v - from * (v.dot(from) / from.dot(from));
+        };
+        for (int k = 0; k < 3; k++) {
+            const Vec3& other = box[(k + 1) % 3];
+            const Vec3 height = reject(reject(box[k], other), reject(box[(k + 2) % 3], other));
+            duals[k] = box[k] == Vec3() ? Vec3() : height / height.dot(height);
+            dualLengths[k] = norm(duals[k]);
+        }
+    }
+
+    Box box, duals;
+    Vec3 dualLengths;
+};
+
+bool shareGroup(const Scene& scene, int i, int j) {
+    return scene.selection.groups && (*scene.selection.groups)[i] == (*scene.selection.groups)[j];
+}
+
+/** The value at x, which is the position of `atom` unless that is negative. */
+double sumSources(const Scene& scene, const Images& images, const Definition& definition, const Vec3& x, int atom) {
+    const bool isGaussian = definition.isGaussian();
+    long double sum = 0;
+    for (const int j : scene.getSources()) {
+        if (atom >= 0 && (j == atom || shareGroup(scene, atom, j)))
+            continue;
+        const double r = images.getNearestDistance(scene.positions[j] - x);
+        const double term = definition.term(r, isGaussian ? (*scene.selection.radii)[j] : 0);
+        sum += isGaussian ? std::log1p(-term) : term;
+    }
+    return isGaussian ? -std::expm1(static_cast<double>(sum)) : static_cast<double>(sum);
+}
+
+std::vector<int> keepNear(const Scene& scene, const std::vector<int>& atoms, int centre, double radius) {
+    const std::vector<double> distances = bruteDistances(scene, scene.positions[centre], atoms);
+    std::vector<int> near;
+    for (size_t k = 0; k < atoms.size(); k++)
+        if (distances[k] < radius)
+            near.push_back(atoms[k]);
+    return near;
+}
+
+} // namespace
+
+Definition Define::distanceProduct(double lengthUnit) {
+    return {Measure::distanceProduct(lengthUnit), [=](double r, double) { return std::log(r / lengthUnit); }};
+}
+
+Definition Define::distanceSum() {
+    return {Measure::distanceSum(), [](double r, double) { return r; }};
+}
+
+Definition Define::inverseSquare() {
+    return {Measure::inverseSquare(), [](double r, double) { return 1 / (r * r); }};
+}
+
+Definition Define::coordination(double r0, int n, int m, double d0, std::optional<double> cutoff) {
+    const auto s = [=](double r) {
+        const long double logX = std::log(static_cast<long double>(std::max(r - d0, 0.0) / r0));
+        return logX == 0 ? static_cast<long double>(n) / m : std::expm1(n * logX) / std::expm1(m * logX);
+    };
+    const double c = cutoff.value_or(d0 + r0 * std::pow(10.0, 5.0 / (m - n)));
+    const long double atCutoff = s(c);
+    return {Measure::coordination(r0, n, m, d0, cutoff),
+            [=](double r, double) { return r < c ? static_cast<double>((s(r) - atCutoff) / (1 - atCutoff)) : 0; }, c};
+}
+
+Definition Define::gaussian(double sigma, double exponent, double scale) {
+    const auto term = [=](double r, double radius) {
+        const double g = radius == 0 ? 0 : std::exp(-std::pow(r * r / (sigma * sigma * radius * radius), exponent));
+        return g < 1e-8 ? 0 : g;
+    };
+    return {Measure::gaussian(sigma, exponent), term, 0.2 * scale * sigma * std::pow(19.0, 0.5 / exponent)};
+}
+
+Definition Define::screened(double length) {
+    return {Measure::custom("exp(-x)/(1+x); x=r/" + toText(length)),
+            [=](double r, double) { return std::exp(-r / length) / (1 + r / length); }};
+}
+
+Definition Define::bump(double cutoff) {
+    return {Measure::custom("(1-(r/" + toText(cutoff) + ")^2)^2", cutoff),
+            [=](double r, double) { return r < cutoff ? std::pow(1 - r * r / (cutoff * cutoff), 2) : 0; }, cutoff};
+}
+
+Definition Define::count(double cutoff) {
+    return {Measure::custom("1", cutoff), [=](double r, double) { return r < cutoff ? 1.0 : 0.0; }, cutoff};
+}
+
+std::vector<Definition> Define::all(double scale) {
+    return {distanceProduct(),        distanceSum(),
+            inverseSquare(),          coordination(0.25 * scale, 6, 12, 0, 0.6 * scale),
+            gaussian(0.93, 1, scale), screened(0.3 * scale),
+            bump(0.5 * scale)};
+}
+
+std::vector<Definition> Define::shortRanged() {
+    return {coordination(0.25, 6, 12, 0, 0.6), gaussian(), bump(0.5)};
+}
+
+std::vector<double> bruteDistances(const Scene& scene, const Vec3& x, const std::vector<int>& atoms) {
+    Images images(scene);
+    images.shorten();
+    std::vector<double> distances;
+    distances.reserve(atoms.size());
+    for (const int atom : atoms)
+        distances.push_back(images.getNearestDistance(scene.positions[atom] - x));
+    return distances;
+}
+
+std::vector<double> bruteDensity(const Scene& scene, const Definition& definition, const std::vector<int>& atoms) {
+    Images images(scene);
+    images.shorten();
+    std::vector<double> values;
+    values.reserve(atoms.size());
+    for (const int atom : atoms)
+        values.push_back(sumSources(scene, images, definition, scene.positions[atom], atom));
+    return values;
+}
+
+std::vector<double> bruteDensityAt(const Scene& scene, const Definition& definition, const std::vector<Vec3>& points) {
+    Images images(scene);
+    images.shorten();
+    std::vector<double> values;
+    values.reserve(points.size());
+    for (const Vec3& point : points)
+        values.push_back(sumSources(scene, images, definition, point, -1));
+    return values;
+}
+
+std::vector<Neighbor> bruteNeighbors(const Scene& scene, int atom, double cutoff, bool half) {
+    const Images images(scene);
+    std::vector<bool> isParticle(scene.size()), isSource(scene.size());
+    for (const int i : scene.getParticles())
+        isParticle[i] = true;
+    for (const int j : scene.getSources())
+        isSource[j] = true;
+    const std::array<int, 3> noShift = {0, 0, 0};
+    std::vector<Neighbor> row;
+    for (int j = 0; j < scene.size(); j++) {
+        const bool isListedByOther = half && j < atom && isParticle[j] && isSource[atom];
+        if (!isSource[j] || isListedByOther || shareGroup(scene, atom, j))
+            continue;
+        images.forEach(scene.positions[j] - scene.positions[atom], cutoff, [&](const auto& shift, const Vec3& vector) {
+            const bool isOwnImageLeftOut = j == atom && (half ? shift <= noShift : shift == noShift);
+            if (norm(vector) < cutoff && !isOwnImageLeftOut)
+                row.push_back({j, shift, vector});
+        });
+    }
+    return row;
+}
+
+double bruteEnergy(const Scene& scene, const Definition& definition, const AtomEnergy& energy) {
+    const std::vector<int> particles = scene.getParticles();
+    const std::vector<double> values = bruteDensity(scene, definition, particles);
+    long double sum = 0;
+    for (size_t k = 0; k < particles.size(); k++)
+        sum += energy(particles[k], values[k]);
+    return static_cast<double>(sum);
+}
+
+Vec3 bruteForce(const Scene& scene, const Definition& definition, const AtomEnergy& energy, int atom) {
+    constexpr double STEP = 1e-6;
+    // Only the particles in range of the atom feel it move, and only the sources in range of those matter to them.
+    Scene local = scene;
+    local.selection.particles = keepNear(scene, scene.getParticles(), atom, 1.01 * definition.range);
+    local.selection.sources = keepNear(scene, scene.getSources(), atom, 2.02 * definition.range);
+    Vec3 force;
+    for (int k = 0; k < 3; k++) {
+        for (const double step : {STEP, -STEP}) {
+            local.positions[atom][k] = scene.positions[atom][k] + step;
+            force[k] -= bruteEnergy(local, definition, energy) / (2 * step);
+        }
+        local.positions[atom] = scene.positions[atom];
+    }
+    return force;
+}
+
+std::vector<std::pair<int64_t, int64_t>> bruteSearch(const std::vector<uint8_t>& rows, const uint8_t* query,
+                                                     int length) {
+    std::vector<std::pair<int64_t, int64_t>> ranking(rows.size() / length);
+    for (size_t row = 0; row < ranking.size(); row++) {
+        ranking[row].second = static_cast<int64_t>(row);
+        for (int k = 0; k < length; k++)
+            ranking[row].first += std::abs(rows[row * length + k] - query[k]);
+    }
+    std::sort(ranking.begin(), ranking.end());
+    return ranking;
+}
+
+} // namespace DensityPlugin::Testing

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "OpenMMDensity.h"
+#include <gtest/gtest.h>
+
+namespace DensityPlugin::Testing {
+
+/** A platform, with a precision or an instruction set. */
+struct Target {
+    std::string platform;
+    std::string variant;
+
+    std::string getName() const { return variant.empty() ? platform : platform + "_" + variant; }
+    bool isReference() const { return platform == "Reference"; }
+    bool isGpu() const { return platform == "CUDA" || platform == "OpenCL"; }
+    bool isDouble() const { return isReference() || variant == "double"; }
+    std::map<std::string, std::string> getProperties() const;
+
+    /** The documented bound on the error of ln product, for each source. */
+    double getProductBound() const { return isDouble() ? 1e-12 : 5e-7; }
+    /** The documented bound on the error of other measures, relative to the largest value. */
+    double getRelativeBound() const { return isDouble() ? 1e-11 : 5e-5; }
+};
+
+inline std::ostream& operator<<(std::ostream& stream, const Target& target) {
+    return stream << target.getName();
+}
+
+/** Runs a case on every Target. One that OpenMM cannot open is skipped; one without the plugin's kernels fails. */
+class OnPlatform : public testing::TestWithParam<Target> {
+protected:
+    void SetUp() override;
+
+    static const Target& target() { return GetParam(); }
+    /** The one Analyzer that all cases of this Target share. */
+    static Analyzer& analyzer();
+};
+
+/** The text of a file in the folder of test data. */
+std::string readDataFile(const std::string& name);
+
+} // namespace DensityPlugin::Testing
