@@ -1,5 +1,8 @@
 """Per-atom densities and neighbor lists for OpenMM. Importing the package registers its kernels."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from ._binary import loadFailures, swig
 from ._inputs import InputError
 from .analyzer import Analyzer
@@ -14,6 +17,19 @@ from .neighborlist import NeighborList, Triplets
 from .packed import countPairs, countTriplets, indexToPair, indexToTriplet, pairToIndex, tripletToIndex
 from .radii import getRadii
 from .reporters import DensityReporter, NeighborListReporter, SimilarityReporter
+from .validation import ValidationError, validate
+
+if TYPE_CHECKING:
+    from .analysis.analyzer import TrajectoryAnalyzer
+    from .analysis.notebook import DensityAnalysis
+    from .trajectory import Trajectory
+
+# These need MDAnalysis, which is slow to import.
+_LAZY = {
+    "DensityAnalysis": ".analysis.notebook",
+    "Trajectory": ".trajectory",
+    "TrajectoryAnalyzer": ".analysis.analyzer",
+}
 
 __version__ = swig.version
 
@@ -21,6 +37,7 @@ __all__ = [
     "Analyzer",
     "ApbsInput",
     "Averages",
+    "DensityAnalysis",
     "DensityForce",
     "DensityReporter",
     "DeviceArray",
@@ -37,7 +54,10 @@ __all__ = [
     "NeighborListForce",
     "NeighborListReporter",
     "SimilarityReporter",
+    "Trajectory",
+    "TrajectoryAnalyzer",
     "Triplets",
+    "ValidationError",
     "countPairs",
     "countTriplets",
     "fingerprintPairs",
@@ -48,4 +68,11 @@ __all__ = [
     "loadFailures",
     "pairToIndex",
     "tripletToIndex",
+    "validate",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    return getattr(importlib.import_module(_LAZY[name], __name__), name)

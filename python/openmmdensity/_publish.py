@@ -3,7 +3,7 @@
 import contextlib
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from .files.output import PathLike, checkOutput
 
@@ -15,6 +15,17 @@ def require_writable(path: PathLike, overwrite: bool) -> None:
         raise FileExistsError(f"{path} already exists; use overwrite=True to replace it")
     if not os.access(path if os.path.exists(path) else os.path.dirname(os.path.realpath(path)), os.W_OK):
         raise PermissionError(f"cannot write {path}: permission denied")
+
+
+def require_output(path: PathLike, extensions: Sequence[str], overwrite: bool, inputs: Sequence[str] = ()) -> str:
+    """Returns the extension of `path` in lower case, after checking that it is one of these and can be written."""
+    extension = os.path.splitext(path)[1].lower()
+    if extension not in extensions:
+        raise ValueError(f"cannot write {path}: its name must end in {', '.join(extensions)}")
+    if os.path.realpath(path) in map(os.path.realpath, inputs):
+        raise ValueError(f"cannot write {path}: it is one of the inputs")
+    require_writable(path, overwrite)
+    return extension
 
 
 @contextlib.contextmanager

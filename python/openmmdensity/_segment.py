@@ -18,7 +18,32 @@ _CRYSTAL = re.compile(
     r"|^_symmetry\.space_group_name_H-M +['\"](?!P 1['\"])",
     re.MULTILINE,
 )
-_CELL = re.compile(r"^CRYST1([ \d.]{9})([ \d.]{9})([ \d.]{9})([ \d.]{7})([ \d.]{7})([ \d.]{7})", re.MULTILINE)
+_CELL = re.compile(r"^CRYST1" + r"( *\d+\.\d{3})" * 3 + r"( *\d+\.\d{2})" * 3, re.MULTILINE)
+
+
+class Header:
+    """What the start of a PDB or mmCIF file says about its cell. Any other file, or none, says nothing."""
+
+    def __init__(self, path: object) -> None:
+        self._name = path if isinstance(path, str) else "the trajectory"
+        text = ""
+        if isinstance(path, str) and os.path.isfile(path) and file_format(path) in ("PDB", "ENT", *MMCIF_FORMATS):
+            with reading(path), openany(path) as lines:
+                text = "".join(itertools.takewhile(lambda line: not line.startswith(("ATOM", "HETATM")), lines))
+        self._is_crystal = _CRYSTAL.search(text) is not None
+        # MDAnalysis misses a cell that is given once for all the models.
+        cell = _CELL.search(text)
+        self._box = box_of_cell([float(number) for number in cell.groups()]) if cell else None
+
+    def choose_box(self, stored: Floats | None) -> Floats | None:
+        """The box of a frame. A crystal's cell is none, since the file lacks the cell's other molecules."""
+        return None if self._is_crystal else self._box if stored is None else stored
+
+    def explain_no_box(self, frame: int) -> str:
+        """Why `choose_box` gave none."""
+        if self._is_crystal:
+            return f"the cell of {self._name} is a crystal's, not a simulation's box"
+        return f"frame {frame} of {self._name} has no box, or only a placeholder"
 
 
 class Segment:
@@ -26,6 +51,7 @@ class Segment:
 
     def __init__(self, path: str, structure: str, num_atoms: int) -> None:
         self.path = path
+        self._absolute_path = os.path.abspath(path)
         self._num_atoms = num_atoms
         self._format = file_format(path)
         self._reader: Any = open_coordinates(path, num_atoms)
@@ -34,13 +60,8 @@ class Segment:
                 f"{structure} has {num_atoms} atoms but {path} has {self._reader.n_atoms}; "
                 "give the structure of exactly the atoms that were saved"
             )
+        self.header = Header(path)
         with reading(path):
-            header = self._read_header()
-            #: Whether the file's cell is that of a crystal, whose other molecules the file does not hold.
-            self.is_crystal = _CRYSTAL.search(header) is not None
-            # MDAnalysis misses a cell that is given once for all the models.
-            cell = _CELL.search(header)
-            self._header_box = box_of_cell([float(number) for number in cell.groups()]) if cell else None
             #: The number of whole frames.
             self.count, is_cut = self._count_frames()
         if not self.count:
@@ -52,28 +73,22 @@ class Segment:
     def read(self, frames: range) -> Iterator[tuple[Any, Floats | None, float]]:
         """The positions in angstroms, the box in nm and the time in ps of each frame. Use them before the next."""
         if self._reader is None:
-            self._reader = open_coordinates(self.path, self._num_atoms)
-        cell, box = b"", self._header_box
+            self._reader = open_coordinates(self._absolute_path, self._num_atoms)
+        cell, box = b"", self.header.choose_box(None)
         for frame in frames:
             with reading(f"frame {frame} of {self.path}"):
                 step = self._reader[frame]
                 time = step.time
             dimensions = step.dimensions
             if cell != (cell := b"" if dimensions is None else dimensions.tobytes()):
-                box = box_of_cell(dimensions)
-            yield step.positions, None if self.is_crystal else box, time
+                box = self.header.choose_box(box_of_cell(dimensions))
+            yield step.positions, box, time
 
     def close(self) -> None:
         """Releases the file until it is next read."""
         if self._reader is not None:
             self._reader.close()
             self._reader = None
-
-    def _read_header(self) -> str:
-        if self._format not in ("PDB", "ENT", *MMCIF_FORMATS):
-            return ""
-        with openany(self.path) as lines:
-            return "".join(itertools.takewhile(lambda line: not line.startswith(("ATOM", "HETATM")), lines))
 
     def _count_frames(self) -> tuple[int, bool]:
         """The number of whole frames, and whether a part of another follows them."""

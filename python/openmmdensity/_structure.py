@@ -10,6 +10,7 @@ import MDAnalysis as mda
 import numpy as np
 from MDAnalysis.coordinates.core import get_reader_for
 from MDAnalysis.coordinates.memory import MemoryReader
+from MDAnalysis.guesser.tables import SYMB2Z
 from MDAnalysis.lib.mdamath import triclinic_box
 from MDAnalysis.lib.util import guess_format, openany
 from numpy.typing import NDArray
@@ -17,6 +18,7 @@ from openmm import unit
 
 from ._inputs import InputError
 from .files import Atoms
+from .radii import _group_elements
 
 MMCIF_FORMATS = ("CIF", "MMCIF", "PDBX")
 
@@ -59,6 +61,8 @@ def open_structure(path: str) -> mda.Universe:
         universe = _open_mmcif(path) if kind in MMCIF_FORMATS else mda.Universe(path)
     if not len(universe.atoms):
         raise InputError(f"cannot read {path}: it has no atoms")
+    if hasattr(universe.atoms, "names") and not all(column(universe.atoms, "elements")):
+        universe.add_TopologyAttr("elements", [name * (name in SYMB2Z) for name in _group_elements(universe.atoms)])
     return universe
 
 

@@ -19,7 +19,12 @@ from ._structure import later_locations, open_structure, quietly
 from .files.output import PathLike
 
 _BATCH_ATOMS = 2**18  # Frames times atoms in a batch: enough to fill a GPU, and 6 MB.
-_BATCH_FRAMES = 256
+_BATCH_FRAMES = 32
+
+
+def frames_per_batch(num_atoms: int) -> int:
+    """The number of frames in a batch. It depends on nothing else, so every run cuts the frames in the same way."""
+    return max(1, min(_BATCH_ATOMS // max(num_atoms, 1), _BATCH_FRAMES))
 
 
 class Batch(NamedTuple):
@@ -73,14 +78,18 @@ class Trajectory:
 
         #: The MDAnalysis Universe of the structure. It holds only the first chosen frame, as stored.
         self.universe = open_structure(structure)
-        if not paths and not hasattr(self.universe, "trajectory"):
+        #: Whether the structure has coordinates of its own.
+        self.structureHasFrames = hasattr(self.universe, "trajectory")
+        if not paths and not self.structureHasFrames:
             raise InputError(f"{structure} has no coordinates; give a trajectory after it")
         self._segments = [Segment(path, structure, len(self.universe.atoms)) for path in paths or [structure]]
         self._starts = [0, *itertools.accumulate(segment.count for segment in self._segments)]
+        #: The number of frames in the files.
+        self.numFrames = self._starts[-1]
         #: The numbers of the chosen frames.
-        self.frames = range(self._starts[-1])[start:stop:stride]
+        self.frames = range(self.numFrames)[start:stop:stride]
         if not self.frames:
-            raise InputError(f"start {start} and stop {stop} leave none of the {self._starts[-1]} frames")
+            raise InputError(f"start {start} and stop {stop} leave none of the {self.numFrames} frames")
 
         _, angstroms, self._first_box, _ = next(self._read(self.frames[:1]))
         cell = None if self._first_box is None else triclinic_box(*self._first_box * 10)
@@ -123,7 +132,7 @@ class Trajectory:
     def split(self, numAtoms: int, frames: range | None = None, limit: int = _BATCH_FRAMES) -> Iterator[range]:
         """Cuts frames, by default the chosen ones, into ranges of the size of a batch, at most ``limit``."""
         frames = self.frames if frames is None else frames
-        size = max(1, min(_BATCH_ATOMS // max(numAtoms, 1), limit))
+        size = max(1, min(frames_per_batch(numAtoms), limit))
         return (frames[at : at + size] for at in range(0, len(frames), size))
 
     def batches(self, atoms: mda.AtomGroup | None = None) -> Iterator[Batch]:
@@ -133,8 +142,8 @@ class Trajectory:
 
     def read(self, atoms: mda.AtomGroup, frames: range) -> Batch:
         """These frames of these atoms, as one batch."""
-        if frames and not 0 <= frames[0] <= frames[-1] < self._starts[-1]:
-            raise InputError(f"frames must ascend and lie within the {self._starts[-1]} that there are, got {frames}")
+        if frames and not 0 <= frames[0] <= frames[-1] < self.numFrames:
+            raise InputError(f"frames must ascend and lie within the {self.numFrames} that there are, got {frames}")
         key = atoms.indices.tobytes()
         if key not in self._gathers:
             self._gathers[key] = Gather(atoms, self._whole, self._first_positions, self._first_box)
@@ -158,10 +167,6 @@ class Trajectory:
             for frame, (angstroms, stored, time) in zip(part, segment.read(local), strict=True):
                 box = stored if self._box is None else self._box
                 if box is None and self.periodic:
-                    problem = (
-                        f"the cell of {segment.path} is a crystal's, not a simulation's box"
-                        if segment.is_crystal
-                        else f"frame {frame - start} of {segment.path} has no box, or only a placeholder"
-                    )
+                    problem = segment.header.explain_no_box(frame - start)
                     raise InputError(f"{problem}; leave out --periodic, or give a box with --box")
                 yield frame, angstroms, box, time

@@ -15,7 +15,7 @@ import openmm
 
 from .. import __version__
 
-COMMANDS: list[str] = []
+COMMANDS = ["density", "neighbors", "distances", "dielectric", "similar", "validate", "info"]
 
 _PROGRAM = "openmm-density"
 
@@ -65,7 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command, by default that of ``sys.argv``, and returns its exit status."""
     args = _parse(sys.argv[1:] if argv is None else argv)
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_: _report("warning", message)  # type: ignore[assignment]
+        warnings.showwarning = lambda message, *_: _report("warning", message)
         try:
             args.run(args)
         except (Exception, KeyboardInterrupt) as error:

@@ -69,6 +69,20 @@ def _parse_box(text: str) -> Floats:
     raise InputError(f"--box must be three lengths in nm, with or without a cell's three angles, got '{text}'")
 
 
+def add_radius(group: "argparse._ArgumentGroup") -> None:
+    """Adds --radius, which gives a list of (element, nm)."""
+    text = "add to or change Bondi's radii, as in Fe=0.2; repeatable"
+    group.add_argument("--radius", action="append", default=[], type=_parse_radius, metavar="ELEMENT=NM", help=text)
+
+
+def _parse_radius(text: str) -> tuple[str, float]:
+    element, _, radius = text.partition("=")
+    try:
+        return element, float(radius)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected an element and nm, as in Fe=0.2, got '{text}'") from None
+
+
 def add_output(parser: argparse.ArgumentParser, formats: str, *, required: bool = True) -> "argparse._ArgumentGroup":
     """Adds -o, --overwrite and --quiet, and returns their group. Write files through ``_publish.publishing``."""
     group = parser.add_argument_group("output")

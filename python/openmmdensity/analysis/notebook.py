@@ -1,0 +1,74 @@
+"""The density as an MDAnalysis analysis class."""
+
+import MDAnalysis as mda
+import numpy as np
+from MDAnalysis.analysis.base import AnalysisBase
+
+from .._gather import Gather, box_of_cell
+from .._inputs import Floats, InputError
+from .._segment import Header
+from ..analyzer import Analyzer
+from ..measure import Measure, native_measure
+from ..trajectory import frames_per_batch
+from .selection import Radii, Selection, average_by_residue
+
+
+class DensityAnalysis(AnalysisBase):  # type: ignore[misc]
+    """A measure's value for each of ``atoms`` in each frame of their Universe, in nm although MDAnalysis uses Å.
+
+    ``sources`` are by default the same atoms. ``periodic`` and ``asStored`` are as for a Trajectory, ``exclude`` and
+    ``radii`` as for ``TrajectoryAnalyzer.density``. After ``run``, ``results`` has ``values`` (frames by atoms), their
+    ``mean`` over the frames, and ``residueValues`` (frames by the residues that have one of the atoms).
+    """
+
+    def __init__(
+        self,
+        atoms: mda.AtomGroup | mda.Universe,
+        measure: Measure | None = None,
+        *,
+        sources: mda.AtomGroup | None = None,
+        exclude: str | None = None,
+        radii: Radii = None,
+        periodic: bool = False,
+        asStored: bool = False,
+        analyzer: Analyzer | None = None,
+        verbose: bool = False,
+    ) -> None:
+        if any(isinstance(group, mda.core.groups.UpdatingAtomGroup) for group in (atoms, sources)):
+            raise InputError("the atoms must be the same in every frame, but the selection has updating=True")
+        if sources is not None and sources.universe is not atoms.universe:
+            raise InputError("the sources must belong to the same Universe as the atoms")
+        self._atoms = atoms.atoms
+        super().__init__(atoms.universe.trajectory, verbose=verbose)
+        self._measure = Measure(native_measure(measure))
+        self._selection = Selection(self._atoms, sources, exclude)
+        self._selection.find_radii(atoms.universe, self._measure, radii)
+        self._periodic = periodic
+        self._whole = not periodic and not asStored
+        self._analyzer = analyzer or Analyzer()
+
+    def _prepare(self) -> None:
+        self.results.values = np.empty((self.n_frames, len(self._atoms)))
+        self._header = Header(getattr(self._trajectory, "filename", None))
+        self._gather: Gather | None = None
+        self._waiting: list[tuple[Floats, Floats | None]] = []
+
+    def _single_frame(self) -> None:
+        step = self._ts
+        box = self._header.choose_box(box_of_cell(step.dimensions))
+        if box is None and self._periodic:
+            raise InputError(f"{self._header.explain_no_box(step.frame)}; leave out periodic=True")
+        if self._gather is None:
+            self._gather = Gather(self._atoms.universe.atoms[self._selection.read], self._whole, step.positions, box)
+        self._waiting.append((self._gather(step.positions, box, step.frame), box))
+        done = self._frame_index + 1
+        if done == self.n_frames or len(self._waiting) == frames_per_batch(len(self._selection.read)):
+            positions, boxes = (np.array(column) for column in zip(*self._waiting, strict=True))
+            self.results.values[done - len(positions) : done] = self._analyzer.density(
+                positions, self._measure, box=boxes if self._periodic else None, **self._selection.for_analyzer()
+            )
+            self._waiting.clear()
+
+    def _conclude(self) -> None:
+        self.results.mean = self.results.values.mean(0)
+        self.results.residueValues = average_by_residue(self.results.values, self._atoms.resindices)

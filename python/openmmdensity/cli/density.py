@@ -1,0 +1,33 @@
+"""Measure how crowded each atom is in each frame."""
+
+import argparse
+
+from . import measures, options, runs
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Adds the command's arguments."""
+    options.add_input(parser)
+    runs.add_sources(measures.add_measure(parser))
+    output = runs.add_run(parser, ".h5, .csv, .npy (frames by atoms), or .pdb (time averages as B-factors)")
+    output.add_argument("--per-residue", action="store_true", help="average over the selected atoms of each residue")
+    output.add_argument("--plot", metavar="FILE", help="draw the residues' profile and a map over time (.png, .pdf)")
+
+
+def run(args: argparse.Namespace) -> None:
+    """Runs the command."""
+    measure = measures.make_measure(args)
+    with runs.running(args, args.output, args.plot) as (analyzer, trajectory):
+        analyzer.density(
+            trajectory,
+            args.output,
+            measure,
+            select=args.select,
+            sources=args.sources,
+            exclude=args.exclude,
+            radii=dict(args.radius) or None,
+            perResidue=args.per_residue,
+            plot=args.plot,
+            overwrite=args.overwrite,
+            resume=args.resume,
+        )

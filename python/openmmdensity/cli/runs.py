@@ -1,0 +1,48 @@
+"""The options of commands that run a TrajectoryAnalyzer: sources, resuming and clusters."""
+
+import argparse
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from . import options
+
+if TYPE_CHECKING:
+    from ..analysis.analyzer import TrajectoryAnalyzer
+    from ..trajectory import Trajectory
+
+
+def add_sources(group: "argparse._ArgumentGroup") -> None:
+    """Adds --sources and --exclude."""
+    group.add_argument("--sources", metavar="TEXT", help="a selection of the atoms that count (default: --select)")
+    group.add_argument("--exclude", choices=("residue", "segment"), help="leave out the pairs within one of these")
+
+
+def add_run(parser: argparse.ArgumentParser, formats: str, *, required: bool = True) -> "argparse._ArgumentGroup":
+    """Adds the options for the output and for where to compute, and returns the output's group."""
+    output = options.add_output(parser, formats, required=required)
+    output.add_argument("--resume", action="store_true", help="continue an interrupted run of the same command")
+    cluster = options.add_platform(parser).add_mutually_exclusive_group()
+    cluster.add_argument("--workers", type=int, metavar="N", help="start N Dask workers on this machine")
+    cluster.add_argument("--scheduler", metavar="ADDRESS", help="use the workers of a running Dask scheduler")
+    return output
+
+
+@contextlib.contextmanager
+def running(args: argparse.Namespace, *outputs: str | None) -> Iterator[tuple["TrajectoryAnalyzer", "Trajectory"]]:
+    """Opens the input and the platform or cluster, and afterwards prints the closing line."""
+    from ..analysis.analyzer import TrajectoryAnalyzer
+
+    trajectory = options.open_trajectory(args)
+    with contextlib.ExitStack() as stack:
+        client = None
+        if args.workers is not None or args.scheduler is not None:
+            from ..analysis import cluster
+
+            opened = cluster.connect(args.scheduler) if args.workers is None else cluster.start_workers(args.workers)
+            client = stack.enter_context(opened)
+        properties = options.platform_properties(args)
+        analyzer = TrajectoryAnalyzer(args.platform, properties, client=client, progress=not args.quiet)
+        yield analyzer, trajectory
+    frames = f"{len(trajectory)} frame{'s' * (len(trajectory) != 1)}"
+    options.summarize(args, f"{', '.join(filter(None, outputs))}: {frames}", analyzer.platform)
