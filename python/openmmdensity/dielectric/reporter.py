@@ -1,5 +1,6 @@
 """A reporter that keeps the mean dielectric map of a running simulation in a file."""
 
+import functools
 import os
 from typing import Any, Self
 
@@ -44,7 +45,7 @@ class DielectricReporter:
         self._path = os.path.abspath(file)
         check_map_file(self._path, overwrite)
         self._interval, self._save_every, self._overwrite = int(reportInterval), int(saveEvery), overwrite
-        self._start = lambda start: MapAverage(dielectric, start, grid, fit=fit, spacing=spacing, padding=padding)
+        self._start = functools.partial(MapAverage, dielectric, grid=grid, fit=fit, spacing=spacing, padding=padding)
         self._average = None if reference is None else self._start(reference)
         self._saved = 0
 

@@ -1,0 +1,252 @@
+"""The local dielectric constant: a map, or values for atoms, residues or probe sites."""
+
+import argparse
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import files
+from .._inputs import Floats, InputError
+from .._publish import publishing, require_writable
+from ..dielectric import ApbsInput, Dielectric, MapAverage
+from ..dielectric.fitting import superpose
+from ..dielectric.maps import MAP_EXTENSIONS, PICTURE_EXTENSIONS
+from . import options
+
+if TYPE_CHECKING:
+    from ..trajectory import Batch, Trajectory
+
+_TABLE_EXTENSIONS = (".h5", ".hdf5", ".csv", ".npy")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Adds the command's arguments."""
+    parser.epilog = 'The selection "solute" is everything, less any water and the single ions that come with it.'
+    options.add_input(parser, select="solute")
+    group = options.add_output(
+        parser,
+        f"the mean map ({' '.join(MAP_EXTENSIONS)}), a picture of it ({' '.join(PICTURE_EXTENSIONS)}), "
+        f"or each atom's value in each frame ({' '.join(_TABLE_EXTENSIONS)})",
+    )
+    group.add_argument("--picture", metavar="FILE", help="with a map: also draw slices through it")
+    group.add_argument("--apbs", action="store_true", help="with a map: also write input for APBS, named after OUT")
+    columns = group.add_mutually_exclusive_group()
+    columns.add_argument("--per-residue", action="store_true", help="write values for residues, not atoms")
+    columns.add_argument(
+        "--probe",
+        action="append",
+        nargs=3,
+        type=float,
+        metavar=("X", "Y", "Z"),
+        help="write the value at this site of the reference, in nm, not at atoms; repeatable",
+    )
+
+    group = parser.add_argument_group("model")
+    for name, default, meaning in (
+        ("inside", 4.0, "the dielectric constant at the centre of an atom"),
+        ("outside", 80.0, "that of the solvent"),
+        ("sigma", 0.93, "the width of an atom's Gaussian, in radii"),
+        ("exponent", 1.0, "above 1, atoms get sharper edges"),
+    ):
+        group.add_argument(
+            f"--{name}", type=float, default=default, metavar="X", help=f"{meaning} (default: {default})"
+        )
+    group.add_argument(
+        "--radii",
+        metavar="FILE",
+        help="radii and charges from a .pqr, or an OpenMM System as .xml (default: a PQR structure's, or Bondi's)",
+    )
+    group.add_argument(
+        "--radius",
+        action="append",
+        default=[],
+        type=_element_and_radius,
+        metavar="ELEMENT=NM",
+        help="add to or change Bondi's table, as in Fe=0.2; repeatable",
+    )
+
+    group = parser.add_argument_group("maps and probes")
+    group.add_argument("--spacing", type=float, default=0.05, metavar="NM", help="the grid's step (default: 0.05)")
+    group.add_argument("--padding", type=float, default=1.0, metavar="NM", help="its margin (default: 1.0)")
+    group.add_argument(
+        "--reference", metavar="FILE", help="fit frames to this (default: STRUCTURE, or else the first frame)"
+    )
+    fitting = group.add_mutually_exclusive_group()
+    fitting.add_argument("--fit", metavar="TEXT", help="the atoms of the solute to fit on (default: all)")
+    fitting.add_argument("--no-fit", action="store_true", help="leave frames where they are, as --periodic does")
+    options.add_platform(parser)
+
+
+def _element_and_radius(text: str) -> tuple[str, float]:
+    element, _, radius = text.partition("=")
+    try:
+        return element, float(radius)
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"expected an element and a radius in nm, as in Fe=0.2, got '{text}'"
+        ) from None
+
+
+def run(args: argparse.Namespace) -> None:
+    """Runs the command."""
+    from ._solute import read_parameters, read_reference, select_solute
+
+    is_table = _check_options(args)
+    analyzer = options.open_analyzer(args)
+    trajectory = options.open_trajectory(args)
+    atoms = select_solute(trajectory, args.select)
+    radii, charges = read_parameters(args, atoms)
+    model = Dielectric(
+        radii, inside=args.inside, outside=args.outside, sigma=args.sigma, exponent=args.exponent, analyzer=analyzer
+    )
+    if is_table and not args.probe:
+        _write_table(args, trajectory, atoms, model, None, False)
+    else:
+        reference, fit = read_reference(args, trajectory, atoms), _fitted_atoms(args, trajectory, atoms)
+        if is_table:
+            _write_table(args, trajectory, atoms, model, reference, fit)
+        else:
+            _write_maps(args, trajectory, atoms, model, reference, fit, charges)
+    what = f"wrote {args.output} from {len(trajectory)} frames of {len(atoms)} atoms"
+    if args.apbs:
+        what += f", and {_apbs_path(args)} for APBS to run in its folder"
+    options.summarize(args, what, analyzer.platform)
+
+
+def _apbs_path(args: argparse.Namespace) -> Path:
+    return Path(args.output).with_suffix(".in")
+
+
+def _extension(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def _check_options(args: argparse.Namespace) -> bool:
+    """Refuses options that would have no effect, and output that cannot be written. Returns whether OUT is a table."""
+    known = MAP_EXTENSIONS + PICTURE_EXTENSIONS + _TABLE_EXTENSIONS
+    if _extension(args.output) not in known:
+        raise InputError(f"cannot write {args.output}: its name must end in one of {' '.join(known)}")
+    if args.picture and _extension(args.picture) not in PICTURE_EXTENSIONS:
+        raise InputError(f"cannot write {args.picture}: a picture's name must end in {' or '.join(PICTURE_EXTENSIONS)}")
+    is_table = _extension(args.output) in _TABLE_EXTENSIONS
+    for applies, names, reason in (
+        (is_table, ("apbs", "picture"), "needs a map as OUT, such as a .dx"),
+        (not is_table, ("per_residue", "probe"), "needs a table as OUT, such as a .csv"),
+        (is_table and not args.probe, ("fit", "reference"), "is only for maps and probes"),
+        (args.periodic, ("apbs", "fit", "reference"), "needs whole molecules; leave out --periodic"),
+    ):
+        for name in names:
+            if applies and getattr(args, name):
+                raise InputError(f"--{name.replace('_', '-')} {reason}")
+    beside = ApbsInput.getFiles(_apbs_path(args)).values() if args.apbs else []
+    for path in filter(None, (args.output, args.picture, *beside)):
+        require_writable(path, args.overwrite)
+    return is_table
+
+
+def _fitted_atoms(args: argparse.Namespace, trajectory: "Trajectory", atoms: Any) -> Any:
+    """The positions in the solute of the atoms to fit on, or False."""
+    if args.no_fit or args.periodic:
+        return False
+    rows = np.flatnonzero(np.isin(atoms.indices, trajectory.select(args.fit).indices if args.fit else atoms.indices))
+    if len(rows) < min(3, len(atoms)):
+        raise InputError(f"--fit '{args.fit}' matches {len(rows)} atoms of the solute, but a fit needs at least 3")
+    return rows
+
+
+def _batches(args: argparse.Namespace, trajectory: "Trajectory", atoms: Any) -> Iterator["Batch"]:
+    from tqdm import tqdm
+
+    with tqdm(total=len(trajectory), unit="frame", leave=False, disable=args.quiet or None) as progress:
+        for frames in trajectory.split(len(atoms), limit=8):
+            yield trajectory.read(atoms, frames)
+            progress.update(len(frames))
+
+
+def _write_maps(
+    args: argparse.Namespace,
+    trajectory: "Trajectory",
+    atoms: Any,
+    model: Dielectric,
+    reference: Floats,
+    fit: Any,
+    charges: Floats | None,
+) -> None:
+    settings = {"fit": fit, "spacing": args.spacing, "padding": args.padding}
+    average = MapAverage(model, reference, **settings)
+    apbs = None
+    if args.apbs:
+        if charges is None:
+            raise InputError(f"--apbs needs charges, and {args.structure} has none; use a PQR file, or see --radii")
+        apbs = ApbsInput(model, reference, charges, **settings)
+    for batch in _batches(args, trajectory, atoms):
+        average.add(batch.positions, box=batch.boxes)
+        if apbs:
+            apbs.add(batch.positions)
+    for path in dict.fromkeys(filter(None, (args.output, args.picture))):
+        average.getMap().save(path, overwrite=args.overwrite)
+    if apbs:
+        apbs.save(_apbs_path(args), overwrite=args.overwrite)
+
+
+def _write_table(
+    args: argparse.Namespace,
+    trajectory: "Trajectory",
+    atoms: Any,
+    model: Dielectric,
+    reference: Floats | None,
+    fit: Any,
+) -> None:
+    def compute(batch: "Batch") -> Floats:
+        if reference is None:
+            of = model.ofResidues if args.per_residue else model.ofAtoms
+            return of(batch.positions, atoms.resindices, box=batch.boxes)
+        positions = batch.positions
+        if fit is not False:
+            pairs = zip(positions, batch.frames, strict=True)
+            positions = np.array([superpose(frame, reference, fit, number)[0] for frame, number in pairs])
+        return model.at(positions, args.probe, box=batch.boxes)
+
+    description = _describe(args, atoms, model)
+    with publishing(args.output, args.overwrite) as path, contextlib.ExitStack() as stack:
+        if _extension(path) == ".npy":
+            file = stack.enter_context(open(path, "wb"))
+            shape = (len(trajectory), *description.fields["values"].shape)
+            np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": shape})
+            for batch in _batches(args, trajectory, atoms):
+                file.write(compute(batch).astype("<f8").tobytes())
+        else:
+            writer = stack.enter_context(files.openWriter(path, description))
+            for batch in _batches(args, trajectory, atoms):
+                writer.extend(batch.frames, batch.times, values=compute(batch))
+
+
+def _describe(args: argparse.Namespace, atoms: Any, model: Dielectric) -> files.Description:
+    """A density file whose measure is "dielectric". Probes take the place of atoms."""
+    from .._structure import identify
+
+    if args.probe:
+        numbers = np.arange(len(args.probe))
+        names, blank = [" ".join(map(str, site)) for site in args.probe], [""] * len(numbers)
+        probes = files.Atoms(names, blank, numbers, ["probe"] * len(numbers), numbers.astype(str), blank)
+        description = files.describeDensity(model.measure, probes, periodic=args.periodic)
+        description.constants["points"] = np.array(args.probe)
+    else:
+        everything = atoms.universe.atoms
+        radii = np.zeros(len(everything))
+        radii[atoms.indices] = model.radii
+        description = files.describeDensity(
+            model.measure,
+            identify(everything),
+            periodic=args.periodic,
+            particles=atoms.indices,
+            groups=everything.resindices,
+            radii=radii,
+            perResidue=args.per_residue,
+        )
+    description.attributes |= {"measure": "dielectric", "inside": model.inside, "outside": model.outside}
+    return description

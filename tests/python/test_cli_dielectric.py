@@ -1,0 +1,113 @@
+import csv
+from pathlib import Path
+
+import gridData
+import MDAnalysis as mda
+import numpy as np
+import openmm
+import pytest
+from MDAnalysisTests import datafiles
+from openmm import app
+from scipy.spatial.distance import cdist
+from scipy.spatial.transform import Rotation
+
+import openmmdensity as od
+from openmmdensity.cli import main
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:MDAnalysis")
+VILLIN = str(Path(app.__file__).parent / "data" / "test.pdb")
+
+
+@pytest.fixture
+def peptide(tmp_path, monkeypatch):
+    """Four residues as peptide.pqr and peptide.pdb in the current folder, and tumbling in tumbling.dcd."""
+    monkeypatch.chdir(tmp_path)
+    atoms = mda.Merge(mda.Universe(datafiles.PQR).residues[:4].atoms).atoms
+    atoms.write("peptide.pqr")
+    atoms.write("peptide.pdb")
+    start = atoms.positions
+    with mda.Writer("tumbling.dcd", len(atoms)) as writer:
+        for turn in Rotation.random(3, 8):
+            atoms.positions = turn.apply(start) + 30
+            writer.write(atoms)
+    return mda.Universe("peptide.pqr").atoms
+
+
+def dielectric(command):
+    return main(["dielectric", *command.split()])
+
+
+def brute_force(atoms, angstroms, counts=1):
+    return 4 + 76 * np.prod(1 - counts * np.exp(-((cdist(angstroms, atoms.positions) / (0.93 * atoms.radii)) ** 2)), 1)
+
+
+def test_the_mean_map_lies_on_the_structure(peptide):
+    assert dielectric("peptide.pqr tumbling.dcd -o mean.dx --spacing 0.2 --picture mean.png") == 0
+    read = gridData.Grid("mean.dx")
+    np.testing.assert_allclose(read.grid.ravel(), brute_force(peptide, list(read.centers())), atol=0.02)
+    assert Path("mean.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_reference_and_fit_place_the_map(peptide):
+    peptide.translate([11, 0, -5]).write("moved.pdb")
+    assert dielectric("peptide.pqr tumbling.dcd -o mean.mrc --spacing 0.2 --reference moved.pdb --fit backbone") == 0
+    read = gridData.Grid("mean.mrc")
+    np.testing.assert_allclose(read.grid.ravel(), brute_force(peptide, list(read.centers())), atol=0.02)
+
+
+def test_atoms_residues_and_probes(peptide):
+    residues = peptide.resindices
+    expected = brute_force(peptide, peptide.positions, residues[:, None] != residues)
+    assert dielectric("peptide.pdb tumbling.dcd --radii peptide.pqr -o atoms.npy") == 0
+    np.testing.assert_allclose(np.load("atoms.npy"), [expected] * 3, atol=0.02)
+
+    assert dielectric("peptide.pqr -o residues.h5 --per-residue") == 0
+    with od.load("residues.h5") as file:
+        assert (file.measure, file.inside, file.outside) == ("dielectric", 4, 80)
+        assert file.residues["name"].tolist() == ["MET", "ARG", "ILE", "ILE"]
+        np.testing.assert_allclose(file[0], np.bincount(residues, expected) / np.bincount(residues), atol=0.02)
+
+    sites = peptide.positions[[0, 40]] + 1
+    probes = " ".join("--probe {:f} {:f} {:f}".format(*site / 10) for site in sites)
+    assert dielectric(f"peptide.pqr tumbling.dcd -o probes.csv {probes}") == 0
+    values = [float(row["value"]) for row in csv.DictReader(Path("probes.csv").read_text().splitlines())]
+    np.testing.assert_allclose(values, np.tile(brute_force(peptide, sites), 3), atol=0.02)
+
+
+def test_the_solute_leaves_out_water_and_ions_and_takes_radii_from_a_system(tmp_path):
+    pdb = app.PDBFile(VILLIN)
+    system = app.ForceField("amber14-all.xml", "amber14/tip3p.xml").createSystem(pdb.topology)
+    (tmp_path / "system.xml").write_text(openmm.XmlSerializer.serialize(system))
+    assert main(["dielectric", VILLIN, "-o", str(tmp_path / "out.h5"), "--radii", str(tmp_path / "system.xml")]) == 0
+    with od.load(tmp_path / "out.h5") as file:
+        assert file.particles.tolist() == [atom.index for atom in pdb.topology.atoms() if atom.residue.index < 35]
+        np.testing.assert_array_equal(file.radii[file.particles], od.getRadii(system)[file.particles])
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("peptide.pqr -o out.txt", "must end in one of .dx"),
+        ("peptide.pqr -o earlier.dx", "use --overwrite"),
+        ("peptide.pqr -o earlier.mrc --apbs", "earlier_y.dx already exists"),
+        ("peptide.pdb -o out.dx --apbs", "--apbs needs charges"),
+        ("peptide.pqr -o out.csv --apbs", "--apbs needs a map"),
+        ("peptide.pqr -o out.dx --per-residue", "--per-residue needs a table"),
+        ("peptide.pqr -o out.dx --periodic --fit backbone", "--fit needs whole molecules"),
+        ("peptide.pqr -o out.dx --spacing 0", "spacing must be positive"),
+        ("peptide.pdb -o out.dx --radii reversed.pqr", "another order"),
+        ("peptide.pdb -o out.dx --radii short.pqr", "short.pqr has 5 atoms"),
+        ("iron.pdb -o out.dx", "the element Fe (atom 0, FE)"),
+    ],
+)
+def test_bad_input_is_named_and_nothing_is_written(peptide, capsys, command, message):
+    for name in ("earlier.dx", "earlier_y.dx"):
+        Path(name).write_text("earlier")
+    peptide[::-1].write("reversed.pqr")
+    peptide[:5].write("short.pqr")
+    peptide[0].name = "FE"
+    peptide.write("iron.pdb")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert dielectric(command) == 1
+    assert message in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before

@@ -1,0 +1,57 @@
+"""The examples, run briefly as users run them."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import openmmdensity as od
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def run(command, folder):
+    name, *options = command.split()
+    result = subprocess.run([sys.executable, EXAMPLES / name, *options], cwd=folder, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def table(output, start):
+    """The numbers that follow a pattern at the start of a line."""
+    return np.array([line.split() for line in re.findall(rf"^{start}([ \d.]+)$", output, re.MULTILINE)], float)
+
+
+def test_buried_residues_finds_the_core_and_keeps_earlier_output(tmp_path):
+    output = run("buried_residues.py --steps 4 --interval 2", tmp_path)
+    buried, exposed = output.split("Most buried")[1].split("Most exposed")
+    assert set(re.findall(r"PHE (\d+)", buried)) == {"6", "10", "17"}  # Villin's hydrophobic core.
+    assert table(buried, r"  \w+ \d+")[:, 1].mean() < table(exposed, r"  \w+ \d+")[:, 1].mean() / 2
+
+    first = {path: path.read_bytes() for path in tmp_path.rglob("*.h5")}
+    run("buried_residues.py --steps 1 --interval 1", tmp_path)
+    assert len(first) == 2
+    assert all(path.read_bytes() == content for path, content in first.items())
+    assert od.load(tmp_path / "output" / "villin-2" / "waters.h5").steps.tolist() == [1]
+
+
+def test_dry_pocket_pushes_water_away(tmp_path):
+    output = run("dry_pocket.py --steps 40 --samples 1", tmp_path)
+    assert table(output, "drying")[0, 1] < 0.7 * table(output, "free")[0, 1]
+
+
+def test_metadynamics_builds_a_bias_where_the_peptide_was(tmp_path):
+    output = run("metadynamics.py --steps 500", tmp_path)
+    smallest, largest, _ = table(output, "metadynamics")[0]
+    distances, energies = table(output.replace("#", ""), " ").T
+    assert smallest - 0.03 < distances[energies.argmin()] < largest + 0.03
+    assert energies.max() > 5
+
+
+def test_plane_lines_up(tmp_path):
+    cycles, neighbors, alignment, _ = table(run("plane.py --objects 1000 --cycles 10", tmp_path), " ").T
+    assert cycles.tolist() == [1, 2, 5, 10]
+    assert 29 < neighbors[0] < 31
+    assert alignment[0] < 0.3 < 0.8 < alignment[-1]
