@@ -61,6 +61,10 @@ def test_atoms_residues_and_probes(peptide):
     assert dielectric("peptide.pdb tumbling.dcd --radii peptide.pqr -o atoms.npy") == 0
     np.testing.assert_allclose(np.load("atoms.npy"), [expected] * 3, atol=0.02)
 
+    assert dielectric("peptide.pqr -o atoms.pdb") == 0
+    assert "value = 0 + 0.1 * B" in Path("atoms.pdb").read_text()
+    np.testing.assert_allclose(mda.Universe("atoms.pdb").atoms.tempfactors / 10, expected, atol=0.02)
+
     assert dielectric("peptide.pqr -o residues.h5 --per-residue") == 0
     with od.load("residues.h5") as file:
         assert (file.measure, file.inside, file.outside) == ("dielectric", 4, 80)
@@ -72,6 +76,13 @@ def test_atoms_residues_and_probes(peptide):
     assert dielectric(f"peptide.pqr tumbling.dcd -o probes.csv {probes}") == 0
     values = [float(row["value"]) for row in csv.DictReader(Path("probes.csv").read_text().splitlines())]
     np.testing.assert_allclose(values, np.tile(brute_force(peptide, sites), 3), atol=0.02)
+
+
+def test_periodic_images_fill_a_map(peptide):
+    assert dielectric("peptide.pqr -o box.mrc --spacing 0.25 --periodic --box 2,2,2") == 0
+    values = gridData.Grid("box.mrc").grid
+    assert values.min() < 10
+    np.testing.assert_allclose(values[:-8], values[8:], atol=0.01)
 
 
 def test_the_solute_leaves_out_water_and_ions_and_takes_radii_from_a_system(tmp_path):
@@ -90,6 +101,7 @@ def test_the_solute_leaves_out_water_and_ions_and_takes_radii_from_a_system(tmp_
         ("peptide.pqr -o out.txt", "must end in one of .dx"),
         ("peptide.pqr -o earlier.dx", "use --overwrite"),
         ("peptide.pqr -o earlier.mrc --apbs", "earlier_y.dx already exists"),
+        ("peptide.pdb -o peptide.pdb --overwrite", "one of the input files"),
         ("peptide.pdb -o out.dx --apbs", "--apbs needs charges"),
         ("peptide.pqr -o out.csv --apbs", "--apbs needs a map"),
         ("peptide.pqr -o out.dx --per-residue", "--per-residue needs a table"),

@@ -1,10 +1,11 @@
 """The local dielectric constant: a map, or values for atoms, residues or probe sites."""
 
 import argparse
-import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from . import options
 if TYPE_CHECKING:
     from ..trajectory import Batch, Trajectory
 
-_TABLE_EXTENSIONS = (".h5", ".hdf5", ".csv", ".npy")
+_TABLE_EXTENSIONS = (".h5", ".hdf5", ".csv", ".npy", ".pdb")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group = options.add_output(
         parser,
         f"the mean map ({' '.join(MAP_EXTENSIONS)}), a picture of it ({' '.join(PICTURE_EXTENSIONS)}), "
-        f"or each atom's value in each frame ({' '.join(_TABLE_EXTENSIONS)})",
+        "each atom's value in each frame (.h5 .csv .npy), or its mean as a B-factor (.pdb)",
     )
     group.add_argument("--picture", metavar="FILE", help="with a map: also draw slices through it")
     group.add_argument("--apbs", action="store_true", help="with a map: also write input for APBS, named after OUT")
@@ -60,14 +61,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="radii and charges from a .pqr, or an OpenMM System as .xml (default: a PQR structure's, or Bondi's)",
     )
-    group.add_argument(
-        "--radius",
-        action="append",
-        default=[],
-        type=_element_and_radius,
-        metavar="ELEMENT=NM",
-        help="add to or change Bondi's table, as in Fe=0.2; repeatable",
-    )
+    options.add_radius(group)
 
     group = parser.add_argument_group("maps and probes")
     group.add_argument("--spacing", type=float, default=0.05, metavar="NM", help="the grid's step (default: 0.05)")
@@ -79,16 +73,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     fitting.add_argument("--fit", metavar="TEXT", help="the atoms of the solute to fit on (default: all)")
     fitting.add_argument("--no-fit", action="store_true", help="leave frames where they are, as --periodic does")
     options.add_platform(parser)
-
-
-def _element_and_radius(text: str) -> tuple[str, float]:
-    element, _, radius = text.partition("=")
-    try:
-        return element, float(radius)
-    except ValueError:
-        raise argparse.ArgumentTypeError(
-            f"expected an element and a radius in nm, as in Fe=0.2, got '{text}'"
-        ) from None
 
 
 def run(args: argparse.Namespace) -> None:
@@ -111,7 +95,7 @@ def run(args: argparse.Namespace) -> None:
             _write_table(args, trajectory, atoms, model, reference, fit)
         else:
             _write_maps(args, trajectory, atoms, model, reference, fit, charges)
-    what = f"wrote {args.output} from {len(trajectory)} frames of {len(atoms)} atoms"
+    what = f"{args.output}: {len(trajectory)} frame{'s' * (len(trajectory) != 1)} of {len(atoms)} atoms"
     if args.apbs:
         what += f", and {_apbs_path(args)} for APBS to run in its folder"
     options.summarize(args, what, analyzer.platform)
@@ -136,14 +120,22 @@ def _check_options(args: argparse.Namespace) -> bool:
     for applies, names, reason in (
         (is_table, ("apbs", "picture"), "needs a map as OUT, such as a .dx"),
         (not is_table, ("per_residue", "probe"), "needs a table as OUT, such as a .csv"),
+        (_extension(args.output) == ".pdb", ("probe",), "needs a table as OUT, such as a .csv"),
         (is_table and not args.probe, ("fit", "reference"), "is only for maps and probes"),
         (args.periodic, ("apbs", "fit", "reference"), "needs whole molecules; leave out --periodic"),
     ):
         for name in names:
             if applies and getattr(args, name):
                 raise InputError(f"--{name.replace('_', '-')} {reason}")
+    if args.no_fit and args.reference:
+        raise InputError("--reference has no effect with --no-fit; leave out one of them")
     beside = ApbsInput.getFiles(_apbs_path(args)).values() if args.apbs else []
+    inputs = {
+        os.path.realpath(path) for path in (args.structure, *args.trajectories, args.radii, args.reference) if path
+    }
     for path in filter(None, (args.output, args.picture, *beside)):
+        if os.path.realpath(path) in inputs:
+            raise InputError(f"cannot write {path}: it is one of the input files")
         require_writable(path, args.overwrite)
     return is_table
 
@@ -201,6 +193,8 @@ def _write_table(
     reference: Floats | None,
     fit: Any,
 ) -> None:
+    from ..analysis import export
+
     def compute(batch: "Batch") -> Floats:
         if reference is None:
             of = model.ofResidues if args.per_residue else model.ofAtoms
@@ -211,18 +205,20 @@ def _write_table(
             positions = np.array([superpose(frame, reference, fit, number)[0] for frame, number in pairs])
         return model.at(positions, args.probe, box=batch.boxes)
 
-    description = _describe(args, atoms, model)
-    with publishing(args.output, args.overwrite) as path, contextlib.ExitStack() as stack:
-        if _extension(path) == ".npy":
-            file = stack.enter_context(open(path, "wb"))
-            shape = (len(trajectory), *description.fields["values"].shape)
-            np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": shape})
-            for batch in _batches(args, trajectory, atoms):
-                file.write(compute(batch).astype("<f8").tobytes())
-        else:
-            writer = stack.enter_context(files.openWriter(path, description))
+    converters: dict[str, Callable[[files.FrameFile, str], None]] = {
+        ".npy": export.write_npy,
+        ".csv": export.write_csv,
+        ".pdb": partial(export.write_pdb, trajectory=trajectory),
+    }
+    convert = converters.get(_extension(args.output))
+    with publishing(args.output, args.overwrite) as path, TemporaryDirectory(dir=os.path.dirname(path)) as folder:
+        store = os.path.join(folder, "values.h5") if convert else path
+        with files.openWriter(store, _describe(args, atoms, model)) as writer:
             for batch in _batches(args, trajectory, atoms):
                 writer.extend(batch.frames, batch.times, values=compute(batch))
+        if convert:
+            with files.load(store) as file:
+                convert(file, path)
 
 
 def _describe(args: argparse.Namespace, atoms: Any, model: Dielectric) -> files.Description:
