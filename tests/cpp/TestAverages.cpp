@@ -105,6 +105,8 @@ TEST_P(OnPlatform, AveragesIgnoreTheTrialsOfABarostat) {
 }
 
 TEST_P(OnPlatform, AveragesIgnoreTheMinimizerAndQueries) {
+    if (isPocl())
+        GTEST_SKIP() << "OpenMM's minimizer does not run on PoCL";
     AveragedLiquid liquid;
     liquid.addAveraging(1);
     liquid.force->setMovingAverageWeights(0.5, 0.25);

@@ -347,6 +347,8 @@ TEST_P(OnPlatform, BiasOnAVirtualSiteReachesItsParents) {
 }
 
 TEST_P(OnPlatform, BiasIsMinimized) {
+    if (isPocl())
+        GTEST_SKIP() << "OpenMM's minimizer does not run on PoCL";
     Simulation simulation(makeLiquid(8, 10).withoutBox());
     DensityForce& force = simulation.addDensity(simulation.scene, Measure::distanceSum());
     force.setEnergyFunction("100*(rho-3)^2");

@@ -54,7 +54,7 @@ public:
     }
 
     double getNearestDistance(Vec3 delta) const {
-        if (box == Box())
+        if (dualLengths == Vec3())
             return norm(delta);
         for (int k = 0; k < 3; k++)
             delta -= box[k] * std::rint(delta.dot(duals[k]));

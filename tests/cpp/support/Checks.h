@@ -4,6 +4,7 @@
 
 #include "BruteForce.h"
 #include "Fixture.h"
+#include <algorithm>
 
 namespace DensityPlugin::Testing {
 

@@ -34,6 +34,8 @@ protected:
     static const Target& target() { return GetParam(); }
     /** The one Analyzer that all cases of this Target share. */
     static Analyzer& analyzer();
+    /** Whether this is OpenCL on PoCL, where OpenMM's own minimizer crashes even without the plugin. */
+    static bool isPocl();
 };
 
 /** The text of a file in the folder of test data. */

@@ -73,6 +73,10 @@ Analyzer& OnPlatform::analyzer() {
     return *analyzers.at(target().getName());
 }
 
+bool OnPlatform::isPocl() {
+    return analyzer().getProperties()["OpenCLPlatformName"] == "Portable Computing Language";
+}
+
 std::string readDataFile(const std::string& name) {
     const std::string path = findFolder("DENSITY_TEST_DATA", DEFAULT_DENSITY_TEST_DATA) + "/" + name;
     std::ifstream file(path);
