@@ -13,7 +13,7 @@ function(configure_density_target target)
     target_compile_features(${target} PUBLIC cxx_std_17)
     # Fused multiply-adds would make platforms disagree about pairs at the cutoff.
     target_compile_options(${target} PRIVATE -Wall -Wextra -ffp-contract=off -fno-math-errno)
-    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON INSTALL_RPATH "$ORIGIN;$ORIGIN/..")
+    set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON INSTALL_RPATH "$ORIGIN;$ORIGIN/..")
 endfunction()
 
 # A library that gives one of OpenMM's platforms the kernels. DENSITY_PLUGINS, a global property, lists them.

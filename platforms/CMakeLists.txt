@@ -1,1 +1,5 @@
 add_subdirectory(reference)
+add_subdirectory(cpu)
+add_subdirectory(common)
+add_subdirectory(opencl)
+add_subdirectory(cuda)

@@ -87,9 +87,13 @@ void requireHostMemory(double bytes, const std::string& what, const char* remedy
         requireMemory(bytes, getAvailableHostMemory(), "host", what, remedy);
 }
 
+void failNoDeviceArrays() {
+    fail("device=True needs the CUDA platform; leave it out to get the result on the host");
+}
+
 void* allocateOnHost(Results& results, const ArraySpec& spec, const char* remedy) {
     if (results.wantsDeviceArrays())
-        fail("device=True needs the CUDA platform; leave it out to get the result on the host");
+        failNoDeviceArrays();
     requireHostMemory(spec.getBytes(), "the array of " + spec.name, remedy);
     return results.allocate(spec);
 }

@@ -46,6 +46,7 @@ double getAvailableHostMemory();
 /** Fails with the size and the remedy if `bytes` exceeds `available`. `place` names the memory. */
 void requireMemory(double bytes, double available, const char* place, const std::string& what, const char* remedy);
 void requireHostMemory(double bytes, const std::string& what, const char* remedy);
+[[noreturn]] void failNoDeviceArrays();
 /** Host memory for a result. Fails if it would not fit, or if the caller wants the result on a device. */
 void* allocateOnHost(Results& results, const ArraySpec& spec, const char* remedy);
 

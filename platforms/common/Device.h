@@ -1,0 +1,151 @@
+#pragma once
+
+#include "openmm/common/ComputeContext.h"
+#include "openmm/common/ContextSelector.h"
+#include "openmmdensity/Results.h"
+#include <cstring>
+#include <string_view>
+#include <unordered_map>
+
+namespace DensityPlugin {
+
+#include "kernels/shared.inc"
+
+/** The text of each kernel file, by name. The build generates this for each GPU plugin. */
+const std::map<std::string_view, std::string_view>& getKernelFiles();
+
+/** A block of memory that kernels can use. */
+class Memory {
+public:
+    explicit Memory(size_t bytes) : bytes(bytes) {}
+    virtual ~Memory() = default;
+    Memory(const Memory&) = delete;
+    Memory& operator=(const Memory&) = delete;
+    size_t getBytes() const { return bytes; }
+
+private:
+    size_t bytes;
+};
+
+class Buffer;
+
+/** The arguments of a kernel: values, Memory, Buffers, OpenMM's arrays, or further lists of these. */
+class Arguments {
+public:
+    struct Entry {
+        Memory* memory;
+        OpenMM::ArrayInterface* array;
+        size_t size;
+        alignas(8) std::array<char, sizeof(Bricks)> value;
+    };
+
+    template <class... Items>
+    explicit Arguments(Items&&... items) {
+        entries.reserve(sizeof...(items));
+        (add(items), ...);
+    }
+    std::vector<Entry>& getEntries() { return entries; }
+
+private:
+    void add(Buffer& buffer);
+    void add(Memory& memory) { entries.push_back({&memory, nullptr, 0, {}}); }
+    void add(OpenMM::ArrayInterface& array) { entries.push_back({nullptr, &array, 0, {}}); }
+    void add(const Arguments& list) { entries.insert(entries.end(), list.entries.begin(), list.entries.end()); }
+    void add(bool flag) { add(static_cast<int>(flag)); }
+    template <class T, class = std::enable_if_t<std::is_trivially_copyable_v<T>>>
+    void add(const T& value) {
+        static_assert(sizeof(T) <= sizeof(Entry::value) && !std::is_pointer_v<T>);
+        entries.push_back({nullptr, nullptr, sizeof(T), {}});
+        std::memcpy(entries.back().value.data(), &value, sizeof(T));
+    }
+
+    std::vector<Entry> entries;
+};
+
+/** A kernel: its file, its name, and the lines of #define that select a variant. */
+struct KernelName {
+    const char* file;
+    const char* function;
+    std::string defines;
+};
+
+/**
+ * What the shared GPU code needs from CUDA or OpenCL beyond OpenMM's ComputeContext. All of a Context's kernels share
+ * one. Work runs in the order it is queued. Callers hold a ContextSelector, except to destroy things.
+ */
+class Device {
+public:
+    explicit Device(OpenMM::ComputeContext& context);
+    virtual ~Device() = default;
+    Device(const Device&) = delete;
+    Device& operator=(const Device&) = delete;
+
+    /** The Context's Device, which `make` creates if it has none. */
+    static std::shared_ptr<Device> open(OpenMM::ComputeContext& context,
+                                        const std::function<std::shared_ptr<Device>()>& make);
+
+    OpenMM::ComputeContext& getContext() { return context; }
+    /** The threads in a team. */
+    virtual int getLanes() const = 0;
+    /** The bytes that can still be allocated. */
+    virtual double getFreeMemory() = 0;
+
+    virtual std::shared_ptr<Memory> allocate(size_t bytes) = 0;
+    /** Memory for a small result, which starts as zeros. read() gives its contents, without a copy where possible. */
+    virtual std::shared_ptr<Memory> allocateMailbox(size_t bytes) = 0;
+    /** The kernels that write the mailbox must have been waited for. */
+    virtual const void* read(Memory& mailbox, size_t bytes) = 0;
+    /** Memory for a result that stays on the device. Fails on a platform that cannot share its memory. */
+    virtual std::shared_ptr<Memory> allocateShared(size_t bytes) = 0;
+    /** Hands over finished memory from allocateShared(). */
+    virtual std::shared_ptr<DeviceArray> share(std::shared_ptr<Memory> memory, const ArraySpec& spec) = 0;
+
+    /** The caller may reuse `data` at once. */
+    virtual void upload(Memory& memory, size_t offset, const void* data, size_t bytes) = 0;
+    /** Waits for the queue and for the data. */
+    virtual void download(Memory& memory, size_t offset, void* data, size_t bytes) = 0;
+    virtual void copy(Memory& from, Memory& to, size_t bytes) = 0;
+    /** A memcpy, on several threads if that is faster. */
+    virtual void copyOnHost(void* to, const void* from, size_t bytes) = 0;
+
+    /** Queues a kernel, compiling it on first use. It may get fewer threads than asked for, so it loops. */
+    template <class... Items>
+    void launch(const KernelName& name, int64_t threads, int blockSize, Items&&... items) {
+        if (threads > 0)
+            enqueue(getFunction(name), threads, blockSize, Arguments(items...));
+    }
+    /** Notes the present end of the queue, in one of two slots, for waitForMark(). */
+    virtual void mark(int slot) = 0;
+    virtual void waitForMark(int slot) = 0;
+    /** Waits for all queued work. */
+    virtual void finish() = 0;
+
+    /** Work queued between these two may run beside the simulation's later kernels, up to joinSideWork(). */
+    virtual void beginSideWork() {}
+    virtual void endSideWork() {}
+    virtual void joinSideWork() {}
+
+protected:
+    /** A compiled program or kernel of the subclass's own kind. */
+    using Handle = std::shared_ptr<void>;
+
+    virtual Handle compile(const std::string& source) = 0;
+    virtual Handle findFunction(const Handle& program, const char* name) = 0;
+    virtual void enqueue(const Handle& function, int64_t threads, int blockSize, Arguments arguments) = 0;
+
+    OpenMM::ComputeContext& context;
+
+private:
+    const Handle& getFunction(const KernelName& name);
+
+    std::unordered_map<std::string, Handle> programs, functions;
+};
+
+/** "#define name value" as a line, or nothing if `condition` is false. */
+std::string defineIf(bool condition, const std::string& name, const std::string& value = "");
+
+inline int64_t divideUp(int64_t a, int64_t b) {
+    return (a + b - 1) / b;
+}
+
+} // namespace DensityPlugin

@@ -1,0 +1,59 @@
+// Double-precision geometry. Where a decision depends on it, it rounds exactly as Lattice.cpp does.
+
+#include "base.cc"
+
+FUNCTION Position makePosition(double x, double y, double z) {
+    const Position p = {x, y, z};
+    return p;
+}
+
+FUNCTION Position plus(Position a, Position b) {
+    return makePosition(a.x + b.x, a.y + b.y, a.z + b.z);
+}
+
+FUNCTION Position minus(Position a, Position b) {
+    return makePosition(a.x - b.x, a.y - b.y, a.z - b.z);
+}
+
+FUNCTION Position times(Position a, double factor) {
+    return makePosition(roundedProduct(a.x, factor), roundedProduct(a.y, factor), roundedProduct(a.z, factor));
+}
+
+FUNCTION double inner(Position a, Position b) {
+    return (roundedProduct(a.x, b.x) + roundedProduct(a.y, b.y)) + roundedProduct(a.z, b.z);
+}
+
+// The components of a vector along three others.
+FUNCTION Position project(Position v, GLOBAL const Position* axes) {
+    return makePosition(inner(v, axes[0]), inner(v, axes[1]), inner(v, axes[2]));
+}
+
+// The sum of three vectors, each taken `counts` times.
+FUNCTION Position combine(GLOBAL const Position* vectors, Position counts) {
+    return plus(plus(times(vectors[0], counts.x), times(vectors[1], counts.y)), times(vectors[2], counts.z));
+}
+
+FUNCTION Position roundingShift(Position delta, GLOBAL const Geometry* geometry) {
+    Position shift = makePosition(0, 0, 0);
+    for (int k = 0; k < geometry->numPeriodic; k++)
+        shift = minus(shift, times(geometry->basisShifts[k], rint(inner(delta, geometry->reciprocal[k]))));
+    return shift;
+}
+
+FUNCTION Position applyShift(Position delta, Position shift, GLOBAL const Geometry* geometry) {
+    return plus(delta, combine(geometry->box, shift));
+}
+
+FUNCTION Position nearestImage(Position delta, GLOBAL const Geometry* geometry) {
+    if (geometry->numPeriodic == 0)
+        return delta;
+    const Position rounded = applyShift(delta, roundingShift(delta, geometry), geometry);
+    Position nearest = rounded;
+    for (int k = 0; k < geometry->numCloserImages; k++) {
+        const Position v = geometry->closerImages[k];
+        const Position candidate = inner(rounded, v) > 0 ? minus(rounded, v) : plus(rounded, v);
+        if (inner(candidate, candidate) < inner(nearest, nearest))
+            nearest = candidate;
+    }
+    return nearest;
+}

@@ -1,0 +1,220 @@
+// Chooses each frame's coordinates from its bounds, on the device so that the host need not wait, and makes its Points.
+
+#include "points.cc"
+
+#define DOUBLE_ROUNDING 1.1102230246251565e-16
+#ifdef WIDE
+#define SCALAR_ROUNDING DOUBLE_ROUNDING
+#define POINT_ROUNDING DOUBLE_ROUNDING
+#else
+#define SCALAR_ROUNDING 5.9604644775390625e-8
+#define POINT_ROUNDING (1 / COORDINATE_RANGE)
+#endif
+// A distance below this part of Layout.size has lost too many bits.
+#define TOO_CLOSE (1.0 / 16384)
+// The tiles' longest distance, in their unit. A product of eight squares then stays far below the largest float.
+#define LONGEST_DISTANCE 5.6
+// Outside this range of units, a float cannot hold a squared distance in nm and its inverse.
+#define SMALLEST_UNIT 1e-12
+#define LARGEST_UNIT 1e12
+// Cells reach this much beyond the cutoff, which covers the rounding in finding them.
+#define REACH_MARGIN 1.0002
+#define MOST_CELLS_ON_AXIS 65536
+
+FUNCTION double norm(Position v) {
+    return sqrt(inner(v, v));
+}
+
+// Fits cells of width `reach` into the periods, given as multiples of the basis vectors. If there would be too many,
+// space is folded: the longest period is halved, so that distant atoms share cells and only look like neighbors.
+FUNCTION bool fitCells(double* periods, int* counts, GLOBAL const Geometry* geometry, double reach, int mostCells) {
+    double n[3];
+    for (int k = 0; k < 3; k++)
+        n[k] = periods[k] * geometry->widths[k] / reach;
+    bool isFolded = false;
+    while (true) {
+        const double most = fmax(n[0], fmax(n[1], n[2]));
+        if (most <= MOST_CELLS_ON_AXIS && fmax(n[0], 1.0) * fmax(n[1], 1.0) * fmax(n[2], 1.0) <= mostCells)
+            break;
+        const int longest = n[0] == most ? 0 : n[1] == most ? 1 : 2;
+        UNROLL
+        for (int k = 0; k < 3; k++) {
+            n[k] *= k == longest ? 0.5 : 1;
+            periods[k] *= k == longest ? 0.5 : 1;
+        }
+        isFolded = true;
+    }
+    // With fewer than three cells, those on either side of one would be the same.
+    counts[0] = max(1, (int)(n[0] * CELL_SUBDIVISION));
+    counts[1] = n[1] < 3 ? 1 : (int)n[1];
+    counts[2] = n[2] < 3 ? 1 : (int)n[2];
+    return isFolded;
+}
+
+// `cutoff` is infinite if there is none. With mostCells = 0 the layout is for tiles, and otherwise for cells.
+KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, int numParts, int numFrames,
+                         GLOBAL const Geometry* RESTRICT geometries, int geometryStride, double cutoff, int mostCells,
+                         GLOBAL Layout* RESTRICT layouts, GLOBAL Metric* RESTRICT metrics,
+                         GLOBAL int* RESTRICT badAtoms) {
+    FOR_EACH_TEAM_ITEM (frame, numFrames) {
+        double bounds[NUM_BOUNDS] = {INFINITE, INFINITE, INFINITE, INFINITE, INFINITE, INFINITE, INFINITE};
+        for (int part = LANE; part < numParts; part += LANES) {
+            UNROLL
+            for (int k = 0; k < NUM_BOUNDS; k++)
+                bounds[k] = fmin(bounds[k], partBounds[(frame * numParts + part) * NUM_BOUNDS + k]);
+        }
+        UNROLL
+        for (int k = 0; k < NUM_BOUNDS; k++)
+            REDUCE_OVER_TEAM(bounds[k], fmin);
+
+        GLOBAL const Geometry* geometry = geometries + frame * geometryStride;
+        const int numPeriodic = geometry->numPeriodic;
+        double middle[3], extents[3];
+        double spread = 0;
+        UNROLL
+        for (int k = 0; k < 3; k++) {
+            const bool hasAtoms = bounds[k] <= -bounds[k + 3];
+            middle[k] = hasAtoms ? (bounds[k] - bounds[k + 3]) / 2 : 0;
+            extents[k] = hasAtoms ? -bounds[k + 3] - bounds[k] : 0;
+            spread = fmax(spread, extents[k]);
+        }
+        // Projecting onto tilted axes has rounded the bounds.
+        if (numPeriodic > 0) {
+            const double slack = 8 * DOUBLE_ROUNDING * (fabs(middle[0]) + fabs(middle[1]) + fabs(middle[2]) + spread);
+            UNROLL
+            for (int k = 0; k < 3; k++)
+                extents[k] += slack;
+        }
+
+        const bool forCells = mostCells > 0;
+        const double reach = cutoff * REACH_MARGIN + 32 * DOUBLE_ROUNDING * spread;
+        double periods[3];
+        double openSquare = 0;
+        double longest = 0;
+        bool hasSingleImage = true;
+        UNROLL
+        for (int k = 0; k < 3; k++) {
+            if (k < numPeriodic) {
+                periods[k] = 1;
+                longest += norm(geometry->basis[k]) / 2;
+                hasSingleImage = hasSingleImage && 2 * reach < geometry->widths[k];
+            } else {
+                periods[k] = forCells ? 1.001 * (reach + fmax(extents[k], reach)) : 2.01 * extents[k];
+                openSquare += extents[k] * extents[k];
+            }
+        }
+        longest += sqrt(openSquare);
+        const double unit = forCells ? reach : longest > 0 ? longest / LONGEST_DISTANCE : 1;
+        int counts[3] = {1, 1, 1};
+        const bool isFolded = forCells && fitCells(periods, counts, geometry, reach, mostCells);
+
+        Position edges[3];
+        double size = spread * (DOUBLE_ROUNDING / POINT_ROUNDING);
+        UNROLL
+        for (int k = 0; k < 3; k++) {
+            if (k >= numPeriodic)
+                periods[k] = fmax(periods[k], unit);
+            edges[k] = times(geometry->basis[k], periods[k] / unit);
+            size = fmax(size, norm(edges[k]) * unit);
+        }
+
+        GLOBAL Metric* metric = metrics + frame;
+        const int numImages = hasSingleImage ? 0 : geometry->numCloserImages;
+        for (int k = LANE; k < numImages; k += LANES) {
+            const Position v = times(project(geometry->closerImages[k], geometry->axes), 1 / unit);
+            const Image image = {(Scalar)v.x, (Scalar)v.y, (Scalar)v.z, (Scalar)inner(v, v)};
+            metric->images.vectors[k] = image;
+        }
+        if (LANE != 0)
+            continue;
+
+        GLOBAL Layout* layout = layouts + frame;
+        layout->origin = combine(geometry->axes, makePosition(middle[0], middle[1], middle[2]));
+        UNROLL
+        for (int k = 0; k < 3; k++) {
+            layout->toFraction[k] = times(geometry->reciprocal[k], 1 / periods[k]);
+            metric->cells.counts[k] = counts[k];
+            metric->cells.reach[k] = (float)fmin(reach * counts[k] / (periods[k] * geometry->widths[k]), 1e9);
+        }
+        layout->unit = unit;
+        layout->size = size;
+        layout->numCells = counts[0] * counts[1] * counts[2];
+        layout->badAtom = badAtoms[frame] = (int)bounds[6];
+
+        const double step = 1 / COORDINATE_RANGE;
+        const Shape shape = {(Scalar)(edges[0].x * step), (Scalar)(edges[1].x * step), (Scalar)(edges[1].y * step),
+                             (Scalar)(edges[2].x * step), (Scalar)(edges[2].y * step), (Scalar)(edges[2].z * step)};
+        metric->shape = shape;
+        metric->images.count = numImages;
+        metric->unit = (Scalar)unit;
+        metric->cells.xx = (float)edges[0].x / counts[0];
+        metric->cells.yx = (float)edges[1].x / counts[1];
+        metric->cells.yy = (float)edges[1].y / counts[1];
+        metric->cells.zx = (float)edges[2].x / counts[2];
+        metric->cells.zy = (float)edges[2].y / counts[2];
+        metric->cells.zz = (float)edges[2].z / counts[2];
+
+        const double error =
+            16 * POINT_ROUNDING * size + (numImages > 0 ? 64 : 16) * SCALAR_ROUNDING * fmin(cutoff, 1e300);
+        const double inside = fmax(cutoff - error, 0.0) / unit;
+        const double outside = (cutoff + error) / unit;
+        const double tooClose = TOO_CLOSE * size / unit;
+        // Cells can trust no separation if several images are in reach, and none that is short if space is folded.
+        const bool isUnknown = forCells && !hasSingleImage;
+        metric->tooClose = unit < SMALLEST_UNIT || unit > LARGEST_UNIT ? INFINITE : (Scalar)(tooClose * tooClose);
+        metric->surelyInside = isUnknown || isFolded ? 0 : (Scalar)(inside * inside);
+        metric->surelyOutside = isUnknown ? INFINITE : (Scalar)(outside * outside);
+    }
+}
+
+FUNCTION int findCell(Point p, Cells cells) {
+    const int row = multiplyHigh(leadingBits(p.z), cells.counts[2]) * cells.counts[1] +
+                    multiplyHigh(leadingBits(p.y), cells.counts[1]);
+    return row * cells.counts[0] + multiplyHigh(leadingBits(p.x), cells.counts[0]);
+}
+
+// `atoms` lists the particles and the sources. Those from firstBinned on are also counted into their cells.
+KERNEL void placePoints(GLOBAL const Position* RESTRICT positions, int numPositions, GLOBAL const int* RESTRICT atoms,
+                        int numPoints, int numFrames, GLOBAL const Layout* RESTRICT layouts,
+                        GLOBAL const Metric* RESTRICT metrics, GLOBAL Point* RESTRICT points, int firstBinned,
+                        GLOBAL int* RESTRICT cellCounts, GLOBAL int* RESTRICT ranks) {
+    FOR_EACH_ITEM (item, numFrames * numPoints) {
+        const int frame = item / numPoints;
+        const int index = item % numPoints;
+        const int atom = atoms[index];
+        const Point point = makePoint(positions[(mm_long)frame * numPositions + atom], atom, layouts + frame);
+        points[item] = point;
+        if (index >= firstBinned)
+            ranks[index - firstBinned] = ATOMIC_ADD(&cellCounts[findCell(point, metrics->cells)], 1);
+    }
+}
+
+// Puts the sources in the order of their cells. `order` tells which source each place holds.
+KERNEL void fillCells(GLOBAL const Point* RESTRICT points, int firstSource, int numSources,
+                      GLOBAL const Metric* RESTRICT metric, GLOBAL const int* RESTRICT cellStarts,
+                      GLOBAL const int* RESTRICT ranks, GLOBAL Point* RESTRICT sorted, GLOBAL int* RESTRICT order) {
+    FOR_EACH_ITEM (source, numSources) {
+        const Point point = points[firstSource + source];
+        const int place = cellStarts[findCell(point, metric->cells)] + ranks[source];
+        sorted[place] = point;
+        order[place] = source;
+    }
+}
+
+// The order within a cell came from atomic operations. Sums need it fixed, so this ranks each source among its cell's.
+KERNEL void rankWithinCells(GLOBAL const Point* RESTRICT points, int firstSource, int numSources,
+                            GLOBAL const Metric* RESTRICT metric, GLOBAL const int* RESTRICT cellStarts,
+                            GLOBAL const int* RESTRICT looseOrder, GLOBAL Point* RESTRICT sorted,
+                            GLOBAL int* RESTRICT order) {
+    FOR_EACH_ITEM (loosePlace, numSources) {
+        const int source = looseOrder[loosePlace];
+        const Point point = points[firstSource + source];
+        const int cell = findCell(point, metric->cells);
+        const int end = cellStarts[cell + 1];
+        int place = cellStarts[cell];
+        for (int k = cellStarts[cell]; k < end; k++)
+            place += looseOrder[k] < source ? 1 : 0;
+        sorted[place] = point;
+        order[place] = source;
+    }
+}

@@ -1,0 +1,38 @@
+// The force of one pair, for both the tiles and the cells.
+
+#include "points.cc"
+
+#include "forceSums.cc"
+#include "measure.cc"
+
+// What an atom brings to a pair. The weight is dU/drho, for a particle.
+typedef struct {
+    Scalar weight, sharpness;
+} Role;
+
+// The force on a row's atom is this times the vector to the column's. With one set the column's atom is a particle
+// too, and both values depend on the pair. Otherwise the column's atom gets the opposite force.
+FUNCTION Scalar findForceFactor(Scalar r2, Role row, Role column, MeasureConstants constants) {
+#if defined(ONE_SET) && defined(IS_GAUSSIAN)
+    return row.weight * measureSlope(r2, column.sharpness, constants) +
+           column.weight * measureSlope(r2, row.sharpness, constants);
+#elif defined(ONE_SET)
+    return (row.weight + column.weight) * measureSlope(r2, 0, constants);
+#else
+    return row.weight * measureSlope(r2, column.sharpness, constants);
+#endif
+}
+
+FUNCTION Role getRole(int atom, GLOBAL const Scalar* weights, GLOBAL const Scalar* sharpnesses) {
+    const Role role = {weights[atom], SHARPNESS_OF(atom)};
+    return role;
+}
+
+// Every lane of the team must call this.
+FUNCTION void addTeamForce(GLOBAL mm_ulong* forceSums, int atom, Vector force) {
+    REDUCE_OVER_TEAM(force.x, ADD);
+    REDUCE_OVER_TEAM(force.y, ADD);
+    REDUCE_OVER_TEAM(force.z, ADD);
+    if (LANE == 0)
+        addForce(forceSums, atom, force.x, force.y, force.z);
+}

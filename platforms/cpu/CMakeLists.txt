@@ -1,0 +1,34 @@
+add_density_plugin(OpenMMDensityCPU
+    CellList.cpp
+    CpuDensity.cpp
+    CpuGrid.cpp
+    CpuNeighbors.cpp
+    CpuPacked.cpp
+    CpuPlugin.cpp
+    CpuSearch.cpp
+    DoubleRows.cpp
+    InstructionSets.cpp
+    PairSums.cpp
+    Tiling.cpp
+    Workers.cpp)
+
+# Release builds at -O2 would leave the plain loops scalar.
+target_compile_options(OpenMMDensityCPU PRIVATE -ftree-vectorize)
+
+# The inner loops, compiled once for each instruction set. `table` names the only symbol that each copy exports.
+function(add_cpu_loops table lanes)
+    add_library(${table} OBJECT simd/Loops.cpp)
+    configure_density_target(${table})
+    set_target_properties(${table} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+    target_compile_definitions(${table} PRIVATE DENSITY_LOOPS=${table} DENSITY_LANES=${lanes})
+    target_compile_options(${table} PRIVATE -O3 -Wno-psabi ${ARGN})
+    target_link_libraries(${table} PRIVATE OpenMMDensity)
+    target_link_libraries(OpenMMDensityCPU PRIVATE ${table})
+endfunction()
+
+add_cpu_loops(baselineLoops 4)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+    add_cpu_loops(avx2Loops 8 -mavx2 -mfma)
+    add_cpu_loops(avx512Loops 16 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512)
+    target_compile_definitions(OpenMMDensityCPU PRIVATE DENSITY_HAS_X86_LOOPS)
+endif()

@@ -1,0 +1,146 @@
+#pragma once
+
+// The boundary between the ordinary code and the inner loops in simd/, which exist once for each instruction set.
+//
+// Only plain data crosses it. If the loops called an inline function or a template of a shared type, such as
+// std::vector, the linker could keep their AVX copy of it for the whole library.
+//
+// A *row* is a point that receives a result, and a *column* is one that it is paired with. Lanes run over columns.
+
+#include "openmmdensity/internal/Jobs.h"
+#include <cstdint>
+
+namespace DensityPlugin {
+
+/** Loops may read and write this many elements past the end of an array of points. */
+constexpr int PADDING = 64;
+/** The key of a padding column. Real keys are not negative. */
+constexpr int NO_KEY = -1;
+/** The distance product multiplies four squared distances, so distances must lie within this factor of 1. */
+constexpr double FLOAT_SPAN = 32768;
+/** The points along each edge of one piece of a grid. */
+constexpr int BRICK = 16;
+
+/** How a loop finds the image of a column. */
+enum class Images {
+    /** The column already is the image. */
+    Given,
+    /** It takes the nearest, in a basis that lies along x, y and z. */
+    Rectangular,
+    /** It takes the nearest, in any reduced basis. */
+    Skewed
+};
+
+/** A Lattice. */
+struct PlainLattice {
+    int numPeriodic, numCloser;
+    double box[3][3], basis[3][3], reciprocal[3][3], basisShifts[3][3];
+    double lengths[3];
+    double closer[13][3];
+};
+
+/** Points in double precision, by slot. `sharpness` and `weights` may be null. */
+struct Cloud {
+    const double* x[3];
+    const int* keys;
+    const float *sharpness, *weights;
+};
+
+/** Some consecutive slots of a Cloud, moved by a lattice vector. */
+struct Run {
+    int begin, end;
+    double offset[3];
+    /** The same vector, counted in the caller's box vectors. */
+    double shift[3];
+};
+
+/** The float coordinates of one tile of rows: (x - centre) * scale, along the basis vectors if images are Skewed. */
+struct Window {
+    double centre[3];
+    double scale;
+    /** If `reach` is positive, columns farther than that from the box of these half widths are left out. */
+    float halfWidths[3];
+    float reach;
+    Images images;
+    const PlainLattice* lattice;
+};
+
+/** Points in a Window. Arrays that are null are not wanted. */
+struct Columns {
+    float* x[3];
+    int *keys, *slots;
+    float *sharpness, *weights;
+    int count;
+    /** No key lies outside this range. */
+    int lowestKey, highestKey;
+};
+
+/** One row of a density, and what has been summed for it. All lengths are those of the Window. */
+struct DensityRow {
+    float x[3];
+    int key;
+    /** A pair's sharpness and weight are the row's plus the column's. */
+    float sharpness, weight;
+    /** The least squared distance and, for forces, the least gap between one and the squared cutoff. */
+    float nearest, nearestToCutoff;
+    /** The value or the force. The product of squared distances is sum[0] * 2^sum[1]. */
+    double sum[3];
+};
+
+/** A built-in measure, in the lengths of a Window. */
+struct ScaledMeasure {
+    Measure::Kind kind;
+    MeasureNumbers numbers;
+};
+
+/** One row of a neighbor list. */
+struct ListRow {
+    float x[3];
+    int key;
+    /** Columns of a lower rank are left out. */
+    int lowestRank;
+};
+
+/** A source of a Brick: its position from the first point, and its sharpness, in scaled lengths. */
+struct BrickSource {
+    double x[3];
+    float sharpness, squaredRange;
+};
+
+/** The values at BRICK^3 points of a grid, row-major. */
+struct Brick {
+    alignas(64) float values[BRICK * BRICK * BRICK];
+    double spacing[3];
+};
+
+struct Loops {
+    /** Appends a run to the columns, and pads their keys. */
+    void (*addColumns)(const Cloud& cloud, const Run& run, const Window& window, Columns& columns);
+    void (*addValues)(const ScaledMeasure& measure, const Window& window, const Columns& columns, DensityRow* rows,
+                      int numRows);
+    /** Adds weight * slope * (column - row). */
+    void (*addForces)(const ScaledMeasure& measure, const Window& window, const Columns& columns, DensityRow* rows,
+                      int numRows);
+    /** Adds the terms of a short-ranged measure. */
+    void (*addToBrick)(const ScaledMeasure& measure, const BrickSource* sources, int numSources, Brick& brick);
+
+    /** Counts columns below the squared distance `inner`, or gives -1 if one lies from there up to `outer`. */
+    int (*countNeighbors)(const Columns& columns, const int* ranks, const ListRow& row, float inner, float outer);
+    /** Writes the label of each of those columns. In both, `ranks` may be null. */
+    void (*listNeighbors)(const Columns& columns, const int* ranks, const ListRow& row, float inner, const int* labels,
+                          int* found);
+
+    /** Writes Lattice::nearestImage(x - origin), with the same bits, and its square. `vectors` may be null. */
+    void (*findNearestImages)(const PlainLattice& lattice, const double* origin, const double* const* x, int count,
+                              double* const* vectors, double* squares);
+    void (*takeRoots)(const double* squares, int count, double* roots);
+    /** Writes the sum of absolute differences between the query and each row. */
+    void (*compareRows)(const uint8_t* query, const uint8_t* rows, int length, int numRows, uint32_t* distances);
+};
+
+extern const Loops baselineLoops, avx2Loops, avx512Loops;
+
+/** The loops that OPENMM_DENSITY_SIMD names, or else the widest that this processor runs. */
+const Loops& chooseLoops();
+
+} // namespace DensityPlugin

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "DoubleRows.h"
+#include "Tiling.h"
+#include "Workers.h"
+
+namespace DensityPlugin {
+
+/** A DensityJob, and what follows from it for every frame. */
+struct DensityPlan {
+    DensityPlan(const DensityJob& job, const Loops& loops);
+
+    /** The measure in lengths that are multiplied by `scale`. */
+    ScaledMeasure scaleMeasure(double scale) const;
+
+    const DensityJob& job;
+    const Loops& loops;
+    DoubleRows doubleRows;
+    bool hasOneSet;
+    /** Sorted by key, so that most rows have nothing to leave out of most columns. */
+    std::vector<int> particlesByKey, sourcesByKey;
+    /** For the distance product, the number of factors of each particle. */
+    std::vector<int> partners;
+    /** The distance over which a short-ranged term can change by its own size. */
+    double detail = 0;
+    /** Float is accurate enough in tiles up to this half width. If it is negative, it never is. */
+    double widestTile;
+    /** Float is not accurate enough if no value reaches this: all are then differences, or far tails. */
+    double leastPeak = 0;
+};
+
+/**
+ * The sums over pairs of one frame: densities and their forces.
+ *
+ * A task is a tile of rows. It brings the columns in its reach into float coordinates about its own centre, a cache
+ * full at a time, and then redoes in double the rows for which that was not accurate enough. Each row is summed by one
+ * task in a fixed order, forces included, so the bits do not depend on the threads.
+ */
+class PairSums {
+public:
+    void computeValues(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
+                       const Lattice& lattice, double* values);
+    /** For the frame that computeValues() was last given. */
+    void addForces(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
+                   const Lattice& lattice, const std::vector<double>& particleWeights, std::vector<Vec3>& forces);
+
+private:
+    struct Scratch {
+        Search search;
+        ColumnStore store;
+        std::vector<DensityRow> rows;
+    };
+
+    /** Builds the tiling, with the particles or the sources as its rows, and chooses its float coordinates. */
+    void arrange(const DensityPlan& plan, const std::vector<Vec3>& positions, const Lattice& lattice,
+                 bool rowsAreParticles);
+    /** Calls finish(slot, row, search) for every row. The row is null if it must be computed in double. */
+    template <class Finish>
+    void sumTiles(const DensityPlan& plan, const Workers& workers, const Pull* pull, Finish&& finish);
+    void sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, const Cloud& cloud, const Pull* pull,
+                    Scratch& scratch) const;
+    void pullRows(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions, const Pull& pull,
+                  std::vector<Vec3>& forces);
+
+    Tiling tiling;
+    Images images = Images::Given;
+    double scale = 1, weightUnit = 1;
+    bool usesFloat = true;
+    std::vector<float> columnSharpness, columnWeights;
+    std::vector<Own<Scratch>> scratches;
+};
+
+} // namespace DensityPlugin

@@ -1,0 +1,236 @@
+#include "Tiling.h"
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace DensityPlugin {
+
+namespace {
+
+constexpr double INFINITE = std::numeric_limits<double>::infinity();
+/** The population of cells that hold only columns. */
+constexpr int CELL_SIZE = 32;
+/** Between wrapped points, no nearest image is more boxes away than this. */
+constexpr double MOST_BOXES = 2;
+
+double sumMagnitudes(const Vec3& v) {
+    return std::abs(v[0]) + std::abs(v[1]) + std::abs(v[2]);
+}
+
+Vec3 combine(const Box& vectors, const Vec3& counts) {
+    return vectors[0] * counts[0] + vectors[1] * counts[1] + vectors[2] * counts[2];
+}
+
+void copyVector(const Vec3& v, double* destination) {
+    for (int k = 0; k < 3; k++)
+        destination[k] = v[k];
+}
+
+} // namespace
+
+PlainLattice makePlain(const Lattice& lattice) {
+    PlainLattice plain{};
+    plain.numPeriodic = lattice.getNumPeriodic();
+    for (int k = 0; k < 3; k++) {
+        copyVector(lattice.getBox()[k], plain.box[k]);
+        copyVector(lattice.getBasis()[k], plain.basis[k]);
+        copyVector(lattice.getReciprocal()[k], plain.reciprocal[k]);
+        copyVector(lattice.getBasisShifts()[k], plain.basisShifts[k]);
+        plain.lengths[k] = std::sqrt(lattice.getBasis()[k].dot(lattice.getBasis()[k]));
+    }
+    for (const Vec3& v : lattice.getCloserImages())
+        copyVector(v, plain.closer[plain.numCloser++]);
+    return plain;
+}
+
+Columns ColumnStore::reset(int64_t capacity) {
+    constexpr size_t LINE = 64 / sizeof(float);
+    const size_t stride = (capacity / LINE + 1) * LINE + PADDING;
+    if (ints.size() < 2 * stride + LINE) {
+        floats.resize(5 * stride + LINE);
+        ints.resize(2 * stride + LINE);
+    }
+    const auto align = [](auto* array) { return array + (-reinterpret_cast<uintptr_t>(array) / sizeof(float)) % LINE; };
+    float* f = align(floats.data());
+    int* i = align(ints.data());
+    return {{f, f + stride, f + 2 * stride}, i, i + stride, f + 3 * stride, f + 4 * stride, 0, 0, INT32_MAX};
+}
+
+Cloud Tiling::Side::getCloud() const {
+    return {{cells.x[0].data(), cells.x[1].data(), cells.x[2].data()}, keys.data(), nullptr, nullptr};
+}
+
+void Tiling::build(const std::vector<Vec3>& newPositions, const Lattice& newLattice, const PointSet& newPoints,
+                   const std::vector<int>& rowAtoms, const std::vector<int>& columnAtoms, double range, int tileSize) {
+    positions = &newPositions;
+    lattice = &newLattice;
+    points = &newPoints;
+    plain = makePlain(newLattice);
+
+    // A basis vector is a sum of the caller's vectors, which may be far longer and cancel.
+    noisePerLength = 0;
+    double narrowest = INFINITE;
+    for (int k = 0; k < plain.numPeriodic; k++) {
+        double length = 0;
+        for (int m = 0; m < 3; m++)
+            length += std::abs(plain.basisShifts[k][m]) * sumMagnitudes(lattice->getBox()[m]);
+        noisePerLength =
+            std::max(noisePerLength, 16 * std::numeric_limits<double>::epsilon() * length / plain.lengths[k]);
+        narrowest = std::min(narrowest, lattice->getWidth(k));
+    }
+    strayNoise = plain.numPeriodic == 0 ? INFINITE
+                                        : std::max(std::min(range, narrowest) / 32, 64 * noisePerLength * narrowest);
+    anchor = Vec3();
+    if (!columnAtoms.empty() && estimateNoise(newPositions[columnAtoms[0]], Vec3()) < strayNoise)
+        anchor = wrap(newPositions[columnAtoms[0]]);
+
+    noise = 0;
+    isShared = &rowAtoms == &columnAtoms && range < INFINITE;
+    isAnyStray = false;
+    // A tile of rows that are spread thinly among the columns would reach far more of them than each row does.
+    fill(rows, rowAtoms, tileSize, columnAtoms.size() > 4 * rowAtoms.size() ? 2 * range : INFINITE);
+    if (!isShared)
+        fill(columns, columnAtoms, range < INFINITE ? CELL_SIZE : INT32_MAX, INFINITE);
+    reach = range * (1 + 1e-12 + noisePerLength) + noise;
+    hasSingleImage = lattice->hasSingleImage(reach);
+}
+
+void Tiling::fill(Side& side, const std::vector<int>& atoms, int population, double widest) {
+    const int count = static_cast<int>(atoms.size());
+    strayColumns.clear();
+    side.cells.points.resize(count);
+    for (int member = 0; member < count; member++) {
+        const Vec3& x = (*positions)[atoms[member]];
+        Vec3 wrapped = x;
+        if (plain.numPeriodic > 0) {
+            wrapped = wrap(x);
+            if (const double own = estimateNoise(x, wrapped); own < strayNoise) {
+                noise = std::max(noise, own);
+            } else {
+                wrapped = anchor;
+                isAnyStray = true;
+                strayColumns.push_back(atoms[member]);
+            }
+        }
+        side.cells.points[member] = {wrapped, member};
+    }
+    side.cells.build(population, widest);
+    side.atoms.resize(count);
+    side.keys.resize(count + PADDING);
+    for (int slot = 0; slot < count; slot++) {
+        side.atoms[slot] = atoms[side.cells.members[slot]];
+        // A probe's key of -1 becomes the largest, which no atom has.
+        side.keys[slot] = points->getKey(side.atoms[slot]) & INT32_MAX;
+    }
+}
+
+double Tiling::estimateNoise(const Vec3& x, const Vec3& wrapped) const {
+    return noisePerLength * (sumMagnitudes(x) + sumMagnitudes(wrapped));
+}
+
+Vec3 Tiling::countCells(const Vec3& x) const {
+    Vec3 counts;
+    for (int k = 0; k < plain.numPeriodic; k++)
+        counts[k] = std::rint((x - anchor).dot(lattice->getReciprocal()[k]));
+    return counts;
+}
+
+Vec3 Tiling::wrap(const Vec3& x) const {
+    return x - combine(lattice->getBasis(), countCells(x));
+}
+
+Window Tiling::makeWindow(const Bounds& tile, double scale) const {
+    Window window{{}, scale, {}, 0, Images::Given, &plain};
+    copyVector(tile.getCentre(), window.centre);
+    const Vec3 halfWidths = tile.getHalfWidths();
+    for (int k = 0; k < 3; k++)
+        window.halfWidths[k] = static_cast<float>(halfWidths[k] * scale);
+    if (reach < INFINITE)
+        window.reach = static_cast<float>((reach + 1e-6 * (reach + sumMagnitudes(halfWidths))) * scale);
+    return window;
+}
+
+void Tiling::findImages(const Bounds& bounds, Search& search) const {
+    const CellList& cells = getColumns().cells;
+    const Vec3 centre = bounds.getCentre() - anchor;
+    const Vec3 halfWidths = bounds.getHalfWidths();
+    std::array<int, 3> first{}, last{};
+    for (int k = 0; k < plain.numPeriodic; k++) {
+        const Vec3& reciprocal = lattice->getReciprocal()[k];
+        double spread = 0.5 + 1e-9 + (reach + noise) * std::sqrt(reciprocal.dot(reciprocal));
+        for (int m = 0; m < 3; m++)
+            spread += halfWidths[m] * std::abs(reciprocal[m]);
+        first[k] = static_cast<int>(std::ceil(std::max(centre.dot(reciprocal) - spread, -MOST_BOXES)));
+        last[k] = static_cast<int>(std::floor(std::min(centre.dot(reciprocal) + spread, MOST_BOXES)));
+    }
+
+    search.runs.clear();
+    for (int a = first[0]; a <= last[0]; a++)
+        for (int b = first[1]; b <= last[1]; b++)
+            for (int c = first[2]; c <= last[2]; c++) {
+                const Vec3 offset = combine(lattice->getBasis(), Vec3(a, b, c));
+                search.leaves.clear();
+                cells.findLeaves({bounds.low - offset, bounds.high - offset}, reach, search.leaves);
+                Run run{-1, -1, {}, {}};
+                copyVector(offset, run.offset);
+                copyVector(combine(lattice->getBasisShifts(), Vec3(a, b, c)), run.shift);
+                for (const CellList::Cell* leaf : search.leaves) {
+                    if (leaf->begin != run.end) {
+                        run.begin = leaf->begin;
+                        search.runs.push_back(run);
+                    }
+                    search.runs.back().end = run.end = leaf->end;
+                }
+            }
+}
+
+void Tiling::findCells(const Bounds& bounds, Search& search) const {
+    std::vector<Run>& runs = search.runs;
+    if (reach == INFINITE) {
+        runs.assign(1, {0, getColumns().cells.size(), {}, {}});
+        return;
+    }
+    findImages(bounds, search);
+    std::sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) { return a.begin < b.begin; });
+    size_t count = 0;
+    for (const Run& run : runs) {
+        if (count > 0 && run.begin <= runs[count - 1].end)
+            runs[count - 1].end = std::max(runs[count - 1].end, run.end);
+        else
+            runs[count++] = {run.begin, run.end, {}, {}};
+    }
+    runs.resize(count);
+}
+
+const std::vector<int>& Tiling::findAtoms(const Vec3& x, Search& search) const {
+    const Side& side = getColumns();
+    const Vec3 wrapped = wrap(x);
+    if (reach == INFINITE || !(estimateNoise(x, wrapped) < strayNoise))
+        return side.atoms;
+    if (hasSingleImage)
+        findImages({wrapped, wrapped}, search);
+    else
+        findCells({wrapped, wrapped}, search);
+
+    std::vector<int>& atoms = search.atoms;
+    atoms = strayColumns;
+    const double limit = hasSingleImage ? reach * reach : INFINITE;
+    for (const Run& run : search.runs) {
+        const Vec3 origin = wrapped - Vec3(run.offset[0], run.offset[1], run.offset[2]);
+        size_t count = atoms.size();
+        atoms.resize(count + run.end - run.begin);
+        for (int slot = run.begin; slot < run.end; slot++) {
+            const Vec3 delta = side.cells.getPosition(slot) - origin;
+            atoms[count] = side.atoms[slot];
+            count += delta.dot(delta) <= limit ? 1 : 0;
+        }
+        atoms.resize(count);
+    }
+    if (!strayColumns.empty()) {
+        std::sort(atoms.begin(), atoms.end());
+        atoms.erase(std::unique(atoms.begin(), atoms.end()), atoms.end());
+    }
+    return atoms;
+}
+
+} // namespace DensityPlugin

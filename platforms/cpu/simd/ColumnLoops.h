@@ -1,0 +1,176 @@
+#pragma once
+
+// Points brought into a tile's float coordinates, and their separations from a row.
+
+#include "../Loops.h"
+#include "Vectors.h"
+
+namespace DensityPlugin {
+namespace {
+
+struct Vectors {
+    Floats dot(const Vectors& b) const { return multiplyAdd(z, b.z, multiplyAdd(y, b.y, x * b.x)); }
+
+    Floats x, y, z;
+};
+
+inline Vectors broadcast(const float* x) {
+    return {x[0], x[1], x[2]};
+}
+
+inline Vectors subtractRow(const Columns& columns, int first, const Vectors& row) {
+    return {load<Floats>(columns.x[0] + first) - row.x, load<Floats>(columns.x[1] + first) - row.y,
+            load<Floats>(columns.x[2] + first) - row.z};
+}
+
+/** Whether each column is neither padding nor of the row's key. */
+inline Ints isPaired(const Columns& columns, int first, int key) {
+    return (load<Ints>(columns.keys + first) ^ key) > 0;
+}
+
+/**
+ * Subtracts the centre, and if the loops are to find images also the nearest lattice vector, while still in double.
+ * Columns close to the tile are then small numbers, whatever the size of the system and of the box.
+ */
+template <Images IMAGES>
+Vectors localize(const Cloud& cloud, int first, const double* centre, const Window& window) {
+    WideDoubles delta[3];
+    for (int k = 0; k < 3; k++)
+        delta[k] = load<WideDoubles>(cloud.x[k] + first) - centre[k];
+    Floats local[3];
+    for (int k = 0; k < 3; k++) {
+        WideDoubles along = delta[k];
+        double unit = window.scale;
+        if constexpr (IMAGES != Images::Given) {
+            const double* reciprocal = window.lattice->reciprocal[k];
+            if constexpr (IMAGES == Images::Skewed)
+                along = delta[0] * reciprocal[0] + delta[1] * reciprocal[1] + delta[2] * reciprocal[2];
+            else
+                along *= reciprocal[k];
+            if (k < window.lattice->numPeriodic)
+                along -= (along + 0x1.8p52) - 0x1.8p52;
+            unit *= window.lattice->lengths[k];
+        }
+        local[k] = __builtin_convertvector(along * unit, RawFloats);
+    }
+    return {local[0], local[1], local[2]};
+}
+
+template <Images IMAGES, bool IS_FILTERED>
+void appendRun(const Cloud cloud, const Run run, const Window window, Columns& result) {
+    const Columns columns = result;
+    const Vectors halfWidths = broadcast(window.halfWidths);
+    double centre[3];
+    for (int k = 0; k < 3; k++)
+        centre[k] = window.centre[k] - run.offset[k];
+    int count = columns.count;
+    for (int first = run.begin; first < run.end; first += LANES) {
+        const Vectors local = localize<IMAGES>(cloud, first, centre, window);
+        const Vectors gap = {max(abs(local.x) - halfWidths.x, 0), max(abs(local.y) - halfWidths.y, 0),
+                             max(abs(local.z) - halfWidths.z, 0)};
+        const Packer packer((gap.dot(gap) < window.reach * window.reach) & (countFrom(first) < run.end));
+        const auto write = [&](auto* array, Ints bits) {
+            if constexpr (IS_FILTERED)
+                packer.write(array + count, bits);
+            else
+                store(array + count, bits);
+        };
+        write(columns.x[0], toBits(local.x));
+        write(columns.x[1], toBits(local.y));
+        write(columns.x[2], toBits(local.z));
+        write(columns.keys, load<Ints>(cloud.keys + first));
+        if (columns.slots != nullptr)
+            write(columns.slots, countFrom(first));
+        if (cloud.sharpness != nullptr)
+            write(columns.sharpness, load<Ints>(cloud.sharpness + first));
+        if (cloud.weights != nullptr)
+            write(columns.weights, load<Ints>(cloud.weights + first));
+        count += IS_FILTERED ? packer.size() : LANES;
+    }
+    result.count = IS_FILTERED ? count : columns.count + run.end - run.begin;
+    for (int k = 0; k < 4; k++)
+        store(columns.keys + result.count + k * LANES, Ints{} + NO_KEY);
+}
+
+inline void addColumns(const Cloud& cloud, const Run& run, const Window& window, Columns& columns) {
+    static_assert(4 * LANES <= PADDING);
+    if (window.images == Images::Skewed)
+        appendRun<Images::Skewed, false>(cloud, run, window, columns);
+    else if (window.images == Images::Rectangular)
+        appendRun<Images::Rectangular, false>(cloud, run, window, columns);
+    else if (window.reach > 0)
+        appendRun<Images::Given, true>(cloud, run, window, columns);
+    else
+        appendRun<Images::Given, false>(cloud, run, window, columns);
+}
+
+/** Turns the difference of two points in a Window into the Cartesian vector to the right image. */
+template <Images IMAGES>
+class ImageFinder {
+public:
+    explicit ImageFinder(const Window& window) {
+        if constexpr (IMAGES != Images::Given) {
+            const PlainLattice& lattice = *window.lattice;
+            for (int k = 0; k < 3; k++) {
+                const double length = lattice.lengths[k] * window.scale;
+                negativeLengths[k] = k < lattice.numPeriodic ? -length : 0;
+                inverseLengths[k] = k < lattice.numPeriodic ? 1 / length : 0;
+                toCartesian[k] = {lattice.basis[0][k] / lattice.lengths[0], lattice.basis[1][k] / lattice.lengths[1],
+                                  lattice.basis[2][k] / lattice.lengths[2]};
+            }
+            numCloser = lattice.numCloser;
+            for (int k = 0; k < numCloser; k++) {
+                const double* v = lattice.closer[k];
+                closer[k] = {v[0] * window.scale, v[1] * window.scale, v[2] * window.scale};
+                halfSquares[k] = closer[k].dot(closer[k]) * 0.5;
+            }
+        }
+    }
+
+    Floats findSquare(const Vectors& delta) const {
+        const Vectors rounded = round(delta);
+        if constexpr (IMAGES != Images::Skewed)
+            return rounded.dot(rounded);
+        // |d -+ v|^2 = d.d - 2 (|d.v| - v.v / 2)
+        Floats gain = 0;
+        for (int k = 0; k < numCloser; k++)
+            gain = max(gain, abs(rounded.dot(closer[k])) - halfSquares[k]);
+        return multiplyAdd(gain, -2, rounded.dot(rounded));
+    }
+
+    Vectors findVector(const Vectors& delta) const {
+        const Vectors rounded = round(delta);
+        Vectors nearest = rounded;
+        Floats bestGain = 0;
+        for (int k = 0; IMAGES == Images::Skewed && k < numCloser; k++) {
+            const Floats along = rounded.dot(closer[k]);
+            const Floats gain = abs(along) - halfSquares[k];
+            const Floats sign = choose(along > 0, -1, 1);
+            nearest = {choose(gain > bestGain, multiplyAdd(sign, closer[k].x, rounded.x), nearest.x),
+                       choose(gain > bestGain, multiplyAdd(sign, closer[k].y, rounded.y), nearest.y),
+                       choose(gain > bestGain, multiplyAdd(sign, closer[k].z, rounded.z), nearest.z)};
+            bestGain = max(bestGain, gain);
+        }
+        return nearest;
+    }
+
+private:
+    Vectors round(const Vectors& delta) const {
+        if constexpr (IMAGES == Images::Given)
+            return delta;
+        const auto wrap = [this](Floats along, int k) {
+            return multiplyAdd(roundProduct(along, inverseLengths[k]), negativeLengths[k], along);
+        };
+        const Vectors wrapped = {wrap(delta.x, 0), wrap(delta.y, 1), wrap(delta.z, 2)};
+        if constexpr (IMAGES == Images::Rectangular)
+            return wrapped;
+        return {wrapped.dot(toCartesian[0]), wrapped.dot(toCartesian[1]), wrapped.dot(toCartesian[2])};
+    }
+
+    Floats negativeLengths[3], inverseLengths[3], halfSquares[13];
+    Vectors toCartesian[3], closer[13];
+    int numCloser = 0;
+};
+
+} // namespace
+} // namespace DensityPlugin

@@ -1,0 +1,78 @@
+#pragma once
+
+// A short-ranged measure on a brick of grid points. Each source visits only the lines along z that it reaches, and a
+// squared distance is the sum of three numbers from its tables for x, y and z.
+
+#include "DensityLoops.h"
+
+namespace DensityPlugin {
+namespace {
+
+/** The squared distances from a source to the planes of a brick along one axis, and which planes are in range. */
+struct Planes {
+    Planes(const BrickSource& source, const Brick& brick, int axis) {
+        for (int k = 0; k < BRICK; k++) {
+            const auto distance = static_cast<float>(k * brick.spacing[axis] - source.x[axis]);
+            squares[k] = distance * distance;
+        }
+    }
+
+    float squares[BRICK];
+    /** The Gaussian term of each square. */
+    float terms[BRICK];
+};
+
+template <Kind KIND>
+void addSource(const F::MeasureConstants& constants, const BrickSource& source, Brick& brick) {
+    Planes planes[3] = {{source, brick, 0}, {source, brick, 1}, {source, brick, 2}};
+    // With an exponent of 1 a Gaussian is the product of one for each axis.
+    const bool isSeparable = KIND == Kind::Gaussian && constants.n == 1;
+    for (int axis = 0; isSeparable && axis < 3; axis++)
+        for (int k = 0; k < BRICK; k += LANES)
+            store(planes[axis].terms + k,
+                  F::gaussianTerm(load<Floats>(planes[axis].squares + k), source.sharpness, constants));
+
+    for (int z = 0; z < BRICK; z += LANES) {
+        const auto squares = load<Floats>(planes[2].squares + z);
+        const float room = source.squaredRange - leastLane(squares);
+        for (int x = 0; x < BRICK; x++) {
+            if (!(planes[0].squares[x] < room))
+                continue;
+            int ys[BRICK + LANES];
+            int numYs = 0;
+            for (int y = 0; y < BRICK; y += LANES) {
+                const Packer packer(load<Floats>(planes[1].squares + y) < room - planes[0].squares[x]);
+                packer.write(ys + numYs, countFrom(y));
+                numYs += packer.size();
+            }
+            const Floats line = isSeparable ? load<Floats>(planes[2].terms + z) * planes[0].terms[x]
+                                            : squares + planes[0].squares[x];
+            for (int k = 0; k < numYs; k++) {
+                const int y = ys[k];
+                const Floats term = isSeparable
+                                        ? line * planes[1].terms[y]
+                                        : computeTerm<KIND>(line + planes[1].squares[y], source.sharpness, constants);
+                float* values = &brick.values[(x * BRICK + y) * BRICK + z];
+                store(values, combineTerms<KIND>(load<Floats>(values), term));
+            }
+        }
+    }
+}
+
+template <Kind KIND>
+__attribute__((flatten)) void addSources(const MeasureNumbers& numbers, const BrickSource* sources, int numSources,
+                                         Brick& brick) {
+    withConstants<KIND>(numbers, [&](const F::MeasureConstants& constants) __attribute__((always_inline)) {
+        for (int k = 0; k < numSources; k++)
+            addSource<KIND>(constants, sources[k], brick);
+    });
+}
+
+inline void addToBrick(const ScaledMeasure& measure, const BrickSource* sources, int numSources, Brick& brick) {
+    static_assert(BRICK % LANES == 0);
+    const auto add = measure.kind == Kind::Gaussian ? addSources<Kind::Gaussian> : addSources<Kind::Coordination>;
+    add(measure.numbers, sources, numSources, brick);
+}
+
+} // namespace
+} // namespace DensityPlugin

@@ -1,0 +1,220 @@
+#pragma once
+
+// Vectors of DENSITY_LANES numbers, on the compiler's vector extensions. Intrinsics appear only in this file, each
+// beside a portable form. Everything in simd/ has internal linkage, so that instruction sets cannot mix.
+
+#include <cstdint>
+
+#if defined(__AVX512F__) && DENSITY_LANES == 16
+#define DENSITY_AVX512
+#elif defined(__AVX2__) && DENSITY_LANES == 8
+#define DENSITY_AVX2
+#elif defined(__SSE2__) && DENSITY_LANES == 4
+#define DENSITY_SSE2
+#endif
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
+namespace DensityPlugin {
+namespace {
+
+constexpr int LANES = DENSITY_LANES;
+
+using RawFloats = float __attribute__((vector_size(4 * LANES)));
+/** Also the result of a comparison: -1 in the lanes where it holds, and otherwise 0. */
+using Ints = int32_t __attribute__((vector_size(4 * LANES)));
+/** One register of doubles, and as many doubles as there are floats in one. */
+using Doubles = double __attribute__((vector_size(4 * LANES)));
+using WideDoubles = double __attribute__((vector_size(8 * LANES)));
+
+/** The Scalar of Formulas. A number converts to it by filling every lane. */
+struct Floats {
+    Floats() = default;
+    Floats(RawFloats lanes) : lanes(lanes) {}
+    Floats(double number) : lanes(static_cast<float>(number) - RawFloats{}) {}
+
+    RawFloats lanes;
+};
+
+#define DENSITY_OPERATOR(Result, symbol)                                                                               \
+    inline Result operator symbol(Floats a, Floats b) { return a.lanes symbol b.lanes; }
+DENSITY_OPERATOR(Floats, +)
+DENSITY_OPERATOR(Floats, -)
+DENSITY_OPERATOR(Floats, *)
+DENSITY_OPERATOR(Floats, /)
+DENSITY_OPERATOR(Ints, <)
+DENSITY_OPERATOR(Ints, >)
+#undef DENSITY_OPERATOR
+
+inline Floats operator-(Floats a) {
+    return -a.lanes;
+}
+
+template <class Vector, class Number>
+Vector load(const Number* address) {
+    Vector vector;
+    __builtin_memcpy(static_cast<void*>(&vector), address, sizeof(vector));
+    return vector;
+}
+
+template <class Vector, class Number>
+void store(Number* address, const Vector& vector) {
+    __builtin_memcpy(address, &vector, sizeof(vector));
+}
+
+inline Ints toBits(Floats a) {
+    return reinterpret_cast<Ints>(a.lanes);
+}
+
+inline Floats fromBits(Ints bits) {
+    return reinterpret_cast<RawFloats>(bits);
+}
+
+inline Ints countFrom(int first) {
+    Ints numbers{};
+    for (int lane = 0; lane < LANES; lane++)
+        numbers[lane] = lane;
+    return numbers + first;
+}
+
+inline Floats choose(Ints condition, Floats ifTrue, Floats ifFalse) {
+    return condition ? ifTrue.lanes : ifFalse.lanes;
+}
+
+inline Floats abs(Floats a) {
+    return fromBits(toBits(a) & INT32_MAX);
+}
+
+/** The smaller, or b if either is NaN. So for max. */
+inline Floats min(Floats a, Floats b) {
+#if defined(DENSITY_AVX2)
+    return _mm256_min_ps(a.lanes, b.lanes);
+#elif defined(DENSITY_SSE2)
+    return _mm_min_ps(a.lanes, b.lanes);
+#else
+    return a.lanes < b.lanes ? a.lanes : b.lanes;
+#endif
+}
+
+inline Floats max(Floats a, Floats b) {
+#if defined(DENSITY_AVX2)
+    return _mm256_max_ps(a.lanes, b.lanes);
+#elif defined(DENSITY_SSE2)
+    return _mm_max_ps(a.lanes, b.lanes);
+#else
+    return a.lanes > b.lanes ? a.lanes : b.lanes;
+#endif
+}
+
+inline Floats sqrt(Floats a) {
+#if defined(DENSITY_AVX512)
+    return _mm512_maskz_sqrt_ps(0xffff, a.lanes);
+#elif defined(DENSITY_AVX2)
+    return _mm256_sqrt_ps(a.lanes);
+#elif defined(DENSITY_SSE2)
+    return _mm_sqrt_ps(a.lanes);
+#else
+    for (int lane = 0; lane < LANES; lane++)
+        a.lanes[lane] = __builtin_sqrtf(a.lanes[lane]);
+    return a;
+#endif
+}
+
+/** a * b + c, fused where the processor can. The compiler is not allowed to fuse on its own. */
+inline Floats multiplyAdd(Floats a, Floats b, Floats c) {
+#if defined(DENSITY_AVX512)
+    return _mm512_fmadd_ps(a.lanes, b.lanes, c.lanes);
+#elif defined(DENSITY_AVX2)
+    return _mm256_fmadd_ps(a.lanes, b.lanes, c.lanes);
+#else
+    return a * b + c;
+#endif
+}
+
+/** The whole number nearest to a * b, which must be below 2^22. The sum has no bits left for a fraction. */
+inline Floats roundProduct(Floats a, Floats b) {
+    const Floats large = 0x1.8p23;
+    return multiplyAdd(a, b, large) - large;
+}
+
+/** Reduces the lanes with an associative operation, in a fixed order. */
+template <class Number, class Vector, class Operation>
+Number reduce(Vector vector, Operation operation) {
+    using Quad __attribute__((vector_size(4 * sizeof(Number)))) = Number;
+    Quad quads[LANES / 4];
+    store(quads, vector);
+    for (int k = 1; k < LANES / 4; k++)
+        quads[0] = operation(quads[0], quads[k]);
+    return operation(operation(quads[0][0], quads[0][1]), operation(quads[0][2], quads[0][3]));
+}
+
+inline float sumLanes(Floats a) {
+    return reduce<float>(a.lanes, [](auto x, auto y) { return x + y; });
+}
+
+inline int sumLanes(Ints a) {
+    return reduce<int32_t>(a, [](auto x, auto y) { return x + y; });
+}
+
+inline float leastLane(Floats a) {
+    return reduce<float>(a.lanes, [](auto x, auto y) { return x < y ? x : y; });
+}
+
+#ifdef DENSITY_AVX2
+/** For each set of lanes, their numbers in ascending order. */
+struct PackingOrders {
+    constexpr PackingOrders() {
+        for (int set = 0; set < 1 << LANES; set++)
+            for (int lane = 0, count = 0; lane < LANES; lane++)
+                if ((set >> lane & 1) != 0)
+                    lanes[set][count++] = lane;
+    }
+
+    alignas(32) int32_t lanes[1 << LANES][LANES]{};
+};
+constexpr PackingOrders PACKING_ORDERS;
+#endif
+
+/** Stores the lanes for which a condition holds, side by side. It may overwrite a whole vector. */
+class Packer {
+public:
+#if defined(DENSITY_AVX512)
+    explicit Packer(Ints condition) : set(_mm512_movepi32_mask(reinterpret_cast<__m512i>(condition))) {}
+    int size() const { return __builtin_popcount(set); }
+    template <class Number>
+    void write(Number* address, Ints bits) const {
+        store(address, _mm512_maskz_compress_epi32(set, reinterpret_cast<__m512i>(bits)));
+    }
+
+private:
+    __mmask16 set;
+#elif defined(DENSITY_AVX2)
+    explicit Packer(Ints condition) : set(_mm256_movemask_ps(fromBits(condition).lanes)) {}
+    int size() const { return __builtin_popcount(set); }
+    template <class Number>
+    void write(Number* address, Ints bits) const {
+        store(address,
+              _mm256_permutevar8x32_epi32(reinterpret_cast<__m256i>(bits), load<__m256i>(PACKING_ORDERS.lanes[set])));
+    }
+
+private:
+    unsigned set;
+#else
+    explicit Packer(Ints condition) : condition(condition) {}
+    int size() const { return -sumLanes(condition); }
+    template <class Number>
+    void write(Number* address, Ints bits) const {
+        for (int lane = 0; lane < LANES; lane++) {
+            store(address, int32_t{bits[lane]});
+            address -= condition[lane];
+        }
+    }
+
+private:
+    Ints condition;
+#endif
+};
+
+} // namespace
+} // namespace DensityPlugin

@@ -1,0 +1,168 @@
+// The OpenCL platform. It uses nothing but OpenMM's ComputeContext, so it builds without OpenCL's headers.
+
+#include "CommonKernels.h"
+#include "openmm/opencl/OpenCLPlatform.h"
+#include "openmmdensity/internal/Factory.h"
+#include "openmmdensity/internal/Validation.h"
+
+namespace DensityPlugin {
+
+namespace {
+
+/** Parts of arrays move through staging arrays of at most this size. */
+constexpr size_t LARGEST_STAGE = size_t{1} << 24;
+constexpr size_t SMALLEST_STAGE = 1024;
+constexpr int64_t BYTES_PER_THREAD = 256;
+
+class OpenCLMemory : public Memory {
+public:
+    OpenCLMemory(OpenMM::ComputeContext& context, size_t bytes) : Memory(bytes), array(context.createArray()) {
+        array->initialize(context, bytes, 1, "density");
+    }
+
+    std::unique_ptr<OpenMM::ArrayInterface> array;
+    /** What was last read. */
+    std::vector<char> copy;
+};
+
+OpenCLMemory& unwrap(Memory& memory) {
+    return static_cast<OpenCLMemory&>(memory);
+}
+
+struct Function {
+    OpenMM::ComputeKernel kernel;
+    size_t numArguments = 0;
+};
+
+/** ComputeKernel takes values only by type, and keeps its function for plain bytes to subclasses. */
+struct ByteArguments : OpenMM::ComputeKernelImpl {
+    using ComputeKernelImpl::setPrimitiveArg;
+};
+
+class OpenCLDevice : public Device {
+public:
+    using Device::Device;
+
+    int getLanes() const override { return 1; }
+    /** OpenCL does not tell. A result must reach the host in any case. */
+    double getFreeMemory() override { return getAvailableHostMemory(); }
+
+    std::shared_ptr<Memory> allocate(size_t bytes) override { return std::make_shared<OpenCLMemory>(context, bytes); }
+
+    std::shared_ptr<Memory> allocateMailbox(size_t bytes) override {
+        std::shared_ptr<Memory> mailbox = allocate(bytes);
+        upload(*mailbox, 0, std::vector<char>(bytes).data(), bytes);
+        return mailbox;
+    }
+
+    const void* read(Memory& mailbox, size_t /*bytes*/) override {
+        OpenCLMemory& memory = unwrap(mailbox);
+        memory.copy.resize(memory.getBytes());
+        memory.array->download(memory.copy.data());
+        return memory.copy.data();
+    }
+
+    std::shared_ptr<Memory> allocateShared(size_t /*bytes*/) override { failNoDeviceArrays(); }
+    std::shared_ptr<DeviceArray> share(std::shared_ptr<Memory> /*memory*/, const ArraySpec& /*spec*/) override {
+        failNoDeviceArrays();
+    }
+
+    void upload(Memory& memory, size_t offset, const void* data, size_t bytes) override {
+        for (size_t done = 0; done < bytes; done += LARGEST_STAGE) {
+            const size_t size = std::min(LARGEST_STAGE, bytes - done);
+            // uploadSubArray counts bytes in an int.
+            const bool isNear = offset + done + size <= std::numeric_limits<int>::max();
+            Memory& target = isNear ? memory : getStage(size);
+            unwrap(target).array->uploadSubArray(static_cast<const char*>(data) + done,
+                                                 isNear ? static_cast<int>(offset + done) : 0, static_cast<int>(size));
+            if (!isNear)
+                copyPart(target, 0, memory, offset + done, size);
+        }
+    }
+
+    void download(Memory& memory, size_t offset, void* data, size_t bytes) override {
+        if (bytes == 0)
+            finish();
+        for (size_t done = 0; done < bytes; done += LARGEST_STAGE) {
+            const size_t size = std::min(LARGEST_STAGE, bytes - done);
+            Memory& stage = getStage(size);
+            copyPart(memory, offset + done, stage, 0, size);
+            std::memcpy(static_cast<char*>(data) + done, read(stage, size), size);
+        }
+    }
+
+    void copy(Memory& from, Memory& to, size_t bytes) override { copyPart(from, 0, to, 0, bytes); }
+    void copyOnHost(void* to, const void* from, size_t bytes) override {
+        std::copy_n(static_cast<const char*>(from), bytes, static_cast<char*>(to));
+    }
+
+    // Every read waits for the whole queue anyway.
+    void mark(int /*slot*/) override {}
+    void waitForMark(int /*slot*/) override {}
+    void finish() override {
+        const OpenMM::ComputeEvent event = context.createEvent();
+        event->enqueue();
+        event->wait();
+    }
+
+private:
+    Handle compile(const std::string& source) override { return context.compileProgram(source); }
+
+    Handle findFunction(const Handle& program, const char* name) override {
+        return std::make_shared<Function>(
+            Function{static_cast<OpenMM::ComputeProgramImpl*>(program.get())->createKernel(name)});
+    }
+
+    void enqueue(const Handle& handle, int64_t threads, int blockSize, Arguments arguments) override {
+        Function& function = *static_cast<Function*>(handle.get());
+        int index = 0;
+        for (; function.numArguments < arguments.getEntries().size(); function.numArguments++)
+            function.kernel->addArg();
+        for (const Arguments::Entry& entry : arguments.getEntries()) {
+            if (entry.size > 0)
+                ((*function.kernel).*(&ByteArguments::setPrimitiveArg))(index++, entry.value.data(),
+                                                                        static_cast<int>(entry.size));
+            else
+                function.kernel->setArg(index++, entry.memory != nullptr ? *unwrap(*entry.memory).array : *entry.array);
+        }
+        const int64_t most = int64_t{context.getNumThreadBlocks()} * blockSize;
+        function.kernel->execute(static_cast<int>(std::min(threads, most)), blockSize);
+    }
+
+    void copyPart(Memory& from, int64_t fromOffset, Memory& to, int64_t toOffset, int64_t bytes) {
+        launch({"copy.cc", "copyBytes", ""}, divideUp(bytes, BYTES_PER_THREAD), BLOCK, from, fromOffset, to, toOffset,
+               bytes);
+    }
+
+    /** An array that is less than twice as large as `bytes`, since OpenMM downloads all of it. */
+    Memory& getStage(size_t bytes) {
+        size_t size = SMALLEST_STAGE;
+        while (size < bytes)
+            size *= 2;
+        std::shared_ptr<Memory>& stage = stages[size];
+        if (!stage)
+            stage = allocate(size);
+        return *stage;
+    }
+
+    std::map<size_t, std::shared_ptr<Memory>> stages;
+};
+
+OpenMM::KernelImpl* makeOpenCLKernel(const std::string& name, const OpenMM::Platform& platform,
+                                     OpenMM::ContextImpl& impl) {
+    // With several devices the first has the whole state. OpenCLContext has ComputeContext as its only base.
+    auto* data = static_cast<OpenMM::OpenCLPlatform::PlatformData*>(impl.getPlatformData());
+    auto& context = *reinterpret_cast<OpenMM::ComputeContext*>(data->contexts[0]);
+    return makeCommonKernel(name, platform,
+                            Device::open(context, [&] { return std::make_shared<OpenCLDevice>(context); }));
+}
+
+} // namespace
+
+} // namespace DensityPlugin
+
+DENSITY_PLUGIN_ENTRY void registerPlatforms() {}
+
+DENSITY_PLUGIN_ENTRY void registerKernelFactories() {
+    DensityPlugin::registerKernels("OpenCL", DensityPlugin::makeOpenCLKernel);
+}
