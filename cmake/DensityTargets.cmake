@@ -7,13 +7,16 @@ if(DENSITY_BUILD_PYTHON)
 else()
     set(DENSITY_LIBRARY_DIR lib)
     set(DENSITY_PLUGIN_DIR lib/plugins)
+    # Python loads OpenMM first. A C++ program has to find it, perhaps under another prefix.
+    set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
 
 function(configure_density_target target)
     target_compile_features(${target} PUBLIC cxx_std_17)
     # Fused multiply-adds would make platforms disagree about pairs at the cutoff.
     target_compile_options(${target} PRIVATE -Wall -Wextra -ffp-contract=off -fno-math-errno)
-    set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON INSTALL_RPATH "$ORIGIN;$ORIGIN/..")
+    set_target_properties(${target} PROPERTIES
+        CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON INSTALL_RPATH "$ORIGIN;$ORIGIN/..")
 endfunction()
 
 # A library that gives one of OpenMM's platforms the kernels. DENSITY_PLUGINS, a global property, lists them.

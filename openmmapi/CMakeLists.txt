@@ -25,6 +25,7 @@ add_library(OpenMMDensity SHARED
 configure_density_target(OpenMMDensity)
 target_include_directories(OpenMMDensity PUBLIC
     "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>"
-    "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/formulas>")
+    "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/formulas>"
+    "$<INSTALL_INTERFACE:include>")
 target_link_libraries(OpenMMDensity PUBLIC OpenMM::OpenMM)
-install(TARGETS OpenMMDensity LIBRARY DESTINATION ${DENSITY_LIBRARY_DIR})
+install(TARGETS OpenMMDensity EXPORT OpenMMDensityTargets LIBRARY DESTINATION ${DENSITY_LIBRARY_DIR})

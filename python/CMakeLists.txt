@@ -5,6 +5,8 @@ find_package(SWIG 4.4...<4.6 REQUIRED COMPONENTS python)
 execute_process(
     COMMAND "${Python_EXECUTABLE}" -c "import openmm.version as v; print(v.short_version)"
     OUTPUT_VARIABLE openmm_version OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+# The package reads this before it loads any library, which might crash beside another OpenMM.
+file(CONFIGURE OUTPUT built-with.json CONTENT [[{"OpenMM": "@openmm_version@", "SWIG": "@SWIG_VERSION@"}]])
 
 set(bindings "${CMAKE_CURRENT_SOURCE_DIR}/bindings")
 add_custom_command(
@@ -23,4 +25,5 @@ target_compile_definitions(_swig PRIVATE
 target_link_libraries(_swig PRIVATE OpenMMDensity)
 
 install(TARGETS _swig LIBRARY DESTINATION ${DENSITY_LIBRARY_DIR})
-install(FILES "${CMAKE_CURRENT_BINARY_DIR}/swig.py" DESTINATION ${DENSITY_LIBRARY_DIR})
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/swig.py" "${CMAKE_CURRENT_BINARY_DIR}/built-with.json"
+    DESTINATION ${DENSITY_LIBRARY_DIR})

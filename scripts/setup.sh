@@ -78,11 +78,15 @@ install_package() {
     install_cuda_platform
 }
 
-install_package_and_tests() {
+install_test_libraries() {
     echo '#include <gtest/gtest.h>' | "${CXX:-c++}" -std=c++17 -x c++ -E - >/dev/null 2>&1 ||
         install_system_packages libgtest-dev || fail "the C++ tests need GoogleTest"
     compgen -G '/etc/OpenCL/vendors/*.icd' >/dev/null ||
         install_system_packages pocl-opencl-icd || echo "Without an OpenCL driver, its tests are skipped." >&2
+}
+
+install_package_and_tests() {
+    install_test_libraries
     install_package '.[test]' --config-settings=cmake.define.DENSITY_BUILD_TESTS=ON
 }
 
@@ -95,7 +99,7 @@ install_peers() {
     elif conda=$(command -v micromamba || command -v mamba || command -v conda); then
         say "Installing PLUMED and APBS"
         "$conda" create --yes --quiet --prefix "$BUILD/peers" --override-channels --channel conda-forge \
-            'plumed=*=*nompi*' apbs >/dev/null
+            plumed apbs >/dev/null
     else
         echo "Without micromamba, mamba or conda to install PLUMED and APBS, the tests against them are skipped." >&2
     fi

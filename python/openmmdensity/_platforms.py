@@ -14,12 +14,14 @@ def name_target(platform: str, precision: str | None) -> str:
 
 
 def try_platforms() -> Iterator[tuple[str, str | None, Analyzer | str]]:
-    """Each of OpenMM's platforms, fastest first, in each precision: with an Analyzer, or the reason there is none."""
+    """Each platform, fastest first, in each precision: with an Analyzer, or the reason there is none.
+
+    Those that did not load come last.
+    """
     platforms = [openmm.Platform.getPlatform(index) for index in range(openmm.Platform.getNumPlatforms())]
     for platform in sorted(platforms, key=lambda platform: -platform.getSpeed()):
         name = platform.getName()
         if name in loadFailures:
-            yield name, None, loadFailures[name]
             continue
         for precision in ("single", "mixed", "double") if "Precision" in platform.getPropertyNames() else (None,):
             try:
@@ -27,3 +29,5 @@ def try_platforms() -> Iterator[tuple[str, str | None, Analyzer | str]]:
             except openmm.OpenMMException as error:
                 outcome = " ".join(str(error).split())
             yield name, precision, outcome
+    for name, reason in loadFailures.items():
+        yield name, None, reason

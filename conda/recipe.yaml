@@ -1,0 +1,65 @@
+# rattler-build build --recipe conda --channel conda-forge --output-dir build/conda
+context:
+  openmm: "8.6.1"
+
+package:
+  name: openmm-density
+  version: "0.1.0"
+
+source:
+  path: ..
+
+build:
+  number: 0
+  script: python -m pip install --no-deps --no-build-isolation --verbose .
+  python:
+    entry_points:
+      - openmm-density = openmmdensity.cli:main
+  dynamic_linking:
+    # OpenMM loads these from lib/plugins before the package loads its own.
+    missing_dso_allowlist:
+      - libOpenMMCUDA.so
+      - libOpenMMOpenCL.so
+
+requirements:
+  build:
+    - ${{ compiler('cxx') }}
+    - ${{ stdlib('c') }}
+    - cmake >=3.21
+    - ninja
+    - swig >=4.4,<4.6
+  host:
+    - python
+    - pip
+    - scikit-build-core >=0.11
+    - openmm ==${{ openmm }}
+    # Headers only. The CUDA plugin then fits whichever CUDA the user's OpenMM has.
+    - cuda-cudart-dev_${{ target_platform }}
+    - cuda-crt-dev_${{ target_platform }}
+  run:
+    - python
+    - openmm ==${{ openmm }}
+    - numpy
+    - scipy
+    - h5py
+    - mdanalysis >=2.9
+    - matplotlib-base
+    - tqdm
+    - griddataformats >=1.1
+    - mrcfile
+
+tests:
+  - package_contents:
+      site_packages:
+        - openmmdensity/_binary/libOpenMMDensityCUDA.so
+  - script:
+      - openmm-density info
+      - python examples/buried_residues.py --steps 20 --interval 10
+    files:
+      source:
+        - examples/buried_residues.py
+
+about:
+  summary: Per-atom densities and neighbor lists for OpenMM, in running simulations and saved trajectories
+  license: MIT
+  license_file: LICENSE
