@@ -35,7 +35,7 @@ class Gather:
         if self._molecules is not None and self._molecules.count > 1 and box is not None:
             warnings.warn(
                 f"the atoms belong to {self._molecules.count} molecules in a periodic box, and each stays where the "
-                "file has it; use --periodic to measure between nearest images",
+                "file has it; use periodic=True to measure between nearest images",
                 stacklevel=2,
             )
 
@@ -46,7 +46,7 @@ class Gather:
             atom = self._read[np.flatnonzero(~np.isfinite(positions).all(1))[0]]
             raise InputError(
                 f"{name_atom(self._universe, atom)} has a NaN or infinite coordinate in frame {frame}; "
-                f"--stop {frame} leaves out that frame and the later ones"
+                f"stop={frame} leaves out that frame and the later ones"
             )
         if self._molecules is not None:
             self._molecules.join(positions, box, frame)

@@ -20,10 +20,11 @@ _LOOK_BACK = 40  # An atom without bonds is tied to the nearest of this many ato
 # All in nm.
 _COVALENT = 0.18  # Heavy atoms of consecutive residues are bonded below this,
 _BEAD_SPACING = 0.8  # and those of a protein or nucleic acid below this, so that C-alpha traces count too.
-_MOLECULAR = 0.6  # If most guesses are longer, the residues are no molecules.
+_BEAD_SIZE = 0.6  # The beads of a coarse-grained residue are typically closer than this,
+_OVERLAP = 0.01  # and no molecule's atoms as close as this.
 _SPLIT = 2.0  # A link this long is a split even if no box explains it.
 
-_REMEDY = "use --periodic for nearest images, or --as-stored to take the coordinates as they are"
+_REMEDY = "use periodic=True for nearest images, or asStored=True to take the coordinates as they are"
 
 
 class Molecules:
@@ -79,8 +80,8 @@ class Molecules:
             cause = "has no box" if box is None else "has a box that does not join them (was it rotated or fitted?)"
             raise InputError(
                 f"a molecule is split in frame {frame}: {self._name_link(link)} are "
-                f"{np.linalg.norm(vectors[link]):.2f} nm apart, and the frame {cause}; give the right box with --box, "
-                "make the molecules whole beforehand, or use --as-stored to take the coordinates as they are"
+                f"{np.linalg.norm(vectors[link]):.2f} nm apart, and the frame {cause}; make the molecules whole "
+                f"beforehand, give the right box with box=..., {_REMEDY}"
             )
         if box is None or not crosses.any():
             return
@@ -142,12 +143,23 @@ def _guess_links(universe: mda.Universe, bonds: Links, positions: Floats, box: F
         found = _nearest_lengths(positions[children[active]] - positions[candidates], box)
         nearer = (found < lengths[active]) & (inside[active] | is_heavy[candidates])
         parents[active[nearer]], lengths[active[nearer]] = candidates[nearer], found[nearer]
-    if inside.any() and np.median(lengths[inside]) > _MOLECULAR:
-        return np.empty((2, 0), np.intp)
 
+    sizes = np.bincount(residues)[residues]
     is_polymer = np.isin(atoms.indices, universe.select_atoms("protein or nucleic").indices)
     chains = np.char.add(column(atoms, "segids"), column(atoms, "chainIDs"))
-    in_chain = is_polymer[children] & is_polymer[parents] & (chains[children] == chains[parents])
-    between = lengths < np.where(in_chain, _BEAD_SPACING, _COVALENT * is_heavy[children])
-    keep = (inside | between & ~(is_bonded[children] & is_bonded[parents])) & (labels[children] != labels[parents])
+    between = ~inside & ~(is_bonded[children] & is_bonded[parents])
+    in_chain = between & is_polymer[children] & is_polymer[parents] & (chains[children] == chains[parents])
+    # Residues that only gather unrelated particles show in the typical length of their links.
+    is_large = sizes[children] > _LOOK_BACK
+    keep = inside & is_large & _is_typical(lengths[inside & is_large], _COVALENT)
+    keep |= inside & ~is_large & _is_typical(lengths[inside & ~is_large], _BEAD_SIZE)
+    if inside.any() and not keep.any():
+        return np.empty((2, 0), np.intp)
+    keep |= in_chain & (lengths < _BEAD_SPACING) & _is_typical(lengths[in_chain], _BEAD_SPACING)
+    keep |= between & (lengths < _COVALENT) & is_heavy[children] & (sizes[children] > 1) & (sizes[parents] > 1)
+    keep &= (labels[children] != labels[parents]) & ((lengths < _SPLIT / 2) | (box is None))
     return np.array([parents[keep], children[keep]])
+
+
+def _is_typical(lengths: Floats, limit: float) -> bool:
+    return bool(lengths.size and _OVERLAP < np.median(lengths) < limit)

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import sys
+import traceback
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -21,6 +23,7 @@ from .files import Atoms
 from .radii import _group_elements
 
 MMCIF_FORMATS = ("CIF", "MMCIF", "PDBX")
+_UNCOUNTED_FORMATS = ("TRJ", "MDCRD", "CRDBOX", "TRZ", "DATA")  # Their readers must be told the number of atoms.
 
 
 def quietly() -> contextlib.AbstractContextManager[Any]:
@@ -37,8 +40,16 @@ def reading(what: str) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:
+        _release_quietly(error)
         reason = " ".join(str(error).split()) or "it ends too early or is not in the format that its name says"
         raise InputError(f"cannot read {what}: {reason}") from error
+
+
+def _release_quietly(error: Exception) -> None:
+    """Frees the half-made reader that a traceback holds. Its destructor fails, which would print another traceback."""
+    hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
+    traceback.clear_frames(error.__traceback__)
+    sys.unraisablehook = hook
 
 
 def file_format(path: str) -> str:
@@ -71,8 +82,9 @@ def open_coordinates(path: str, num_atoms: int) -> Any:
     kind = file_format(path)
     if kind not in MMCIF_FORMATS and kind not in mda._READERS:
         raise InputError(f"cannot read {path}: .{kind.lower()} is not a known trajectory format")
+    options = {"n_atoms": num_atoms} if kind in _UNCOUNTED_FORMATS else {}
     with reading(path):
-        return _open_mmcif(path).trajectory if kind in MMCIF_FORMATS else get_reader_for(path)(path, n_atoms=num_atoms)
+        return _open_mmcif(path).trajectory if kind in MMCIF_FORMATS else get_reader_for(path)(path, **options)
 
 
 def _open_mmcif(path: str) -> mda.Universe:

@@ -168,5 +168,5 @@ class Trajectory:
                 box = stored if self._box is None else self._box
                 if box is None and self.periodic:
                     problem = segment.header.explain_no_box(frame - start)
-                    raise InputError(f"{problem}; leave out --periodic, or give a box with --box")
+                    raise InputError(f"{problem}; leave out periodic=True, or give a box with box=...")
                 yield frame, angstroms, box, time

@@ -49,8 +49,9 @@ class Job(abc.ABC):
 
     def list_tasks(self, trajectory: Trajectory, frames: range) -> Iterator[Task]:
         """The tasks for these frames, in the order of their results in the file."""
-        batches = trajectory.split(len(self.read) * self._weight, frames)
-        return (Task(batch, part) for batch in batches for part in range(self.parts))
+        if self.parts > 1:
+            return (Task(range(frame, frame + 1), part) for frame in frames for part in range(self.parts))
+        return (Task(batch, 0) for batch in trajectory.split(len(self.read) * self._weight, frames))
 
     def run(self, analyzer: Analyzer, trajectory: Trajectory, task: Task) -> Result:
         """Reads the frames of a task and analyses them."""

@@ -17,8 +17,8 @@ class DensityAnalysis(AnalysisBase):  # type: ignore[misc]
     """A measure's value for each of ``atoms`` in each frame of their Universe, in nm although MDAnalysis uses Å.
 
     ``sources`` are by default the same atoms. ``periodic`` and ``asStored`` are as for a Trajectory, ``exclude`` and
-    ``radii`` as for ``TrajectoryAnalyzer.density``. After ``run``, ``results`` has ``values`` (frames by atoms), their
-    ``mean`` over the frames, and ``residueValues`` (frames by the residues that have one of the atoms).
+    ``radii`` as for ``TrajectoryAnalyzer.density``. After ``run``, ``results`` has ``atomValues`` (frames by atoms),
+    their ``mean`` over the frames, and ``residueValues`` (frames by the residues that have one of the atoms).
     """
 
     def __init__(
@@ -48,7 +48,7 @@ class DensityAnalysis(AnalysisBase):  # type: ignore[misc]
         self._analyzer = analyzer or Analyzer()
 
     def _prepare(self) -> None:
-        self.results.values = np.empty((self.n_frames, len(self._atoms)))
+        self.results.atomValues = np.empty((self.n_frames, len(self._atoms)))
         self._header = Header(getattr(self._trajectory, "filename", None))
         self._gather: Gather | None = None
         self._waiting: list[tuple[Floats, Floats | None]] = []
@@ -64,11 +64,11 @@ class DensityAnalysis(AnalysisBase):  # type: ignore[misc]
         done = self._frame_index + 1
         if done == self.n_frames or len(self._waiting) == frames_per_batch(len(self._selection.read)):
             positions, boxes = (np.array(column) for column in zip(*self._waiting, strict=True))
-            self.results.values[done - len(positions) : done] = self._analyzer.density(
+            self.results.atomValues[done - len(positions) : done] = self._analyzer.density(
                 positions, self._measure, box=boxes if self._periodic else None, **self._selection.for_analyzer()
             )
             self._waiting.clear()
 
     def _conclude(self) -> None:
-        self.results.mean = self.results.values.mean(0)
-        self.results.residueValues = average_by_residue(self.results.values, self._atoms.resindices)
+        self.results.mean = self.results.atomValues.mean(0)
+        self.results.residueValues = average_by_residue(self.results.atomValues, self._atoms.resindices)

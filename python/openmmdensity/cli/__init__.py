@@ -18,6 +18,16 @@ from .. import __version__
 COMMANDS = ["density", "neighbors", "distances", "dielectric", "similar", "validate", "info"]
 
 _PROGRAM = "openmm-density"
+# The package's messages name their remedies as Python's keywords.
+_OPTIONS = {
+    " append=True": " --resume",
+    " resume=True": " --resume",
+    " overwrite=True": " --overwrite",
+    " periodic=True": " --periodic",
+    " asStored=True": " --as-stored",
+    " box=...": " --box",
+    " stop=": " --stop ",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -44,7 +54,10 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def _report(kind: str, message: object) -> None:
-    print(f"{_PROGRAM}: {kind}: {' '.join(str(message).split())}", file=sys.stderr)
+    line = f"{_PROGRAM}: {kind}: {' '.join(str(message).split())}"
+    for keyword, option in _OPTIONS.items():
+        line = line.replace(keyword, option)
+    print(line, file=sys.stderr)
 
 
 def _explain(error: BaseException) -> str:
@@ -53,12 +66,7 @@ def _explain(error: BaseException) -> str:
         text = error.strerror
     elif not isinstance(error, ValueError | OSError | ImportError | KeyboardInterrupt | openmm.OpenMMException):
         text = f"{type(error).__name__}: {text} (--traceback shows where)"
-    text = ". ".join([text, *getattr(error, "__notes__", [])])
-    return (
-        text.replace("with append=True", "with --resume")
-        .replace("resume=True", "--resume")
-        .replace("overwrite=True", "--overwrite")
-    )
+    return ". ".join([text, *getattr(error, "__notes__", [])])
 
 
 def main(argv: Sequence[str] | None = None) -> int:

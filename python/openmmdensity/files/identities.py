@@ -31,7 +31,7 @@ class Atoms:
                 atom.residue.index,
                 atom.residue.name,
                 f"{atom.residue.id}{atom.residue.insertionCode or ''}".strip(),
-                atom.residue.chain.id,
+                atom.residue.chain.id.strip(),
             )
             for atom in topology.atoms()
         ]
