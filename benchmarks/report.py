@@ -1,0 +1,53 @@
+"""The rows as a Markdown table, and as a plot of time against size."""
+
+from pathlib import Path
+
+from harness import Row
+
+HEADER = "| job | ours | target | fastest peer | ratio | floor / ours | |\n|---|--:|--:|---|--:|--:|---|"
+
+
+def _format_time(seconds: float | None, step: float | None = None) -> str:
+    if seconds is None:
+        return ""
+    if step:
+        return f"{seconds / step:+.1%}"
+    if seconds < 2e-3:
+        return f"{seconds * 1e6:,.0f} µs"
+    return f"{seconds * 1e3:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+
+
+def format_row(row: Row) -> str:
+    """One line of the table. Slower peers go into the last column."""
+    ranked = sorted(row.peers, key=row.peers.__getitem__)
+    peers = [f"{name} {_format_time(row.peers[name], row.step)}" for name in ranked]
+    missed = " (missed)" if row.target is not None and row.ours > row.target else ""
+    notes = [row.note, f"a step is {_format_time(row.step)}" if row.step else "", *peers[1:]]
+    cells = [
+        row.name,
+        _format_time(row.ours, row.step),
+        _format_time(row.target, row.step) + missed,
+        peers[0] if peers else "",
+        f"{row.peers[ranked[0]] / row.ours:.1f}" if peers else "",
+        f"{row.floor / row.ours:.0%}" if row.floor else "",
+        "; ".join(filter(None, notes)),
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def plot_growth(rows: list[Row], title: str, path: Path) -> None:
+    """Draws the rows that are points of a curve."""
+    from matplotlib.figure import Figure
+
+    curves: dict[str, list[tuple[int, float]]] = {}
+    for row in rows:
+        if row.curve:
+            curves.setdefault(row.curve[0], []).append((row.curve[1], row.ours * 1e3))
+    figure = Figure(figsize=(6.4, 4), layout="constrained")
+    axes = figure.subplots()
+    for name, points in curves.items():
+        axes.loglog(*zip(*points, strict=True), "o-", label=name)
+    axes.set(xlabel="particles", ylabel="time (ms)", title=title)
+    axes.grid(alpha=0.3)
+    axes.legend()
+    figure.savefig(path, dpi=110)
