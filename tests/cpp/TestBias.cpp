@@ -300,16 +300,16 @@ TEST_P(OnPlatform, BiasInARunningSolutionWithABarostat) {
     tether.setEnergyFunction("0.01*rho");
     tether.setForceGroup(1);
     simulation->start(target());
-    for (const int steps : {0, 6, 260}) {
+    for (const int steps : {0, 6, 200}) {
         simulation->step(steps);
+        if (steps == 200) {
+            ASSERT_TRUE(simulation->stepUntilWrapped(target()));
+        }
         expectBias(*simulation, target(), some, definition, 40);
         expectForces(simulation->getForces(1 << 1), target(), simulation->update(far), Define::distanceSum(), 40,
                      [](int, double rho) { return 0.01 * rho; });
     }
     EXPECT_NE(simulation->update(some).box, some.box);
-    if (target().isGpu()) {
-        EXPECT_TRUE(simulation->isReorderedAndWrapped());
-    }
     EXPECT_TRUE(haveSameBits(flatten(simulation->getForces(ONLY_BIAS)), flatten(simulation->getForces(ONLY_BIAS))));
     EXPECT_EQ(simulation->getEnergy(ONLY_BIAS), simulation->getEnergy(ONLY_BIAS));
 }

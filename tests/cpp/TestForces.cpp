@@ -58,10 +58,12 @@ TEST_P(OnPlatform, ForcesAreAccurateInARunningSolution) {
     openList.setHalf(true);
     Context& context = simulation->start(target());
 
-    // OpenMM reorders at the start and then every 250 steps.
-    for (const int steps : {0, 4, 1, 1, 260}) {
+    for (const int steps : {0, 4, 1, 1, 200}) {
         SCOPED_TRACE("after " + std::to_string(steps) + " more steps");
         simulation->step(steps);
+        if (steps == 200) {
+            ASSERT_TRUE(simulation->stepUntilWrapped(target()));
+        }
         for (size_t k = 0; k < cases.size(); k++) {
             const std::vector<double> values = densities[k]->getValues(context);
             EXPECT_TRUE(isDensity(values, target(), simulation->update(cases[k].first), cases[k].second));
@@ -78,9 +80,6 @@ TEST_P(OnPlatform, ForcesAreAccurateInARunningSolution) {
     }
     const Scene now = simulation->update(some);
     EXPECT_NE((*now.box)[0][0], (*all.box)[0][0]);
-    if (target().isGpu()) {
-        EXPECT_TRUE(simulation->isReorderedAndWrapped());
-    }
 
     std::vector<double> numbers;
     periodicList.getDistances(context, {}, VectorResults().bind("distances", numbers));

@@ -16,14 +16,14 @@ KERNEL void writeDistances(GLOBAL const Position* RESTRICT positions, GLOBAL con
     for (mm_long item = GROUP_ID; item < numItems; item += NUM_GROUPS) {
         const int top = firstRow + (int)(item / numColumnBlocks) * DISTANCE_ROWS;
         const int left = top + 1 + (int)(item % numColumnBlocks) * BLOCK;
-        if (left < n) {
-            const int j = left + LOCAL_ID;
-            const Position column = positions[atoms[min(j, n - 1)]];
-            SYNC_THREADS;
-            if (LOCAL_ID < DISTANCE_ROWS)
-                rows[LOCAL_ID] = positions[atoms[min(top + (int)LOCAL_ID, n - 1)]];
-            SYNC_THREADS;
-            const int numRows = j < n ? min(DISTANCE_ROWS, min(endRow, j) - top) : 0;
+        const int j = left + LOCAL_ID;
+        SYNC_THREADS;
+        if (LOCAL_ID < DISTANCE_ROWS && left < n)
+            rows[LOCAL_ID] = positions[atoms[min(top + (int)LOCAL_ID, n - 1)]];
+        SYNC_THREADS;
+        if (j < n) {
+            const Position column = positions[atoms[j]];
+            const int numRows = min(DISTANCE_ROWS, min(endRow, j) - top);
             mm_long entry = (mm_long)firstPairOfRow(top, n) + (j - top - 1) - start;
 #pragma unroll 4
             for (int r = 0; r < numRows; r++) {

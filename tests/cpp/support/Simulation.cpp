@@ -134,6 +134,15 @@ AssertionResult Simulation::isReorderedAndWrapped() const {
     return testing::AssertionSuccess();
 }
 
+AssertionResult Simulation::stepUntilWrapped(const Target& target) const {
+    constexpr int MOST_STEPS = 2000;
+    if (!target.isGpu())
+        return testing::AssertionSuccess();
+    for (int count = 0; count < MOST_STEPS && !isReorderedAndWrapped(); count++)
+        step(1);
+    return isReorderedAndWrapped();
+}
+
 void configure(SelectionForce& force, const Scene& like) {
     force.setParticles(like.selection.particles);
     force.setSources(like.selection.sources);

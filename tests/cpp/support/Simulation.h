@@ -36,6 +36,8 @@ public:
     std::vector<Vec3> getForces(int groups = -1) const;
     /** Whether a GPU platform now holds atoms in another order, and some of them in another periodic cell. */
     AssertionResult isReorderedAndWrapped() const;
+    /** Runs a GPU platform until that holds. OpenMM wraps every 250 steps, and a barostat's move undoes it. */
+    AssertionResult stepUntilWrapped(const Target& target) const;
 
     Scene scene;
     OpenMM::System system;
