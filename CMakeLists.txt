@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.21)
 project(OpenMMDensity VERSION 0.1.0 LANGUAGES CXX)
 
-option(DENSITY_BUILD_PYTHON "Build the Python bindings" ${SKBUILD})
+option(DENSITY_BUILD_PYTHON "Build the Python bindings" OFF)
 option(DENSITY_BUILD_TESTS "Build the C++ tests" OFF)
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
