@@ -1,6 +1,7 @@
 """Files that appear only once they are complete, and never replace another by surprise."""
 
 import contextlib
+import errno
 import os
 import secrets
 from collections.abc import Iterator, Sequence
@@ -38,6 +39,10 @@ def publishing(path: PathLike, overwrite: bool) -> Iterator[str]:
         yield temporary
         require_writable(path, overwrite)
         os.replace(temporary, target)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise OSError(error.errno, f"cannot write {path}: {os.strerror(error.errno)}") from error
+        raise
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(temporary)

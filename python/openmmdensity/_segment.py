@@ -1,5 +1,6 @@
 """One file of a trajectory: its whole frames, and whether its cell is a simulation's box."""
 
+import collections
 import itertools
 import os
 import re
@@ -19,6 +20,7 @@ _CRYSTAL = re.compile(
     re.MULTILINE,
 )
 _CELL = re.compile(r"^CRYST1" + r"( *\d+\.\d{3})" * 3 + r"( *\d+\.\d{2})" * 3, re.MULTILINE)
+_END_OF_NUMBERS = 66  # The last column of the B-factor.
 
 
 class Header:
@@ -47,14 +49,14 @@ class Header:
 
 
 class Segment:
-    """The frames of one file. It is open only while they are being read, so any number of files can be in a row."""
+    """The frames of one file, which `reader` may have open already. Reading after `close` opens it again."""
 
-    def __init__(self, path: str, structure: str, num_atoms: int) -> None:
+    def __init__(self, path: str, structure: str, num_atoms: int, reader: Any = None) -> None:
         self.path = path
         self._absolute_path = os.path.abspath(path)
         self._num_atoms = num_atoms
         self._format = file_format(path)
-        self._reader: Any = open_coordinates(path, num_atoms)
+        self._reader: Any = open_coordinates(path, num_atoms) if reader is None else reader
         if self._reader.n_atoms != num_atoms:
             raise InputError(
                 f"{structure} has {num_atoms} atoms but {path} has {self._reader.n_atoms}; "
@@ -65,10 +67,9 @@ class Segment:
             #: The number of whole frames.
             self.count, is_cut = self._count_frames()
         if not self.count:
-            raise InputError(f"cannot read {path}: it has no complete frame")
+            raise InputError(f"cannot read {path}: it is cut short within its first frame")
         if is_cut:
             warnings.warn(f"the last frame of {path} is cut short; using the {self.count} before it", stacklevel=2)
-        self.close()
 
     def read(self, frames: range) -> Iterator[tuple[Any, Floats | None, float]]:
         """The positions in angstroms, the box in nm and the time in ps of each frame. Use them before the next."""
@@ -111,4 +112,14 @@ class Segment:
             if more and self._format == "GRO":
                 raise ValueError("it has several frames, but only one can be read from a GRO file; convert it to XTC")
             return count, more
+        if self._format in ("PDB", "ENT") and _ends_within_atom(self.path):
+            return count - 1, True
         return count, False
+
+
+def _ends_within_atom(path: str) -> bool:
+    """Whether a PDB file stops among the numbers of an atom's record."""
+    with openany(path) as lines:
+        before, last = collections.deque(itertools.chain([""], lines), 2)
+    is_atom = last.startswith(("ATOM", "HETATM")) and not last.endswith("\n")
+    return is_atom and len(last) < min(len(before.rstrip()), _END_OF_NUMBERS)

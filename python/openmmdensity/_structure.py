@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import sys
 import traceback
 import warnings
@@ -24,6 +25,8 @@ from .radii import _group_elements
 
 MMCIF_FORMATS = ("CIF", "MMCIF", "PDBX")
 _UNCOUNTED_FORMATS = ("TRJ", "MDCRD", "CRDBOX", "TRZ", "DATA")  # Their readers must be told the number of atoms.
+# Parsers pass over a line that starts with a byte-order mark, which loses an atom or the cell unless it is a title.
+_HIDDEN_LINE = re.compile(rb"\xef\xbb\xbf(?!HEADER|TITLE|REMARK)")
 
 
 def quietly() -> contextlib.AbstractContextManager[Any]:
@@ -41,8 +44,16 @@ def reading(what: str) -> Iterator[None]:
         raise
     except Exception as error:
         _release_quietly(error)
-        reason = " ".join(str(error).split()) or "it ends too early or is not in the format that its name says"
-        raise InputError(f"cannot read {what}: {reason}") from error
+        raise InputError(f"cannot read {what}: {_explain(error)}") from error
+
+
+def _explain(error: Exception) -> str:
+    reason = re.sub(r"^Failed to construct topology .*?'>\. Error: ", "", " ".join(str(error).split()))
+    if "codec can't decode" in reason:
+        return f"its text is not UTF-8 ({reason}); save it as UTF-8"
+    if isinstance(error, IndexError) or not reason:
+        return "it ends too early or is not in the format that its name says"
+    return reason
 
 
 def _release_quietly(error: Exception) -> None:
@@ -58,8 +69,11 @@ def file_format(path: str) -> str:
         raise InputError(f"cannot read {path}: {'it is not a file' if os.path.exists(path) else 'no such file'}")
     if os.path.getsize(path) == 0:
         raise InputError(f"cannot read {path}: it is empty")
-    with reading(path):
-        return str(guess_format(path))
+    with reading(path), openany(path, "rb") as file:
+        kind = str(guess_format(path))
+        if kind != "GRO" and _HIDDEN_LINE.match(file.read(16)):
+            raise InputError(f"cannot read {path}: a byte-order mark hides its first line; save it as plain UTF-8")
+        return kind
 
 
 def open_structure(path: str) -> mda.Universe:

@@ -82,7 +82,12 @@ class Trajectory:
         self.structureHasFrames = hasattr(self.universe, "trajectory")
         if not paths and not self.structureHasFrames:
             raise InputError(f"{structure} has no coordinates; give a trajectory after it")
-        self._segments = [Segment(path, structure, len(self.universe.atoms)) for path in paths or [structure]]
+        own_reader = None if paths else self.universe.trajectory
+        self._segments: list[Segment] = []
+        for path in paths or [structure]:
+            if self._segments:  # One file is open at a time, so any number can be in a row.
+                self._segments[-1].close()
+            self._segments.append(Segment(path, structure, len(self.universe.atoms), own_reader))
         self._starts = [0, *itertools.accumulate(segment.count for segment in self._segments)]
         #: The number of frames in the files.
         self.numFrames = self._starts[-1]
@@ -158,6 +163,8 @@ class Trajectory:
         return batch
 
     def _read(self, frames: range) -> Iterator[tuple[int, Any, Floats | None, float]]:
+        if not frames:
+            return
         for segment, (start, stop) in zip(self._segments, itertools.pairwise(self._starts), strict=True):
             part = frames[bisect.bisect_left(frames, start) : bisect.bisect_left(frames, stop)]
             if not part:
@@ -170,3 +177,5 @@ class Trajectory:
                     problem = segment.header.explain_no_box(frame - start)
                     raise InputError(f"{problem}; leave out periodic=True, or give a box with box=...")
                 yield frame, angstroms, box, time
+            if frames[-1] >= stop:
+                segment.close()

@@ -1,11 +1,13 @@
 """The command `density` and the analysis class, against NumPy."""
 
+import contextlib
 import csv
 import os
 import re
 import shutil
 import subprocess
 import sys
+import termios
 
 import matplotlib.figure
 import matplotlib.image
@@ -18,6 +20,7 @@ from scipy.spatial.distance import cdist
 from trajectorysamples import ADK, ALPHA, assert_products, fail, log_products, open_universe, read_positions, run, save
 
 import openmmdensity as od
+from openmmdensity.cli import main
 
 
 @pytest.fixture(autouse=True)
@@ -50,6 +53,30 @@ def test_as_a_process(alpha):
     assert again.returncode == 1
     assert "Traceback" not in again.stderr
     assert again.stderr.endswith("out.h5 already exists; use --resume to continue it or --overwrite to replace it\n")
+
+
+def test_a_terminal_shows_progress():
+    screen, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    with open(terminal, "w") as stream, contextlib.redirect_stderr(stream):
+        assert main(["density", *ADK, *ALPHA, "-o", "out.h5", "--platform", "Reference"]) == 0
+    with open(screen, "rb", buffering=0) as shown:
+        assert re.search(rb"\d+%\|.*\| \d+/98 .*frame", shown.read(4096))
+
+
+def test_the_class_with_sources_and_chosen_frames(alpha):
+    universe = open_universe(*ADK)
+    carbons = universe.select_atoms("name CA")
+    analysis = od.DensityAnalysis(carbons[:5], od.Measure.distanceSum(), sources=carbons[100:]).run(frames=[90, 2, 7])
+    expected = [cdist(alpha[frame, :5], alpha[frame, 100:]).sum(1) for frame in (90, 2, 7)]
+    np.testing.assert_allclose(analysis.results.atomValues, expected, rtol=5e-5)
+    assert analysis.frames.tolist() == [90, 2, 7]
+    with pytest.raises(od.InputError, match="has no box"):
+        od.DensityAnalysis(carbons, periodic=True).run()
+    with pytest.raises(od.InputError, match="updating=True"):
+        od.DensityAnalysis(universe.select_atoms("around 5 resid 1", updating=True))
+    with pytest.raises(od.InputError, match="same Universe"):
+        od.DensityAnalysis(carbons, sources=open_universe(*ADK).atoms)
 
 
 def test_the_package_imports_no_slow_library():

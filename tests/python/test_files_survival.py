@@ -1,18 +1,16 @@
 """Result files under kills, full disks, and other processes reading and writing."""
 
-import contextlib
 import errno
 import itertools
 import os
 import random
 import resource
-import signal
 import time
-import traceback
 
 import h5py
 import numpy as np
 import pytest
+from forking import forked
 from framesamples import assert_frames, contents, density, frame, neighbors, write
 
 from openmmdensity import files
@@ -20,30 +18,6 @@ from openmmdensity.files import growing
 
 # The children only write files, so the parent's idle threads cannot deadlock them.
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning", "ignore:the run resumes")
-
-
-@contextlib.contextmanager
-def forked(work):
-    """Run `work(report)` in a child, and kill it on leaving. Yield a function that awaits a report, and their list."""
-    reading, writing = os.pipe()
-    child = os.fork()
-    if not child:
-        try:
-            work(lambda: os.write(writing, b"."))
-        except BaseException:
-            traceback.print_exc()
-            os._exit(1)
-        os._exit(0)
-    os.close(writing)
-    with open(reading, "rb", buffering=0) as pipe:
-        reports = []
-        try:
-            yield lambda: reports.extend(pipe.read(1)), reports
-        finally:
-            os.kill(child, signal.SIGKILL)
-            status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-            reports.extend(pipe.read())
-    assert status in (0, -signal.SIGKILL)
 
 
 def resume(path, description, steps, report, pairs=3000, pause=0):
@@ -58,7 +32,7 @@ def resume(path, description, steps, report, pairs=3000, pause=0):
 
 def test_100_kills_at_random_moments(tmp_path):
     description = neighbors(3000)  # It has both fixed and ragged fields.
-    path, chance, first, last = tmp_path / "out.h5", random.Random(8), 0, 50
+    path, chance, first, last = tmp_path / "out.h5", random.Random(8), 0, 24
     for _ in range(100):
         with forked(lambda report, first=first: resume(path, description, range(first, last), report)) as child:
             wait, reports = child

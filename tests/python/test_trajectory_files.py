@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import resource
 from pathlib import Path
 
 import MDAnalysis as mda
@@ -82,6 +83,35 @@ def test_structure_formats_as_saved(peptide, extension, precision, form):
     assert_products(density(name), frames[:1], precision)
 
 
+@pytest.mark.parametrize("extension", ["pdb", "pqr"])
+def test_text_from_other_editors(peptide, extension):
+    atoms, frames = peptide
+    lines = Path(save(f"clean.{extension}", frames[:1], atoms=atoms)).read_text().splitlines(keepends=True)
+    records, path = "".join(line for line in lines if line.startswith("ATOM")), Path(f"a.{extension}")
+    path.write_text(f"REMARK 1.5 Å\n{records.rstrip()}", "utf-8-sig")
+    assert_products(density(path), frames[:1], 5e-5)
+    path.write_text(records, "utf-8-sig")
+    assert "a byte-order mark hides its first line" in refusal(path)
+    for encoding in ("latin-1", "utf-16"):
+        path.write_text(f"REMARK 1.5 Å\n{records}", encoding)
+        assert "its text is not UTF-8" in refusal(path)
+
+
+def test_pdb_cut_within_its_last_coordinate(peptide, pdb):
+    atoms, frames = peptide
+    for path in (Path(save("models.pdb", frames, atoms=atoms)), pdb):
+        text = path.read_text()
+        path.write_text(text[: text.rindex("\nATOM") + 52])
+    assert "cut short within its first frame" in refusal(pdb)
+    assert "cut short; using the 4 before it" in run("density", "models.pdb", "-o", "out.npy")
+    assert_products(np.load("out.npy"), frames[:4], 5e-5)
+
+
+def test_amber_text_trajectory():
+    paths = data.PRM, data.TRJ_bz2
+    assert_products(density(*paths), read_positions(paths))
+
+
 def test_prmtop_and_netcdf():
     paths = data.PRMncdf, data.NCDF
     assert_products(density(*paths, "--select", "resid 1:3"), read_positions(paths, "resid 1:3"))
@@ -101,6 +131,17 @@ def test_mmcif_models_keep_their_residue_numbers(pdb, peptide):
 def test_several_models_are_frames():
     assert_products(density(data.PDB_multiframe), read_positions([data.PDB_multiframe]))
     assert len(np.load("out.npy")) == 24
+
+
+def test_more_files_than_can_be_open(peptide, pdb):
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    path = save("a.dcd", peptide[1][:1])
+    resource.setrlimit(resource.RLIMIT_NOFILE, (len(os.listdir("/dev/fd")) + 30, limits[1]))
+    try:
+        values = density(pdb, *[path] * 100, "--platform", "Reference")
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert_products(values, np.repeat(peptide[1][:1], 100, 0), 1e-6)
 
 
 def test_more_than_99999_atoms():

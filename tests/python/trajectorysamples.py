@@ -22,11 +22,16 @@ def run(*arguments):
     return text
 
 
+def run_failing(*arguments):
+    """Runs a command that must fail, and returns what it printed on both streams."""
+    status, text = _run(arguments)
+    assert status != 0, text
+    return text
+
+
 def fail(*arguments):
     """Runs a command that must fail with one line, and returns that."""
-    status, text = _run(arguments)
-    assert status != 0
-    (line,) = [line for line in text.splitlines() if not line.startswith("openmm-density: warning:")]
+    (line,) = [line for line in run_failing(*arguments).splitlines() if not line.startswith("openmm-density: warning:")]
     assert line.startswith("openmm-density: error: ")
     assert "--traceback" not in line
     return line
@@ -53,7 +58,8 @@ def open_universe(*paths):
 def read_positions(paths, selection="all"):
     """All frames as stored, in nm."""
     atoms = open_universe(*paths).select_atoms(selection)
-    return np.array([atoms.positions for _ in atoms.universe.trajectory], np.float64) / 10
+    with quietly():
+        return np.array([atoms.positions for _ in atoms.universe.trajectory], np.float64) / 10
 
 
 def save(path, frames, cell=None, atoms=None):

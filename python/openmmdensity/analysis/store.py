@@ -72,12 +72,12 @@ class Store:
                         writer = stack.enter_context(new)
                     _write(writer, result, itertools.islice(results, job.parts - 1) if job.parts > 1 else None)
                     progress(len(writer))
+                with files.load(self.path) as file:
+                    yield file
             except BaseException as error:
                 if writer is not None:
                     error.add_note(f"{self.path} has the first {len(writer)} frames, and resume=True continues it")
                 raise
-            with files.load(self.path) as file:
-                yield file
         if not self.is_hdf5:
             os.unlink(self.path)
         elif self.path != self._output:

@@ -1,0 +1,100 @@
+"""Analyses on Dask clusters of real processes on this machine."""
+
+import os
+import signal
+import socket
+
+import numpy as np
+import pytest
+from framesamples import contents
+from trajectorysamples import ADK, ALPHA, fail, open_universe, read_positions, run, save
+
+import openmmdensity as od
+from openmmdensity import files
+
+cluster = pytest.importorskip("openmmdensity.analysis.cluster", exc_type=ImportError)
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def client():
+    with cluster.start_workers(2) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    """A structure and three trajectories, 1,000 frames in all."""
+    folder, frames = tmp_path_factory.mktemp("inputs"), read_positions(ADK, "name CA")
+    frames = np.resize(frames, (1000, 214, 3)) + np.random.default_rng(0).normal(0, 0.01, (1000, 214, 3))
+    structure = save(folder / "a.pdb", frames[:1], atoms=open_universe(*ADK).select_atoms("name CA"))
+    parts = zip(("a.dcd", "b.xtc", "c.dcd"), np.split(frames, [333, 700]), strict=True)
+    return structure, *(save(folder / name, part) for name, part in parts)
+
+
+def assert_same(first, second):
+    np.testing.assert_equal(contents(first), contents(second))
+
+
+@pytest.mark.parametrize("command", [["density"], ["neighbors", "--distances"], ["distances", "--start", 800]])
+def test_a_scheduler_gives_the_serial_output(client, inputs, command):
+    command = *command, *inputs, "--stride", 3, "--platform", "CPU"
+    run(*command, "-o", "serial.h5")
+    assert "on the CPU platform" in run(*command, "-o", "cluster.h5", "--scheduler", client.scheduler.address)
+    assert_same("cluster.h5", "serial.h5")
+
+
+def test_a_client_gives_the_serial_contact_map(client, inputs):
+    trajectory = od.Trajectory(inputs[0], inputs[1:], stride=5)
+    found = od.TrajectoryAnalyzer(client=client).contacts(trajectory)
+    np.testing.assert_array_equal(found.frequencies, od.TrajectoryAnalyzer().contacts(trajectory).frequencies)
+
+
+def test_bad_input_on_a_worker_is_one_line_and_the_run_resumes(client, inputs):
+    frames = read_positions(ADK, "name CA")
+    frames[70, 3, 0] = np.nan
+    command = "density", inputs[0], save("bad.dcd", frames), "--platform", "CPU"
+    remote = "-o", "cluster.h5", "--scheduler", client.scheduler.address
+    assert "NaN or infinite coordinate in frame 70; --stop 70" in fail(*command, *remote)
+    run(*command, *remote, "--stop", 70, "--resume")
+    run(*command, "-o", "serial.h5", "--stop", 70)
+    assert_same("cluster.h5", "serial.h5")
+
+
+def test_a_worker_killed_midway(client, inputs, monkeypatch):
+    trajectory = od.Trajectory(inputs[0], inputs[1:])
+    od.TrajectoryAnalyzer("CPU").density(trajectory, "serial.h5")
+    client.wait_for_workers(2)
+    processes, extend = client.run(os.getpid), files.FrameWriter.extend
+
+    def extend_and_kill(writer, *arguments, **arrays):
+        extend(writer, *arguments, **arrays)
+        if len(writer) >= 300 and len(processes) == 2:
+            # The worker that holds most, so that results are lost with it.
+            held = client.has_what()
+            os.kill(processes.pop(max(held, key=lambda worker: len(held[worker]))), signal.SIGKILL)
+
+    monkeypatch.setattr(files.FrameWriter, "extend", extend_and_kill)
+    od.TrajectoryAnalyzer("CPU", client=client).density(trajectory, "cluster.h5")
+    assert len(processes) == 1
+    assert_same("cluster.h5", "serial.h5")
+
+
+def test_workers_started_by_the_command():
+    command = "density", *ADK, *ALPHA, "--platform", "CPU"
+    assert run(*command, "-o", "cluster.npy", "--workers", 2) == "cluster.npy: 98 frames, on the CPU platform\n"
+    run(*command, "-o", "serial.npy")
+    np.testing.assert_array_equal(np.load("cluster.npy"), np.load("serial.npy"))
+
+
+def test_a_scheduler_that_is_not_running(monkeypatch):
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.3)
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        assert address in fail("density", *ADK, "-o", "out.h5", "--scheduler", address)
+    assert os.listdir() == []
