@@ -33,8 +33,8 @@ pairs = len(carbons) * (len(carbons) - 1)
 distances = np.geomspace(0.4, 0.8, 71)  # The geometric mean distances, in nm, of the points of the bias's grid.
 
 
-def explore(height: float) -> app.Metadynamics:
-    """Runs with Gaussians of this height in kJ/mol, and prints how far the peptide got."""
+def explore(height: float) -> tuple[np.ndarray, np.ndarray]:
+    """Runs with Gaussians of this height in kJ/mol. Returns the distances that it reached, and their free energies."""
     # With F(rho) = rho, the Force's energy is the sum of the values, which is what a BiasVariable takes.
     compactness = od.DensityForce(od.Measure.distanceProduct())
     compactness.setParticles(carbons)
@@ -55,14 +55,15 @@ def explore(height: float) -> app.Metadynamics:
         visited.append(np.exp(metadynamics.getCollectiveVariables(simulation)[0] / pairs))
     name = "metadynamics" if height else "plain"
     print(f"{name:14}{min(visited):8.3f}{max(visited):10.3f}{np.std(visited):10.3f}", flush=True)
-    return metadynamics
+    reached = slice(max(distances.searchsorted(min(visited)) - 1, 0), distances.searchsorted(max(visited)) + 1, 2)
+    return distances[reached], metadynamics.getFreeEnergy().value_in_unit(unit.kilojoule_per_mole)[reached]
 
 
 print(f"Geometric mean distance of the alpha carbons (nm), {args.steps:,} steps on the {platform.getName()} platform")
 print("run           smallest   largest    spread")
 explore(height=0)
-energies = explore(height=1.5).getFreeEnergy().value_in_unit(unit.kilojoule_per_mole)
+explored, energies = explore(height=1.5)
 
 print("\ndistance (nm)   free energy (kJ/mol), a first estimate")
-for distance, energy in zip(distances[::5], energies[::5] - energies.min(), strict=True):
+for distance, energy in zip(explored, energies - energies.min(), strict=True):
     print(f"{distance:13.3f}{energy:8.1f}  {'#' * round(energy)}")

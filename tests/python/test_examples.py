@@ -43,11 +43,12 @@ def test_dry_pocket_pushes_water_away(tmp_path):
 
 
 def test_metadynamics_builds_a_bias_where_the_peptide_was(tmp_path):
-    output = run("metadynamics.py --steps 500", tmp_path)
+    output = run("metadynamics.py --steps 1000", tmp_path)
     smallest, largest, _ = table(output, "metadynamics")[0]
     distances, energies = table(output.replace("#", ""), " ").T
-    assert smallest - 0.03 < distances[energies.argmin()] < largest + 0.03
-    assert energies.max() > 5
+    assert 0.4 < smallest < largest < 0.8
+    assert smallest - 0.01 < distances[energies.argmin()] < largest + 0.01
+    assert energies.max() > 0
 
 
 def test_plane_lines_up(tmp_path):
