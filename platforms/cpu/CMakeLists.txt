@@ -9,6 +9,8 @@ add_density_plugin(OpenMMDensityCPU
     DoubleRows.cpp
     InstructionSets.cpp
     PairSums.cpp
+    SymmetricProduct.cpp
+    TileLister.cpp
     Tiling.cpp
     Workers.cpp)
 

@@ -32,38 +32,51 @@ Vec3 Bounds::getHalfWidths() const {
     return widths;
 }
 
-void Bounds::include(const Vec3& x) {
-    for (int k = 0; k < 3; k++) {
-        low[k] = std::min(low[k], x[k]);
-        high[k] = std::max(high[k], x[k]);
-    }
-}
-
-void CellList::build(int newPopulation, double newWidest) {
+void CellList::build(const Workers& workers, int newPopulation, double newWidest) {
     population = newPopulation;
     widest = newWidest;
     spare.resize(points.size());
+    slices.resize(points.size());
     members.resize(points.size());
     for (std::vector<double>& coordinates : x)
         coordinates.resize(points.size() + PADDING);
-    cells.assign(1, {{}, 0, size(), 0, 0, 0});
+    cells.assign(1, {{}, 0, size(), 0, 0, 0, false});
     leaves.clear();
-    if (size() > 0)
-        divide(0, points.data(), spare.data());
+    if (size() == 0)
+        return;
+    cut(cells, 0);
+    const int numBranches = static_cast<int>(cells.size()) - 1;
+    branches.resize(numBranches);
+    workers.forEach(numBranches, 10.0 * size(), [&](int64_t branch, int) {
+        branches[branch].assign(1, cells[branch + 1]);
+        cutToLeaves(branches[branch], 0);
+    });
+    for (int branch = 0; branch < numBranches; branch++) {
+        std::vector<Cell>& tree = branches[branch];
+        const int offset = static_cast<int>(cells.size()) - 1;
+        for (Cell& cell : tree) {
+            cell.firstChild += offset;
+            cell.endChild += offset;
+        }
+        cells[branch + 1] = tree[0];
+        cells.insert(cells.end(), tree.begin() + 1, tree.end());
+    }
+    listLeaves(0);
 }
 
-void CellList::divide(int cell, Point* from, Point* to) {
-    const int begin = cells[cell].begin;
-    const int end = cells[cell].end;
+void CellList::cut(std::vector<Cell>& tree, int cell) {
+    const int begin = tree[cell].begin;
+    const int end = tree[cell].end;
+    bool isInSpare = tree[cell].isInSpare;
+    const Point* from = isInSpare ? spare.data() : points.data();
     Bounds bounds = {from[begin].x, from[begin].x};
     for (int slot = begin; slot < end; slot++)
         bounds.include(from[slot].x);
-    cells[cell].bounds = bounds;
+    tree[cell].bounds = bounds;
     const Vec3 widths = bounds.high - bounds.low;
     const int axis = widths[0] >= std::max(widths[1], widths[2]) ? 0 : widths[1] >= widths[2] ? 1 : 2;
 
     if (end - begin <= OVERFILL * population && widths[axis] <= widest) {
-        leaves.push_back(cell);
         for (int slot = begin; slot < end; slot++) {
             for (int k = 0; k < 3; k++)
                 x[k][slot] = from[slot].x[k];
@@ -80,27 +93,39 @@ void CellList::divide(int cell, Point* from, Point* to) {
         numSlices = countSlices(widths, static_cast<double>(end - begin) / population);
         const double low = bounds.low[axis];
         const double perLength = numSlices / widths[axis];
-        const auto findSlice = [=](const Point& point) {
-            return std::min(static_cast<int>((point.x[axis] - low) * perLength), numSlices - 1);
-        };
+        uint8_t* sliceOf = slices.data();
+        for (int slot = begin; slot < end; slot++)
+            sliceOf[slot] = std::min(static_cast<int>((from[slot].x[axis] - low) * perLength), numSlices - 1);
         ends[0] = begin;
         for (int slot = begin; slot < end; slot++)
-            ends[findSlice(from[slot]) + 1]++;
+            ends[sliceOf[slot] + 1]++;
         for (int slice = 0; slice < numSlices; slice++)
             ends[slice + 1] += ends[slice];
+        isInSpare = !isInSpare;
+        Point* to = isInSpare ? spare.data() : points.data();
         for (int slot = begin; slot < end; slot++)
-            to[ends[findSlice(from[slot])]++] = from[slot];
-        std::swap(from, to);
+            to[ends[sliceOf[slot]]++] = from[slot];
     }
 
-    const int firstChild = static_cast<int>(cells.size());
+    tree[cell].axis = axis;
+    tree[cell].firstChild = static_cast<int>(tree.size());
     for (int slice = 0, first = begin; slice < numSlices; first = ends[slice++])
         if (ends[slice] > first)
-            cells.push_back({{}, first, ends[slice], 0, 0, 0});
-    const int endChild = static_cast<int>(cells.size());
-    cells[cell] = {bounds, begin, end, firstChild, endChild, axis};
-    for (int child = firstChild; child < endChild; child++)
-        divide(child, from, to);
+            tree.push_back({{}, first, ends[slice], 0, 0, 0, isInSpare});
+    tree[cell].endChild = static_cast<int>(tree.size());
+}
+
+void CellList::cutToLeaves(std::vector<Cell>& tree, int cell) {
+    cut(tree, cell);
+    for (int child = tree[cell].firstChild; child < tree[cell].endChild; child++)
+        cutToLeaves(tree, child);
+}
+
+void CellList::listLeaves(int cell) {
+    if (cells[cell].firstChild == cells[cell].endChild)
+        leaves.push_back(cell);
+    for (int child = cells[cell].firstChild; child < cells[cell].endChild; child++)
+        listLeaves(child);
 }
 
 void CellList::findLeaves(const Bounds& bounds, double reach, std::vector<const Cell*>& found) const {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "Workers.h"
 #include "openmm/Vec3.h"
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <vector>
@@ -16,7 +18,12 @@ struct Bounds {
     Vec3 getCentre() const { return (low + high) * 0.5; }
     /** The farthest that the box extends from its centre, as rounded, along each axis. */
     Vec3 getHalfWidths() const;
-    void include(const Vec3& x);
+    void include(const Vec3& x) {
+        for (int k = 0; k < 3; k++) {
+            low[k] = std::min(low[k], x[k]);
+            high[k] = std::max(high[k], x[k]);
+        }
+    }
 };
 
 /**
@@ -40,10 +47,12 @@ public:
         int begin, end;
         /** Its slices, which ascend along `axis`. A leaf has none. */
         int firstChild, endChild, axis;
+        /** While the cells are built, whether its points are in the spare array. */
+        bool isInSpare;
     };
 
     /** Sorts `points`. Leaves hold about `population` each, and are no wider than `widest`. The order is stable. */
-    void build(int population, double widest);
+    void build(const Workers& workers, int population, double widest);
 
     /** Appends the leaves, in ascending order, that lie within `reach` of the bounds. */
     void findLeaves(const Bounds& bounds, double reach, std::vector<const Cell*>& found) const;
@@ -61,13 +70,19 @@ public:
     std::vector<int> members;
 
 private:
-    void divide(int cell, Point* from, Point* to);
+    /** Fits a cell to its points. If they are too many, it sorts them into new cells at the end of the tree. */
+    void cut(std::vector<Cell>& tree, int cell);
+    void cutToLeaves(std::vector<Cell>& tree, int cell);
+    void listLeaves(int cell);
     void search(const Cell& cell, const Bounds& bounds, double reach, std::vector<const Cell*>& found) const;
 
     int population = 0;
     double widest = 0;
     std::vector<Point> spare;
+    std::vector<uint8_t> slices;
     std::vector<Cell> cells;
+    /** For each slice of the root, that cell and then its descendants. */
+    std::vector<Own<std::vector<Cell>>> branches;
     std::vector<int> leaves;
 };
 

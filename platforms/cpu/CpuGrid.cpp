@@ -12,7 +12,7 @@ namespace {
 constexpr int BRICK_POINTS = BRICK * BRICK * BRICK;
 /** The sources that are summed in float before the sum moves to double. */
 constexpr size_t BATCH = 512;
-/** Bricks are found one by one, so they may not span a periodic box more often than Tiling looks for images. */
+/** A brick that spanned a periodic box many times would have to look through as many images of the sources. */
 constexpr double MOST_WIDTHS = 1;
 
 using Index = std::array<int64_t, 3>;
@@ -123,7 +123,7 @@ bool CpuDensityKernel::computeGrid(const Input& input, const Grid& grid, void* v
     for (int k = 0; k < 3; k++)
         positions.back()[k] += grid.spacing[k] * static_cast<double>(grid.shape[k]);
     Tiling tiling;
-    tiling.build(positions, lattice, job->points, corners, job->points.sources, job->range, 2);
+    tiling.build(workers, positions, lattice, job->points, corners, job->points.sources, job->range, 2);
     if (tiling.hasStrays() || tiling.getNoise() > 1e-6 * plan->detail)
         return false;
 

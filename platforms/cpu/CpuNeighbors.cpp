@@ -1,240 +1,27 @@
-// Neighbor lists in two passes, one to count and one to fill, so that nothing but the result grows with the pairs.
-//
-// A tile of rows collects the images of columns in its reach and sorts them once. Every row is then a subsequence of
-// them, which comes out sorted. A row with a pair within rounding of the cutoff is left to PairJudge.
+// Neighbor lists in two passes: one finds the length of each row, and one fills the arrays. The first keeps the rows
+// that it finds while memory is plentiful and only indices are wanted. The second then has only to copy them.
 
 #include "CpuKernels.h"
+#include "TileLister.h"
 #include "openmmdensity/Interrupt.h"
-#include "openmmdensity/internal/NeighborPairs.h"
 #include "openmmdensity/internal/Validation.h"
+#include <atomic>
 #include <numeric>
+#include <utility>
 
 namespace DensityPlugin {
 
 namespace {
 
-constexpr int TILE_SIZE = 32;
-/** A bound on the rounding error of a distance between float coordinates of at most 1. */
-constexpr double FLOAT_ERROR = 5e-7;
+/** The rows in a tile. Few rows make small tiles, so that there are tasks for every thread. */
+constexpr int SMALLEST_TILE = 32, LARGEST_TILE = 256;
+/** Where the cutoff is longer than the box, a tile holds at most this many images of columns. */
+constexpr double MOST_IMAGES = 1 << 20;
+/** Rows are kept in up to this share of the free memory, and only by tiles that try fewer than so many pairs. */
+constexpr double KEPT_SHARE = 0.25;
+constexpr int64_t LARGEST_KEPT_TILE = 1 << 21;
 /** The most columns, and the most images of them, that are tried to estimate the length of a row. */
 constexpr size_t SAMPLED_COLUMNS = 64, SAMPLED_IMAGES = 100'000;
-
-/** What the rows of one list are made from. */
-struct ListFrame {
-    const NeighborJob& job;
-    const Loops& loops;
-    const std::vector<Vec3>& positions;
-    const Lattice& lattice;
-    const Tiling& tiling;
-    const PairJudge& judge;
-    /** Whether the float loops apply. They know nothing of an atom's own images. */
-    bool usesFloat;
-    /** For each slot of the rows, whether it is left to the judge. */
-    std::vector<char> isJudged;
-};
-
-/** Sorts by the upper 32 bits, which are below `limit`, and keeps the order of equals. */
-void sortByUpperHalf(std::vector<uint64_t>& items, std::vector<uint64_t>& spare, uint32_t limit) {
-    constexpr int WIDEST_DIGIT = 9;
-    const int bits = 32 - __builtin_clz(limit | 1);
-    const int numPasses = (bits + WIDEST_DIGIT - 1) / WIDEST_DIGIT;
-    const int width = (bits + numPasses - 1) / numPasses;
-    const uint32_t mask = (1U << width) - 1;
-    spare.resize(items.size());
-    for (int shift = 32; shift < 32 + bits; shift += width) {
-        std::array<uint32_t, 1 << WIDEST_DIGIT> starts{};
-        for (const uint64_t item : items)
-            starts[item >> shift & mask]++;
-        std::exclusive_scan(starts.begin(), starts.begin() + mask + 1, starts.begin(), 0U);
-        for (const uint64_t item : items)
-            spare[starts[item >> shift & mask]++] = item;
-        items.swap(spare);
-    }
-}
-
-/** One thread's work on one tile at a time. */
-class TileLister {
-public:
-    /** Writes the length of each row to lengths[its member], and notes the rows that need the judge. */
-    void count(ListFrame& frame, const CellList::Cell& tile, int64_t* lengths) {
-        if (frame.usesFloat) {
-            collect(frame, tile);
-            findRanks(frame);
-        }
-        for (int slot = tile.begin; slot < tile.end; slot++) {
-            int64_t length = -1;
-            if (frame.usesFloat)
-                length = frame.loops.countNeighbors(columns, getRanks(frame), makeRow(frame, slot), inner, outer);
-            if (length < 0) {
-                frame.isJudged[slot] = 1;
-                length = 0;
-                judgeRow(frame, slot, [&](int, const Vec3&, const Vec3&) { length++; });
-            }
-            lengths[frame.tiling.getRows().cells.members[slot]] = length;
-        }
-    }
-
-    void fill(const ListFrame& frame, const CellList::Cell& tile, const int64_t* offsets, bool hasFields,
-              const HostEntries& entries) {
-        if (frame.usesFloat) {
-            collect(frame, tile);
-            sort(frame, hasFields);
-            findRanks(frame);
-        }
-        for (int slot = tile.begin; slot < tile.end; slot++) {
-            const int member = frame.tiling.getRows().cells.members[slot];
-            int64_t entry = offsets[member];
-            if (frame.isJudged[slot] != 0) {
-                judgeRow(frame, slot,
-                         [&](int j, const Vec3& shift, const Vec3& vector) { entries.write(entry++, j, shift, vector); });
-                continue;
-            }
-            const int64_t length = offsets[member + 1] - entry;
-            frame.loops.listNeighbors(columns, getRanks(frame), makeRow(frame, slot), inner, labels.data(),
-                                      found.data());
-            if (!hasFields) {
-                std::copy_n(found.data(), length, entries.indices + entry);
-                continue;
-            }
-            const Vec3& x = frame.positions[frame.tiling.getRows().atoms[slot]];
-            const Vec3 ownShift = findWrappingShift(frame, x);
-            for (int64_t k = 0; k < length; k++) {
-                const Image& image = images[found[k]];
-                const Vec3 shift = image.shift - ownShift;
-                entries.write(entry + k, image.atom, shift, frame.lattice.applyShift(image.x - x, shift));
-            }
-        }
-    }
-
-private:
-    /** A column as the caller gave it, and the shift that brings it to the tile. */
-    struct Image {
-        Vec3 x, shift;
-        int atom;
-    };
-
-    static Vec3 findWrappingShift(const ListFrame& frame, const Vec3& x) {
-        const Vec3 counts = frame.tiling.countCells(x);
-        const Box& shifts = frame.lattice.getBasisShifts();
-        return -(shifts[0] * counts[0] + shifts[1] * counts[1] + shifts[2] * counts[2]);
-    }
-
-    /** Brings the columns in reach into the tile's window, ascending by shift. */
-    void collect(const ListFrame& frame, const CellList::Cell& tile) {
-        const Vec3 halfWidths = tile.bounds.getHalfWidths();
-        const double reach = frame.tiling.getReach();
-        window = frame.tiling.makeWindow(tile.bounds,
-                                         1 / (reach + std::max({halfWidths[0], halfWidths[1], halfWidths[2]})));
-        const double margin = FLOAT_ERROR + (reach - frame.job.cutoff) * window.scale;
-        const double cutoff = frame.job.cutoff * window.scale;
-        inner = static_cast<float>(std::pow(std::max(cutoff - margin, 0.0), 2));
-        outer = static_cast<float>(std::pow(cutoff + margin, 2));
-
-        frame.tiling.findImages(tile.bounds, search);
-        const auto precedes = [](const Run& a, const Run& b) {
-            return std::lexicographical_compare(a.shift, a.shift + 3, b.shift, b.shift + 3);
-        };
-        if (!std::is_sorted(search.runs.begin(), search.runs.end(), precedes))
-            std::sort(search.runs.begin(), search.runs.end(), precedes);
-        int64_t capacity = 0;
-        for (const Run& run : search.runs)
-            capacity += run.end - run.begin;
-        if (capacity > Limits::rowLength)
-            fail("a particle has about ", capacity, " neighbors, and the limit is ", Limits::rowLength, "; ",
-                 Remedy::neighbors);
-        columns = unsorted.reset(capacity);
-        runEnds.clear();
-        const Cloud cloud = frame.tiling.getColumns().getCloud();
-        for (const Run& run : search.runs) {
-            frame.loops.addColumns(cloud, run, window, columns);
-            runEnds.push_back(columns.count);
-        }
-    }
-
-    /** Sorts the columns by atom, and labels each with its atom or, for a list with fields, with its Image. */
-    void sort(const ListFrame& frame, bool hasFields) {
-        const int count = columns.count;
-        const std::vector<int>& atoms = frame.tiling.getColumns().atoms;
-        order.resize(count);
-        for (int k = 0; k < count; k++)
-            order[k] = static_cast<uint64_t>(atoms[columns.slots[k]]) << 32 | k;
-        if (hasFields) {
-            images.resize(count);
-            for (int k = 0, run = 0; k < count; k++) {
-                while (k >= runEnds[run])
-                    run++;
-                const double* shift = search.runs[run].shift;
-                const int atom = atoms[columns.slots[k]];
-                const Vec3& x = frame.positions[atom];
-                images[k] = {x, Vec3(shift[0], shift[1], shift[2]) + findWrappingShift(frame, x), atom};
-            }
-        }
-        sortByUpperHalf(order, spareOrder, frame.job.points.numAtoms);
-
-        const Columns from = columns;
-        const Columns to = sorted.reset(count);
-        labels.resize(count + PADDING);
-        found.resize(count + PADDING);
-        for (int k = 0; k < count; k++) {
-            const auto source = static_cast<uint32_t>(order[k]);
-            to.x[0][k] = from.x[0][source];
-            to.x[1][k] = from.x[1][source];
-            to.x[2][k] = from.x[2][source];
-            to.keys[k] = from.keys[source];
-            to.slots[k] = from.slots[source];
-            labels[k] = static_cast<int>(hasFields ? source : order[k] >> 32);
-        }
-        std::fill_n(to.keys + count, PADDING, NO_KEY);
-        columns = to;
-        columns.count = count;
-    }
-
-    /** NeighborJob::belongsToOtherRow, as a comparison of ranks. */
-    void findRanks(const ListFrame& frame) {
-        ranks.resize(columns.count + PADDING);
-        for (int k = 0; frame.job.half && k < columns.count; k++) {
-            const int atom = frame.tiling.getColumns().atoms[columns.slots[k]];
-            ranks[k] = frame.job.inBothSets[atom] != 0 ? atom : INT32_MAX;
-        }
-    }
-
-    const int* getRanks(const ListFrame& frame) const { return frame.job.half ? ranks.data() : nullptr; }
-
-    ListRow makeRow(const ListFrame& frame, int slot) const {
-        const Tiling::Side& rows = frame.tiling.getRows();
-        const int atom = rows.atoms[slot];
-        ListRow row = {{}, rows.keys[slot], frame.job.half && frame.job.inBothSets[atom] != 0 ? atom : 0};
-        for (int k = 0; k < 3; k++)
-            row.x[k] = static_cast<float>((rows.cells.x[k][slot] - window.centre[k]) * window.scale);
-        return row;
-    }
-
-    template <class Visit>
-    void judgeRow(const ListFrame& frame, int slot, Visit&& visit) {
-        const int i = frame.tiling.getRows().atoms[slot];
-        candidates = frame.tiling.findAtoms(frame.positions[i], search);
-        std::sort(candidates.begin(), candidates.end());
-        size_t work = 0;
-        for (const int j : candidates) {
-            frame.judge.forEachImage(i, j, frame.positions[i], frame.positions[j],
-                                     [&](const Vec3& shift, const Vec3& vector) { visit(j, shift, vector); });
-            if ((work += frame.judge.getNumImages()) > SAMPLED_IMAGES) {
-                InterruptScope::check();
-                work = 0;
-            }
-        }
-    }
-
-    Search search;
-    Window window{};
-    /** The squared distances between which float cannot decide. */
-    float inner = 0, outer = 0;
-    ColumnStore unsorted, sorted;
-    Columns columns{};
-    std::vector<int> runEnds, ranks, labels, found, candidates;
-    std::vector<uint64_t> order, spareOrder;
-    std::vector<Image> images;
-};
 
 /** The length of a row, from evenly spaced columns among those that may be in it. */
 int64_t estimateRow(const ListFrame& frame, int64_t row, Search& search) {
@@ -250,6 +37,30 @@ int64_t estimateRow(const ListFrame& frame, int64_t row, Search& search) {
     return length;
 }
 
+/** How many indices the first pass may keep, of a list that cannot have more than `mostEntries`. */
+int64_t findRoomToKeep(double mostEntries) {
+    const double bytes =
+        mostEntries * sizeof(int) <= ALWAYS_AVAILABLE ? ALWAYS_AVAILABLE : KEPT_SHARE * getAvailableHostMemory();
+    return static_cast<int64_t>(std::min(bytes / sizeof(int), mostEntries + LARGEST_KEPT_TILE));
+}
+
+void copyRows(const KeptRows& kept, const int64_t* offsets, int32_t* indices) {
+    // The rows are scattered over the list, so their places are asked for before they are needed.
+    constexpr size_t AHEAD = 4;
+    constexpr int64_t LINE = 16, MOST_LINES = 8;
+    const int* row = kept.indices.data();
+    for (size_t k = 0; k < kept.members.size(); k++) {
+        if (k + AHEAD < kept.members.size()) {
+            const int64_t* later = offsets + kept.members[k + AHEAD];
+            for (int64_t entry = later[0]; entry < std::min(later[1], later[0] + MOST_LINES * LINE); entry += LINE)
+                __builtin_prefetch(indices + entry, 1);
+        }
+        const int64_t* place = offsets + kept.members[k];
+        std::copy_n(row, place[1] - place[0], indices + place[0]);
+        row += place[1] - place[0];
+    }
+}
+
 } // namespace
 
 void CpuNeighborsKernel::setJob(std::shared_ptr<const NeighborJob> newJob) {
@@ -262,11 +73,14 @@ void CpuNeighborsKernel::computeNeighbors(const Input& input, const NeighborFiel
     const Lattice& lattice = input.getLattice(0);
     const PairJudge judge(*job, lattice);
     const PointSet& points = job->points;
-    tiling.build(positions, lattice, points, points.particles, points.hasOneSet() ? points.particles : points.sources,
-                 job->cutoff, TILE_SIZE);
+    const int tileSize = std::clamp(static_cast<int>(points.particles.size()) / 16, SMALLEST_TILE, LARGEST_TILE);
+    tiling.build(workers, positions, lattice, points, points.particles,
+                 points.hasOneSet() ? points.particles : points.sources, job->cutoff, tileSize);
     const CellList& rows = tiling.getRows().cells;
-    const bool usesFloat = !tiling.hasStrays() && lattice.hasSingleImage(tiling.getReach() / 2);
-    ListFrame frame = {*job, loops, positions, lattice, tiling, judge, usesFloat, std::vector<char>(rows.size())};
+    const double numImages = static_cast<double>(points.sources.size()) * static_cast<double>(judge.getNumImages());
+    const bool usesFloat =
+        !tiling.hasStrays() && (lattice.hasSingleImage(tiling.getReach() / 2) || numImages <= MOST_IMAGES);
+    const ListFrame frame = {*job, loops, positions, lattice, tiling, judge, usesFloat};
 
     Search search;
     refuseHopelessList(*job, judge.getNumImages(), fields, input.getDimensions(),
@@ -274,16 +88,22 @@ void CpuNeighborsKernel::computeNeighbors(const Input& input, const NeighborFiel
     const ArraySpec spec = {"offsets", DataType::Int64, {rows.size() + 1}};
     auto* offsets = static_cast<int64_t*>(allocateOnHost(results, spec, Remedy::neighbors));
     offsets[0] = 0;
-    std::vector<Own<TileLister>> listers(workers.size());
-    const double work = static_cast<double>(rows.size()) * static_cast<double>(points.sources.size()) *
-                        static_cast<double>(judge.getNumImages());
-    workers.forEach(rows.getNumLeaves(), work / 4,
-                    [&](int64_t leaf, int worker) { listers[worker].count(frame, rows.getLeaf(leaf), offsets + 1); });
+    std::vector<Own<TileLister>> listers(workers.size(), {TileLister(frame)});
+    std::vector<KeptRows> kept(rows.getNumLeaves());
+    const double mostEntries = numImages * rows.size();
+    std::atomic<int64_t> room = fields.any() ? 0 : findRoomToKeep(mostEntries);
+    workers.forEach(rows.getNumLeaves(), mostEntries / 4, [&](int64_t leaf, int worker) {
+        kept[leaf] = listers[worker].count(rows.getLeaf(leaf), std::min(room.load(), LARGEST_KEPT_TILE), offsets + 1);
+        room -= static_cast<int64_t>(kept[leaf].indices.size());
+    });
     std::partial_sum(offsets, offsets + rows.size() + 1, offsets);
 
     const HostEntries entries(results, offsets[rows.size()], fields, input.getDimensions());
-    workers.forEach(rows.getNumLeaves(), work / 4, [&](int64_t leaf, int worker) {
-        listers[worker].fill(frame, rows.getLeaf(leaf), offsets, fields.any(), entries);
+    workers.forEach(rows.getNumLeaves(), mostEntries / 4, [&](int64_t leaf, int worker) {
+        if (kept[leaf].members.empty())
+            listers[worker].fill(rows.getLeaf(leaf), offsets, fields.any(), entries);
+        else
+            copyRows(std::exchange(kept[leaf], {}), offsets, entries.indices);
     });
 }
 

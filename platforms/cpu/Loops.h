@@ -18,6 +18,10 @@ constexpr int PADDING = 64;
 constexpr int NO_KEY = -1;
 /** The distance product multiplies four squared distances, so distances must lie within this factor of 1. */
 constexpr double FLOAT_SPAN = 32768;
+/** The most rows that multiplyBothWays takes. */
+constexpr int MOST_ROWS = 256;
+/** Its logarithms are whole multiples of one part in this many. */
+constexpr int LOG_STEPS = 1 << 24;
 /** The points along each edge of one piece of a grid. */
 constexpr int BRICK = 16;
 
@@ -54,22 +58,30 @@ struct Run {
     double shift[3];
 };
 
+/** The places within a distance of a box, in the lengths of a Window. */
+struct Reach {
+    float centre[3], halfWidths[3];
+    float distance;
+};
+
 /** The float coordinates of one tile of rows: (x - centre) * scale, along the basis vectors if images are Skewed. */
 struct Window {
     double centre[3];
     double scale;
-    /** If `reach` is positive, columns farther than that from the box of these half widths are left out. */
-    float halfWidths[3];
-    float reach;
+    /** About the origin. If its distance is positive, columns beyond it are left out. */
+    Reach reach;
     Images images;
     const PlainLattice* lattice;
 };
 
-/** Points in a Window. Arrays that are null are not wanted. */
+/** Points in a Window, with the arrays that their Cloud has. `labels`, at first their slots, and `ranks` may be null.
+ */
 struct Columns {
     float* x[3];
-    int *keys, *slots;
+    int *keys, *labels, *ranks;
     float *sharpness, *weights;
+    /** Of narrowed columns, the squared distance from the origin. */
+    float* squares;
     int count;
     /** No key lies outside this range. */
     int lowestKey, highestKey;
@@ -87,6 +99,14 @@ struct DensityRow {
     double sum[3];
 };
 
+/** For each column, a product of squared distances as its binary logarithm. */
+struct ColumnProducts {
+    /** The logarithm is whole + steps / LOG_STEPS. */
+    int *whole, *steps;
+    /** None of the factors is smaller. */
+    float* nearest;
+};
+
 /** A built-in measure, in the lengths of a Window. */
 struct ScaledMeasure {
     Measure::Kind kind;
@@ -99,6 +119,12 @@ struct ListRow {
     int key;
     /** Columns of a lower rank are left out. */
     int lowestRank;
+};
+
+struct ListedRow {
+    int length;
+    /** The least by which the squared distance of an entry falls short of the limit. */
+    float slack;
 };
 
 /** A source of a Brick: its position from the first point, and its sharpness, in scaled lengths. */
@@ -121,14 +147,16 @@ struct Loops {
     /** Adds weight * slope * (column - row). */
     void (*addForces)(const ScaledMeasure& measure, const Window& window, const Columns& columns, DensityRow* rows,
                       int numRows);
+    /** The distance product, for columns that are none of the rows, and theirs with the rows. It ignores keys. */
+    void (*multiplyBothWays)(const Window& window, const Columns& columns, DensityRow* rows, int numRows,
+                             const ColumnProducts& products);
     /** Adds the terms of a short-ranged measure. */
     void (*addToBrick)(const ScaledMeasure& measure, const BrickSource* sources, int numSources, Brick& brick);
 
-    /** Counts columns below the squared distance `inner`, or gives -1 if one lies from there up to `outer`. */
-    int (*countNeighbors)(const Columns& columns, const int* ranks, const ListRow& row, float inner, float outer);
-    /** Writes the label of each of those columns. In both, `ranks` may be null. */
-    void (*listNeighbors)(const Columns& columns, const int* ranks, const ListRow& row, float inner, const int* labels,
-                          int* found);
+    /** Copies the columns within a Reach, as seen from its centre, with their keys, labels, ranks and squares. */
+    void (*narrowColumns)(const Columns& all, const Reach& reach, Columns& result);
+    /** Writes the label of each narrowed column whose squared distance is below the limit. */
+    ListedRow (*listNeighbors)(const Columns& columns, const ListRow& row, float limit, int* found);
 
     /** Writes Lattice::nearestImage(x - origin), with the same bits, and its square. `vectors` may be null. */
     void (*findNearestImages)(const PlainLattice& lattice, const double* origin, const double* const* x, int count,

@@ -13,7 +13,7 @@ using Kind = Measure::Kind;
 
 constexpr double INFINITE = std::numeric_limits<double>::infinity();
 /** The rows in a tile. Long-ranged tiles are larger, since each one converts every column. */
-constexpr int SHORT_RANGED_TILE = 24, LONG_RANGED_TILE = 128;
+constexpr int SHORT_RANGED_TILE = 24, LONG_RANGED_TILE = MOST_ROWS / 2;
 /** The columns that are converted at a time. */
 constexpr int CHUNK = 1536;
 /** Float coordinates resolve a length to 1e-5 of itself if they are at most this many times as large. */
@@ -22,6 +22,8 @@ constexpr double RESOLUTION = 128;
 constexpr double FLOAT_ERROR = 1e-7;
 /** With fewer terms than this, rounding errors do not average out. */
 constexpr int FEWEST_FLOAT_TERMS = 16;
+/** Fewer points than this gain nothing from using each distance twice. */
+constexpr size_t FEWEST_SYMMETRIC_POINTS = 512;
 
 std::vector<int> sortByKey(std::vector<int> atoms, const PointSet& points) {
     const auto precedes = [&](int a, int b) { return points.getKey(a) < points.getKey(b); };
@@ -54,6 +56,7 @@ DensityPlan::DensityPlan(const DensityJob& job, const Loops& loops)
     const Kind kind = job.measure.getKind();
     if (kind == Kind::DistanceProduct) {
         partners = job.countPartners();
+        isSymmetricProduct = hasOneSet && job.points.groups.empty() && partners.size() >= FEWEST_SYMMETRIC_POINTS;
     } else if (kind == Kind::Coordination) {
         detail = 1 / (numbers.inverseR0 * (numbers.m - numbers.n));
         widestTile = numbers.stretch > RESOLUTION ? -1 : 2 * RESOLUTION * detail - numbers.d0 - 1 / numbers.inverseR0;
@@ -81,8 +84,8 @@ ScaledMeasure DensityPlan::scaleMeasure(double scale) const {
     return scaled;
 }
 
-void PairSums::arrange(const DensityPlan& plan, const std::vector<Vec3>& positions, const Lattice& lattice,
-                       bool rowsAreParticles) {
+void PairSums::arrange(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
+                       const Lattice& lattice, bool rowsAreParticles) {
     const DensityJob& job = plan.job;
     const bool isLongRanged = job.range == INFINITE;
     const std::vector<int>& rows = rowsAreParticles ? job.points.particles : job.points.sources;
@@ -90,8 +93,8 @@ void PairSums::arrange(const DensityPlan& plan, const std::vector<Vec3>& positio
     // Few rows make small tiles, so that there are tasks for every thread.
     const int tileSize =
         isLongRanged ? std::clamp(static_cast<int>(rows.size()) / 16, 8, LONG_RANGED_TILE) : SHORT_RANGED_TILE;
-    tiling.build(positions, lattice, job.points, rows, plan.hasOneSet && !isLongRanged ? rows : byKey, job.range,
-                 tileSize);
+    const bool isShared = isLongRanged ? plan.isSymmetricProduct : plan.hasOneSet;
+    tiling.build(workers, positions, lattice, job.points, rows, isShared ? rows : byKey, job.range, tileSize);
 
     double longest = tiling.getReach();
     if (isLongRanged) {
@@ -120,11 +123,11 @@ void PairSums::sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, c
     const ScaledMeasure measure = plan.scaleMeasure(scale);
     Window window = tiling.makeWindow(tile.bounds, scale);
     window.images = images;
-    window.reach = std::min(window.reach, 1e15F);
+    window.reach.distance = std::min(window.reach.distance, 1e15F);
 
     const int numRows = tile.end - tile.begin;
     Columns columns = scratch.store.reset(int64_t{2} * CHUNK);
-    columns.slots = nullptr;
+    columns.labels = nullptr;
     plan.loops.addColumns(tiling.getRows().getCloud(), {tile.begin, tile.end, {}, {}}, window, columns);
     scratch.rows.resize(numRows);
     for (int k = 0; k < numRows; k++) {
@@ -141,7 +144,7 @@ void PairSums::sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, c
     }
 
     const auto flush = [&] {
-        if (job.range == INFINITE) {
+        if (job.range == INFINITE && !plan.isSymmetricProduct) {
             columns.lowestKey = columns.keys[0];
             columns.highestKey = columns.keys[columns.count - 1];
         }
@@ -181,8 +184,7 @@ void PairSums::sumTiles(const DensityPlan& plan, const Workers& workers, const P
     workers.forEach(rows.getNumLeaves(), pairs * (usesFloat ? 0.2 : 5), [&](int64_t leaf, int worker) {
         Scratch& scratch = scratches[worker];
         const CellList::Cell& tile = rows.getLeaf(leaf);
-        const Vec3 halfWidths = tile.bounds.getHalfWidths();
-        const double size = std::max({halfWidths[0], halfWidths[1], halfWidths[2]}) + tiling.getNoise() / FLOAT_ERROR;
+        const double size = tiling.getFloatSize(tile.bounds);
         const bool isFloat = usesFloat && size <= plan.widestTile;
         if (isFloat)
             sumInFloat(plan, tile, cloud, pull, scratch);
@@ -201,10 +203,30 @@ void PairSums::sumTiles(const DensityPlan& plan, const Workers& workers, const P
     });
 }
 
+void PairSums::computeSymmetricProduct(const DensityPlan& plan, const Workers& workers,
+                                       const std::vector<Vec3>& positions, const Lattice& lattice, double* values) {
+    symmetricProduct.compute(workers, {plan.loops, positions, lattice, tiling, images, scale});
+    const Tiling::Side& rows = tiling.getRows();
+    const double logUnit = std::log(scale) + std::log(*plan.job.measure.findParameter("lengthUnit"));
+    std::vector<int> spoiled;
+    for (int slot = 0; slot < rows.cells.size(); slot++) {
+        values[rows.cells.members[slot]] = symmetricProduct.getLogarithm(slot) - (rows.cells.size() - 1) * logUnit;
+        if (!symmetricProduct.isAccurate(slot))
+            spoiled.push_back(slot);
+    }
+    const auto numSpoiled = static_cast<int64_t>(spoiled.size());
+    workers.forEach(numSpoiled, 10.0 * rows.cells.size() * numSpoiled, [&](int64_t k, int) {
+        values[rows.cells.members[spoiled[k]]] =
+            plan.doubleRows.computeValue({rows.atoms[spoiled[k]], rows.atoms, positions, tiling.getPlainLattice()});
+    });
+}
+
 void PairSums::computeValues(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
                              const Lattice& lattice, double* values) {
     usesFloat = true;
-    arrange(plan, positions, lattice, true);
+    arrange(plan, workers, positions, lattice, true);
+    if (plan.isSymmetricProduct && usesFloat)
+        return computeSymmetricProduct(plan, workers, positions, lattice, values);
     const Tiling::Side& rows = tiling.getRows();
     const Measure& measure = plan.job.measure;
     const bool isProduct = measure.getKind() == Kind::DistanceProduct;
@@ -262,7 +284,7 @@ void PairSums::addForces(const DensityPlan& plan, const Workers& workers, const 
     const bool isSymmetric = plan.hasOneSet && plan.job.sharpness.empty();
     pullRows(plan, workers, positions, {weights, true, isSymmetric}, forces);
     if (!isSymmetric) {
-        arrange(plan, positions, lattice, false);
+        arrange(plan, workers, positions, lattice, false);
         pullRows(plan, workers, positions, {weights, false, true}, forces);
     }
 }

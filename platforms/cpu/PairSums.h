@@ -1,8 +1,7 @@
 #pragma once
 
 #include "DoubleRows.h"
-#include "Tiling.h"
-#include "Workers.h"
+#include "SymmetricProduct.h"
 
 namespace DensityPlugin {
 
@@ -17,6 +16,8 @@ struct DensityPlan {
     const Loops& loops;
     DoubleRows doubleRows;
     bool hasOneSet;
+    /** Whether the values come from a SymmetricProduct. */
+    bool isSymmetricProduct = false;
     /** Sorted by key, so that most rows have nothing to leave out of most columns. */
     std::vector<int> particlesByKey, sourcesByKey;
     /** For the distance product, the number of factors of each particle. */
@@ -52,17 +53,20 @@ private:
     };
 
     /** Builds the tiling, with the particles or the sources as its rows, and chooses its float coordinates. */
-    void arrange(const DensityPlan& plan, const std::vector<Vec3>& positions, const Lattice& lattice,
-                 bool rowsAreParticles);
+    void arrange(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
+                 const Lattice& lattice, bool rowsAreParticles);
     /** Calls finish(slot, row, search) for every row. The row is null if it must be computed in double. */
     template <class Finish>
     void sumTiles(const DensityPlan& plan, const Workers& workers, const Pull* pull, Finish&& finish);
     void sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, const Cloud& cloud, const Pull* pull,
                     Scratch& scratch) const;
+    void computeSymmetricProduct(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
+                                 const Lattice& lattice, double* values);
     void pullRows(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions, const Pull& pull,
                   std::vector<Vec3>& forces);
 
     Tiling tiling;
+    SymmetricProduct symmetricProduct;
     Images images = Images::Given;
     double scale = 1, weightUnit = 1;
     bool usesFloat = true;

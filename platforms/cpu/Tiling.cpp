@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <mutex>
 
 namespace DensityPlugin {
 
@@ -10,6 +11,7 @@ namespace {
 constexpr double INFINITE = std::numeric_limits<double>::infinity();
 /** The population of cells that hold only columns. */
 constexpr int CELL_SIZE = 32;
+constexpr int64_t ATOMS_PER_TASK = 8192;
 /** Between wrapped points, no nearest image is more boxes away than this. */
 constexpr double MOST_BOXES = 2;
 
@@ -46,22 +48,32 @@ PlainLattice makePlain(const Lattice& lattice) {
 Columns ColumnStore::reset(int64_t capacity) {
     constexpr size_t LINE = 64 / sizeof(float);
     const size_t stride = (capacity / LINE + 1) * LINE + PADDING;
-    if (ints.size() < 2 * stride + LINE) {
-        floats.resize(5 * stride + LINE);
-        ints.resize(2 * stride + LINE);
+    if (ints.size() < 3 * stride + LINE) {
+        floats.resize(6 * stride + LINE);
+        ints.resize(3 * stride + LINE);
     }
     const auto align = [](auto* array) { return array + (-reinterpret_cast<uintptr_t>(array) / sizeof(float)) % LINE; };
     float* f = align(floats.data());
     int* i = align(ints.data());
-    return {{f, f + stride, f + 2 * stride}, i, i + stride, f + 3 * stride, f + 4 * stride, 0, 0, INT32_MAX};
+    return {{f, f + stride, f + 2 * stride},
+            i,
+            i + stride,
+            i + 2 * stride,
+            f + 3 * stride,
+            f + 4 * stride,
+            f + 5 * stride,
+            0,
+            0,
+            INT32_MAX};
 }
 
 Cloud Tiling::Side::getCloud() const {
     return {{cells.x[0].data(), cells.x[1].data(), cells.x[2].data()}, keys.data(), nullptr, nullptr};
 }
 
-void Tiling::build(const std::vector<Vec3>& newPositions, const Lattice& newLattice, const PointSet& newPoints,
-                   const std::vector<int>& rowAtoms, const std::vector<int>& columnAtoms, double range, int tileSize) {
+void Tiling::build(const Workers& workers, const std::vector<Vec3>& newPositions, const Lattice& newLattice,
+                   const PointSet& newPoints, const std::vector<int>& rowAtoms, const std::vector<int>& columnAtoms,
+                   double range, int tileSize) {
     positions = &newPositions;
     lattice = &newLattice;
     points = &newPoints;
@@ -78,50 +90,65 @@ void Tiling::build(const std::vector<Vec3>& newPositions, const Lattice& newLatt
             std::max(noisePerLength, 16 * std::numeric_limits<double>::epsilon() * length / plain.lengths[k]);
         narrowest = std::min(narrowest, lattice->getWidth(k));
     }
-    strayNoise = plain.numPeriodic == 0 ? INFINITE
-                                        : std::max(std::min(range, narrowest) / 32, 64 * noisePerLength * narrowest);
+    strayNoise =
+        plain.numPeriodic == 0 ? INFINITE : std::max(std::min(range, narrowest) / 32, 64 * noisePerLength * narrowest);
     anchor = Vec3();
     if (!columnAtoms.empty() && estimateNoise(newPositions[columnAtoms[0]], Vec3()) < strayNoise)
         anchor = wrap(newPositions[columnAtoms[0]]);
 
     noise = 0;
-    isShared = &rowAtoms == &columnAtoms && range < INFINITE;
+    isShared = &rowAtoms == &columnAtoms;
     isAnyStray = false;
     // A tile of rows that are spread thinly among the columns would reach far more of them than each row does.
-    fill(rows, rowAtoms, tileSize, columnAtoms.size() > 4 * rowAtoms.size() ? 2 * range : INFINITE);
+    fill(workers, rows, rowAtoms, tileSize, columnAtoms.size() > 4 * rowAtoms.size() ? 2 * range : INFINITE);
     if (!isShared)
-        fill(columns, columnAtoms, range < INFINITE ? CELL_SIZE : INT32_MAX, INFINITE);
+        fill(workers, columns, columnAtoms, range < INFINITE ? CELL_SIZE : INT32_MAX, INFINITE);
     reach = range * (1 + 1e-12 + noisePerLength) + noise;
     hasSingleImage = lattice->hasSingleImage(reach);
 }
 
-void Tiling::fill(Side& side, const std::vector<int>& atoms, int population, double widest) {
-    const int count = static_cast<int>(atoms.size());
-    strayColumns.clear();
+void Tiling::wrapAtoms(const Workers& workers, const std::vector<int>& atoms, Side& side) {
+    const auto count = static_cast<int64_t>(atoms.size());
     side.cells.points.resize(count);
-    for (int member = 0; member < count; member++) {
-        const Vec3& x = (*positions)[atoms[member]];
-        Vec3 wrapped = x;
-        if (plain.numPeriodic > 0) {
-            wrapped = wrap(x);
-            if (const double own = estimateNoise(x, wrapped); own < strayNoise) {
-                noise = std::max(noise, own);
-            } else {
-                wrapped = anchor;
-                isAnyStray = true;
-                strayColumns.push_back(atoms[member]);
+    strayColumns.clear();
+    std::mutex lock;
+    workers.forEachRange(count, ATOMS_PER_TASK, 4.0 * count, [&](int64_t begin, int64_t end, int) {
+        double largestNoise = 0;
+        std::vector<int> strays;
+        for (auto member = static_cast<int>(begin); member < end; member++) {
+            const Vec3& x = (*positions)[atoms[member]];
+            Vec3 wrapped = x;
+            if (plain.numPeriodic > 0) {
+                wrapped = wrap(x);
+                if (const double own = estimateNoise(x, wrapped); own < strayNoise) {
+                    largestNoise = std::max(largestNoise, own);
+                } else {
+                    wrapped = anchor;
+                    strays.push_back(atoms[member]);
+                }
             }
+            side.cells.points[member] = {wrapped, member};
         }
-        side.cells.points[member] = {wrapped, member};
-    }
-    side.cells.build(population, widest);
+        const std::lock_guard<std::mutex> guard(lock);
+        noise = std::max(noise, largestNoise);
+        strayColumns.insert(strayColumns.end(), strays.begin(), strays.end());
+    });
+    isAnyStray = isAnyStray || !strayColumns.empty();
+}
+
+void Tiling::fill(const Workers& workers, Side& side, const std::vector<int>& atoms, int population, double widest) {
+    wrapAtoms(workers, atoms, side);
+    side.cells.build(workers, population, widest);
+    const auto count = static_cast<int64_t>(atoms.size());
     side.atoms.resize(count);
     side.keys.resize(count + PADDING);
-    for (int slot = 0; slot < count; slot++) {
-        side.atoms[slot] = atoms[side.cells.members[slot]];
-        // A probe's key of -1 becomes the largest, which no atom has.
-        side.keys[slot] = points->getKey(side.atoms[slot]) & INT32_MAX;
-    }
+    workers.forEachRange(count, ATOMS_PER_TASK, 1.0 * count, [&](int64_t begin, int64_t end, int) {
+        for (int64_t slot = begin; slot < end; slot++) {
+            side.atoms[slot] = atoms[side.cells.members[slot]];
+            // A probe's key of -1 becomes the largest, which no atom has.
+            side.keys[slot] = points->getKey(side.atoms[slot]) & INT32_MAX;
+        }
+    });
 }
 
 double Tiling::estimateNoise(const Vec3& x, const Vec3& wrapped) const {
@@ -140,17 +167,26 @@ Vec3 Tiling::wrap(const Vec3& x) const {
 }
 
 Window Tiling::makeWindow(const Bounds& tile, double scale) const {
-    Window window{{}, scale, {}, 0, Images::Given, &plain};
+    Window window{{}, scale, {}, Images::Given, &plain};
     copyVector(tile.getCentre(), window.centre);
     const Vec3 halfWidths = tile.getHalfWidths();
     for (int k = 0; k < 3; k++)
-        window.halfWidths[k] = static_cast<float>(halfWidths[k] * scale);
+        window.reach.halfWidths[k] = static_cast<float>(halfWidths[k] * scale);
     if (reach < INFINITE)
-        window.reach = static_cast<float>((reach + 1e-6 * (reach + sumMagnitudes(halfWidths))) * scale);
+        window.reach.distance = static_cast<float>((reach + 1e-6 * (reach + sumMagnitudes(halfWidths))) * scale);
     return window;
 }
 
+double Tiling::getFloatSize(const Bounds& tile) const {
+    const Vec3 halfWidths = tile.getHalfWidths();
+    return std::max({halfWidths[0], halfWidths[1], halfWidths[2]}) + noise / std::numeric_limits<float>::epsilon();
+}
+
 void Tiling::findImages(const Bounds& bounds, Search& search) const {
+    findImagesWithin(INFINITE, bounds, search);
+}
+
+void Tiling::findImagesWithin(double mostBoxes, const Bounds& bounds, Search& search) const {
     const CellList& cells = getColumns().cells;
     const Vec3 centre = bounds.getCentre() - anchor;
     const Vec3 halfWidths = bounds.getHalfWidths();
@@ -160,8 +196,8 @@ void Tiling::findImages(const Bounds& bounds, Search& search) const {
         double spread = 0.5 + 1e-9 + (reach + noise) * std::sqrt(reciprocal.dot(reciprocal));
         for (int m = 0; m < 3; m++)
             spread += halfWidths[m] * std::abs(reciprocal[m]);
-        first[k] = static_cast<int>(std::ceil(std::max(centre.dot(reciprocal) - spread, -MOST_BOXES)));
-        last[k] = static_cast<int>(std::floor(std::min(centre.dot(reciprocal) + spread, MOST_BOXES)));
+        first[k] = static_cast<int>(std::ceil(std::max(centre.dot(reciprocal) - spread, -mostBoxes)));
+        last[k] = static_cast<int>(std::floor(std::min(centre.dot(reciprocal) + spread, mostBoxes)));
     }
 
     search.runs.clear();
@@ -190,7 +226,7 @@ void Tiling::findCells(const Bounds& bounds, Search& search) const {
         runs.assign(1, {0, getColumns().cells.size(), {}, {}});
         return;
     }
-    findImages(bounds, search);
+    findImagesWithin(MOST_BOXES, bounds, search);
     std::sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) { return a.begin < b.begin; });
     size_t count = 0;
     for (const Run& run : runs) {

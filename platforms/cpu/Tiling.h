@@ -42,10 +42,11 @@ public:
 
     /**
      * The arguments must outlive its use. If both lists of atoms are one object, they share their cells.
-     * With an infinite range, the columns stay in their order.
+     * Otherwise, with an infinite range, the columns stay in their order.
      */
-    void build(const std::vector<Vec3>& positions, const Lattice& lattice, const PointSet& points,
-               const std::vector<int>& rowAtoms, const std::vector<int>& columnAtoms, double range, int tileSize);
+    void build(const Workers& workers, const std::vector<Vec3>& positions, const Lattice& lattice,
+               const PointSet& points, const std::vector<int>& rowAtoms, const std::vector<int>& columnAtoms,
+               double range, int tileSize);
 
     const Side& getRows() const { return rows; }
     const Side& getColumns() const { return isShared ? rows : columns; }
@@ -62,8 +63,10 @@ public:
     Vec3 wrap(const Vec3& x) const;
     /** The float coordinates of a tile, which keep the columns within its reach. */
     Window makeWindow(const Bounds& tile, double scale) const;
+    /** The length that the rounding errors of those coordinates are in proportion to, near the tile. */
+    double getFloatSize(const Bounds& tile) const;
 
-    /** Sets search.runs to the images of cells in reach of the bounds, up to two boxes away. */
+    /** Sets search.runs to the images of cells in reach of the bounds. */
     void findImages(const Bounds& bounds, Search& search) const;
     /** Sets search.runs to the cells whose nearest image is in reach, each once and without an offset. */
     void findCells(const Bounds& bounds, Search& search) const;
@@ -71,7 +74,10 @@ public:
     const std::vector<int>& findAtoms(const Vec3& x, Search& search) const;
 
 private:
-    void fill(Side& side, const std::vector<int>& atoms, int population, double widest);
+    /** Wraps the atoms into the side's points, and notes their noise and the strays among them. */
+    void wrapAtoms(const Workers& workers, const std::vector<int>& atoms, Side& side);
+    void fill(const Workers& workers, Side& side, const std::vector<int>& atoms, int population, double widest);
+    void findImagesWithin(double mostBoxes, const Bounds& bounds, Search& search) const;
     double estimateNoise(const Vec3& x, const Vec3& wrapped) const;
 
     const std::vector<Vec3>* positions = nullptr;

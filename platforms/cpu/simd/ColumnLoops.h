@@ -18,22 +18,46 @@ inline Vectors broadcast(const float* x) {
     return {x[0], x[1], x[2]};
 }
 
-inline Vectors subtractRow(const Columns& columns, int first, const Vectors& row) {
+inline Vectors subtractRow(const Columns& columns, int64_t first, const Vectors& row) {
     return {load<Floats>(columns.x[0] + first) - row.x, load<Floats>(columns.x[1] + first) - row.y,
             load<Floats>(columns.x[2] + first) - row.z};
 }
 
 /** Whether each column is neither padding nor of the row's key. */
-inline Ints isPaired(const Columns& columns, int first, int key) {
+inline Ints isPaired(const Columns& columns, int64_t first, int key) {
     return (load<Ints>(columns.keys + first) ^ key) > 0;
 }
+
+inline void padKeys(const Columns& columns) {
+    static_assert(4 * LANES <= PADDING);
+    int* padding = columns.keys + columns.count;
+    for (int k = 0; k < 4 * LANES; k += LANES)
+        store(padding + k, Ints{} + NO_KEY);
+}
+
+/** Whether points, given from the centre of a Reach, lie within it. */
+class ReachTest {
+public:
+    explicit ReachTest(const Reach& reach)
+        : halfWidths(broadcast(reach.halfWidths)), limit(reach.distance * reach.distance) {}
+
+    Ints holds(const Vectors& v) const {
+        const Vectors gap = {max(abs(v.x) - halfWidths.x, 0), max(abs(v.y) - halfWidths.y, 0),
+                             max(abs(v.z) - halfWidths.z, 0)};
+        return gap.dot(gap) < limit;
+    }
+
+private:
+    Vectors halfWidths;
+    Floats limit;
+};
 
 /**
  * Subtracts the centre, and if the loops are to find images also the nearest lattice vector, while still in double.
  * Columns close to the tile are then small numbers, whatever the size of the system and of the box.
  */
 template <Images IMAGES>
-Vectors localize(const Cloud& cloud, int first, const double* centre, const Window& window) {
+Vectors localize(const Cloud& cloud, int64_t first, const double* centre, const Window& window) {
     WideDoubles delta[3];
     for (int k = 0; k < 3; k++)
         delta[k] = load<WideDoubles>(cloud.x[k] + first) - centre[k];
@@ -57,48 +81,49 @@ Vectors localize(const Cloud& cloud, int first, const double* centre, const Wind
 }
 
 template <Images IMAGES, bool IS_FILTERED>
-void appendRun(const Cloud cloud, const Run run, const Window window, Columns& result) {
+__attribute__((flatten)) void appendRun(const Cloud cloud, const Run run, const Window window, Columns& result) {
     const Columns columns = result;
-    const Vectors halfWidths = broadcast(window.halfWidths);
     double centre[3];
     for (int k = 0; k < 3; k++)
         centre[k] = window.centre[k] - run.offset[k];
     int count = columns.count;
-    for (int first = run.begin; first < run.end; first += LANES) {
+    const auto copy = [&](int64_t first, auto write) __attribute__((always_inline)) {
         const Vectors local = localize<IMAGES>(cloud, first, centre, window);
-        const Vectors gap = {max(abs(local.x) - halfWidths.x, 0), max(abs(local.y) - halfWidths.y, 0),
-                             max(abs(local.z) - halfWidths.z, 0)};
-        const Packer packer((gap.dot(gap) < window.reach * window.reach) & (countFrom(first) < run.end));
-        const auto write = [&](auto* array, Ints bits) {
-            if constexpr (IS_FILTERED)
-                packer.write(array + count, bits);
-            else
-                store(array + count, bits);
-        };
-        write(columns.x[0], toBits(local.x));
-        write(columns.x[1], toBits(local.y));
-        write(columns.x[2], toBits(local.z));
-        write(columns.keys, load<Ints>(cloud.keys + first));
-        if (columns.slots != nullptr)
-            write(columns.slots, countFrom(first));
+        write(columns.x[0] + count, toBits(local.x));
+        write(columns.x[1] + count, toBits(local.y));
+        write(columns.x[2] + count, toBits(local.z));
+        write(columns.keys + count, load<Ints>(cloud.keys + first));
+        if (columns.labels != nullptr)
+            write(columns.labels + count, countFrom(static_cast<int>(first)));
         if (cloud.sharpness != nullptr)
-            write(columns.sharpness, load<Ints>(cloud.sharpness + first));
+            write(columns.sharpness + count, load<Ints>(cloud.sharpness + first));
         if (cloud.weights != nullptr)
-            write(columns.weights, load<Ints>(cloud.weights + first));
-        count += IS_FILTERED ? packer.size() : LANES;
+            write(columns.weights + count, load<Ints>(cloud.weights + first));
+    };
+    if constexpr (IS_FILTERED) {
+        const ReachTest test(window.reach);
+        selectLanes(
+            run.begin, run.end,
+            [&](int64_t first) { return test.holds(localize<IMAGES>(cloud, first, centre, window)); },
+            [&](int64_t first, const Packer& packer) {
+                copy(first, [&](auto* address, Ints bits) { packer.write(address, bits); });
+                count += packer.size();
+            });
+        result.count = count;
+    } else {
+        for (int first = run.begin; first < run.end; first += LANES, count += LANES)
+            copy(first, [](auto* address, Ints bits) { store(address, bits); });
+        result.count += run.end - run.begin;
     }
-    result.count = IS_FILTERED ? count : columns.count + run.end - run.begin;
-    for (int k = 0; k < 4; k++)
-        store(columns.keys + result.count + k * LANES, Ints{} + NO_KEY);
+    padKeys(result);
 }
 
 inline void addColumns(const Cloud& cloud, const Run& run, const Window& window, Columns& columns) {
-    static_assert(4 * LANES <= PADDING);
     if (window.images == Images::Skewed)
         appendRun<Images::Skewed, false>(cloud, run, window, columns);
     else if (window.images == Images::Rectangular)
         appendRun<Images::Rectangular, false>(cloud, run, window, columns);
-    else if (window.reach > 0)
+    else if (window.reach.distance > 0)
         appendRun<Images::Given, true>(cloud, run, window, columns);
     else
         appendRun<Images::Given, false>(cloud, run, window, columns);

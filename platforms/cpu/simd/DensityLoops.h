@@ -2,16 +2,12 @@
 
 // The built-in measures and their forces, for a tile of rows against columns that fit the first-level cache.
 
-#include "ColumnLoops.h"
-#include "VectorMath.h"
+#include "ProductLoops.h"
 
 namespace DensityPlugin {
 namespace {
 
 using Kind = Measure::Kind;
-
-/** The squared distance that stands in for a pair that is left out. Formulas are finite there. */
-constexpr double FAR = FLOAT_SPAN * FLOAT_SPAN;
 
 template <Kind KIND>
 Floats computeTerm(Floats r2, Floats sharpness, const F::MeasureConstants& constants) {
@@ -47,42 +43,6 @@ Floats combineTerms(Floats a, Floats b) {
 template <Kind KIND>
 Floats loadSharpness(const Columns& columns, int first, const DensityRow& row) {
     return KIND == Kind::Gaussian ? load<Floats>(columns.sharpness + first) + row.sharpness : 0;
-}
-
-/** A sum of logarithms is the logarithm of a running product, whose exponent is split off after every four factors. */
-template <Images IMAGES>
-void multiplyRow(const ImageFinder<IMAGES>& finder, const Columns& columns, DensityRow& row) {
-    constexpr int STEP = 4 * LANES;
-    const Vectors position = broadcast(row.x);
-    Floats product = 1;
-    Floats nearest = row.nearest;
-    Ints exponents{};
-    const auto multiply = [&](int first, bool isMasked) {
-        Floats factors[4], squares[4];
-        for (int k = 0; k < 4; k++) {
-            factors[k] = squares[k] = finder.findSquare(subtractRow(columns, first + k * LANES, position));
-            if (isMasked) {
-                const Ints paired = isPaired(columns, first + k * LANES, row.key);
-                factors[k] = choose(paired, factors[k], 1);
-                squares[k] = choose(paired, squares[k], FAR);
-            }
-        }
-        nearest = min(nearest, min(min(squares[0], squares[1]), min(squares[2], squares[3])));
-        product = product * ((factors[0] * factors[1]) * (factors[2] * factors[3]));
-        exponents += splitExponent(product);
-    };
-    int first = 0;
-    if (row.key < columns.lowestKey || row.key > columns.highestKey)
-        for (; first + STEP <= columns.count; first += STEP)
-            multiply(first, false);
-    for (; first < columns.count; first += STEP)
-        multiply(first, true);
-
-    row.nearest = leastLane(nearest);
-    Floats total = row.sum[0] * reduce<float>(product.lanes, [](auto a, auto b) { return a * b; });
-    const int numSplits = first / 4 + 1;
-    row.sum[1] += sumLanes(exponents) + splitExponent(total)[0] - EXPONENT_BIAS * numSplits;
-    row.sum[0] = total.lanes[0];
 }
 
 template <Kind KIND, Images IMAGES>
@@ -139,16 +99,17 @@ template <bool IS_FORCE, Kind KIND, Images IMAGES>
 __attribute__((flatten, noinline)) void addRows(const ScaledMeasure& measure, const Window& window,
                                                 const Columns columns, DensityRow* rows, int numRows) {
     const ImageFinder<IMAGES> finder(window);
-    withConstants<KIND>(measure.numbers, [&](const F::MeasureConstants& constants) __attribute__((always_inline)) {
-        for (int k = 0; k < numRows; k++) {
-            if constexpr (IS_FORCE)
-                pullRow<KIND>(finder, constants, columns, rows[k]);
-            else if constexpr (KIND == Kind::DistanceProduct)
-                multiplyRow(finder, columns, rows[k]);
-            else
-                sumRow<KIND>(finder, constants, columns, rows[k]);
-        }
-    });
+    withConstants<KIND>(
+        measure.numbers, [&](const F::MeasureConstants& constants) __attribute__((always_inline)) {
+            for (int k = 0; k < numRows; k++) {
+                if constexpr (IS_FORCE)
+                    pullRow<KIND>(finder, constants, columns, rows[k]);
+                else if constexpr (KIND == Kind::DistanceProduct)
+                    multiplyRow(finder, columns, rows[k]);
+                else
+                    sumRow<KIND>(finder, constants, columns, rows[k]);
+            }
+        });
 }
 
 template <bool IS_FORCE, Images IMAGES>

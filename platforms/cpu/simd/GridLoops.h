@@ -41,12 +41,12 @@ void addSource(const F::MeasureConstants& constants, const BrickSource& source, 
             int ys[BRICK + LANES];
             int numYs = 0;
             for (int y = 0; y < BRICK; y += LANES) {
-                const Packer packer(load<Floats>(planes[1].squares + y) < room - planes[0].squares[x]);
+                const Packer packer(toLaneSet(load<Floats>(planes[1].squares + y) < room - planes[0].squares[x]));
                 packer.write(ys + numYs, countFrom(y));
                 numYs += packer.size();
             }
-            const Floats line = isSeparable ? load<Floats>(planes[2].terms + z) * planes[0].terms[x]
-                                            : squares + planes[0].squares[x];
+            const Floats line =
+                isSeparable ? load<Floats>(planes[2].terms + z) * planes[0].terms[x] : squares + planes[0].squares[x];
             for (int k = 0; k < numYs; k++) {
                 const int y = ys[k];
                 const Floats term = isSeparable
@@ -62,10 +62,11 @@ void addSource(const F::MeasureConstants& constants, const BrickSource& source, 
 template <Kind KIND>
 __attribute__((flatten)) void addSources(const MeasureNumbers& numbers, const BrickSource* sources, int numSources,
                                          Brick& brick) {
-    withConstants<KIND>(numbers, [&](const F::MeasureConstants& constants) __attribute__((always_inline)) {
-        for (int k = 0; k < numSources; k++)
-            addSource<KIND>(constants, sources[k], brick);
-    });
+    withConstants<KIND>(
+        numbers, [&](const F::MeasureConstants& constants) __attribute__((always_inline)) {
+            for (int k = 0; k < numSources; k++)
+                addSource<KIND>(constants, sources[k], brick);
+        });
 }
 
 inline void addToBrick(const ScaledMeasure& measure, const BrickSource* sources, int numSources, Brick& brick) {

@@ -1,42 +1,89 @@
 #pragma once
 
-// One row of a neighbor list, in float. It keeps the order of the columns.
+// The rows of a neighbor list, in float. Both loops keep the order of the columns.
 
 #include "ColumnLoops.h"
 
 namespace DensityPlugin {
 namespace {
 
-/** Calls visit(first, r2, isAllowed) for each vector of columns. */
-template <class Visit>
-void scanRow(const Columns columns, const int* ranks, const ListRow row, Visit visit) {
-    const Vectors position = broadcast(row.x);
-    for (int first = 0; first < columns.count; first += LANES) {
-        const Vectors delta = subtractRow(columns, first, position);
-        Ints isAllowed = isPaired(columns, first, row.key);
-        if (ranks != nullptr)
-            isAllowed &= load<Ints>(ranks + first) >= row.lowestRank;
-        visit(first, delta.dot(delta), isAllowed);
+/** The vectors of columns that a row tests in one step. */
+constexpr int LIST_UNROLL = 2;
+
+inline void narrowColumns(const Columns& all, const Reach& reach, Columns& result) {
+    const Columns from = all;
+    const Columns to = result;
+    const ReachTest test(reach);
+    const Vectors centre = broadcast(reach.centre);
+    int64_t count = 0;
+    selectLanes(
+        0, from.count, [&](int64_t first) { return test.holds(subtractRow(from, first, centre)); },
+        [&](int64_t first, const Packer& packer) {
+            for (int k = 0; k < 3; k++)
+                packer.write(to.x[k] + count, load<Ints>(from.x[k] + first));
+            packer.write(to.keys + count, load<Ints>(from.keys + first));
+            packer.write(to.labels + count, load<Ints>(from.labels + first));
+            if (from.ranks != nullptr)
+                packer.write(to.ranks + count, load<Ints>(from.ranks + first));
+            count += packer.size();
+        });
+    result.count = static_cast<int>(count);
+    if (from.ranks == nullptr)
+        result.ranks = nullptr;
+
+    for (int64_t first = 0; first < count + LIST_UNROLL * LANES; first += LANES) {
+        const Ints isReal = countFrom(static_cast<int>(first)) < result.count;
+        const Vectors x = subtractRow(to, first, centre);
+        store(to.x[0] + first, choose(isReal, x.x, 0));
+        store(to.x[1] + first, choose(isReal, x.y, 0));
+        store(to.x[2] + first, choose(isReal, x.z, 0));
+        store(to.squares + first, choose(isReal, x.dot(x), __builtin_inf()));
     }
 }
 
-inline int countNeighbors(const Columns& columns, const int* ranks, const ListRow& row, float inner, float outer) {
-    Ints certain{}, possible{};
-    scanRow(columns, ranks, row, [&](int, Floats r2, Ints isAllowed) {
-        certain -= isAllowed & (r2 < inner);
-        possible -= isAllowed & (r2 < outer);
-    });
-    const int count = sumLanes(certain);
-    return count == sumLanes(possible) ? count : -1;
+/** The squared distance less the limit is c.c - 2 c.r + (r.r - limit), so a column is in the row if that is negative.
+ */
+template <bool HAS_RANKS>
+ListedRow scanRow(const Columns columns, const ListRow row, float limit, int* found) {
+    constexpr int BLOCK = 64;
+    const Vectors position = broadcast(row.x);
+    const Vectors factors = {position.x * -2, position.y * -2, position.z * -2};
+    const Floats constant = position.dot(position) - limit;
+    // As integers, negative floats are the smaller the nearer they are to zero.
+    Ints leastBits = toBits(-limit);
+    const auto test = [&](int64_t first) {
+        Floats excess = load<Floats>(columns.squares + first) + constant;
+        excess = multiplyAdd(load<Floats>(columns.x[0] + first), factors.x, excess);
+        excess = multiplyAdd(load<Floats>(columns.x[1] + first), factors.y, excess);
+        excess = multiplyAdd(load<Floats>(columns.x[2] + first), factors.z, excess);
+        Ints bits = toBits(excess) & (load<Ints>(columns.keys + first) != row.key);
+        if constexpr (HAS_RANKS)
+            bits &= load<Ints>(columns.ranks + first) >= row.lowestRank;
+        leastBits = bits < leastBits ? bits : leastBits;
+        return toLaneSet(bits);
+    };
+
+    int* next = found;
+    unsigned sets[BLOCK];
+    for (int64_t begin = 0; begin < columns.count; begin += BLOCK * LANES) {
+        const int64_t left = (columns.count - begin + LANES - 1) / LANES;
+        const int64_t numVectors = left < BLOCK ? left : BLOCK;
+        for (int64_t step = 0; step < numVectors; step += LIST_UNROLL)
+            for (int k = 0; k < LIST_UNROLL; k++)
+                sets[step + k] = test(begin + (step + k) * LANES);
+        for (int64_t step = 0; step < numVectors; step += LIST_UNROLL)
+            for (int k = 0; k < LIST_UNROLL; k++) {
+                const Packer packer(sets[step + k]);
+                packer.write(next, load<Ints>(columns.labels + begin + (step + k) * LANES));
+                next += packer.size();
+            }
+    }
+    return {static_cast<int>(next - found), leastLane(-fromBits(leastBits))};
 }
 
-inline void listNeighbors(const Columns& columns, const int* ranks, const ListRow& row, float inner, const int* labels,
-                          int* found) {
-    scanRow(columns, ranks, row, [&](int first, Floats r2, Ints isAllowed) {
-        const Packer packer(isAllowed & (r2 < inner));
-        packer.write(found, load<Ints>(labels + first));
-        found += packer.size();
-    });
+inline ListedRow listNeighbors(const Columns& columns, const ListRow& row, float limit, int* found) {
+    return columns.ranks != nullptr ? scanRow<true>(columns, row, limit, found)
+                                    : scanRow<false>(columns, row, limit, found);
 }
 
 } // namespace

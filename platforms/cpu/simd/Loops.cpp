@@ -4,10 +4,11 @@
 #include "DistanceLoops.h"
 #include "GridLoops.h"
 #include "ListLoops.h"
+#include "ProductLoops.h"
 
 namespace DensityPlugin {
 
-const Loops DENSITY_LOOPS = {addColumns,    addPairs<false>,   addPairs<true>, addToBrick, countNeighbors,
-                             listNeighbors, findNearestImages, takeRoots,      compareRows};
+const Loops DENSITY_LOOPS = {addColumns,    addPairs<false>, addPairs<true>,    multiplyBothWays, addToBrick,
+                             narrowColumns, listNeighbors,   findNearestImages, takeRoots,        compareRows};
 
 } // namespace DensityPlugin

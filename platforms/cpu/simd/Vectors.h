@@ -38,7 +38,9 @@ struct Floats {
 };
 
 #define DENSITY_OPERATOR(Result, symbol)                                                                               \
-    inline Result operator symbol(Floats a, Floats b) { return a.lanes symbol b.lanes; }
+    inline Result operator symbol(Floats a, Floats b) {                                                                \
+        return a.lanes symbol b.lanes;                                                                                 \
+    }
 DENSITY_OPERATOR(Floats, +)
 DENSITY_OPERATOR(Floats, -)
 DENSITY_OPERATOR(Floats, *)
@@ -176,45 +178,73 @@ struct PackingOrders {
 constexpr PackingOrders PACKING_ORDERS;
 #endif
 
-/** Stores the lanes for which a condition holds, side by side. It may overwrite a whole vector. */
+/** Bit k is set if lane k is negative, as it is where a condition holds. */
+inline unsigned toLaneSet(Ints condition) {
+#if defined(DENSITY_AVX512)
+    return _mm512_movepi32_mask(reinterpret_cast<__m512i>(condition));
+#elif defined(DENSITY_AVX2)
+    return _mm256_movemask_ps(fromBits(condition).lanes);
+#elif defined(DENSITY_SSE2)
+    return _mm_movemask_ps(fromBits(condition).lanes);
+#else
+    return sumLanes((condition < 0) & ((Ints{} + 1) << countFrom(0)));
+#endif
+}
+
+/** Stores a set of lanes side by side. It may overwrite a whole vector. */
 class Packer {
 public:
-#if defined(DENSITY_AVX512)
-    explicit Packer(Ints condition) : set(_mm512_movepi32_mask(reinterpret_cast<__m512i>(condition))) {}
-    int size() const { return __builtin_popcount(set); }
-    template <class Number>
-    void write(Number* address, Ints bits) const {
-        store(address, _mm512_maskz_compress_epi32(set, reinterpret_cast<__m512i>(bits)));
+    explicit Packer(unsigned set) : set(set) {}
+
+    int size() const {
+        // The baseline of x86 has no instruction for this. Each digit of the constant is the size of a set of four.
+        return LANES == 4 ? static_cast<int>(0x4332322132212110 >> 4 * set & 7) : __builtin_popcount(set);
     }
 
-private:
-    __mmask16 set;
-#elif defined(DENSITY_AVX2)
-    explicit Packer(Ints condition) : set(_mm256_movemask_ps(fromBits(condition).lanes)) {}
-    int size() const { return __builtin_popcount(set); }
     template <class Number>
     void write(Number* address, Ints bits) const {
+#if defined(DENSITY_AVX512)
+        store(address, _mm512_maskz_compress_epi32(set, reinterpret_cast<__m512i>(bits)));
+#elif defined(DENSITY_AVX2)
         store(address,
               _mm256_permutevar8x32_epi32(reinterpret_cast<__m256i>(bits), load<__m256i>(PACKING_ORDERS.lanes[set])));
+#else
+        for (int lane = 0; lane < LANES; lane++) {
+            store(address, int32_t{bits[lane]});
+            address += set >> lane & 1;
+        }
+#endif
     }
 
 private:
     unsigned set;
-#else
-    explicit Packer(Ints condition) : condition(condition) {}
-    int size() const { return -sumLanes(condition); }
-    template <class Number>
-    void write(Number* address, Ints bits) const {
-        for (int lane = 0; lane < LANES; lane++) {
-            store(address, int32_t{bits[lane]});
-            address -= condition[lane];
+};
+
+/**
+ * Calls write(first, packer) for each vector of a range in which test(first) holds for some element of the range.
+ *
+ * Testing and packing are separate loops. In one, the address of each store would wait for a long chain of arithmetic,
+ * and processors overlap such steps badly.
+ */
+template <class Test, class Write>
+__attribute__((always_inline)) inline void selectLanes(int begin, int end, Test test, Write write) {
+    constexpr int BLOCK = 64;
+    unsigned sets[BLOCK];
+    for (; begin < end; begin += BLOCK * LANES) {
+        const int size = end - begin < BLOCK * LANES ? end - begin : BLOCK * LANES;
+        const int numVectors = (size + LANES - 1) / LANES;
+        uint64_t occupied = 0;
+        for (int64_t k = numVectors - 1; k >= 0; k--) {
+            sets[k] = toLaneSet(test(begin + k * LANES));
+            occupied += occupied + (sets[k] != 0 ? 1 : 0);
+        }
+        sets[numVectors - 1] &= (1U << (size - (numVectors - 1) * LANES)) - 1;
+        for (; occupied != 0; occupied &= occupied - 1) {
+            const int64_t k = __builtin_ctzll(occupied);
+            write(begin + k * LANES, Packer(sets[k]));
         }
     }
-
-private:
-    Ints condition;
-#endif
-};
+}
 
 } // namespace
 } // namespace DensityPlugin

@@ -1,0 +1,99 @@
+#include "SymmetricProduct.h"
+#include "openmmdensity/Interrupt.h"
+#include <cmath>
+#include <limits>
+
+namespace DensityPlugin {
+
+namespace {
+
+/** Float is trusted with distances down to this part of a tile's half width. */
+constexpr double CLOSEST = 1.0 / 128;
+/** The columns that are converted between two looks for an interrupt. */
+constexpr int COLUMNS_PER_CHECK = 1 << 15;
+
+} // namespace
+
+void SymmetricProduct::compute(const Workers& workers, const Frame& frame) {
+    const CellList& cells = frame.tiling.getRows().cells;
+    totals.assign(cells.size(), 0);
+    isSpoiled.assign(cells.size(), 0);
+    scratches.resize(workers.size());
+    workers.forEach(cells.getNumLeaves(), 0.1 * cells.size() * cells.size(),
+                    [&](int64_t leaf, int worker) { computeTile(frame, cells.getLeaf(leaf), scratches[worker]); });
+}
+
+double SymmetricProduct::getLogarithm(int slot) const {
+    return static_cast<double>(totals[slot]) * (M_LN2 / LOG_STEPS / 2);
+}
+
+void SymmetricProduct::computeTile(const Frame& frame, const CellList::Cell& tile, Scratch& scratch) {
+    const Cloud cloud = frame.tiling.getRows().getCloud();
+    Window window = frame.tiling.makeWindow(tile.bounds, frame.scale);
+    window.images = frame.images;
+    const double closest = std::max(frame.tiling.getFloatSize(tile.bounds) * frame.scale * CLOSEST, 1 / FLOAT_SPAN);
+    const auto leastSquare = static_cast<float>(closest * closest);
+
+    Columns columns = scratch.store.reset(CHUNK);
+    columns.labels = nullptr;
+    frame.loops.addColumns(cloud, {tile.begin, tile.end, {}, {}}, window, columns);
+    const int numRows = columns.count;
+    scratch.rows.resize(numRows);
+    for (int k = 0; k < numRows; k++) {
+        const float far = std::numeric_limits<float>::max();
+        scratch.rows[k] = {{columns.x[0][k], columns.x[1][k], columns.x[2][k]}, columns.keys[k], 0, 0, far, far, {1}};
+    }
+    frame.loops.addValues({Measure::Kind::DistanceProduct, {}}, window, columns, scratch.rows.data(), numRows);
+
+    const int numSlots = frame.tiling.getRows().cells.size();
+    for (int begin = tile.end, end = 0; begin < numSlots; begin = end) {
+        if (begin % COLUMNS_PER_CHECK == 0)
+            InterruptScope::check();
+        end = std::min(numSlots, (begin / CHUNK + 1) * CHUNK);
+        columns.count = 0;
+        frame.loops.addColumns(cloud, {begin, end, {}, {}}, window, columns);
+        frame.loops.multiplyBothWays(window, columns, scratch.rows.data(), numRows,
+                                     {scratch.whole.data(), scratch.steps.data(), scratch.nearest.data()});
+        for (int k = 0; k < columns.count; k++)
+            if (!(scratch.nearest[k] > leastSquare) && !redoColumn(frame, tile, begin + k, k, scratch)) {
+                const std::lock_guard<std::mutex> lock(getLock(begin));
+                isSpoiled[begin + k] = 1;
+            }
+        const std::lock_guard<std::mutex> lock(getLock(begin));
+        for (int k = 0; k < end - begin; k++)
+            totals[begin + k] += int64_t{scratch.whole[k]} * LOG_STEPS + scratch.steps[k];
+    }
+
+    for (int slot = tile.begin; slot < tile.end; slot++) {
+        const DensityRow& row = scratch.rows[slot - tile.begin];
+        const double logarithm = std::log2(row.sum[0]) + row.sum[1];
+        const std::lock_guard<std::mutex> lock(getLock(slot));
+        if (row.nearest > leastSquare && std::isfinite(logarithm))
+            totals[slot] += static_cast<int64_t>(logarithm * LOG_STEPS);
+        else
+            isSpoiled[slot] = 1;
+    }
+}
+
+bool SymmetricProduct::redoColumn(const Frame& frame, const CellList::Cell& tile, int slot, int column,
+                                  Scratch& scratch) {
+    const Tiling::Side& side = frame.tiling.getRows();
+    double logarithm = 0;
+    for (int k = tile.begin; k < tile.end; k++) {
+        const Vec3 vector =
+            frame.lattice.nearestImage(frame.positions[side.atoms[slot]] - frame.positions[side.atoms[k]]) *
+            frame.scale;
+        const double square = vector.dot(vector);
+        float& nearest = scratch.rows[k - tile.begin].nearest;
+        nearest = std::min(nearest, static_cast<float>(square));
+        logarithm += std::log2(square);
+    }
+    if (!std::isfinite(logarithm))
+        return false;
+    const double whole = std::floor(logarithm);
+    scratch.whole[column] = static_cast<int>(whole);
+    scratch.steps[column] = static_cast<int>((logarithm - whole) * LOG_STEPS);
+    return true;
+}
+
+} // namespace DensityPlugin
