@@ -48,7 +48,7 @@ def reading(what: str) -> Iterator[None]:
 
 
 def _explain(error: Exception) -> str:
-    reason = re.sub(r"^Failed to construct topology .*?'>\. Error: ", "", " ".join(str(error).split()))
+    reason = re.sub(r"^Failed to .*? with parser <.*?'>\. Error: ", "", " ".join(str(error).split()))
     if "codec can't decode" in reason:
         return f"its text is not UTF-8 ({reason}); save it as UTF-8"
     if isinstance(error, IndexError) or not reason:

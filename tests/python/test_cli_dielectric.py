@@ -78,6 +78,14 @@ def test_atoms_residues_and_probes(peptide):
     np.testing.assert_allclose(values, np.tile(brute_force(peptide, sites), 3), atol=0.02)
 
 
+def test_a_table_resumes(peptide):
+    assert dielectric("peptide.pqr tumbling.dcd -o whole.h5") == 0
+    assert dielectric("peptide.pqr tumbling.dcd -o resumed.h5 --stop 1") == 0
+    assert dielectric("peptide.pqr tumbling.dcd -o resumed.h5 --resume --inside 2") == 1
+    assert dielectric("peptide.pqr tumbling.dcd -o resumed.h5 --resume") == 0
+    assert Path("resumed.h5").read_bytes() == Path("whole.h5").read_bytes()
+
+
 def test_periodic_images_fill_a_map(peptide):
     assert dielectric("peptide.pqr -o box.mrc --spacing 0.25 --periodic --box 2,2,2") == 0
     values = gridData.Grid("box.mrc").grid
@@ -105,6 +113,7 @@ def test_the_solute_leaves_out_water_and_ions_and_takes_radii_from_a_system(tmp_
         ("peptide.pdb -o out.dx --apbs", "--apbs needs charges"),
         ("peptide.pqr -o out.csv --apbs", "--apbs needs a map"),
         ("peptide.pqr -o out.dx --per-residue", "--per-residue needs a table"),
+        ("peptide.pqr -o out.dx --workers 2", "--workers needs a table"),
         ("peptide.pqr -o out.dx --periodic --fit backbone", "--fit needs whole molecules"),
         ("peptide.pqr -o out.dx --spacing 0", "spacing must be positive"),
         ("peptide.pdb -o out.dx --radii reversed.pqr", "another order"),

@@ -40,7 +40,10 @@ def assert_same(first, second):
     np.testing.assert_equal(contents(first), contents(second))
 
 
-@pytest.mark.parametrize("command", [["density"], ["neighbors", "--distances"], ["distances", "--start", 800]])
+@pytest.mark.parametrize(
+    "command",
+    [["density"], ["neighbors", "--distances"], ["distances", "--start", 800], ["dielectric", "--probe", 0, 0.5, 1]],
+)
 def test_a_scheduler_gives_the_serial_output(client, inputs, command):
     command = *command, *inputs, "--stride", 3, "--platform", "CPU"
     run(*command, "-o", "serial.h5")

@@ -17,6 +17,7 @@ import pytest
 from MDAnalysisTests.datafiles import DCD, PQR, PSF, PDB_small
 from openmm import app
 from scipy.spatial.distance import cdist
+from test_reporters import INTERVAL, Run
 from trajectorysamples import ADK, ALPHA, assert_products, fail, log_products, open_universe, read_positions, run, save
 
 import openmmdensity as od
@@ -201,6 +202,21 @@ def test_reporter_matches_the_analysis_of_its_dcd():
         np.testing.assert_allclose(saved.times, live.times, rtol=1e-6)
         assert_products(live.values[:], read_positions(["run.pdb", "run.dcd"]), 2e-7)
         np.testing.assert_allclose(saved.values[:], live.values[:], rtol=0, atol=1e-4)
+
+
+def test_periodic_reporters_match_the_analysis_of_their_dcd(tmp_path):
+    water = Run().start(barostat=True).report_to(tmp_path)
+    water.simulation.reporters.append(app.DCDReporter("run.dcd", INTERVAL))
+    water.finish(6 * INTERVAL)
+    app.PDBFile.writeFile(water.topology, water.positions * 10, "run.pdb")
+    run("density", "run.pdb", "run.dcd", "--periodic", "--select", "name O", "-o", "saved.npy")
+    np.testing.assert_allclose(np.load("saved.npy"), od.load("density.h5").values[:], rtol=0, atol=27 * 1e-6)
+    run("neighbors", "run.pdb", "run.dcd", "--periodic", "--cutoff", 0.35, "--distances", "-o", "saved.h5")
+    with od.load("pairs.h5") as live, od.load("saved.h5") as saved:
+        assert np.ptp(live.boxes[:, 0, 0]) > 1e-4
+        np.testing.assert_allclose(saved.boxes[:], live.boxes[:], atol=1e-6)
+        np.testing.assert_array_equal(saved.indices[:], live.indices[:])
+        np.testing.assert_allclose(saved.distances[:], live.distances[:], atol=1e-6)
 
 
 @pytest.mark.parametrize(

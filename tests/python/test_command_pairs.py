@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+import tracemalloc
 
 import matplotlib.image
 import numpy as np
@@ -103,6 +104,28 @@ def test_contact_frequencies(selection, cutoff):
         rows = {(int(r["residueId1"]), int(r["residueId2"])): float(r["frequency"]) for r in csv.DictReader(file)}
     assert rows == {tuple(at + numbers[0]): expected[tuple(at)] for at in np.argwhere(np.triu(expected, 1))}
     assert matplotlib.image.imread("map.png").std() > 0.1
+
+
+def test_resuming_replaces_only_the_runs_own_map(tmp_path):
+    command = "distances", *ADK, *ALPHA, "--stop", 2, "-o", "out.h5", "--contacts", "map.npy", "--resume"
+    (tmp_path / "map.npy").write_text("earlier")
+    assert "map.npy already exists" in fail(*command)
+    (tmp_path / "map.npy").unlink()
+    run(*command, "--stop", 1)
+    run(*command)
+    assert 0.5 in np.load("map.npy")
+
+
+def test_distances_are_streamed(monkeypatch):
+    monkeypatch.setattr(jobs, "_PIECE", 2**16)
+    trajectory, analyzer = od.Trajectory(PDB_small), od.TrajectoryAnalyzer()
+    tracemalloc.start()
+    analyzer.distances(trajectory, "out.npy")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    expected = pdist(read_positions([PDB_small])[0])
+    np.testing.assert_allclose(np.load("out.npy")[0], expected, atol=2e-6)
+    assert peak < expected.nbytes / 4
 
 
 def read_list(path):

@@ -11,7 +11,7 @@ from trajectorysamples import ADK, ALPHA, fail, log_products, read_positions, ru
 import openmmdensity as od
 from openmmdensity import _platforms
 
-ON_CPU = "validate", *ADK, *ALPHA, "--platform", "CPU"
+ON_CPU = "validate", *ADK, *ALPHA, "--platform", "cpu"
 
 
 @pytest.fixture

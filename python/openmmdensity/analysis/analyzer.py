@@ -99,9 +99,7 @@ class TrajectoryAnalyzer:
         selection = select_atoms(trajectory, select, sources, exclude)
         selection.find_radii(trajectory.universe, measure, radii)
         job = DensityJob(selection, identify(trajectory.universe.atoms), trajectory.periodic, measure, perResidue)
-        pdb = partial(export.write_pdb, trajectory=trajectory)
-        exporters: dict[str, _Exporter] = {".csv": export.write_csv, ".npy": export.write_npy, ".pdb": pdb}
-        self._run(trajectory, job, output, exporters, overwrite, resume, plot)
+        self._write_values(trajectory, job, output, overwrite, resume, plot)
 
     def neighbors(
         self,
@@ -163,6 +161,20 @@ class TrajectoryAnalyzer:
         residues = {"index": first.residueIndex, "name": first.residueName, "id": first.residueId}
         residues["chainId"] = first.chainId
         return ContactMap(frequencies, {name: np.asarray(column) for name, column in residues.items()}, cutoff)
+
+    def _write_values(
+        self,
+        trajectory: Trajectory,
+        job: Job,
+        output: PathLike,
+        overwrite: bool,
+        resume: bool,
+        plot: PathLike | None = None,
+    ) -> None:
+        """Runs a job whose file is a density file, which has the most formats."""
+        pdb = partial(export.write_pdb, trajectory=trajectory)
+        exporters: dict[str, _Exporter] = {".csv": export.write_csv, ".npy": export.write_npy, ".pdb": pdb}
+        self._run(trajectory, job, output, exporters, overwrite, resume, plot)
 
     def _run(
         self,

@@ -27,6 +27,11 @@ Compute = Callable[[Trajectory, Job, Iterator[Task]], Generator[Result, None, No
 _SAME_RESULT = 1e-4  # Relative to the largest value; it allows for resuming on another platform.
 
 
+def partial_path(output: str) -> str:
+    """Where the frames wait, unless they go to the output itself."""
+    return f"{output}.partial.h5"
+
+
 class Store:
     """The HDF5 file behind one output."""
 
@@ -35,7 +40,7 @@ class Store:
             raise InputError("overwrite=True and resume=True contradict each other; use one of them")
         require_writable(output, True)
         self._output = output
-        self._partial = f"{output}.partial.h5"
+        self._partial = partial_path(output)
         self._overwrite = overwrite
         self.is_hdf5 = output.lower().endswith(HDF5)
         exists, unfinished = os.path.exists(output), os.path.exists(self._partial)

@@ -2,24 +2,19 @@
 
 import argparse
 import os
-from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import files
 from .._inputs import Floats, InputError
-from .._publish import publishing, require_writable
+from .._publish import require_writable
 from ..dielectric import ApbsInput, Dielectric, MapAverage
-from ..dielectric.fitting import superpose
 from ..dielectric.maps import MAP_EXTENSIONS, PICTURE_EXTENSIONS
-from . import options
+from . import options, runs
 
 if TYPE_CHECKING:
-    from ..trajectory import Batch, Trajectory
+    from ..trajectory import Trajectory
 
 _TABLE_EXTENSIONS = (".h5", ".hdf5", ".csv", ".npy", ".pdb")
 
@@ -28,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     """Adds the command's arguments."""
     parser.epilog = 'The selection "solute" is everything, less any water and the single ions that come with it.'
     options.add_input(parser, select="solute")
-    group = options.add_output(
+    group = runs.add_run(
         parser,
         f"the mean map ({' '.join(MAP_EXTENSIONS)}), a picture of it ({' '.join(PICTURE_EXTENSIONS)}), "
         "each atom's value in each frame (.h5 .csv .npy), or its mean as a B-factor (.pdb)",
@@ -72,33 +67,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     fitting = group.add_mutually_exclusive_group()
     fitting.add_argument("--fit", metavar="TEXT", help="the atoms of the solute to fit on (default: all)")
     fitting.add_argument("--no-fit", action="store_true", help="leave frames where they are, as --periodic does")
-    options.add_platform(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     """Runs the command."""
-    from ._solute import read_parameters, read_reference, select_solute
-
-    is_table = _check_options(args)
-    analyzer = options.open_analyzer(args)
-    trajectory = options.open_trajectory(args)
-    atoms = select_solute(trajectory, args.select)
-    radii, charges = read_parameters(args, atoms)
-    model = Dielectric(
-        radii, inside=args.inside, outside=args.outside, sigma=args.sigma, exponent=args.exponent, analyzer=analyzer
-    )
-    if is_table and not args.probe:
-        _write_table(args, trajectory, atoms, model, None, False)
+    is_table = _extension(args.output) in _TABLE_EXTENSIONS
+    _check_options(args, is_table)
+    if is_table:
+        _write_table(args)
     else:
-        reference, fit = read_reference(args, trajectory, atoms), _fitted_atoms(args, trajectory, atoms)
-        if is_table:
-            _write_table(args, trajectory, atoms, model, reference, fit)
-        else:
-            _write_maps(args, trajectory, atoms, model, reference, fit, charges)
-    what = f"{args.output}: {len(trajectory)} frame{'s' * (len(trajectory) != 1)} of {len(atoms)} atoms"
-    if args.apbs:
-        what += f", and {_apbs_path(args)} for APBS to run in its folder"
-    options.summarize(args, what, analyzer.platform)
+        _write_maps(args)
 
 
 def _apbs_path(args: argparse.Namespace) -> Path:
@@ -109,17 +87,20 @@ def _extension(path: str) -> str:
     return os.path.splitext(path)[1].lower()
 
 
-def _check_options(args: argparse.Namespace) -> bool:
-    """Refuses options that would have no effect, and output that cannot be written. Returns whether OUT is a table."""
+def _check_options(args: argparse.Namespace, is_table: bool) -> None:
+    """Refuses options that would have no effect, and output that cannot be written."""
     known = MAP_EXTENSIONS + PICTURE_EXTENSIONS + _TABLE_EXTENSIONS
     if _extension(args.output) not in known:
         raise InputError(f"cannot write {args.output}: its name must end in one of {' '.join(known)}")
     if args.picture and _extension(args.picture) not in PICTURE_EXTENSIONS:
         raise InputError(f"cannot write {args.picture}: a picture's name must end in {' or '.join(PICTURE_EXTENSIONS)}")
-    is_table = _extension(args.output) in _TABLE_EXTENSIONS
     for applies, names, reason in (
         (is_table, ("apbs", "picture"), "needs a map as OUT, such as a .dx"),
-        (not is_table, ("per_residue", "probe"), "needs a table as OUT, such as a .csv"),
+        (
+            not is_table,
+            ("per_residue", "probe", "resume", "workers", "scheduler"),
+            "needs a table as OUT, such as a .csv",
+        ),
         (_extension(args.output) == ".pdb", ("probe",), "needs a table as OUT, such as a .csv"),
         (is_table and not args.probe, ("fit", "reference"), "is only for maps and probes"),
         (args.periodic, ("apbs", "fit", "reference"), "needs whole molecules; leave out --periodic"),
@@ -136,113 +117,74 @@ def _check_options(args: argparse.Namespace) -> bool:
     for path in filter(None, (args.output, args.picture, *beside)):
         if os.path.realpath(path) in inputs:
             raise InputError(f"cannot write {path}: it is one of the input files")
-        require_writable(path, args.overwrite)
-    return is_table
+        if not is_table:
+            require_writable(path, args.overwrite)
+
+
+def _read_solute(args: argparse.Namespace, trajectory: "Trajectory") -> tuple[Any, Dielectric, Floats | None]:
+    """The solute's atoms, the model of just those, and their charges if the files have any."""
+    from ._solute import read_parameters, select_solute
+
+    atoms = select_solute(trajectory, args.select)
+    radii, charges = read_parameters(args, atoms)
+    model = Dielectric(radii, inside=args.inside, outside=args.outside, sigma=args.sigma, exponent=args.exponent)
+    return atoms, model, charges
 
 
 def _fitted_atoms(args: argparse.Namespace, trajectory: "Trajectory", atoms: Any) -> Any:
-    """The positions in the solute of the atoms to fit on, or False."""
+    """The positions in the solute of the atoms to fit on, or None."""
     if args.no_fit or args.periodic:
-        return False
+        return None
     rows = np.flatnonzero(np.isin(atoms.indices, trajectory.select(args.fit).indices if args.fit else atoms.indices))
     if len(rows) < min(3, len(atoms)):
         raise InputError(f"--fit '{args.fit}' matches {len(rows)} atoms of the solute, but a fit needs at least 3")
     return rows
 
 
-def _batches(args: argparse.Namespace, trajectory: "Trajectory", atoms: Any) -> Iterator["Batch"]:
+def _write_maps(args: argparse.Namespace) -> None:
     from tqdm import tqdm
 
-    with tqdm(total=len(trajectory), unit="frame", leave=False, disable=args.quiet or None) as progress:
-        for frames in trajectory.split(len(atoms), limit=8):
-            yield trajectory.read(atoms, frames)
-            progress.update(len(frames))
+    from ._solute import read_reference
 
-
-def _write_maps(
-    args: argparse.Namespace,
-    trajectory: "Trajectory",
-    atoms: Any,
-    model: Dielectric,
-    reference: Floats,
-    fit: Any,
-    charges: Floats | None,
-) -> None:
-    settings = {"fit": fit, "spacing": args.spacing, "padding": args.padding}
+    analyzer = options.open_analyzer(args)
+    trajectory = options.open_trajectory(args)
+    atoms, model, charges = _read_solute(args, trajectory)
+    model.analyzer = analyzer
+    reference, fit = read_reference(args, trajectory, atoms), _fitted_atoms(args, trajectory, atoms)
+    settings = {"fit": False if fit is None else fit, "spacing": args.spacing, "padding": args.padding}
     average = MapAverage(model, reference, **settings)
     apbs = None
     if args.apbs:
         if charges is None:
             raise InputError(f"--apbs needs charges, and {args.structure} has none; use a PQR file, or see --radii")
         apbs = ApbsInput(model, reference, charges, **settings)
-    for batch in _batches(args, trajectory, atoms):
-        average.add(batch.positions, box=batch.boxes)
-        if apbs:
-            apbs.add(batch.positions)
+    with tqdm(total=len(trajectory), unit="frame", leave=False, disable=args.quiet or None) as progress:
+        for frames in trajectory.split(len(atoms), limit=8):
+            batch = trajectory.read(atoms, frames)
+            average.add(batch.positions, box=batch.boxes)
+            if apbs:
+                apbs.add(batch.positions)
+            progress.update(len(frames))
+
     for path in dict.fromkeys(filter(None, (args.output, args.picture))):
         average.getMap().save(path, overwrite=args.overwrite)
+    what = f"{args.output}: {len(trajectory)} frame{'s' * (len(trajectory) != 1)} of {len(atoms)} atoms"
     if apbs:
         apbs.save(_apbs_path(args), overwrite=args.overwrite)
+        what += f", and {_apbs_path(args)} for APBS to run in its folder"
+    options.summarize(args, what, analyzer.platform)
 
 
-def _write_table(
-    args: argparse.Namespace,
-    trajectory: "Trajectory",
-    atoms: Any,
-    model: Dielectric,
-    reference: Floats | None,
-    fit: Any,
-) -> None:
-    from ..analysis import export
+def _write_table(args: argparse.Namespace) -> None:
+    from ..analysis.dielectric import AtomDielectricJob, ProbeDielectricJob
+    from ._solute import read_reference
 
-    def compute(batch: "Batch") -> Floats:
-        if reference is None:
-            of = model.ofResidues if args.per_residue else model.ofAtoms
-            return of(batch.positions, atoms.resindices, box=batch.boxes)
-        positions = batch.positions
-        if fit is not False:
-            pairs = zip(positions, batch.frames, strict=True)
-            positions = np.array([superpose(frame, reference, fit, number)[0] for frame, number in pairs])
-        return model.at(positions, args.probe, box=batch.boxes)
-
-    converters: dict[str, Callable[[files.FrameFile, str], None]] = {
-        ".npy": export.write_npy,
-        ".csv": export.write_csv,
-        ".pdb": partial(export.write_pdb, trajectory=trajectory),
-    }
-    convert = converters.get(_extension(args.output))
-    with publishing(args.output, args.overwrite) as path, TemporaryDirectory(dir=os.path.dirname(path)) as folder:
-        store = os.path.join(folder, "values.h5") if convert else path
-        with files.openWriter(store, _describe(args, atoms, model)) as writer:
-            for batch in _batches(args, trajectory, atoms):
-                writer.extend(batch.frames, batch.times, values=compute(batch))
-        if convert:
-            with files.load(store) as file:
-                convert(file, path)
-
-
-def _describe(args: argparse.Namespace, atoms: Any, model: Dielectric) -> files.Description:
-    """A density file whose measure is "dielectric". Probes take the place of atoms."""
-    from .._structure import identify
-
-    if args.probe:
-        numbers = np.arange(len(args.probe))
-        names, blank = [" ".join(map(str, site)) for site in args.probe], [""] * len(numbers)
-        probes = files.Atoms(names, blank, numbers, ["probe"] * len(numbers), numbers.astype(str), blank)
-        description = files.describeDensity(model.measure, probes, periodic=args.periodic)
-        description.constants["points"] = np.array(args.probe)
-    else:
-        everything = atoms.universe.atoms
-        radii = np.zeros(len(everything))
-        radii[atoms.indices] = model.radii
-        description = files.describeDensity(
-            model.measure,
-            identify(everything),
-            periodic=args.periodic,
-            particles=atoms.indices,
-            groups=everything.resindices,
-            radii=radii,
-            perResidue=args.per_residue,
-        )
-    description.attributes |= {"measure": "dielectric", "inside": model.inside, "outside": model.outside}
-    return description
+    with runs.running(args, args.output) as (analyzer, trajectory):
+        atoms, model, _ = _read_solute(args, trajectory)
+        job: AtomDielectricJob | ProbeDielectricJob
+        if args.probe:
+            reference, fit = read_reference(args, trajectory, atoms), _fitted_atoms(args, trajectory, atoms)
+            job = ProbeDielectricJob(atoms, model, args.periodic, np.array(args.probe), reference, fit)
+        else:
+            job = AtomDielectricJob(atoms, model, args.periodic, args.per_residue)
+        analyzer._write_values(trajectory, job, args.output, args.overwrite, args.resume)

@@ -31,6 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Runs the command."""
     from ..analysis.analyzer import PICTURES
+    from ..analysis.store import partial_path
 
     wants_map = args.contacts or args.plot
     if not (args.output or wants_map):
@@ -39,7 +40,9 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--cutoff is for --contacts and --plot; the command 'neighbors' lists the close pairs")
     if args.output and args.contacts and os.path.realpath(args.output) == os.path.realpath(args.contacts):
         raise InputError(f"-o and --contacts are both {args.output}")
-    replace = args.overwrite or args.resume
+    # An existing map is taken for the interrupted run's own only if that run has left its distances too.
+    resumes = args.resume and args.output and any(map(os.path.exists, (args.output, partial_path(args.output))))
+    replace = bool(args.overwrite or resumes)
     is_npy = args.contacts and require_output(args.contacts, (".csv", ".npy"), replace) == ".npy"
     if args.plot:
         require_output(args.plot, PICTURES, replace)

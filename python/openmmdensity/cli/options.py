@@ -95,10 +95,17 @@ def add_output(parser: argparse.ArgumentParser, formats: str, *, required: bool 
 def add_platform(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     """Adds --platform, --precision and --device, and returns their group."""
     group = parser.add_argument_group("where to compute")
-    group.add_argument("--platform", metavar="NAME", help="CUDA, OpenCL, CPU or Reference (default: the fastest)")
+    group.add_argument(
+        "--platform", type=platform_name, metavar="NAME", help="CUDA, OpenCL, CPU or Reference (default: the fastest)"
+    )
     group.add_argument("--precision", choices=("single", "mixed", "double"), help="for CUDA and OpenCL")
     group.add_argument("--device", type=int, metavar="N", help="the index of the GPU")
     return group
+
+
+def platform_name(text: str) -> str:
+    """A platform's name as OpenMM spells it."""
+    return {name.lower(): name for name in ("CUDA", "OpenCL", "CPU", "Reference")}.get(text.lower(), text)
 
 
 def platform_properties(args: argparse.Namespace) -> dict[str, object]:

@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--samples", type=int, default=3, metavar="N", help="evenly spaced frames (default: %(default)s)"
     )
     group.add_argument("--neighbor-cutoff", type=float, default=0.5, metavar="NM", help="(default: %(default)s)")
-    group.add_argument("--platform", metavar="NAME", help="only this platform")
+    group.add_argument("--platform", type=options.platform_name, metavar="NAME", help="only this platform")
     group.add_argument("--precision", choices=("single", "mixed", "double"), help="only this precision")
     options.add_output(parser, "also write the table as .csv", required=False)
 
