@@ -1,4 +1,3 @@
-# rattler-build build --recipe conda --channel conda-forge --output-dir build/conda
 context:
   openmm: "8.6.1"
 
@@ -47,6 +46,10 @@ requirements:
     - tqdm
     - griddataformats >=1.1
     - mrcfile
+  ignore_run_exports:
+    by_name:
+      - cuda-cudart
+      - cuda-version
 
 tests:
   - package_contents:
