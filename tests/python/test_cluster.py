@@ -94,6 +94,19 @@ def test_workers_started_by_the_command():
     np.testing.assert_array_equal(np.load("cluster.npy"), np.load("serial.npy"))
 
 
+def test_a_scheduler_that_stops_midway(inputs, monkeypatch):
+    command, extend = ("density", *inputs, "--platform", "CPU"), files.FrameWriter.extend
+    options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with cluster.distributed.LocalCluster(n_workers=1, **options) as doomed, monkeypatch.context() as patch:
+        patch.setattr(cluster, "_CONNECT_SECONDS", 2)
+        patch.setattr(files.FrameWriter, "extend", lambda *a, **k: (extend(*a, **k), doomed.close()))
+        message = fail(*command, "-o", "cluster.h5", "--scheduler", doomed.scheduler_address)
+    assert "the Dask scheduler has stopped" in message
+    run(*command, "-o", "cluster.h5", "--resume")
+    run(*command, "-o", "serial.h5")
+    assert_same("cluster.h5", "serial.h5")
+
+
 def test_a_scheduler_that_is_not_running(monkeypatch):
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.3)
     with socket.socket() as reserved:

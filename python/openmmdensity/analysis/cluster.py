@@ -11,6 +11,7 @@ import threading
 import uuid
 import warnings
 from collections.abc import Callable, Generator, Iterator, Mapping
+from concurrent.futures import CancelledError
 from typing import Any
 
 import openmm
@@ -70,6 +71,14 @@ class Cluster:
 
     def compute(self, trajectory: Trajectory, job: Job, tasks: Iterator[Task]) -> Generator[Result, None, None]:
         """The results of the tasks, in their order. Dask repeats those of a worker that dies."""
+        try:
+            yield from self._compute(trajectory, job, tasks)
+        except (OSError, CancelledError) as error:  # A worker reports an unreadable file as an InputError.
+            raise ConnectionError(f"the Dask scheduler has stopped or dropped the work ({error})") from error
+        except distributed.KilledWorker as error:
+            raise OSError("the same frames have killed several Dask workers; their logs say why") from error
+
+    def _compute(self, trajectory: Trajectory, job: Job, tasks: Iterator[Task]) -> Iterator[Result]:
         # A task rather than scattered data, which would be lost with its worker.
         work = self._client.submit(bytes, pickle.dumps((trajectory, job)), pure=False)
         token = uuid.uuid4().hex

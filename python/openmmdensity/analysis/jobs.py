@@ -46,6 +46,7 @@ class Job(abc.ABC):
         self.read = selection.read
         self._arguments = selection.for_analyzer()
         self._weight = weight
+        self._last: Batch | None = None
 
     def list_tasks(self, trajectory: Trajectory, frames: range) -> Iterator[Task]:
         """The tasks for these frames, in the order of their results in the file."""
@@ -55,7 +56,10 @@ class Job(abc.ABC):
 
     def run(self, analyzer: Analyzer, trajectory: Trajectory, task: Task) -> Result:
         """Reads the frames of a task and analyses them."""
-        batch = trajectory.read(trajectory.universe.atoms[self.read], task.frames)
+        batch = self._last
+        if batch is None or batch.frames != task.frames:
+            batch = trajectory.read(trajectory.universe.atoms[self.read], task.frames)
+        self._last = batch if self.parts > 1 else None  # The parts of a frame read it once.
         return Result(batch.frames, batch.times, self._compute(analyzer, batch, task.part))
 
     @abc.abstractmethod
