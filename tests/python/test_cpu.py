@@ -1,0 +1,152 @@
+"""What is particular to the CPU platform: threads, instruction sets, and inputs that change its way of working."""
+
+import numpy as np
+import openmm
+import pytest
+from coresamples import liquid, log_products, make_system
+from scipy.spatial.distance import cdist
+
+import openmmdensity as od
+
+SIZE = 9000
+SKEW = np.array([[1, 0, 0], [0.3, 1, 0], [-0.4, 0.45, 1]])
+MEASURES = {
+    "product": od.Measure.distanceProduct(),
+    "sum": od.Measure.distanceSum(),
+    "inverse-square": od.Measure.inverseSquare(),
+    "coordination": od.Measure.coordination(0.25, cutoff=0.6),
+    "gaussian": od.Measure.gaussian(),
+    "custom": od.Measure.custom("exp(-r)", cutoff=0.4),
+}
+FIELDS = {"distances": True, "vectors": True, "shifts": True}
+
+
+@pytest.fixture(params=["baseline", "avx2", "avx512"])
+def analyzer(request, monkeypatch):
+    """An Analyzer on each instruction set that this processor has."""
+    monkeypatch.setenv("OPENMM_DENSITY_SIMD", request.param)
+    try:
+        analyzer = od.Analyzer("CPU", {"Threads": 3})
+        analyzer.density(np.eye(3))
+    except openmm.OpenMMException as error:
+        if "this processor does not support" not in str(error):
+            raise
+        pytest.skip(str(error))
+    return analyzer
+
+
+def assert_same_for_any_threads(compute):
+    """`compute` takes the platform's properties, and gives a list of arrays."""
+    alone, *others = (compute({"Threads": str(threads)}) for threads in (1, 2, 7))
+    assert all(np.any(array) for array in alone)
+    for arrays in others:
+        assert [array.tobytes() for array in arrays] == [array.tobytes() for array in alone]
+
+
+def list_arrays(neighbors):
+    arrays = neighbors.offsets, neighbors.indices, neighbors.distances, neighbors.vectors, neighbors.shifts
+    return [array for array in arrays if array is not None]
+
+
+@pytest.mark.parametrize("name", MEASURES)
+def test_densities_do_not_depend_on_threads(name):
+    positions, box = liquid(SIZE)
+    positions[1] = positions[0] + 1e-4
+    stack = np.stack([liquid(600, seed)[0] for seed in range(9)])
+
+    def compute(properties):
+        density = od.Analyzer("CPU", properties).density
+        measure, radii = MEASURES[name], np.full(SIZE, 0.15)
+        return [
+            density(positions, measure, radii=radii),
+            density(positions, measure, radii=radii, box=SKEW @ box, particles=np.arange(0, SIZE, 5)),
+            density(positions, measure, radii=radii, box=box, groups=np.arange(SIZE) // 3),
+            density(stack, measure, radii=radii[:600]),
+        ]
+
+    assert_same_for_any_threads(compute)
+
+
+@pytest.mark.parametrize("name", MEASURES)
+def test_bias_forces_do_not_depend_on_threads(name):
+    positions, box = liquid(2000)
+
+    def compute(properties):
+        force = od.DensityForce(MEASURES[name], periodic=True)
+        force.setRadii(np.full(len(positions), 0.15))
+        force.setEnergyFunction("rho^2")
+        system = make_system(len(positions), force, box=box)
+        platform = openmm.Platform.getPlatformByName("CPU")
+        context = openmm.Context(system, openmm.VerletIntegrator(0.001), platform, properties)
+        context.setPositions(positions)
+        state = context.getState(forces=True, energy=True)
+        quantities = state.getForces(asNumpy=True), state.getPotentialEnergy()
+        return [np.array(quantity.value_in_unit_system(openmm.unit.md_unit_system)) for quantity in quantities]
+
+    assert_same_for_any_threads(compute)
+
+
+def test_lists_maps_packed_ranges_and_searches_do_not_depend_on_threads():
+    positions, box = liquid(2 * SIZE)
+    rows = np.random.default_rng(0).integers(0, 4, (20000, 70), dtype=np.uint8)
+    grid = od.Grid([0, 0, 0], 0.06, [40, 35, 33])
+
+    def compute(properties):
+        analyzer = od.Analyzer("CPU", properties)
+        return [
+            *list_arrays(analyzer.neighbors(positions, 0.4, box=SKEW @ box)),
+            *list_arrays(analyzer.neighbors(positions, 0.3, box=box, half=True, **FIELDS)),
+            analyzer.densityOnGrid(positions, od.Measure.gaussian(), grid, radii=np.full(len(positions), 0.1)),
+            analyzer.distances(positions[:800], box=SKEW),
+            analyzer.tripletSums(positions[:120, 0]),
+            *od.FrameIndex(rows, analyzer).search(rows[:40], 50),
+        ]
+
+    assert_same_for_any_threads(compute)
+
+
+def test_an_unknown_instruction_set_is_refused_with_the_choices(monkeypatch):
+    monkeypatch.setenv("OPENMM_DENSITY_SIMD", "mmx")
+    with pytest.raises(openmm.OpenMMException, match=r"OPENMM_DENSITY_SIMD is 'mmx'.*unknown.*choose from baseline"):
+        od.Analyzer("CPU").density(np.eye(3))
+
+
+@pytest.mark.parametrize("size", [511, 512, 1023, 1025, 2113])
+@pytest.mark.parametrize("gas_width", [0, 30, 300, 1e5])
+def test_product_of_a_drop_in_a_thin_gas(analyzer, size, gas_width):
+    positions = liquid(size, seed=size)[0]
+    if gas_width:
+        positions[:150] = np.random.default_rng(size).normal(0, gas_width, (150, 3))
+    np.testing.assert_allclose(analyzer.density(positions), log_products(positions), rtol=0, atol=5e-7 * size)
+
+
+@pytest.mark.parametrize("gap", [0, 1e-9, 1e-4])
+def test_product_with_close_pairs_across_the_faces_of_the_box(analyzer, gap):
+    positions, box = liquid(1000)
+    # Pairs astride the faces of the cell that is centred on particle 0, so that their ends fall in distant tiles.
+    positions[1:20, 0] = positions[0, 0] + (box[0, 0] - gap) / 2
+    positions[21:40] = positions[1:20] + np.array([gap, 0, 0])
+    vectors = positions[:, None] - positions
+    vectors -= np.round(vectors / box[0, 0]) * box[0, 0]
+    with np.errstate(divide="ignore"):
+        expected = np.log(np.linalg.norm(vectors, axis=2) + np.eye(1000)).sum(axis=1)
+    np.testing.assert_allclose(analyzer.density(positions, box=box), expected, rtol=0, atol=5e-7 * 1000)
+
+
+def test_rows_too_long_to_keep_between_the_passes(analyzer):
+    positions = np.random.default_rng(0).uniform(0, 1, (100000, 3))
+    found = analyzer.neighbors(positions, 0.9, particles=np.arange(40), sources=np.arange(40, len(positions)))
+    is_near = cdist(positions[:40], positions[40:]) < 0.9
+    np.testing.assert_array_equal(np.diff(found.offsets), is_near.sum(axis=1))
+    np.testing.assert_array_equal(found.indices, np.nonzero(is_near)[1] + 40)
+
+
+@pytest.mark.parametrize("cutoff", [0.5, 0.83, 2])
+@pytest.mark.parametrize("options", [{}, {"half": True}, {"half": True, **FIELDS}, {"groups": np.arange(27) // 2}])
+def test_lists_of_a_small_crystal_match_reference(analyzer, cutoff, options):
+    positions = np.indices((3, 3, 3)).reshape(3, -1).T / 4
+    box = np.array([[3, 0, 0], [1, 3, 0], [-7, 2, 3]]) / 4
+    found, expected = (a.neighbors(positions, cutoff, box=box, **options) for a in (analyzer, od.Analyzer("Reference")))
+    assert len(expected.indices) > 0
+    for array, wanted in zip(list_arrays(found), list_arrays(expected), strict=True):
+        np.testing.assert_array_equal(array, wanted)
