@@ -46,8 +46,10 @@ int64_t findRoomToKeep(double mostEntries) {
 
 void copyRows(const KeptRows& kept, const int64_t* offsets, int32_t* indices) {
     // The rows are scattered over the list, so their places are asked for before they are needed.
-    constexpr size_t AHEAD = 4;
+    constexpr size_t AHEAD = 8;
     constexpr int64_t LINE = 16, MOST_LINES = 8;
+    for (const int member : kept.members)
+        __builtin_prefetch(offsets + member);
     const int* row = kept.indices.data();
     for (size_t k = 0; k < kept.members.size(); k++) {
         if (k + AHEAD < kept.members.size()) {

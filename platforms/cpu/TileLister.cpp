@@ -11,7 +11,7 @@ namespace DensityPlugin {
 namespace {
 
 /** A tile has about this many rows to a cluster. */
-constexpr int CLUSTER_SIZE = 20;
+constexpr int CLUSTER_SIZE = 24;
 /** A bound on the rounding error of a distance between float coordinates of at most 1. */
 constexpr double FLOAT_ERROR = 5e-7;
 /** The same for a squared distance that is made of dot products, relative to the largest of them. */
@@ -253,6 +253,9 @@ void TileLister::makeRoom(int64_t numLabels) {
 }
 
 KeptRows TileLister::count(const CellList::Cell& tile, int64_t mostKept, int64_t* lengths) {
+    // The lengths are scattered, and a store that misses the cache holds up all the later ones.
+    for (int slot = tile.begin; slot < tile.end; slot++)
+        __builtin_prefetch(lengths + frame.tiling.getRows().cells.members[slot], 1);
     bool isKept = false;
     if (frame.usesFloat) {
         collect(tile);

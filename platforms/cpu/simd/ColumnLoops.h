@@ -10,6 +10,7 @@ namespace {
 
 struct Vectors {
     Floats dot(const Vectors& b) const { return multiplyAdd(z, b.z, multiplyAdd(y, b.y, x * b.x)); }
+    Vectors operator-(const Vectors& b) const { return {x - b.x, y - b.y, z - b.z}; }
 
     Floats x, y, z;
 };
@@ -18,9 +19,8 @@ inline Vectors broadcast(const float* x) {
     return {x[0], x[1], x[2]};
 }
 
-inline Vectors subtractRow(const Columns& columns, int64_t first, const Vectors& row) {
-    return {load<Floats>(columns.x[0] + first) - row.x, load<Floats>(columns.x[1] + first) - row.y,
-            load<Floats>(columns.x[2] + first) - row.z};
+inline Vectors loadColumns(const Columns& columns, int64_t first) {
+    return {load<Floats>(columns.x[0] + first), load<Floats>(columns.x[1] + first), load<Floats>(columns.x[2] + first)};
 }
 
 /** Whether each column is neither padding nor of the row's key. */

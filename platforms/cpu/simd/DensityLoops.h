@@ -10,7 +10,7 @@ namespace {
 using Kind = Measure::Kind;
 
 template <Kind KIND>
-Floats computeTerm(Floats r2, Floats sharpness, const F::MeasureConstants& constants) {
+DENSITY_INLINE Floats computeTerm(Floats r2, Floats sharpness, const F::MeasureConstants& constants) {
     if constexpr (KIND == Kind::DistanceSum)
         return F::distanceSumTerm(r2);
     else if constexpr (KIND == Kind::InverseSquare)
@@ -22,7 +22,7 @@ Floats computeTerm(Floats r2, Floats sharpness, const F::MeasureConstants& const
 }
 
 template <Kind KIND>
-Floats computeSlope(Floats r2, Floats sharpness, const F::MeasureConstants& constants) {
+DENSITY_INLINE Floats computeSlope(Floats r2, Floats sharpness, const F::MeasureConstants& constants) {
     if constexpr (KIND == Kind::DistanceProduct)
         return F::distanceProductSlope(r2);
     else if constexpr (KIND == Kind::DistanceSum)
@@ -46,14 +46,14 @@ Floats loadSharpness(const Columns& columns, int first, const DensityRow& row) {
 }
 
 template <Kind KIND, Images IMAGES>
-void sumRow(const ImageFinder<IMAGES>& finder, const F::MeasureConstants& constants, const Columns& columns,
-            DensityRow& row) {
+DENSITY_INLINE void sumRow(const ImageFinder<IMAGES>& finder, const F::MeasureConstants& constants,
+                           const Columns& columns, DensityRow& row) {
     const Vectors position = broadcast(row.x);
     Floats sum = 0;
     Floats nearest = row.nearest;
     for (int first = 0; first < columns.count; first += LANES) {
         const Ints paired = isPaired(columns, first, row.key);
-        const Floats r2 = choose(paired, finder.findSquare(subtractRow(columns, first, position)), FAR);
+        const Floats r2 = choose(paired, finder.findSquare(position - loadColumns(columns, first)), FAR);
         const Floats term = computeTerm<KIND>(r2, loadSharpness<KIND>(columns, first, row), constants);
         nearest = min(nearest, r2);
         sum = combineTerms<KIND>(sum, choose(paired, term, 0));
@@ -70,15 +70,15 @@ void sumRow(const ImageFinder<IMAGES>& finder, const F::MeasureConstants& consta
 }
 
 template <Kind KIND, Images IMAGES>
-void pullRow(const ImageFinder<IMAGES>& finder, const F::MeasureConstants& constants, const Columns& columns,
-             DensityRow& row) {
+DENSITY_INLINE void pullRow(const ImageFinder<IMAGES>& finder, const F::MeasureConstants& constants,
+                            const Columns& columns, DensityRow& row) {
     const Vectors position = broadcast(row.x);
     Vectors force = {0, 0, 0};
     Floats nearest = row.nearest;
     Floats nearestToCutoff = row.nearestToCutoff;
     for (int first = 0; first < columns.count; first += LANES) {
         const Ints paired = isPaired(columns, first, row.key);
-        const Vectors vector = finder.findVector(subtractRow(columns, first, position));
+        const Vectors vector = finder.findVector(loadColumns(columns, first) - position);
         const Floats r2 = choose(paired, vector.dot(vector), FAR);
         const Floats slope = computeSlope<KIND>(r2, loadSharpness<KIND>(columns, first, row), constants);
         const Floats factor = choose(paired, (load<Floats>(columns.weights + first) + row.weight) * slope, 0);

@@ -23,7 +23,7 @@ struct Planes {
 };
 
 template <Kind KIND>
-void addSource(const F::MeasureConstants& constants, const BrickSource& source, Brick& brick) {
+DENSITY_INLINE void addSource(const F::MeasureConstants& constants, const BrickSource& source, Brick& brick) {
     Planes planes[3] = {{source, brick, 0}, {source, brick, 1}, {source, brick, 2}};
     // With an exponent of 1 a Gaussian is the product of one for each axis.
     const bool isSeparable = KIND == Kind::Gaussian && constants.n == 1;

@@ -17,7 +17,7 @@ inline void narrowColumns(const Columns& all, const Reach& reach, Columns& resul
     const Vectors centre = broadcast(reach.centre);
     int64_t count = 0;
     selectLanes(
-        0, from.count, [&](int64_t first) { return test.holds(subtractRow(from, first, centre)); },
+        0, from.count, [&](int64_t first) { return test.holds(centre - loadColumns(from, first)); },
         [&](int64_t first, const Packer& packer) {
             for (int k = 0; k < 3; k++)
                 packer.write(to.x[k] + count, load<Ints>(from.x[k] + first));
@@ -33,7 +33,7 @@ inline void narrowColumns(const Columns& all, const Reach& reach, Columns& resul
 
     for (int64_t first = 0; first < count + LIST_UNROLL * LANES; first += LANES) {
         const Ints isReal = countFrom(static_cast<int>(first)) < result.count;
-        const Vectors x = subtractRow(to, first, centre);
+        const Vectors x = loadColumns(to, first) - centre;
         store(to.x[0] + first, choose(isReal, x.x, 0));
         store(to.x[1] + first, choose(isReal, x.y, 0));
         store(to.x[2] + first, choose(isReal, x.z, 0));

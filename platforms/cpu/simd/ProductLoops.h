@@ -47,7 +47,7 @@ void multiplyRow(const ImageFinder<IMAGES>& finder, const Columns& columns, Dens
     const auto multiply = [&](int first, bool isMasked) {
         Floats factors[FACTORS], squares[FACTORS];
         for (int k = 0; k < FACTORS; k++) {
-            factors[k] = squares[k] = finder.findSquare(subtractRow(columns, first + k * LANES, position));
+            factors[k] = squares[k] = finder.findSquare(position - loadColumns(columns, first + k * LANES));
             if (isMasked) {
                 const Ints paired = isPaired(columns, first + k * LANES, row.key);
                 factors[k] = choose(paired, factors[k], 1);
@@ -74,15 +74,18 @@ void multiplyRow(const ImageFinder<IMAGES>& finder, const Columns& columns, Dens
 template <bool IS_PARTIAL, Images IMAGES>
 void multiplyStep(const ImageFinder<IMAGES>& finder, const Columns& columns, int first, const DensityRow* rows,
                   int numRows, Products* rowProducts, const ColumnProducts& results) {
+    Vectors x[FACTORS];
     Products products[FACTORS];
-    for (Products& own : products)
-        own = Products::one();
+    for (int k = 0; k < FACTORS; k++) {
+        x[k] = loadColumns(columns, first + k * LANES);
+        products[k] = Products::one();
+    }
     Floats nearest = FAR;
-    const auto multiply = [&](int row) {
+    const auto multiply = [&](int64_t row) {
         const Vectors position = broadcast(rows[row].x);
         Floats squares[FACTORS], factors[FACTORS];
         for (int k = 0; k < FACTORS; k++) {
-            factors[k] = squares[k] = finder.findSquare(subtractRow(columns, first + k * LANES, position));
+            factors[k] = squares[k] = finder.findSquare(position - x[k]);
             if constexpr (IS_PARTIAL) {
                 const Ints isReal = countFrom(first + k * LANES) < columns.count;
                 factors[k] = choose(isReal, factors[k], 1);
@@ -93,14 +96,21 @@ void multiplyStep(const ImageFinder<IMAGES>& finder, const Columns& columns, int
         nearest = min(nearest, min(min(squares[0], squares[1]), min(squares[2], squares[3])));
         rowProducts[row].multiply(multiplyAll(factors));
     };
-    int numSplits = 0;
-    for (int row = 0; row < numRows; numSplits++) {
-        const int end = row + FACTORS < numRows ? row + FACTORS : numRows;
-        for (; row < end; row++)
-            multiply(row);
+    const auto split = [&] {
         for (Products& own : products)
             own.multiply(1);
+    };
+    int64_t row = 0;
+    for (; row + FACTORS <= numRows; row += FACTORS) {
+#pragma GCC unroll 4
+        for (int k = 0; k < FACTORS; k++)
+            multiply(row + k);
+        split();
     }
+    for (; row < numRows; row++)
+        multiply(row);
+    split();
+    const int numSplits = numRows / FACTORS + 1;
     for (int k = 0; k < FACTORS; k++) {
         const Floats steps = multiplyAdd(log(products[k].mantissas), LOG_STEPS / LN_2, 0.5);
         store(results.whole + first + k * LANES, products[k].exponents - EXPONENT_BIAS * numSplits);

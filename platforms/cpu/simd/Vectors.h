@@ -16,6 +16,9 @@
 #include <immintrin.h>
 #endif
 
+/** For a function that is only fast if it sees the constants of its caller. */
+#define DENSITY_INLINE __attribute__((always_inline)) inline
+
 namespace DensityPlugin {
 namespace {
 
@@ -227,7 +230,7 @@ private:
  * and processors overlap such steps badly.
  */
 template <class Test, class Write>
-__attribute__((always_inline)) inline void selectLanes(int begin, int end, Test test, Write write) {
+DENSITY_INLINE void selectLanes(int begin, int end, Test test, Write write) {
     constexpr int BLOCK = 64;
     unsigned sets[BLOCK];
     for (; begin < end; begin += BLOCK * LANES) {
