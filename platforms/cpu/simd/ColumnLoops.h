@@ -81,7 +81,7 @@ Vectors localize(const Cloud& cloud, int64_t first, const double* centre, const 
 }
 
 template <Images IMAGES, bool IS_FILTERED>
-__attribute__((flatten)) void appendRun(const Cloud cloud, const Run run, const Window window, Columns& result) {
+DENSITY_FLATTEN void appendRun(const Cloud cloud, const Run run, const Window window, Columns& result) {
     const Columns columns = result;
     double centre[3];
     for (int k = 0; k < 3; k++)

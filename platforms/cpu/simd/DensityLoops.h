@@ -96,8 +96,8 @@ DENSITY_INLINE void pullRow(const ImageFinder<IMAGES>& finder, const F::MeasureC
 }
 
 template <bool IS_FORCE, Kind KIND, Images IMAGES>
-__attribute__((flatten, noinline)) void addRows(const ScaledMeasure& measure, const Window& window,
-                                                const Columns columns, DensityRow* rows, int numRows) {
+DENSITY_FLATTEN void addRows(const ScaledMeasure& measure, const Window& window, const Columns columns,
+                             DensityRow* rows, int numRows) {
     const ImageFinder<IMAGES> finder(window);
     withConstants<KIND>(
         measure.numbers, [&](const F::MeasureConstants& constants) __attribute__((always_inline)) {

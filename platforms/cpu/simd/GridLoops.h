@@ -60,8 +60,8 @@ DENSITY_INLINE void addSource(const F::MeasureConstants& constants, const BrickS
 }
 
 template <Kind KIND>
-__attribute__((flatten)) void addSources(const MeasureNumbers& numbers, const BrickSource* sources, int numSources,
-                                         Brick& brick) {
+DENSITY_FLATTEN void addSources(const MeasureNumbers& numbers, const BrickSource* sources, int numSources,
+                                Brick& brick) {
     withConstants<KIND>(
         numbers, [&](const F::MeasureConstants& constants) __attribute__((always_inline)) {
             for (int k = 0; k < numSources; k++)

@@ -120,8 +120,8 @@ void multiplyStep(const ImageFinder<IMAGES>& finder, const Columns& columns, int
 }
 
 template <Images IMAGES>
-__attribute__((flatten)) void multiplyTile(const Window& window, const Columns columns, DensityRow* rows, int numRows,
-                                           const ColumnProducts results) {
+DENSITY_FLATTEN void multiplyTile(const Window& window, const Columns columns, DensityRow* rows, int numRows,
+                                  const ColumnProducts results) {
     const ImageFinder<IMAGES> finder(window);
     Products rowProducts[MOST_ROWS];
     for (int row = 0; row < numRows; row++)

@@ -11,13 +11,23 @@
 #define DENSITY_AVX2
 #elif defined(__SSE2__) && DENSITY_LANES == 4
 #define DENSITY_SSE2
+#elif defined(__aarch64__) && DENSITY_LANES == 4
+#define DENSITY_NEON
+#include <arm_neon.h>
 #endif
 #ifdef __SSE2__
 #include <immintrin.h>
 #endif
 
-/** For a function that is only fast if it sees the constants of its caller. */
+// The loops are only fast as single functions that see their constants. Under a sanitizer those take minutes to
+// compile.
+#ifdef __SANITIZE_ADDRESS__
+#define DENSITY_INLINE inline
+#define DENSITY_FLATTEN
+#else
 #define DENSITY_INLINE __attribute__((always_inline)) inline
+#define DENSITY_FLATTEN __attribute__((flatten))
+#endif
 
 namespace DensityPlugin {
 namespace {
@@ -119,6 +129,8 @@ inline Floats sqrt(Floats a) {
     return _mm256_sqrt_ps(a.lanes);
 #elif defined(DENSITY_SSE2)
     return _mm_sqrt_ps(a.lanes);
+#elif defined(DENSITY_NEON)
+    return vsqrtq_f32(a.lanes);
 #else
     for (int lane = 0; lane < LANES; lane++)
         a.lanes[lane] = __builtin_sqrtf(a.lanes[lane]);
@@ -132,6 +144,8 @@ inline Floats multiplyAdd(Floats a, Floats b, Floats c) {
     return _mm512_fmadd_ps(a.lanes, b.lanes, c.lanes);
 #elif defined(DENSITY_AVX2)
     return _mm256_fmadd_ps(a.lanes, b.lanes, c.lanes);
+#elif defined(DENSITY_NEON)
+    return vfmaq_f32(c.lanes, a.lanes, b.lanes);
 #else
     return a * b + c;
 #endif
