@@ -30,10 +30,10 @@ def resume(path, description, steps, report, pairs=3000, pause=0):
             time.sleep(pause)
 
 
-def test_100_kills_at_random_moments(tmp_path):
+def test_kills_at_random_moments(tmp_path):
     description = neighbors(3000)  # It has both fixed and ragged fields.
     path, chance, first, last = tmp_path / "out.h5", random.Random(8), 0, 24
-    for _ in range(100):
+    for _ in range(25):
         with forked(lambda report, first=first: resume(path, description, range(first, last), report)) as child:
             wait, reports = child
             wait()

@@ -127,6 +127,14 @@ def test_info_shows_versions_and_platforms(host_platforms_only):
     assert re.search(rf"default +{od.Analyzer().platform}\n", text)
 
 
+def test_info_finishes_when_no_platform_opens(host_platforms_only, monkeypatch):
+    def refuse(*arguments):
+        raise openmm.OpenMMException("no kernels")
+
+    monkeypatch.setattr(od.Analyzer, "__init__", refuse)
+    assert re.search(r"Reference +not usable: no kernels\n(.*\n)* +default +none: no kernels\n", run("info"))
+
+
 def test_info_says_why_a_plugin_did_not_load(host_platforms_only, monkeypatch):
     monkeypatch.setitem(_platforms.loadFailures, "CPU", "libmissing.so was not found")
     assert re.search(r"CPU +not usable: libmissing.so was not found\n", run("info"))

@@ -44,7 +44,10 @@ def run(args: argparse.Namespace) -> None:
     for platform, remedy in _GPU_REMEDIES.items():
         if platform not in seen:
             _row(platform, f"not usable: OpenMM has not loaded this platform; {remedy}")
-    _row("default", Analyzer().platform)
+    try:
+        _row("default", Analyzer().platform)
+    except openmm.OpenMMException as error:
+        _row("default", f"none: {error}")
 
     failures = openmm.Platform.getPluginLoadFailures()
     if failures:
