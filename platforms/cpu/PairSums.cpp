@@ -191,9 +191,12 @@ void PairSums::sumTiles(const DensityPlan& plan, const Workers& workers, const P
         // The force of a coordination number jumps at the cutoff.
         const double range = plan.job.range * scale;
         const double cutoffMargin = plan.detail > 0 ? 10 * FLOAT_ERROR * range * (range + size * scale) : 0;
+        const double leastMean = findLeastMeanLogarithm(size * scale);
         const auto isAccurate = [&](int slot) {
             const DensityRow& row = scratch.rows[slot - tile.begin];
             const int terms = isProduct ? plan.partners[rows.members[slot]] : INT32_MAX;
+            if (isProduct && row.sum[1] < leastMean * terms)
+                return false;
             const double closest = std::max(size * scale / std::min(RESOLUTION, terms / 2.0), 1 / FLOAT_SPAN);
             return terms >= FEWEST_FLOAT_TERMS && row.nearest > closest * closest &&
                    row.nearestToCutoff > cutoffMargin && std::isfinite(row.sum[0] + row.sum[1] + row.sum[2]);

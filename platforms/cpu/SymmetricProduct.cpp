@@ -31,7 +31,9 @@ void SymmetricProduct::computeTile(const Frame& frame, const CellList::Cell& til
     const Cloud cloud = frame.tiling.getRows().getCloud();
     Window window = frame.tiling.makeWindow(tile.bounds, frame.scale);
     window.images = frame.images;
-    const double closest = std::max(frame.tiling.getFloatSize(tile.bounds) * frame.scale * CLOSEST, 1 / FLOAT_SPAN);
+    const double size = frame.tiling.getFloatSize(tile.bounds) * frame.scale;
+    const double leastMean = findLeastMeanLogarithm(size);
+    const double closest = std::max(size * CLOSEST, 1 / FLOAT_SPAN);
     const auto leastSquare = static_cast<float>(closest * closest);
 
     Columns columns = scratch.store.reset(CHUNK);
@@ -54,11 +56,13 @@ void SymmetricProduct::computeTile(const Frame& frame, const CellList::Cell& til
         frame.loops.addColumns(cloud, {begin, end, {}, {}}, window, columns);
         frame.loops.multiplyBothWays(window, columns, scratch.rows.data(), numRows,
                                      {scratch.whole.data(), scratch.steps.data(), scratch.nearest.data()});
-        for (int k = 0; k < columns.count; k++)
-            if (!(scratch.nearest[k] > leastSquare) && !redoColumn(frame, tile, begin + k, k, scratch)) {
+        for (int k = 0; k < columns.count; k++) {
+            const bool isSound = scratch.nearest[k] > leastSquare && scratch.whole[k] >= leastMean * numRows;
+            if (!isSound && !redoColumn(frame, tile, begin + k, k, scratch)) {
                 const std::lock_guard<std::mutex> lock(getLock(begin));
                 isSpoiled[begin + k] = 1;
             }
+        }
         const std::lock_guard<std::mutex> lock(getLock(begin));
         for (int k = 0; k < end - begin; k++)
             totals[begin + k] += int64_t{scratch.whole[k]} * LOG_STEPS + scratch.steps[k];
@@ -68,7 +72,8 @@ void SymmetricProduct::computeTile(const Frame& frame, const CellList::Cell& til
         const DensityRow& row = scratch.rows[slot - tile.begin];
         const double logarithm = std::log2(row.sum[0]) + row.sum[1];
         const std::lock_guard<std::mutex> lock(getLock(slot));
-        if (row.nearest > leastSquare && std::isfinite(logarithm))
+        if (row.nearest > leastSquare && std::isfinite(logarithm) &&
+            !(logarithm < leastMean * (numSlots - tile.begin - 1)))
             totals[slot] += static_cast<int64_t>(logarithm * LOG_STEPS);
         else
             isSpoiled[slot] = 1;

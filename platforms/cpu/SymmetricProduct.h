@@ -1,9 +1,18 @@
 #pragma once
 
 #include "Tiling.h"
+#include <cmath>
 #include <mutex>
 
 namespace DensityPlugin {
+
+/**
+ * The least mean binary logarithm of a point's squared distances that float gets right, in a tile of this scaled size.
+ * Below it, the rounding of the point's own coordinates tilts all its factors the same way.
+ */
+inline double findLeastMeanLogarithm(double size) {
+    return 2 * std::log2(size / 4);
+}
 
 /**
  * The distance product of one set of points without groups, which uses each distance for both of its ends.

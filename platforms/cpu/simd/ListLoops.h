@@ -8,7 +8,7 @@ namespace DensityPlugin {
 namespace {
 
 /** The vectors of columns that a row tests in one step. */
-constexpr int LIST_UNROLL = 2;
+constexpr int64_t LIST_UNROLL = 2;
 
 inline void narrowColumns(const Columns& all, const Reach& reach, Columns& result) {
     const Columns from = all;
@@ -45,7 +45,7 @@ inline void narrowColumns(const Columns& all, const Reach& reach, Columns& resul
  */
 template <bool HAS_RANKS>
 ListedRow scanRow(const Columns columns, const ListRow row, float limit, int* found) {
-    constexpr int BLOCK = 64;
+    constexpr int64_t BLOCK = 64;
     const Vectors position = broadcast(row.x);
     const Vectors factors = {position.x * -2, position.y * -2, position.z * -2};
     const Floats constant = position.dot(position) - limit;

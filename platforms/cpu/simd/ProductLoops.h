@@ -112,10 +112,11 @@ void multiplyStep(const ImageFinder<IMAGES>& finder, const Columns& columns, int
     split();
     const int numSplits = numRows / FACTORS + 1;
     for (int k = 0; k < FACTORS; k++) {
+        const int column = first + k * LANES;
         const Floats steps = multiplyAdd(log(products[k].mantissas), LOG_STEPS / LN_2, 0.5);
-        store(results.whole + first + k * LANES, products[k].exponents - EXPONENT_BIAS * numSplits);
-        store(results.steps + first + k * LANES, __builtin_convertvector(steps.lanes, Ints));
-        store(results.nearest + first + k * LANES, nearest);
+        store(results.whole + column, products[k].exponents - EXPONENT_BIAS * numSplits);
+        store(results.steps + column, __builtin_convertvector(steps.lanes, Ints));
+        store(results.nearest + column, nearest);
     }
 }
 
