@@ -120,6 +120,16 @@ def test_product_of_a_drop_in_a_thin_gas(analyzer, size, gas_width):
     np.testing.assert_allclose(analyzer.density(positions), log_products(positions), rtol=0, atol=5e-7 * size)
 
 
+@pytest.mark.parametrize("groups", [None, np.arange(600)], ids=["both-ways", "one-way"])
+def test_product_of_a_straggler_that_shares_a_tile_with_a_far_point(analyzer, groups):
+    positions = liquid(600)[0]
+    for seed in range(8):
+        # Cells are cut at equal steps from -4001 to 3999, so the cut at -1 parts the straggler from the drop.
+        positions[:4] = np.outer([-4001, 3999, -495, -np.random.default_rng(seed).uniform(2, 3)], [1, 0, 0])
+        values = analyzer.density(positions, groups=groups)
+        np.testing.assert_allclose(values, log_products(positions), rtol=0, atol=5e-7 * 600)
+
+
 @pytest.mark.parametrize("gap", [0, 1e-9, 1e-4])
 def test_product_with_close_pairs_across_the_faces_of_the_box(analyzer, gap):
     positions, box = liquid(1000)
