@@ -10,7 +10,7 @@ source:
 
 build:
   number: 0
-  script: python -m pip install --no-deps --no-build-isolation --verbose .
+  script: CMAKE_GENERATOR=Ninja python -m pip install --no-deps --no-build-isolation --verbose .
   python:
     entry_points:
       - openmm-density = openmmdensity.cli:main
