@@ -38,8 +38,13 @@ def _time_search(bench: Bench, count: int, target: float) -> Row:
 
 def _time_distances(bench: Bench, dtype: Any) -> Row:
     positions = bench.structures["DHFR"].positions[: None if bench.on_cuda else 5000]
-    require_close("SciPy", bench.analyzer.distances(positions[:2000], dtype=dtype), pdist(positions[:2000]), 1e-5)
-    seconds = measure(lambda: bench.analyzer.distances(positions, dtype=dtype, device=bench.on_cuda))
+    force = od.DensityForce()
+    context = bench.observe(force, positions)
+    last = pdist(positions[-2000:])
+    require_close(
+        "SciPy", force.getDistances(context, od.countPairs(len(positions)) - len(last), dtype=dtype), last, 1e-5
+    )
+    seconds = measure(lambda: force.getDistances(context, dtype=dtype, device=bench.on_cuda))
     size = od.countPairs(len(positions)) * np.dtype(dtype).itemsize
     name = f"Packed distances of {len(positions):,} atoms, {np.dtype(dtype)}"
     row = _bandwidth_row(bench, name + (", on the device" if bench.on_cuda else ""), seconds, size, size / 2e12)

@@ -1,6 +1,6 @@
 """What the Forces add to each step of DHFR in water."""
 
-import statistics
+import copy
 import tempfile
 import time
 from collections.abc import Iterator
@@ -18,7 +18,10 @@ import openmmdensity as od
 _SETTLING_STEPS = 300
 #: A whole number of reports and of OpenMM's reorderings.
 _STEPS_PER_ROUND = 500
-_ROUNDS = 21
+_STEPS_AFTER_SWITCH = 100
+_ROUNDS = 11
+#: Equal Contexts differ in speed by about as much as idle Forces may cost, so that case takes several of each kind.
+_REPLICAS = 5
 _R0, _CUTOFF, _BIAS = 0.35, 0.9, "0.01*(rho-2)^2"
 _BIAS_GROUP = 5
 
@@ -79,55 +82,72 @@ def _require_same_bias(ours: openmm.Context, theirs: openmm.Context) -> None:
     require_close("CustomGBForce", *energies, 1e-4 * energies[0])
 
 
-def _time_steps(simulations: dict[str, app.Simulation]) -> dict[str, list[float]]:
-    """The simulations take turns, so that a drift in the machine's speed affects all alike."""
-    times: dict[str, list[float]] = {name: [] for name in simulations}
-    for _ in range(_ROUNDS):
-        for name, simulation in simulations.items():
+def _time_steps(simulations: list[app.Simulation], rounds: int) -> Any:
+    """The time of a step, for each round and simulation. They take turns, so that a drift affects all alike."""
+    times = np.empty((rounds, len(simulations)))
+    random = np.random.default_rng(0)
+    for row in times:
+        for index in random.permutation(len(simulations)):
+            simulation = simulations[index]
+            simulation.step(_STEPS_AFTER_SWITCH)
             start = time.perf_counter()
             simulation.step(_STEPS_PER_ROUND)
-            simulation.context.getState(velocities=True)  # Waits for the device.
-            times[name].append((time.perf_counter() - start) / _STEPS_PER_ROUND)
+            row[index] = (time.perf_counter() - start) / _STEPS_PER_ROUND
     return times
 
 
+def _start(bench: Bench, *forces: openmm.Force) -> app.Simulation:
+    topology, platform = bench.structures.pdb("DHFR").topology, openmm.Platform.getPlatformByName(bench.platform)
+    system = _add_forces(bench, "DHFR", forces)
+    simulation = app.Simulation(topology, system, make_integrator(), platform, bench.properties)
+    _settle(simulation.context, bench.structures["DHFR"])
+    return simulation
+
+
+def _time_reporters(bench: Bench) -> Iterator[Row]:
+    """One Context runs with and without each reporter."""
+    force = od.DensityForce()
+    plain = _start(bench, force)
+    simulations = [plain, copy.copy(plain), copy.copy(plain)]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        od.DensityReporter(f"{folder}/waiting.h5", 100, force) as waiting,
+        od.DensityReporter(f"{folder}/background.h5", 100, force, background=True) as background,
+    ):
+        simulations[1].reporters, simulations[2].reporters = [waiting], [background]
+        times = _time_steps(simulations, 2 * _ROUNDS)
+    step = float(np.median(times[:, 0]))
+    for column, suffix in ((1, ""), (2, ", `background=True`")):
+        name = f"DHFR step, all atoms to HDF5 every 100 steps{suffix}"
+        yield Row(name, float(np.median(times[:, column] - times[:, 0])), 0.02 * step, step=step)
+
+
 def run(bench: Bench) -> Iterator[Row]:
-    """Idle Forces, a reporter, running averages and a bias, on a GPU."""
+    """Idle Forces, running averages, a bias and reporters, on a GPU."""
     if not bench.on_gpu:
         return
     dhfr = bench.structures["DHFR"]
     roles = dhfr.is_heavy & ~dhfr.is_water, dhfr.is_heavy & dhfr.is_water
-    reported, averaged = od.DensityForce(), od.DensityForce()
+    averaged = od.DensityForce()
     averaged.setParticles(np.flatnonzero(~dhfr.is_water))
     averaged.setAveragingInterval(1)
-    cases = {
-        "plain": [],
-        "idle": [od.DensityForce(), od.NeighborListForce(0.5, True)],
-        "reported": [reported],
-        "averaged": [averaged],
-        "biased": [_make_bias(*roles)],
-    }
+    plain, idle = [], []
+    for _ in range(_REPLICAS):
+        plain.append(_start(bench))
+        idle.append(_start(bench, od.DensityForce(), od.NeighborListForce(0.5, True)))
+    others = [_start(bench, averaged), _start(bench, _make_bias(*roles))]
     if bench.has_peer("openmm"):
-        system = bench.structures.system("DHFR")
-        (nonbonded,) = (force for force in system.getForces() if isinstance(force, openmm.NonbondedForce))
-        cases["CustomGBForce"] = [_make_bias_in_openmm(*roles, nonbonded)]
+        (nonbonded,) = (force for force in plain[0].system.getForces() if isinstance(force, openmm.NonbondedForce))
+        others.append(_start(bench, _make_bias_in_openmm(*roles, nonbonded)))
+        _require_same_bias(others[1].context, others[2].context)
 
-    topology, platform = bench.structures.pdb("DHFR").topology, openmm.Platform.getPlatformByName(bench.platform)
-    simulations = {}
-    for name, forces in cases.items():
-        system = _add_forces(bench, "DHFR", forces)
-        simulations[name] = app.Simulation(topology, system, make_integrator(), platform, bench.properties)
-        _settle(simulations[name].context, dhfr)
-    if "CustomGBForce" in cases:
-        _require_same_bias(simulations["biased"].context, simulations["CustomGBForce"].context)
-    with tempfile.TemporaryDirectory() as folder, od.DensityReporter(f"{folder}/density.h5", 100, reported) as reporter:
-        simulations["reported"].reporters.append(reporter)
-        times = _time_steps(simulations)
-
-    step = statistics.median(times["plain"])
-    extra = {name: float(np.median(np.subtract(rounds, times["plain"]))) for name, rounds in times.items()}
-    peers = {name: extra[name] for name in extra if name == "CustomGBForce"}
-    yield Row("DHFR step, both Forces idle", extra["idle"], 0.005 * step, step=step)
-    yield Row("DHFR step, all atoms to HDF5 every 100 steps", extra["reported"], 0.02 * step, step=step)
-    yield Row("DHFR step, protein averaged at every step", extra["averaged"], 0.15 * step, step=step)
-    yield Row("DHFR step, coordination bias", extra["biased"], 0.2 * step, peers=peers, step=step)
+    medians = np.median(_time_steps(plain + idle + others, _ROUNDS), axis=0)
+    plain_steps, idle_steps, other_steps = np.split(medians, [_REPLICAS, 2 * _REPLICAS])
+    step = plain_steps.mean()
+    noise = np.sqrt((plain_steps.var(ddof=1) + idle_steps.var(ddof=1)) / _REPLICAS) / step
+    peers = {"CustomGBForce": other_steps[2] - step} if bench.has_peer("openmm") else {}
+    note = f"standard error {noise:.1%}"
+    yield Row("DHFR step, both Forces idle", idle_steps.mean() - step, 0.005 * step, step=step, note=note)
+    yield Row("DHFR step, protein averaged at every step", other_steps[0] - step, 0.15 * step, step=step)
+    yield Row("DHFR step, coordination bias", other_steps[1] - step, 0.2 * step, peers=peers, step=step)
+    yield from _time_reporters(bench)

@@ -33,13 +33,16 @@ std::vector<Platform*> listPlatforms() {
 }
 
 /** OpenCL also runs on CPUs, where it is slower than the CPU platform. The drivers that do so name their devices. */
-bool isOpenCLOnCpu(const OpenMM::Context& context) {
-    const Platform& platform = context.getPlatform();
+bool isOpenCLWithoutGpu(const Platform& platform) {
     if (platform.getName() != "OpenCL")
         return false;
-    std::string device = platform.getPropertyValue(context, "DeviceName");
-    std::transform(device.begin(), device.end(), device.begin(), [](unsigned char c) { return std::tolower(c); });
-    return device.find("cpu") != std::string::npos || device.rfind("pthread", 0) == 0;
+    for (auto& device : platform.getDevices()) {
+        std::string& name = device["DeviceName"];
+        std::transform(name.begin(), name.end(), name.begin(), [](unsigned char c) { return std::tolower(c); });
+        if (name.find("cpu") == std::string::npos && name.rfind("pthread", 0) != 0)
+            return false;
+    }
+    return true;
 }
 
 } // namespace
@@ -54,7 +57,7 @@ AnalyzerContext::AnalyzerContext(const std::string& platformName,
     std::string names;
     for (Platform* platform : listPlatforms()) {
         if (platform->getName() == platformName) {
-            context = std::make_unique<OpenMM::Context>(system, integrator, *platform, properties);
+            open(*platform, properties);
             return;
         }
         names += (names.empty() ? "" : ", ") + platform->getName();
@@ -62,18 +65,20 @@ AnalyzerContext::AnalyzerContext(const std::string& platformName,
     fail("platform '", platformName, "' is not available with the density kernels; choose from ", names);
 }
 
+void AnalyzerContext::open(Platform& platform, const std::map<std::string, std::string>& properties) {
+    integrator.emplace(0.001);
+    context = std::make_unique<OpenMM::Context>(system, *integrator, platform, properties);
+}
+
 void AnalyzerContext::openFastest(const std::map<std::string, std::string>& properties) {
     std::string reasons;
     for (Platform* platform : listPlatforms()) {
         try {
-            context = std::make_unique<OpenMM::Context>(system, integrator, *platform, properties);
+            if (!properties.empty() || !isOpenCLWithoutGpu(*platform))
+                return open(*platform, properties);
         } catch (const std::exception& error) {
             reasons += "; " + platform->getName() + ": " + error.what();
-            continue;
         }
-        if (!properties.empty() || !isOpenCLOnCpu(*context))
-            return;
-        context.reset();
     }
     fail("no platform can be opened", reasons);
 }

@@ -5,6 +5,7 @@
 #include "openmm/VerletIntegrator.h"
 #include <memory>
 #include <mutex>
+#include <optional>
 
 namespace DensityPlugin {
 
@@ -19,10 +20,11 @@ public:
     [[nodiscard]] std::unique_lock<std::mutex> lock() { return std::unique_lock<std::mutex>(mutex); }
 
 private:
+    void open(OpenMM::Platform& platform, const std::map<std::string, std::string>& properties);
     void openFastest(const std::map<std::string, std::string>& properties);
 
     OpenMM::System system;
-    OpenMM::VerletIntegrator integrator{0.001};
+    std::optional<OpenMM::VerletIntegrator> integrator;
     std::unique_ptr<OpenMM::Context> context;
     std::mutex mutex;
 };

@@ -52,6 +52,11 @@ void DensityForce::getValues(OpenMM::Context& context, Results& results) const {
     impl.getQueries().getKernel()->computeValues(impl.getInput(), results);
 }
 
+std::shared_future<std::vector<double>> DensityForce::startValues(OpenMM::Context& context) const {
+    DensityForceImpl& impl = asDensityImpl(getImplInContext(context));
+    return impl.getQueries().getKernel()->startValues(impl.getInput());
+}
+
 std::vector<double> DensityForce::getValuesAt(OpenMM::Context& context, const std::vector<Vec3>& points) const {
     std::vector<double> values;
     getValuesAt(context, points, VectorResults().bind("values", values));

@@ -30,7 +30,6 @@ public:
     /** A buffer that was never given a size is a small one. */
     Memory& get();
     size_t getBytes() const { return memory ? memory->getBytes() : 0; }
-    void swap(Buffer& other) { memory.swap(other.memory); }
 
 private:
     void fitBytes(size_t bytes);
@@ -40,12 +39,19 @@ private:
     std::shared_ptr<Memory> memory;
 };
 
+inline std::array<Buffer, NUM_SLOTS> makeMailboxes(Device& device) {
+    const Buffer empty(device, Buffer::Kind::Mailbox);
+    return {empty, empty, empty};
+}
+
 /** One array of a query's results while kernels write it: in a scratch buffer, or in memory that the caller gets. */
 class ResultArray {
 public:
     ResultArray(Device& device, Buffer& scratch, Results& results, ArraySpec spec, const char* remedy);
 
     Memory& get() { return shared ? *shared : scratch.get(); }
+    /** Keeps only the first elements of an array of one dimension. */
+    void shorten(int64_t length) { spec.shape = {length}; }
     /** Waits for the kernels, and gives the array to the results. */
     void deliver();
 

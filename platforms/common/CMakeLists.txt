@@ -1,5 +1,6 @@
 add_library(DensityCommon OBJECT
     Buffer.cpp
+    CellOffsets.cpp
     CommonDensityKernel.cpp
     CommonKernels.cpp
     CommonNeighborsKernel.cpp

@@ -70,6 +70,33 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
         onDevice->deliver();
 }
 
+void CommonDensityKernel::waitForStartedValues() {
+    if (startedValues.valid())
+        startedValues.wait();
+}
+
+std::shared_future<std::vector<double>> CommonDensityKernel::startValues(const Input& input) {
+    if (!device->allowsOtherThreads())
+        return CalcDensityKernel::startValues(input);
+    waitForStartedValues();
+    const DeviceScope scope(*device);
+    const int numRows = sums.points.getNumParticles();
+    Buffer& mailbox = mailboxes[FUTURE_SLOT].fit<double>(numRows);
+    device->queueBeside(1, [&] {
+        sums.points.gather.withOffsets(input, needsOffsets(input), false,
+                                       [&] { sums.sum(input, 0, 1, FUTURE_SLOT, false); });
+        sums.finish(defineIf(true, "TO_VALUES"), Arguments(mailbox, int64_t{0}));
+        device->mark(FUTURE_SLOT);
+    });
+    startedValues = std::async(std::launch::deferred, [this, input, numRows, &mailbox] {
+        device->waitForMark(FUTURE_SLOT);
+        sums.points.requireFinite(input, 0, 1, FUTURE_SLOT);
+        const auto* values = mailbox.read<double>(numRows);
+        return std::vector<double>(values, values + numRows);
+    });
+    return startedValues;
+}
+
 bool CommonDensityKernel::computeGrid(const Input& input, const Grid& grid, void* values) {
     const DeviceScope scope(*device);
     const int64_t bytes = grid.getNumPoints() * sizeOf(grid.type);
@@ -85,9 +112,12 @@ bool CommonDensityKernel::computeGrid(const Input& input, const Grid& grid, void
 
 void CommonDensityKernel::addSample(const Input& input, const Averaging& averaging, bool isFirst) {
     const DeviceScope scope(*device);
-    sums.points.gather.withOffsets(input, needsOffsets(input), false, [&] { sums.sum(input, 0, 1, 0, false); });
-    sums.finish(defineIf(true, "TO_AVERAGES"), Arguments(sampleSums.fit<SampleSums>(sums.points.getNumParticles()),
-                                                         badSampledAtom, averaging.alpha, averaging.beta, isFirst));
+    // The simulation may move the atoms as soon as gather has read them.
+    device->queueBeside(1, [&] {
+        sums.points.gather.withOffsets(input, needsOffsets(input), false, [&] { sums.sum(input, 0, 1, 0, false); });
+        sums.finish(defineIf(true, "TO_AVERAGES"), Arguments(sampleSums.fit<SampleSums>(sums.points.getNumParticles()),
+                                                             badSampledAtom, averaging.alpha, averaging.beta, isFirst));
+    });
 }
 
 std::vector<SampleSums> CommonDensityKernel::getSampleSums() {

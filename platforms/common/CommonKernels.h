@@ -10,9 +10,13 @@ class CommonDensityKernel : public CalcDensityKernel {
 public:
     CommonDensityKernel(const OpenMM::Platform& platform, std::shared_ptr<Device> sharedDevice)
         : CalcDensityKernel(platform), device(std::move(sharedDevice)) {}
+    ~CommonDensityKernel() override { waitForStartedValues(); }
+    CommonDensityKernel(const CommonDensityKernel&) = delete;
+    CommonDensityKernel& operator=(const CommonDensityKernel&) = delete;
 
     void setJob(std::shared_ptr<const DensityJob> job) override;
     void computeValues(const Input& input, Results& results) override;
+    std::shared_future<std::vector<double>> startValues(const Input& input) override;
     bool computeGrid(const Input& input, const Grid& grid, void* values) override;
     void addSample(const Input& input, const Averaging& averaging, bool isFirst) override;
     std::vector<SampleSums> getSampleSums() override;
@@ -20,10 +24,14 @@ public:
     double addBias(const Input& input, const BiasRequest& request) override;
 
 private:
+    /** Afterwards the future no longer depends on this kernel. */
+    void waitForStartedValues();
+
     std::shared_ptr<Device> device;
     DensitySums sums{*device};
     std::optional<DeviceBias> bias;
-    std::array<Buffer, 2> mailboxes = {Buffer(*device, Buffer::Kind::Mailbox), Buffer(*device, Buffer::Kind::Mailbox)};
+    std::array<Buffer, NUM_SLOTS> mailboxes = makeMailboxes(*device);
+    std::shared_future<std::vector<double>> startedValues;
     Buffer largeResult{*device}, sampleSums{*device}, badSampledAtom{*device};
 };
 
@@ -36,8 +44,11 @@ public:
     void computeNeighbors(const Input& input, const NeighborFields& fields, Results& results) override;
 
 private:
-    /** Launches a kernel of neighbors.cc, with a team for each of `numRows`. */
-    void launch(const char* function, int64_t numRows, const Arguments& rest);
+    /** Launches a kernel of neighbors.cc, with a crew for each of `numRows`. */
+    void launch(const char* function, int64_t numRows, int crewBits, const Arguments& rest);
+    /** Expects about `numEntries`, and writes nothing if there are more than `capacity`. */
+    void fill(int64_t numEntries, int64_t capacity, Memory& offsets, Memory& indices);
+    void describeEntries(Memory& offsets, std::map<std::string, ResultArray>& arrays, int dimensions);
     void countAndScan(bool isGuarded, Memory& offsets);
     int64_t countLargeList(Memory& offsets, const NeighborFields& fields, int dimensions, bool onDevice);
     void requireRoom(double numEntries, bool isEstimate, const NeighborFields& fields, int dimensions, bool onDevice);
@@ -46,6 +57,8 @@ private:
     std::shared_ptr<const NeighborJob> job;
     DevicePoints points{*device, false};
     std::vector<Vec3> images;
+    /** Of the job's last list. */
+    int64_t lastLength = 0;
     Buffer inBothSets{*device}, imageOffsets{*device}, counts{*device}, segmentSums{*device};
     Buffer total{*device, Buffer::Kind::Mailbox}, overflow{*device};
     /** Scratch for each array of the result, by name. */

@@ -9,8 +9,8 @@ namespace {
 /** A range for the host passes through a buffer of this many entries. */
 constexpr int64_t ENTRIES_PER_PIECE = 1 << 22;
 
-KernelName inPacked(const char* function, DataType type, bool periodic = false) {
-    return {"packed.cc", function, defineOutputType(type) + defineIf(periodic, "PERIODIC")};
+KernelName inPacked(const char* function, DataType type, const std::string& defines = "") {
+    return {"packed.cc", function, defineOutputType(type) + defines};
 }
 
 } // namespace
@@ -43,17 +43,21 @@ void CommonPackedKernel::produce(const char* name, const PackedRange& range, Res
 
 void CommonPackedKernel::computeDistances(const Input& input, const PackedRange& range, Results& results) {
     const DeviceScope scope(*device);
-    points.gather.withOffsets(input, true, true, [&] { points.gatherOnly(input, 0, 1, 0); });
+    const double noCutoff = std::numeric_limits<double>::infinity();
+    points.gather.withOffsets(input, true, true, [&] { points.placeForTiles(input, 0, 1, noCutoff, 0); });
     device->finish();
     points.requireFinite(input, 0, 1, 0);
     const int n = points.getNumParticles();
-    const KernelName name = inPacked("writeDistances", range.type, input.getLattice(0).getNumPeriodic() > 0);
+    const KernelName name = inPacked("writeDistances", range.type,
+                                     points.getDefines() + defineIf(range.type == DataType::Float32, "FROM_POINTS") +
+                                         defineIf(input.getLattice(0).getNumPeriodic() > 0, "PERIODIC"));
     produce("distances", range, results, [&](int64_t start, int64_t count, Memory& memory) {
         const auto firstRow = static_cast<int>(indexToPair(start, n)[0]);
         const auto endRow = static_cast<int>(indexToPair(start + count - 1, n)[0]) + 1;
-        const int64_t threads = divideUp(endRow - firstRow, DISTANCE_ROWS) * divideUp(n - firstRow, BLOCK) * BLOCK;
-        device->launch(name, threads, BLOCK, points.gather.positions, points.atoms, n, points.gather.geometries,
-                       firstRow, endRow, start, count, memory);
+        const int64_t numBlocks =
+            divideUp(endRow - firstRow, DISTANCE_ROWS) * (divideUp(n - firstRow, DISTANCE_COLUMNS) + 1);
+        device->launch(name, numBlocks * BLOCK, BLOCK, points.gather.positions, points.atoms, points.points,
+                       points.metrics, n, points.gather.geometries, firstRow, endRow, start, count, memory);
     });
 }
 

@@ -10,10 +10,13 @@ namespace {
 
 using Kind = Measure::Kind;
 
-// Every choice below depends on the job alone, so that a frame's values do not depend on the batch that it is in.
+// Every choice below depends on the job and the frame alone, so that a frame's values do not depend on the batch that
+// it is in.
 
-/** Up to this many pairs, the tiles finish sooner than a cell list can be built. */
+/** Up to this many pairs, the tiles finish sooner than a cell list can be built. They also take frames in batches. */
 constexpr int64_t MOST_PAIRS_WITHOUT_CELLS = int64_t{1} << 24;
+/** A running simulation has other work for the device, which the cells leave more room for. */
+constexpr int64_t MOST_LIVE_PAIRS_WITHOUT_CELLS = int64_t{1} << 22;
 /** From this many particles on, there are enough strips for the symmetric kernel. */
 constexpr int FEWEST_FOR_SYMMETRY = 4096;
 /** From this size on, a thread of the tiles keeps several rows. */
@@ -89,9 +92,10 @@ void DensitySums::setJob(std::shared_ptr<const DensityJob> newJob) {
         sharpnesses.assign(std::vector<float>(job->sharpness.begin(), job->sharpness.end()));
 }
 
-DensitySums::Path DensitySums::choosePath(const Lattice& lattice) const {
+DensitySums::Path DensitySums::choosePath(const Input& input, int64_t frame) const {
     const int64_t numPairs = int64_t{points.getNumParticles()} * points.getNumSources();
-    if (std::isfinite(job->range) && numPairs > MOST_PAIRS_WITHOUT_CELLS && lattice.hasSingleImage(job->range))
+    const int64_t mostPairs = input.isLive() ? MOST_LIVE_PAIRS_WITHOUT_CELLS : MOST_PAIRS_WITHOUT_CELLS;
+    if (std::isfinite(job->range) && numPairs > mostPairs && input.getLattice(frame).hasSingleImage(job->range))
         return Path::Cells;
     const bool isSymmetric = job->measure.getKind() == Kind::DistanceProduct && points.hasOneSet() && !wide &&
                              device.getLanes() > 1 && points.getNumParticles() >= FEWEST_FOR_SYMMETRY;
@@ -101,7 +105,7 @@ DensitySums::Path DensitySums::choosePath(const Lattice& lattice) const {
 int DensitySums::getBatchSize(const Input& input, int64_t firstFrame) const {
     const int64_t most = std::min<int64_t>(Gather::getBatchSize(input, 0), input.getNumFrames() - firstFrame);
     int size = 0;
-    while (size < most && choosePath(input.getLattice(firstFrame + size)) == Path::Tiles)
+    while (size < most && choosePath(input, firstFrame + size) == Path::Tiles)
         size++;
     return std::max(size, 1);
 }
@@ -144,7 +148,7 @@ void DensitySums::launchSymmetric(bool periodic, bool mayWait) {
     const int64_t numTiles =
         numStrips * divideUp(count, lanes) - numStrips * (numStrips - 1) / 2 * (STRIP_ROWS / lanes);
     const KernelName name = {"symmetricProduct.cc", "multiplySymmetric",
-                             points.getDefines() + defineIf(periodic, "PERIODIC")};
+                             points.getDefines() + defineIf(periodic, "PERIODIC"), Threads::OneWave};
     launchInSlices(device, numTiles, PAIRS_PER_LAUNCH / STRIP_ROWS / lanes, mayWait, [&](int64_t first, int64_t end) {
         device.launch(name, (end - first) * lanes, SYMMETRIC_BLOCK, points.points, points.groups, points.metrics, count,
                       first, end - first, partialSums);
@@ -154,13 +158,14 @@ void DensitySums::launchSymmetric(bool periodic, bool mayWait) {
 void DensitySums::sum(const Input& input, int64_t firstFrame, int numFrames, int slot, bool mayWait, Cleared cleared) {
     const Lattice& lattice = input.getLattice(firstFrame);
     const int64_t numRows = points.getNumParticles();
-    path = choosePath(lattice);
+    path = choosePath(input, firstFrame);
     if (path == Path::Cells) {
         numChunks = 1;
         points.placeInCells(input, firstFrame, job->range, true, slot, cleared);
-        device.launch({"cellValues.cc", "sumCells", points.getDefines() + measureDefines}, numRows * device.getLanes(),
-                      BLOCK, points.getCellArguments(), squaredThreshold(job->range), getMeasureArguments(wide),
-                      partialSums.fit<double>(numRows));
+        points.launchCrews(
+            {"cellValues.cc", "sumCells", points.getDefines() + measureDefines}, numRows,
+            points.chooseCrewBits(numRows),
+            Arguments(squaredThreshold(job->range), getMeasureArguments(wide), partialSums.fit<double>(numRows)));
     } else if (path == Path::Symmetric) {
         numChunks = 0;
         const Cleared sums = {&partialSums.fit<int64_t>(2 * numRows), 2 * numRows * int64_t{sizeof(int64_t)}};
@@ -196,9 +201,9 @@ void DensitySums::addForces(Buffer& weights, Buffer& forceSums) {
     const std::string defines = points.getDefines() + measureDefines + defineIf(points.hasOneSet(), "ONE_SET");
     const Arguments rest(getMeasureArguments(wide), weights, forceSums);
     if (path == Path::Cells)
-        device.launch({"cellForces.cc", "addCellForces", defines},
-                      int64_t{points.getNumParticles()} * device.getLanes(), BLOCK, points.getCellArguments(),
-                      squaredThreshold(job->range), rest);
+        points.launchCrews({"cellForces.cc", "addCellForces", defines}, points.getNumParticles(),
+                           points.chooseCrewBits(points.getNumParticles()),
+                           Arguments(squaredThreshold(job->range), rest));
     else if (points.getNumSources() > 0)
         launchTiles({"tileForces.cc", "addTileForces", defines}, 1, false, rest);
 }
@@ -235,8 +240,8 @@ bool DensitySums::sumGrid(const Input& input, const Grid& grid, Buffer& values) 
     points.gather.withOffsets(probed, true, false, [&] { points.placeInCells(probed, 0, reach, true, 0); });
     const std::string defines = points.getDefines() + measureDefines + defineOutputType(grid.type) +
                                 defineIf(true, "BRICK_HEIGHT", std::to_string(height));
-    device.launch({"grid.cc", "sumBricks", defines}, numBricks * device.getLanes(), TILE_BLOCK,
-                  points.getCellArguments(), reach * reach, getMeasureArguments(wide), points.layouts, bricks, values);
+    points.launchCrews({"grid.cc", "sumBricks", defines}, numBricks, device.getLaneBits(),
+                       Arguments(reach * reach, getMeasureArguments(wide), points.layouts, bricks, values));
     return true;
 }
 

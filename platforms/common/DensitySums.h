@@ -32,7 +32,7 @@ public:
 private:
     enum class Path { Tiles, Symmetric, Cells };
 
-    Path choosePath(const Lattice& lattice) const;
+    Path choosePath(const Input& input, int64_t frame) const;
     /** The arguments that all of a measure's kernels have in common: the sharpnesses and the constants. */
     Arguments getMeasureArguments(bool inDouble);
     /** Launches a kernel of tiles.cc, in slices that are short enough for a desktop's watchdog. */

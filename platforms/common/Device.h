@@ -14,6 +14,10 @@ namespace DensityPlugin {
 /** The text of each kernel file, by name. The build generates this for each GPU plugin. */
 const std::map<std::string_view, std::string_view>& getKernelFiles();
 
+/** Results that are under way at the same time have a slot each: two for alternating batches, and one for a future. */
+constexpr int NUM_SLOTS = 3;
+constexpr int FUTURE_SLOT = 2;
+
 /** A block of memory that kernels can use. */
 class Memory {
 public:
@@ -62,11 +66,21 @@ private:
     std::vector<Entry> entries;
 };
 
+/** How many of the threads that a kernel asks for it gets on CUDA. On OpenCL it always gets few, and so must loop. */
+enum class Threads {
+    All,
+    /** As many as an int can safely count. */
+    Many,
+    /** As many as the device runs at once, for a kernel that shares out its work evenly. */
+    OneWave
+};
+
 /** A kernel: its file, its name, and the lines of #define that select a variant. */
 struct KernelName {
     const char* file;
     const char* function;
     std::string defines;
+    Threads threads = Threads::Many;
 };
 
 /**
@@ -85,8 +99,9 @@ public:
                                         const std::function<std::shared_ptr<Device>()>& make);
 
     OpenMM::ComputeContext& getContext() { return context; }
-    /** The threads in a team. */
-    virtual int getLanes() const = 0;
+    /** The threads in a team, and the base-2 logarithm of that. */
+    int getLanes() const { return 1 << getLaneBits(); }
+    virtual int getLaneBits() const = 0;
     /** The bytes that can still be allocated. */
     virtual double getFreeMemory() = 0;
 
@@ -108,22 +123,27 @@ public:
     /** A memcpy, on several threads if that is faster. */
     virtual void copyOnHost(void* to, const void* from, size_t bytes) = 0;
 
-    /** Queues a kernel, compiling it on first use. It may get fewer threads than asked for, so it loops. */
+    /** Queues a kernel, compiling it on first use. */
     template <class... Items>
     void launch(const KernelName& name, int64_t threads, int blockSize, Items&&... items) {
         if (threads > 0)
-            enqueue(getFunction(name), threads, blockSize, Arguments(items...));
+            enqueue(getFunction(name), threads, blockSize, name.threads, Arguments(items...));
     }
-    /** Notes the present end of the queue, in one of two slots, for waitForMark(). */
+    /** Notes the present end of the queue, for waitForMark(). */
     virtual void mark(int slot) = 0;
     virtual void waitForMark(int slot) = 0;
+    /** Whether another thread may call waitForMark() and read(), with no ContextSelector. */
+    virtual bool allowsOtherThreads() const { return false; }
     /** Waits for all queued work. */
     virtual void finish() = 0;
 
-    /** Work queued between these two may run beside the simulation's later kernels, up to joinSideWork(). */
-    virtual void beginSideWork() {}
-    virtual void endSideWork() {}
-    virtual void joinSideWork() {}
+    /** Calls a function that queues kernels, which may reach the device in one piece when it returns. */
+    virtual void queueTogether(const std::function<void()>& queue) { queue(); }
+    /**
+     * The same, but after the first `numInLine` kernels the rest may run beside the simulation's later work. Whatever
+     * is next queued through this Device waits for them.
+     */
+    virtual void queueBeside(int /*numInLine*/, const std::function<void()>& queue) { queue(); }
 
 protected:
     /** A compiled program or kernel of the subclass's own kind. */
@@ -131,7 +151,8 @@ protected:
 
     virtual Handle compile(const std::string& source) = 0;
     virtual Handle findFunction(const Handle& program, const char* name) = 0;
-    virtual void enqueue(const Handle& function, int64_t threads, int blockSize, Arguments arguments) = 0;
+    virtual void enqueue(const Handle& function, int64_t threads, int blockSize, Threads limit,
+                         Arguments arguments) = 0;
 
     OpenMM::ComputeContext& context;
 

@@ -101,19 +101,13 @@ void DeviceBias::begin(const Input& input, const BiasRequest& request) {
     const Cleared cleared = {&forceSums.fit<char>(numAtoms * FORCE_SUMS_SIZE),
                              request.forces ? numAtoms * FORCE_SUMS_SIZE : 0};
 
-    device.beginSideWork();
-    try {
+    device.queueBeside(0, [&] {
         sums.points.gather.withOffsets(input, input.getLattice(0).getNumPeriodic() == 0, false,
                                        [&] { sums.sum(input, 0, 1, 0, false, cleared); });
         sums.finish(defines, Arguments(context.getGlobalParamValues(), parameters, weights, energies, forceSums));
         if (request.forces)
             sums.addForces(weights, forceSums);
-    } catch (...) {
-        device.endSideWork();
-        device.joinSideWork();
-        throw;
-    }
-    device.endSideWork();
+    });
     pending = request;
     evaluation = context.getComputeForceCount();
 }
@@ -138,7 +132,6 @@ void DeviceBias::end() {
     if (!pending)
         return;
     OpenMM::ComputeContext& context = device.getContext();
-    device.joinSideWork();
     // Another Force's exception may have cut short the evaluation that this was begun for.
     const bool isCurrent = evaluation == context.getComputeForceCount();
     if (isCurrent)

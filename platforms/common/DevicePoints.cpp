@@ -10,6 +10,7 @@ namespace {
 constexpr int64_t METRIC_SIZE = 640;
 constexpr int64_t ITEMS_PER_SEGMENT = 1024;
 constexpr int64_t MOST_SEGMENTS = 512;
+constexpr int64_t ENOUGH_THREADS = 1 << 18;
 
 /** The limit on cells as wide as the reach. It leaves room for the empty space around a small molecule. */
 int findMostCells(int numSources) {
@@ -52,7 +53,7 @@ void DevicePoints::deriveLayout(double cutoff, int mostCells, int slot) {
     const int numFrames = gather.getNumFrames();
     device.launch(inLayout("deriveLayout"), int64_t{numFrames} * device.getLanes(), 32, gather.partBounds,
                   gather.getNumParts(), numFrames, gather.geometries, gather.getGeometryStride(), cutoff, mostCells,
-                  layouts.fit<Layout>(numFrames), metrics.fit<char>(numFrames * METRIC_SIZE),
+                  numSources, layouts.fit<Layout>(numFrames), metrics.fit<char>(numFrames * METRIC_SIZE),
                   badAtoms.at(slot).fit<int>(numFrames));
 }
 
@@ -90,11 +91,10 @@ void DevicePoints::placeInCells(const Input& input, int64_t frame, double cutoff
     scan(device, defineIf(true, "OF_CELLS"), cellCounts, Arguments(layouts), mostCells, segmentSums, cellStarts.get(),
          totalInCells);
     const Arguments cells(points, getFirstSource(), numSources, metrics, cellStarts);
-    device.launch(inLayout("fillCells"), numSources, BLOCK, cells, ranks, sorted, order);
-    if (fixedOrder) {
-        device.launch(inLayout("rankWithinCells"), numSources, BLOCK, cells, order, sorted, ranks);
-        order.swap(ranks);
-    }
+    device.launch(inLayout("fillCells"), numSources, BLOCK, cells, ranks, sorted,
+                  fixedOrder ? looseOrder.fit<int>(numSources) : order);
+    if (fixedOrder)
+        device.launch(inLayout("rankWithinCells"), numSources, BLOCK, cells, looseOrder, sorted, order);
 }
 
 void DevicePoints::requireFinite(const Input& input, int64_t firstFrame, int numFrames, int slot) {
@@ -108,9 +108,17 @@ std::string DevicePoints::getDefines() const {
     return defineIf(wide, "WIDE") + defineIf(gather.isSkewed(), "SKEWED") + defineIf(grouped, "HAS_GROUPS");
 }
 
-Arguments DevicePoints::getCellArguments() {
-    return Arguments(points, sorted, order, cellStarts, metrics, gather.positions, gather.geometries, groups,
-                     numParticles, oneSet);
+int DevicePoints::chooseCrewBits(int64_t numRows) const {
+    int bits = 0;
+    while (bits < device.getLaneBits() && (bits < FEWEST_CREW_BITS || numRows << bits < ENOUGH_THREADS))
+        bits++;
+    return bits;
+}
+
+void DevicePoints::launchCrews(KernelName name, int64_t numItems, int crewBits, const Arguments& rest) {
+    name.threads = Threads::All;
+    device.launch(name, numItems << crewBits, TILE_BLOCK, points, sorted, order, cellStarts, metrics, gather.positions,
+                  gather.geometries, groups, numParticles, oneSet, crewBits, rest);
 }
 
 } // namespace DensityPlugin

@@ -12,7 +12,7 @@ public:
 
     void setPoints(const PointSet& set);
 
-    /** Gathers frames and only checks them. `slot` picks one of two mailboxes for requireFinite(). */
+    /** Gathers frames and only checks them. `slot` picks the mailbox for requireFinite(). */
     void gatherOnly(const Input& input, int64_t firstFrame, int numFrames, int slot);
     /** Prepares frames for the tiles. */
     void placeForTiles(const Input& input, int64_t firstFrame, int numFrames, double cutoff, int slot,
@@ -25,8 +25,10 @@ public:
 
     /** WIDE, SKEWED and HAS_GROUPS, for the frames that were placed last. */
     std::string getDefines() const;
-    /** CELL_PARAMETERS */
-    Arguments getCellArguments();
+    /** The smallest crews, as cells.cc counts them, that give the device enough threads for this many rows. */
+    int chooseCrewBits(int64_t numRows) const;
+    /** Launches a kernel with a crew for each of `numItems`. It takes CELL_PARAMETERS and then `rest`. */
+    void launchCrews(KernelName name, int64_t numItems, int crewBits, const Arguments& rest);
 
     int getNumParticles() const { return numParticles; }
     int getNumSources() const { return numSources; }
@@ -47,8 +49,8 @@ private:
     int numParticles = 0, numSources = 0;
     bool oneSet = false, grouped = false;
     Buffer cellCounts{device}, cellStarts{device}, ranks{device}, sorted{device}, order{device}, segmentSums{device};
-    Buffer totalInCells{device};
-    std::array<Buffer, 2> badAtoms = {Buffer(device, Buffer::Kind::Mailbox), Buffer(device, Buffer::Kind::Mailbox)};
+    Buffer looseOrder{device}, totalInCells{device};
+    std::array<Buffer, NUM_SLOTS> badAtoms = makeMailboxes(device);
 
 public:
     Gather gather{device};

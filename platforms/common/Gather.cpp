@@ -37,6 +37,7 @@ void Gather::setPoints(const PointSet& points) {
     for (const int atom : points.listUsedAtoms())
         flags[atom] = 1;
     isUsed.assign(flags);
+    cellOffsets.setAtoms(std::move(flags));
 }
 
 int Gather::getBatchSize(const Input& input, int64_t work) {
@@ -45,29 +46,14 @@ int Gather::getBatchSize(const Input& input, int64_t work) {
     return static_cast<int>(std::clamp<int64_t>(ELEMENTS_PER_BATCH / perFrame, 1, MOST_FRAMES_PER_BATCH));
 }
 
-bool Gather::refreshOffsets() {
-    const std::vector<OpenMM::mm_int4>& current = device.getContext().getPosCellOffsets();
-    stepOfOffsets = device.getContext().getStepCount();
-    offsetsChangedLately =
-        uploadedOffsets.size() != current.size() ||
-        std::memcmp(uploadedOffsets.data(), current.data(), current.size() * sizeof(current[0])) != 0;
-    if (offsetsChangedLately) {
-        cellOffsets.assign(current);
-        uploadedOffsets = current;
-    }
-    return offsetsChangedLately;
-}
-
 void Gather::withOffsets(const Input& source, bool needsOffsets, bool willWait, const std::function<void()>& enqueue) {
-    OpenMM::ComputeContext& context = device.getContext();
     usesOffsets = needsOffsets && source.isLive();
-    const bool wasReordered = context.getStepCount() - stepOfOffsets > context.getStepsSinceReorder();
-    const bool checksFirst = usesOffsets && (!willWait || offsetsChangedLately || wasReordered);
+    const bool checksFirst = usesOffsets && (!willWait || cellOffsets.areLikelyStale());
     if (checksFirst)
-        refreshOffsets();
-    enqueue();
-    if (usesOffsets && !checksFirst && refreshOffsets())
-        enqueue();
+        cellOffsets.refresh();
+    device.queueTogether(enqueue);
+    if (usesOffsets && !checksFirst && cellOffsets.refresh())
+        device.queueTogether(enqueue);
 }
 
 void Gather::uploadGeometries(const Input& source, int64_t firstFrame) {
@@ -95,8 +81,8 @@ Arguments Gather::describeContext() {
     context.getPeriodicBoxVectors(box[0], box[1], box[2]);
     return Arguments(context.getPosq(),
                      context.getUseMixedPrecision() ? context.getPosqCorrection() : context.getPosq(),
-                     context.getAtomIndexArray(), cellOffsets, usesOffsets, toPosition(box[0]), toPosition(box[1]),
-                     toPosition(box[2]));
+                     context.getAtomIndexArray(), cellOffsets.buffer, usesOffsets ? cellOffsets.getNumberSize() : 0,
+                     toPosition(box[0]), toPosition(box[1]), toPosition(box[2]));
 }
 
 void Gather::run(const Input& source, int64_t firstFrame, int count, Cleared first, Cleared second) {

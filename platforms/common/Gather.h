@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Buffer.h"
+#include "CellOffsets.h"
 #include "openmmdensity/internal/Input.h"
 #include "openmmdensity/internal/Jobs.h"
 
@@ -23,8 +23,8 @@ public:
 
     /**
      * Calls `enqueue`, which runs gather and more, with the Context's current cell offsets if `needsOffsets`.
-     * They live on the host and change without notice, so they must be compared with a copy. A caller that will wait
-     * for the device anyway lets that happen while the device works, and `enqueue` is called again if they changed.
+     * A caller that will wait for the device anyway lets them be checked while the device works, and `enqueue` is
+     * called again if they had changed.
      */
     void withOffsets(const Input& input, bool needsOffsets, bool willWait, const std::function<void()>& enqueue);
     void run(const Input& input, int64_t firstFrame, int numFrames, Cleared first = {}, Cleared second = {});
@@ -38,16 +38,14 @@ public:
     bool isSkewed() const { return skewed; }
 
 private:
-    bool refreshOffsets();
     void uploadGeometries(const Input& input, int64_t firstFrame);
     Arguments describeContext();
 
     Device& device;
-    Buffer isUsed{device}, input{device}, probes{device}, cellOffsets{device}, nothing{device};
+    Buffer isUsed{device}, input{device}, probes{device}, nothing{device};
+    CellOffsets cellOffsets{device};
     std::optional<Lattice> uploadedLattice;
-    std::vector<OpenMM::mm_int4> uploadedOffsets;
-    bool usesOffsets = false, offsetsChangedLately = true;
-    long long stepOfOffsets = 0;
+    bool usesOffsets = false;
     int numFrames = 0, numParts = 0, numPositions = 0, geometryStride = 0;
     bool skewed = false;
 

@@ -16,6 +16,6 @@ if(NOT EXISTS "${DENSITY_CUDA_INCLUDE_DIR}/cuda.h")
 endif()
 
 add_gpu_plugin(CUDA
-    SOURCES CudaDevice.cpp CudaTransfers.cpp SharedMemory.cpp
+    SOURCES CudaDevice.cpp CudaQueue.cpp CudaTransfers.cpp KernelChains.cpp SharedMemory.cpp
     KERNELS kernels/sortChunk.cc kernels/symmetricProduct.cc kernels/team.cc)
 target_include_directories(OpenMMDensityCUDA SYSTEM PRIVATE "${DENSITY_CUDA_INCLUDE_DIR}")

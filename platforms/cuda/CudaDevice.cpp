@@ -1,15 +1,16 @@
-// The CUDA platform. OpenMM compiles the kernels, and they are launched here, at their full occupancy and on a stream
-// of choice.
+// The CUDA platform. OpenMM compiles the kernels, and they are launched here, in any size and on a stream of choice.
 
 #include "CommonKernels.h"
+#include "CudaQueue.h"
 #include "CudaTransfers.h"
 #include "SharedMemory.h"
-#include "openmm/cuda/CudaContext.h"
 #include "openmmdensity/internal/Factory.h"
 
 namespace DensityPlugin {
 
 namespace {
+
+constexpr int64_t MANY_THREADS = 1 << 26;
 
 struct Function {
     CUfunction function;
@@ -20,19 +21,17 @@ struct Function {
 class CudaDevice : public Device {
 public:
     explicit CudaDevice(OpenMM::CudaContext& cuda)
-        : Device(cuda), cuda(cuda), handle(cuda.getContext()), transfers(handle, cuda.getThreadPool()),
+        : Device(cuda), cuda(cuda), handle(cuda.getContext()), queue(cuda), transfers(handle, cuda.getThreadPool()),
           pool(std::make_shared<SharedMemoryPool>(handle, cuda.getDevice(), cuda.getDeviceIndex())) {
         const Current current(handle);
-        check(cuDeviceGetAttribute(&numProcessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, cuda.getDevice()),
-              "query the GPU");
-        for (Event* event : {marks.data(), &marks[1], &forked, &joined})
-            *event = makeEvent(handle);
+        for (Event& event : marks)
+            event = makeEvent(handle);
     }
     ~CudaDevice() override { pool->close(); }
     CudaDevice(const CudaDevice&) = delete;
     CudaDevice& operator=(const CudaDevice&) = delete;
 
-    int getLanes() const override { return 32; }
+    int getLaneBits() const override { return 5; }
 
     double getFreeMemory() override {
         size_t free = 0;
@@ -64,44 +63,35 @@ public:
     }
 
     void upload(Memory& memory, size_t offset, const void* data, size_t bytes) override {
-        transfers.upload(unwrap(memory).address + offset, data, bytes, getStream());
+        transfers.upload(unwrap(memory).address + offset, data, bytes, queue.getStream());
     }
     void download(Memory& memory, size_t offset, void* data, size_t bytes) override {
-        transfers.download(data, unwrap(memory).address + offset, bytes, getStream());
+        transfers.download(data, unwrap(memory).address + offset, bytes, queue.getStream());
     }
     void copy(Memory& from, Memory& to, size_t bytes) override {
-        check(cuMemcpyDtoDAsync(unwrap(to).address, unwrap(from).address, bytes, getStream()), "copy");
+        check(cuMemcpyDtoDAsync(unwrap(to).address, unwrap(from).address, bytes, queue.getStream()), "copy");
     }
     void copyOnHost(void* to, const void* from, size_t bytes) override { transfers.copyOnHost(to, from, bytes); }
 
-    void mark(int slot) override { check(cuEventRecord(marks.at(slot).get(), getStream()), "record an event"); }
-    void waitForMark(int slot) override { check(cuEventSynchronize(marks.at(slot).get()), "run the kernels"); }
-    void finish() override { check(cuStreamSynchronize(getStream()), "run the kernels"); }
+    void mark(int slot) override { check(cuEventRecord(marks.at(slot).get(), queue.getStream()), "record an event"); }
+    void waitForMark(int slot) override {
+        const Current current(handle);
+        check(cuEventSynchronize(marks.at(slot).get()), "run the kernels");
+    }
+    bool allowsOtherThreads() const override { return true; }
+    void finish() override { check(cuStreamSynchronize(queue.getStream()), "run the kernels"); }
 
-    void beginSideWork() override {
-        if (!side) {
-            // These kernels are short and depend on each other, so they go first wherever there is room.
-            int least = 0;
-            int greatest = 0;
-            CUstream stream = nullptr;
-            check(cuCtxGetStreamPriorityRange(&least, &greatest), "query the GPU");
-            check(cuStreamCreateWithPriority(&stream, CU_STREAM_NON_BLOCKING, greatest), "create a stream");
-            side = ownIn(handle, stream, cuStreamDestroy);
-        }
-        check(cuEventRecord(forked.get(), cuda.getCurrentStream()), "record an event");
-        check(cuStreamWaitEvent(side.get(), forked.get(), 0), "wait for an event");
-        isOnSide = true;
-    }
-    void endSideWork() override {
-        isOnSide = false;
-        check(cuEventRecord(joined.get(), side.get()), "record an event");
-    }
-    void joinSideWork() override {
-        check(cuStreamWaitEvent(cuda.getCurrentStream(), joined.get(), 0), "wait for an event");
+    void queueTogether(const std::function<void()>& function) override { queue.together(function); }
+    void queueBeside(int numInLine, const std::function<void()>& function) override {
+        queue.beside(numInLine, function);
     }
 
 private:
-    CUstream getStream() { return isOnSide ? side.get() : cuda.getCurrentStream(); }
+    int getAttribute(CUdevice_attribute attribute) {
+        int value = 0;
+        check(cuDeviceGetAttribute(&value, attribute, cuda.getDevice()), "query the GPU");
+        return value;
+    }
 
     Handle compile(const std::string& source) override {
         return ownIn(handle, cuda.createModule(source), cuModuleUnload);
@@ -112,38 +102,60 @@ private:
         return std::make_shared<Function>(Function{cuda.getKernel(module, name), 0});
     }
 
-    void enqueue(const Handle& functionHandle, int64_t threads, int blockSize, Arguments arguments) override {
+    void prepare(Function& function, int blockSize) {
+        int perProcessor = 0;
+        check(cuOccupancyMaxActiveBlocksPerMultiprocessor(&perProcessor, function.function, blockSize, 0),
+              "query a kernel");
+        function.numResident = perProcessor * getAttribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+        // OpenMM gives shared memory all the room it can have, which leaves little cache. A kernel that runs beside
+        // OpenMM's must keep that division to share a processor with them.
+        if (queue.isBeside())
+            return;
+        int bytes = 0;
+        check(cuFuncGetAttribute(&bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function.function), "query a kernel");
+        bytes += getAttribute(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK);
+        const int64_t percent = divideUp(int64_t{100} * perProcessor * bytes,
+                                         getAttribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR));
+        check(cuFuncSetAttribute(function.function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                                 static_cast<int>(std::min<int64_t>(percent, 100))),
+              "configure a kernel");
+    }
+
+    void enqueue(const Handle& functionHandle, int64_t threads, int blockSize, Threads limit,
+                 Arguments arguments) override {
         Function& function = *static_cast<Function*>(functionHandle.get());
-        if (function.numResident == 0) {
-            check(cuOccupancyMaxActiveBlocksPerMultiprocessor(&function.numResident, function.function, blockSize, 0),
-                  "query a kernel");
-            function.numResident *= numProcessors;
+        if (function.numResident == 0)
+            prepare(function, blockSize);
+        int64_t numBlocks = divideUp(limit == Threads::Many ? std::min(threads, MANY_THREADS) : threads, blockSize);
+        if (limit == Threads::OneWave)
+            numBlocks = std::min<int64_t>(numBlocks, function.numResident);
+        Launch launch = {
+            function.function, static_cast<unsigned int>(numBlocks), static_cast<unsigned int>(blockSize), {}, {}, {}};
+        const std::vector<Arguments::Entry>& entries = arguments.getEntries();
+        launch.words.reserve(2 * entries.size());
+        launch.starts.reserve(entries.size());
+        launch.owners.reserve(entries.size());
+        for (const Arguments::Entry& entry : entries) {
+            launch.starts.push_back(launch.words.size());
+            if (entry.size > 0) {
+                launch.words.resize(launch.words.size() + (entry.size - 1) / sizeof(uint64_t) + 1);
+                std::memcpy(&launch.words[launch.starts.back()], entry.value.data(), entry.size);
+            } else if (entry.memory != nullptr) {
+                launch.words.push_back(unwrap(*entry.memory).address);
+                launch.owners.push_back(unwrap(*entry.memory).owner);
+            } else {
+                launch.words.push_back(cuda.unwrap(*entry.array).getDevicePointer());
+            }
         }
-        pointers.clear();
-        for (Arguments::Entry& entry : arguments.getEntries()) {
-            if (entry.size > 0)
-                pointers.push_back(entry.value.data());
-            else
-                pointers.push_back(entry.memory != nullptr ? &unwrap(*entry.memory).address
-                                                           : &cuda.unwrap(*entry.array).getDevicePointer());
-        }
-        const auto numBlocks =
-            static_cast<unsigned int>(std::min<int64_t>(divideUp(threads, blockSize), function.numResident));
-        check(cuLaunchKernel(function.function, numBlocks, 1, 1, blockSize, 1, 1, 0, getStream(), pointers.data(),
-                             nullptr),
-              "launch a kernel");
+        queue.add(std::move(launch));
     }
 
     OpenMM::CudaContext& cuda;
     CUcontext handle;
-    int numProcessors = 0;
+    CudaQueue queue;
     CudaTransfers transfers;
     std::shared_ptr<SharedMemoryPool> pool;
-    std::array<Event, 2> marks;
-    Event forked, joined;
-    std::shared_ptr<CUstream_st> side;
-    bool isOnSide = false;
-    std::vector<void*> pointers;
+    std::array<Event, NUM_SLOTS> marks;
 };
 
 OpenMM::KernelImpl* makeCudaKernel(const std::string& name, const OpenMM::Platform& platform,

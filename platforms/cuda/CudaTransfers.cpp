@@ -5,9 +5,6 @@ namespace DensityPlugin {
 
 namespace {
 
-/** The driver puts an upload of up to this size into the queue itself. */
-constexpr size_t INLINE_UPLOAD = 16 << 10;
-constexpr size_t UPLOAD_PIECE = 256 << 10;
 constexpr size_t HALF_RING = 4 << 20;
 constexpr size_t DOWNLOAD_PIECE = 512 << 10;
 constexpr size_t LARGEST_LANDING = 32 << 20;
@@ -19,7 +16,8 @@ constexpr int MOST_COPYING_THREADS = 7;
 } // namespace
 
 void CudaTransfers::upload(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
-    if (bytes <= INLINE_UPLOAD) {
+    // With one thread, the driver's own staging is the fastest.
+    if (bytes < SMALLEST_SHARED_COPY) {
         if (bytes > 0)
             check(cuMemcpyHtoDAsync(to, from, bytes, stream), "upload");
         return;
@@ -28,19 +26,13 @@ void CudaTransfers::upload(CUdeviceptr to, const void* from, size_t bytes, CUstr
         halfIsRead = {makeEvent(context), makeEvent(context)};
         ring = allocatePinned(context, 2 * HALF_RING);
     }
-    const size_t pieceSize = bytes < SMALLEST_SHARED_COPY ? UPLOAD_PIECE : HALF_RING;
-    for (size_t done = 0; done < bytes; done += pieceSize) {
-        const size_t size = std::min(pieceSize, bytes - done);
-        if (usedOfHalf + size > HALF_RING) {
-            check(cuEventRecord(halfIsRead.at(half).get(), stream), "upload");
-            half ^= 1;
-            usedOfHalf = 0;
-            check(cuEventSynchronize(halfIsRead.at(half).get()), "upload");
-        }
-        char* stage = static_cast<char*>(ring.get()) + half * HALF_RING + usedOfHalf;
+    for (size_t done = 0; done < bytes; done += HALF_RING, half ^= 1) {
+        const size_t size = std::min(HALF_RING, bytes - done);
+        char* stage = static_cast<char*>(ring.get()) + half * HALF_RING;
+        check(cuEventSynchronize(halfIsRead.at(half).get()), "upload");
         copyOnHost(stage, static_cast<const char*>(from) + done, size);
         check(cuMemcpyHtoDAsync(to + done, stage, size, stream), "upload");
-        usedOfHalf += size;
+        check(cuEventRecord(halfIsRead.at(half).get(), stream), "upload");
     }
 }
 

@@ -27,7 +27,7 @@ private:
     /** Uploads fill one half of the ring while the device reads the other. */
     std::shared_ptr<void> ring;
     std::array<Event, 2> halfIsRead;
-    size_t half = 0, usedOfHalf = 0;
+    size_t half = 0;
     std::shared_ptr<void> landing;
     size_t landingSize = 0;
     std::vector<Event> pieceHasLanded;

@@ -43,7 +43,7 @@ class OpenCLDevice : public Device {
 public:
     using Device::Device;
 
-    int getLanes() const override { return 1; }
+    int getLaneBits() const override { return 0; }
     /** OpenCL does not tell. A result must reach the host in any case. */
     double getFreeMemory() override { return getAvailableHostMemory(); }
 
@@ -113,7 +113,8 @@ private:
             Function{static_cast<OpenMM::ComputeProgramImpl*>(program.get())->createKernel(name)});
     }
 
-    void enqueue(const Handle& handle, int64_t threads, int blockSize, Arguments arguments) override {
+    void enqueue(const Handle& handle, int64_t threads, int blockSize, Threads /*limit*/,
+                 Arguments arguments) override {
         Function& function = *static_cast<Function*>(handle.get());
         int index = 0;
         for (; function.numArguments < arguments.getEntries().size(); function.numArguments++)

@@ -60,6 +60,8 @@ CONVERTED(std::optional<std::vector<double>>)
 %exception name { GUARD(const Unlocked unlocked; $action) }
 %enddef
 WITHOUT_GIL(getValues)
+WITHOUT_GIL(beginValues)
+WITHOUT_GIL(collect)
 WITHOUT_GIL(getValuesAt)
 WITHOUT_GIL(getValuesOnGrid)
 WITHOUT_GIL(getNeighbors)
@@ -90,10 +92,17 @@ struct Lifetime {
     std::weak_ptr<void> token;
     bool hasEnded() const { return token.expired(); }
 };
+struct StartedValues {
+    std::shared_future<std::vector<double>> future;
+    void collect(Results& results) const { giveVector(results, "values", DataType::Float64, future.get()); }
+};
 %}
 %nodefaultctor;
 struct Lifetime {
     bool hasEnded() const;
+};
+struct StartedValues {
+    void collect(Results& results) const;
 };
 
 %feature("valuewrapper") Measure;
@@ -154,6 +163,7 @@ public:
     void addEnergyParameterDerivative(const std::string& name);
     %extend {
         static DensityForce* downcast(OpenMM::Force& force) { return dynamic_cast<DensityForce*>(&force); }
+        StartedValues beginValues(OpenMM::Context& context) const { return {$self->startValues(context)}; }
         PyObject* readAveraging() const {
             const Averaging& averaging = $self->getAveraging();
             return Py_BuildValue("idd", averaging.interval, averaging.alpha, averaging.beta);

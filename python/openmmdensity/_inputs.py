@@ -36,6 +36,10 @@ def _in_nanometers(name: str, value: Any) -> Any:
     return value
 
 
+def _as_plain(array: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
+    return array.astype(dtype, "C", copy=not array.flags.aligned)
+
+
 def as_numbers(name: str, value: Any, *, keep_float32: bool = False) -> NDArray[Any]:
     """A contiguous float64 array, or float32 if that is what was given and it may stay so."""
     try:
@@ -45,7 +49,7 @@ def as_numbers(name: str, value: Any, *, keep_float32: bool = False) -> NDArray[
     if array.dtype.kind not in "fiu":
         raise InputError(f"{name} must hold real numbers, got {array.dtype}")
     dtype = np.float32 if keep_float32 and array.dtype == np.float32 else np.float64
-    return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED"])
+    return _as_plain(array, dtype)
 
 
 def as_lengths(name: str, value: Lengths, *, keep_float32: bool = False) -> NDArray[Any]:
@@ -93,7 +97,7 @@ def as_integers(name: str, value: Any, dtype: DTypeLike) -> NDArray[Any]:
         for extreme in (int(array.min()), int(array.max())):
             if not limits.min <= extreme <= limits.max:
                 raise InputError(f"{name} contains {extreme}, which is out of range for {limits.dtype}")
-    return np.require(array, dtype, ["C_CONTIGUOUS", "ALIGNED"])
+    return _as_plain(array, dtype)
 
 
 def require_flat(name: str, array: NDArray[Any]) -> NDArray[Any]:

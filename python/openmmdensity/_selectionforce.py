@@ -66,7 +66,7 @@ class SelectionForce(openmm.Force, Generic[Native]):  # type: ignore[misc]
 
     def __setstate__(self, state: tuple[str, dict[str, Any]]) -> None:
         self._take_over(openmm.XmlSerializer.deserialize(state[0]))
-        vars(self).update(state[1])
+        self.__dict__.update(state[1])
 
     def __copy__(self) -> Self:
         duplicate = type(self).__new__(type(self))

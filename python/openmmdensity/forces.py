@@ -1,5 +1,6 @@
 """The two Forces that users add to a System."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,6 +75,14 @@ class DensityForce(SelectionForce[swig.DensityForce]):
     def getValues(self, context: openmm.Context, *, device: bool = False) -> Any:
         """The float64 value of each particle at the Context's current positions."""
         return take(self._native.getValues(context, bool(device)), "values")
+
+    def startValues(self, context: openmm.Context) -> Callable[[], Floats]:
+        """Begins ``getValues``, and returns a function that waits for the result or raises its error.
+
+        On CUDA the work runs beside later steps. Any thread may call the function, even after the Context is deleted.
+        """
+        started = self._native.beginValues(context)
+        return lambda: np.asarray(started.collect()["values"])
 
     def getValuesAt(self, context: openmm.Context, points: Lengths, *, device: bool = False) -> Any:
         """The same measure at arbitrary points, shape (Q, 3). Every source contributes to each."""

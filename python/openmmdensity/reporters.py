@@ -4,12 +4,14 @@ import abc
 import itertools
 import os
 import warnings
+from collections.abc import Callable
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from openmm import Context, State, app, unit
 
 from . import files
+from ._background import Background
 from ._inputs import InputError, Length, as_fingerprint_format, as_integer
 from .analyzer import Analyzer
 from .files.formats import writer_class
@@ -25,7 +27,14 @@ class _Reporter(abc.ABC, Generic[Force]):
     """The schedule of reports, and the life of the file, which is opened when the simulation first steps."""
 
     def __init__(
-        self, file: PathLike, reportInterval: int, force: Force, kind: str, append: bool, overwrite: bool
+        self,
+        file: PathLike,
+        reportInterval: int,
+        force: Force,
+        kind: str,
+        append: bool,
+        overwrite: bool,
+        background: bool = False,
     ) -> None:
         self._interval = as_integer("reportInterval", reportInterval, 64)
         if self._interval < 1:
@@ -40,19 +49,22 @@ class _Reporter(abc.ABC, Generic[Force]):
         self._overwrite = overwrite
         self._writer: files.Writer | None = None
         self._opened_with: dict[str, Any] = {}
+        self._background = Background() if background else None
+        self._step_handed_over: int | None = None
 
     def describeNextReport(self, simulation: app.Simulation) -> dict[str, Any]:
         """Tell the Simulation when the next report is due, and that it needs no positions."""
         step = simulation.currentStep
-        is_first = self._writer is None
-        writer = self._continue_after(simulation, step)
-        if is_first and step % self._interval == 0 and writer.lastStep == step - self._interval:
-            # The earlier run stopped between saving its checkpoint and writing the frame of the same step.
-            self.report(simulation, simulation.context.getState())
+        if step != self._step_handed_over:
+            is_first = self._writer is None
+            writer = self._continue_after(simulation, step)
+            if is_first and step % self._interval == 0 and writer.lastStep == step - self._interval:
+                # The earlier run stopped between saving its checkpoint and writing the frame of the same step.
+                self.report(simulation, simulation.context.getState())
         return {"steps": self._interval - step % self._interval, "periodic": None, "include": []}
 
     def report(self, simulation: app.Simulation, state: State) -> None:
-        """Write the current frame. It is in the file when this returns."""
+        """Write the current frame. Unless `background` is set, it is in the file when this returns."""
         step = state.getStepCount()
         writer = self._continue_after(simulation, step - 1)
         settings = self._settings()
@@ -61,10 +73,19 @@ class _Reporter(abc.ABC, Generic[Force]):
                 raise ValueError(f"'{name}' has changed since {self._path} was started; report to a new file")
         self._write(writer, step, state.getTime()._value, simulation, state)  # In ps; converting is slow.
 
+    def flush(self) -> None:
+        """With `background`, wait until the last frame is in the file, and raise the error if it could not be."""
+        self._step_handed_over = None
+        if self._background is not None:
+            self._background.wait()
+
     def close(self) -> None:
-        """Release the file, so that another reporter can continue it. No frame depends on this being called."""
-        if self._writer is not None:
-            self._writer.close()
+        """Flush, and release the file so that another reporter can continue it."""
+        try:
+            self.flush()
+        finally:
+            if self._writer is not None:
+                self._writer.close()
 
     def __enter__(self) -> Self:
         return self
@@ -74,6 +95,7 @@ class _Reporter(abc.ABC, Generic[Force]):
 
     def _continue_after(self, simulation: app.Simulation, step: int) -> files.Writer:
         """Return the writer, with no frames later than `step`."""
+        self.flush()
         if self._writer is None:
             self._query(simulation.context)  # A Force that cannot answer must fail before a file is replaced.
             self._opened_with = self._settings()
@@ -91,6 +113,13 @@ class _Reporter(abc.ABC, Generic[Force]):
             else:
                 self._writer = self._start_again(self._writer)
         return self._writer
+
+    def _store(self, step: int, write: Callable[[], None]) -> None:
+        if self._background is None:
+            write()
+        else:
+            self._background.start(write)
+            self._step_handed_over = step
 
     def _start_again(self, writer: files.Writer) -> files.Writer:
         """Set the file aside: a run from step 0 would replace all of it, and may just have missed its checkpoint."""
@@ -123,12 +152,22 @@ class DensityReporter(_Reporter[DensityForce]):
 
     An existing file is refused unless `overwrite` is set, to replace it, or `append`, to continue it from the
     simulation's current step. With `append`, a missing file is created.
+
+    With `background`, a thread writes each frame while the simulation goes on. The frame is in the file, or its error
+    is raised, by the next report, `flush` or `close`.
     """
 
     def __init__(
-        self, file: PathLike, reportInterval: int, force: DensityForce, *, append: bool = False, overwrite: bool = False
+        self,
+        file: PathLike,
+        reportInterval: int,
+        force: DensityForce,
+        *,
+        append: bool = False,
+        overwrite: bool = False,
+        background: bool = False,
     ) -> None:
-        super().__init__(file, reportInterval, DensityForce.cast(force), "density", append, overwrite)
+        super().__init__(file, reportInterval, DensityForce.cast(force), "density", append, overwrite, background)
 
     def _settings(self) -> dict[str, Any]:
         measure = self._force._native.getMeasure()  # Far quicker to compare than a Measure.
@@ -143,13 +182,14 @@ class DensityReporter(_Reporter[DensityForce]):
         return self._force.getValues(context)
 
     def _write(self, writer: files.Writer, step: int, time: float, simulation: app.Simulation, state: State) -> None:
-        writer.append(step, time, values=self._query(simulation.context))
+        values = self._force.startValues(simulation.context)
+        self._store(step, lambda: writer.append(step, time, values=values()))
 
 
 class NeighborListReporter(_Reporter[NeighborListForce]):
     """Writes a NeighborListForce's list every `reportInterval` steps, to an HDF5 file.
 
-    `distances`, `vectors` and `shifts` add those arrays. `append` and `overwrite` are as for DensityReporter.
+    `distances`, `vectors` and `shifts` add those arrays. The other options are as for DensityReporter.
     """
 
     def __init__(
@@ -163,8 +203,11 @@ class NeighborListReporter(_Reporter[NeighborListForce]):
         shifts: bool = False,
         append: bool = False,
         overwrite: bool = False,
+        background: bool = False,
     ) -> None:
-        super().__init__(file, reportInterval, NeighborListForce.cast(force), "neighbors", append, overwrite)
+        super().__init__(
+            file, reportInterval, NeighborListForce.cast(force), "neighbors", append, overwrite, background
+        )
         self._extras = {"distances": distances, "vectors": vectors, "shifts": shifts}
 
     def _settings(self) -> dict[str, Any]:
@@ -181,7 +224,7 @@ class NeighborListReporter(_Reporter[NeighborListForce]):
         arrays = {name: getattr(neighbors, name) for name in writer.description.fields if name != "boxes"}
         if "boxes" in writer.description.fields:
             arrays["boxes"] = state.getPeriodicBoxVectors(asNumpy=True).value_in_unit(unit.nanometer)
-        writer.append(step, time, **arrays)
+        self._store(step, lambda: writer.append(step, time, **arrays))
 
 
 class SimilarityReporter(_Reporter[AnyForce]):

@@ -162,11 +162,11 @@ TEST_P(OnPlatform, BiasOnBothSidesOfTheCellList) {
     if (target().isReference())
         GTEST_SKIP() << "Reference has one algorithm for all sizes";
     Random random(3);
-    const Scene whole = makeLiquid(4600, 3, Shape::triclinic());
+    const Scene whole = makeLiquid(2400, 3, Shape::triclinic());
     Scene below = whole, above = whole.grouped(3);
-    below.selection.particles = countUp(0, 4000);
-    above.selection.particles = random.choose(4100, 4600);
-    above.selection.sources = random.choose(4300, 4600);
+    below.selection.particles = countUp(0, 2000);
+    above.selection.particles = random.choose(2050, 2400);
+    above.selection.sources = random.choose(2200, 2400);
     for (const Definition& definition : Define::shortRanged()) {
         Simulation simulation(whole);
         DensityForce& force = addBias(simulation, whole, definition);
@@ -188,11 +188,27 @@ TEST_P(OnPlatform, BiasOnBothSidesOfTheCellList) {
         configure(force, whole);
         force.updateParametersInContext(context);
         simulation.step(2);
-        const Scene other = makeLiquid(4600, 4, Shape::rhombicDodecahedron());
+        const Scene other = makeLiquid(2400, 4, Shape::rhombicDodecahedron());
         context.setPeriodicBoxVectors((*other.box)[0], (*other.box)[1], (*other.box)[2]);
         context.setPositions(other.positions);
         expectForces(simulation.getForces(), target(), simulation.update(whole), definition, 2);
     }
+}
+
+// The more rows there are, the fewer of a GPU's lanes share each.
+TEST_P(OnPlatform, BiasOnALargeLiquid) {
+    if (target().isReference())
+        GTEST_SKIP() << "Reference has one algorithm for all sizes";
+    Scene scene = makeLiquid(66'005, 5);
+    scene.selection.sources = countUp(0, scene.size(), 800);
+    const Definition definition = Define::shortRanged()[0];
+    Simulation simulation(scene), reference(scene);
+    addBias(simulation, scene, definition);
+    addBias(reference, scene, definition);
+    simulation.start(target());
+    reference.start({"Reference", ""}).setPositions(simulation.update(scene).positions);
+    const std::vector<double> expected = flatten(reference.getForces());
+    EXPECT_TRUE(areClose(flatten(simulation.getForces()), expected, getForceBound(target()) * findLargest(expected)));
 }
 
 TEST_P(OnPlatform, BiasMatchesCustomGBForce) {

@@ -304,6 +304,14 @@ TEST_P(OnPlatform, DensityOnBothSidesOfTheCellList) {
     }
 }
 
+// The more rows there are, the fewer of a GPU's lanes share each.
+TEST_P(OnPlatform, DensityOfLargeLiquids) {
+    if (target().isReference())
+        GTEST_SKIP() << "Reference has one algorithm for all sizes";
+    for (const int size : {20'001, 40'003, 66'005})
+        EXPECT_DENSITY(makeLiquid(size, 14), Define::shortRanged()[0]);
+}
+
 TEST_P(OnPlatform, DensityThroughTheCellListOnHardInputs) {
     if (target().isReference())
         GTEST_SKIP() << "Reference has one algorithm for all sizes";

@@ -4,6 +4,7 @@
 #include "support/Simulation.h"
 #include <cmath>
 #include <set>
+#include <thread>
 
 namespace DensityPlugin::Testing {
 
@@ -43,12 +44,15 @@ TEST_P(OnPlatform, ForcesAreAccurateInARunningSolution) {
     const auto simulation = Simulation::makeSolution();
     simulation->add(new MonteCarloBarostat(1, 300, 5)).setRandomNumberSeed(1);
     const Scene all = simulation->scene, some = selectSomeWaters(all);
+    Scene twoWaters = all.withoutBox();
+    twoWaters.selection.particles = countUp(SOLUTE_SIZE + 30, SOLUTE_SIZE + 36);
     const std::vector<std::pair<Scene, Definition>> cases = {{all.withoutBox(), Define::distanceProduct()},
                                                              {all, Define::distanceProduct()},
                                                              {some.withoutBox(), Define::distanceProduct()},
                                                              {some, Define::distanceSum()},
                                                              {some, Define::shortRanged()[0]},
-                                                             {some, Define::gaussian()}};
+                                                             {some, Define::gaussian()},
+                                                             {twoWaters, Define::distanceSum()}};
     std::vector<DensityForce*> densities;
     densities.reserve(cases.size());
     for (const auto& [scene, definition] : cases)
@@ -139,6 +143,49 @@ TEST_P(OnPlatform, ForcesOfThousandsOfAtomsFarFromTheOrigin) {
     EXPECT_TRUE(isNeighborList(pairs.getNeighbors(context, ALL_FIELDS), target(), now, 0.4));
     EXPECT_EQ(simulation.getEnergy(), 0);
     EXPECT_EQ(findLargest(flatten(simulation.getForces())), 0);
+}
+
+TEST_P(OnPlatform, ForcesUndoAWrappingOfHundredsOfBoxes) {
+    Simulation simulation(makeLiquid(100, 2));
+    simulation.addLennardJones();
+    const Scene open = simulation.scene.withoutBox();
+    const DensityForce& density = simulation.addDensity(open, Measure::distanceSum());
+    Context& context = simulation.start(target());
+    Random random(4);
+    for (const int boxes : {100, 300, 2}) {
+        context.setPositions(simulation.scene.scattered(boxes, random).positions);
+        ASSERT_TRUE(simulation.stepUntilWrapped(target()));
+        for (int query = 0; query < 3; query++)
+            EXPECT_TRUE(
+                isDensity(density.getValues(context), target(), simulation.update(open), Define::distanceSum()));
+    }
+}
+
+TEST_P(OnPlatform, ForcesStartValuesThatOutliveStepsAndTheContext) {
+    const auto simulation = Simulation::makeSolution();
+    const DensityForce& density = simulation->addDensity(simulation->scene.withoutBox(), Measure::distanceProduct());
+    Context& context = simulation->start(target());
+    std::vector<Vec3> broken = simulation->scene.positions;
+    broken[7][1] = std::nan("");
+    context.setPositions(broken);
+    EXPECT_ERROR(density.startValues(context).get(), "particle 7");
+    context.setPositions(simulation->scene.positions);
+
+    std::vector<std::vector<double>> expected;
+    std::vector<std::shared_future<std::vector<double>>> started;
+    for (int round = 0; round < 8; round++) {
+        expected.push_back(density.getValues(context));
+        started.push_back(density.startValues(context));
+        std::thread other([&] {
+            if (round % 2 == 0)
+                started.back().wait();
+        });
+        simulation->step(3);
+        other.join();
+    }
+    simulation->context.reset();
+    for (size_t round = 0; round < started.size(); round++)
+        EXPECT_TRUE(haveSameBits(started[round].get(), expected[round]));
 }
 
 TEST_P(OnPlatform, ForcesLeaveTheTrajectoryAlone) {

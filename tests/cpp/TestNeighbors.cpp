@@ -84,6 +84,19 @@ TEST_P(OnPlatform, NeighborsInEveryShapeOfBoxAtEveryCutoff) {
     }
 }
 
+// Crowded cells are made narrower than the cutoff, from 2.5 cutoffs on an axis.
+TEST_P(OnPlatform, NeighborsInCrowdedCells) {
+    if (target().isReference())
+        GTEST_SKIP() << "Reference has no cells";
+    for (const Box& shape : Shape::all()) {
+        const Scene scene = makeLiquid(4000, 6, shape).scaled(0.5);
+        for (const double cutoff : {0.4, 0.47, 0.55, 0.67}) {
+            EXPECT_NEIGHBORS(scene, cutoff, false, {});
+            EXPECT_NEIGHBORS(scene.withoutBox(), cutoff, false, {});
+        }
+    }
+}
+
 TEST_P(OnPlatform, NeighborsInTinyCrystalCells) {
     const double a = 0.543;
     const Scene silicon =
@@ -196,9 +209,34 @@ TEST_P(OnPlatform, NeighborsOfALargeLiquidAreSymmetricAndRepeatable) {
     EXPECT_TRUE(haveSameBits(again.distances, list.distances));
 }
 
+// The more rows there are, the fewer of a GPU's lanes share each. Rows of very unequal length test their common room.
+TEST_P(OnPlatform, NeighborsDoNotDependOnTheNumberOfRows) {
+    if (target().isReference())
+        GTEST_SKIP() << "Reference has one algorithm for all sizes";
+    constexpr int FEW_ROWS = 7001;
+    for (const int size : {20'001, 40'003, 66'005}) {
+        Scene scene = makeLiquid(size, 13, Shape::triclinic());
+        Random random(13);
+        for (int atom = 0; atom < 1500; atom++)
+            scene.positions[atom] = random.vector(-0.4, 0.4);
+        const NeighborList whole = analyzer().neighbors(scene.getFrames(), 0.4);
+        scene.selection.sources = countUp(0, size);
+        std::vector<int> pieces;
+        for (int first = 0; first < size; first += FEW_ROWS) {
+            scene.selection.particles = countUp(first, std::min(first + FEW_ROWS, size));
+            const NeighborList piece = analyzer().neighbors(scene.getFrames(), 0.4, scene.selection);
+            if (first == 0) {
+                ASSERT_TRUE(isNeighborList(piece, target(), scene, 0.4, false, {}));
+            }
+            pieces.insert(pieces.end(), piece.indices.begin(), piece.indices.end());
+        }
+        EXPECT_TRUE(whole.indices == pieces) << size << " atoms";
+    }
+}
+
 TEST_P(OnPlatform, NeighborsGrowAndShrinkBetweenQueries) {
     const Scene scene = makeLiquid(250, 13).withoutBox();
-    for (const double scale : {4.0, 1.0, 0.1, 4.0, 0.5})
+    for (const double scale : {4.0, 1.0, 0.999, 1.05, 1.0, 0.1, 0.1, 4.0, 0.5, 100.0, 1.0})
         EXPECT_NEIGHBORS(scene.scaled(scale), 0.4);
 }
 

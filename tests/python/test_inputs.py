@@ -189,3 +189,10 @@ def test_a_measure_is_a_value(measure):
         assert duplicate == measure
         assert hash(duplicate) == hash(measure)
     assert od.DensityForce(measure).getMeasure() == measure != od.Measure.distanceProduct()
+
+
+def test_the_default_platform_opens_quietly_and_is_never_opencl_on_a_processor(capfd):
+    analyzer = od.Analyzer()
+    assert analyzer.density([[0, 0, 0], [0, 0, 2]]) == pytest.approx(np.log([2, 2]), abs=1e-6)
+    assert analyzer.properties.get("OpenCLPlatformName") != "Portable Computing Language"
+    assert capfd.readouterr().out == ""

@@ -291,3 +291,43 @@ def test_bad_arguments_are_named(tmp_path, monkeypatch, make, message):
     with pytest.raises(ValueError, match=message):
         make()
     assert not os.listdir()
+
+
+@pytest.mark.parametrize("name", ["density.h5", "density.csv", "pairs.h5"])
+def test_background_writing_gives_the_same_file(tmp_path, name):
+    for background in (False, True):
+        run, path = Run().start(), tmp_path / f"{background}-{name}"
+        kind, force = (od.NeighborListReporter, run.pairs) if "pairs" in name else (od.DensityReporter, run.density)
+        with kind(path, INTERVAL, force, background=background) as reporter:
+            run.simulation.reporters.append(reporter)
+            for steps in (2 * INTERVAL, 1, 3 * INTERVAL):
+                run.simulation.step(steps)
+            reporter.flush()
+            assert len(reporter._writer) == 5
+    read = Path.read_bytes if name.endswith(".csv") else contents
+    np.testing.assert_equal(read(tmp_path / f"True-{name}"), read(tmp_path / f"False-{name}"))
+
+
+_FULL_DISK_IN_BACKGROUND = """
+import resource, signal, sys
+import openmmdensity as od
+from test_reporters import INTERVAL, Run
+run = Run().start()
+reporter = od.DensityReporter(sys.argv[1], INTERVAL, run.density, background=True)
+run.simulation.reporters.append(reporter)
+run.simulation.step(INTERVAL)
+reporter.flush()
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (1, 1))
+run.simulation.step(INTERVAL)
+"""
+
+
+@pytest.mark.parametrize("ending", ["run.simulation.step(INTERVAL)", "reporter.close()", "pass"])
+def test_an_error_in_the_background_reaches_the_user(tmp_path, ending):
+    path = tmp_path / "density.csv"
+    command = [sys.executable, "-c", _FULL_DISK_IN_BACKGROUND + ending, str(path)]
+    result = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True)
+    assert "OSError" in result.stderr and str(path) in result.stderr
+    assert result.returncode == (0 if ending == "pass" else 1)
+    assert f"\n{INTERVAL}," in path.read_text() and f"\n{2 * INTERVAL}," not in path.read_text()

@@ -3,6 +3,7 @@
 #include "openmmdensity/Grid.h"
 #include "openmmdensity/Measure.h"
 #include "openmmdensity/SelectionForce.h"
+#include <future>
 
 namespace DensityPlugin {
 
@@ -52,6 +53,11 @@ public:
     /** The value of each particle at the Context's current positions. As Results, the array "values". */
     std::vector<double> getValues(OpenMM::Context& context) const;
     void getValues(OpenMM::Context& context, Results& results) const;
+    /**
+     * Begins getValues() for the current positions. On CUDA it does not wait, and the work runs beside later steps.
+     * Any thread may get the result or its error, even after the Context is deleted.
+     */
+    std::shared_future<std::vector<double>> startValues(OpenMM::Context& context) const;
     /** The same measure at arbitrary points, in nm. Every source contributes to each. */
     std::vector<double> getValuesAt(OpenMM::Context& context, const std::vector<OpenMM::Vec3>& points) const;
     void getValuesAt(OpenMM::Context& context, const std::vector<OpenMM::Vec3>& points, Results& results) const;

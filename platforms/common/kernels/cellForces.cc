@@ -1,4 +1,4 @@
-// A short-ranged bias's forces. A team owns a particle.
+// A short-ranged bias's forces. A crew owns a particle.
 
 #include "cellPairs.cc"
 
@@ -8,24 +8,26 @@ KERNEL void addCellForces(CELL_PARAMETERS, double threshold, GLOBAL const Scalar
                           MeasureConstants constants, GLOBAL const Scalar* RESTRICT weights,
                           GLOBAL mm_ulong* RESTRICT forceSums) {
     const Ruler ruler = loadRuler(metric);
-    FOR_EACH_TEAM_ITEM (item, numRows) {
+    FOR_EACH_CREW_ITEM (item, numRows) {
         const Point point = POINT_OF(item);
         const Role role = getRole(point.id, weights, sharpnesses);
         Vector force = makeVector(0, 0, 0);
-        FOR_EACH_CANDIDATE (place, point) {
-            if (!IS_CANDIDATE(place))
-                continue;
-            const Point source = sorted[place];
-            const Separation s = separatePair(point, source, ruler, groups, positions, geometry, threshold);
-            if (!s.isInside)
-                continue;
-            const Scalar factor =
-                findForceFactor(square(s.d), role, getRole(source.id, weights, sharpnesses), constants);
-            force = addScaled(force, s.d, factor);
+        FOR_EACH_SPAN (point, IS_BUSY(item)) {
+            FOR_EACH_PLACE (place) {
+                const Point source = sorted[place];
+                Separation s;
+                if (separateRoughly(point, source, ruler, groups, &s))
+                    s = separateExactly(positions[point.id], positions[source.id], geometry, threshold);
+                if (!s.isInside)
+                    continue;
+                const Scalar factor =
+                    findForceFactor(s.square, role, getRole(source.id, weights, sharpnesses), constants);
+                force = addScaled(force, s.d, factor);
 #ifndef ONE_SET
-            addForce(forceSums, source.id, -factor * s.d.x, -factor * s.d.y, -factor * s.d.z);
+                addForce(forceSums, source.id, -factor * s.d.x, -factor * s.d.y, -factor * s.d.z);
 #endif
+            }
         }
-        addTeamForce(forceSums, point.id, force);
+        addJointForce(forceSums, point.id, force, CREW_SIZE);
     }
 }

@@ -1,25 +1,50 @@
-// Short-ranged densities. A team owns a row, and each lane sums every LANES-th candidate.
+// Short-ranged densities. A crew owns a row, and each lane sums its share of the candidates.
 
 #include "cellPairs.cc"
 
 #include "measure.cc"
 
-KERNEL void BLOCKS_OF(BLOCK, 4) sumCells(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RESTRICT sharpnesses,
-                                         MeasureConstants constants, GLOBAL double* RESTRICT sums) {
+// This lane's sum over the pairs that need double precision. Walking them apart keeps the main loop's registers few.
+OUT_OF_LINE Scalar sumDoubtfulPairs(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RESTRICT sharpnesses,
+                                    MeasureConstants constants, Point point, bool isBusy) {
+    Scalar sum = 0;
+    FOR_EACH_SPAN (point, isBusy) {
+        FOR_EACH_PLACE (place) {
+            const Point source = sorted[place];
+            Separation s;
+            if (!separateRoughly(point, source, loadRuler(metric), groups, &s))
+                continue;
+            s = separateExactly(positions[point.id], positions[source.id], geometry, threshold);
+            if (s.isInside)
+                sum = COMBINE_TERMS(sum, measureTerm(s.square, SHARPNESS_OF(source.id), constants));
+        }
+    }
+    return sum;
+}
+
+KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
+    sumCells(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RESTRICT sharpnesses, MeasureConstants constants,
+             GLOBAL double* RESTRICT sums) {
     const Ruler ruler = loadRuler(metric);
-    FOR_EACH_TEAM_ITEM (item, numRows) {
+    FOR_EACH_CREW_ITEM (item, numRows) {
         const Point point = POINT_OF(item);
         Scalar sum = 0;
-        FOR_EACH_CANDIDATE (place, point) {
-            if (!IS_CANDIDATE(place))
-                continue;
-            const Point source = sorted[place];
-            const Separation s = separatePair(point, source, ruler, groups, positions, geometry, threshold);
-            if (s.isInside)
-                sum = COMBINE_TERMS(sum, measureTerm(square(s.d), SHARPNESS_OF(source.id), constants));
+        int hasDoubts = 0;
+        FOR_EACH_SPAN (point, IS_BUSY(item)) {
+            FOR_EACH_PLACE (place) {
+                const Point source = sorted[place];
+                Separation s;
+                if (separateRoughly(point, source, ruler, groups, &s))
+                    hasDoubts = 1;
+                if (s.isInside)
+                    sum = COMBINE_TERMS(sum, measureTerm(s.square, SHARPNESS_OF(source.id), constants));
+            }
         }
-        REDUCE_OVER_TEAM(sum, COMBINE_TERMS);
-        if (LANE == 0)
+        if (teamAny(hasDoubts))
+            sum = COMBINE_TERMS(
+                sum, sumDoubtfulPairs(CELL_ARGUMENTS, threshold, sharpnesses, constants, point, IS_BUSY(item)));
+        REDUCE_OVER_CREW(sum, COMBINE_TERMS);
+        if (IS_BUSY(item) && CREW_LANE == 0)
             sums[ROW_OF(item)] = sum;
     }
 }

@@ -1,26 +1,56 @@
-// The one traversal of the cell list. A team visits the sources that may be within reach of a point.
+// The one traversal of the cell list. A crew visits the sources that may be within reach of a point.
 //
-// Cells along the first axis adjoin in memory, so the sources form spans: one for each of the 3 x 3 rows of cells
-// around the point, cut to the chord of the sphere, and a second where a row wraps around. Each lane finds one span,
-// and then the team walks them together.
+// A crew is 2^crewBits adjacent lanes of a team. Small crews waste few lanes on short rows, and large ones keep the
+// device busy when there are few rows.
+//
+// Cells along the first axis adjoin in memory, so the sources lie in strips: one for each of the 3 x 3 or 5 x 5
+// lines of cells around the point, cut to the chord of the sphere. A strip is one span of memory, or two if it wraps
+// around. The lanes of a crew find different strips, and then walk each span together.
 
 #include "points.cc"
-
-#define NUM_SPANS 18
 
 #define CELL_PARAMETERS                                                                                                \
     GLOBAL const Point *RESTRICT points, GLOBAL const Point *RESTRICT sorted, GLOBAL const int *RESTRICT order,        \
         GLOBAL const int *RESTRICT cellStarts, GLOBAL const Metric *RESTRICT metric,                                   \
         GLOBAL const Position *RESTRICT positions, GLOBAL const Geometry *RESTRICT geometry,                           \
-        GLOBAL const int *RESTRICT groups, int numRows, int hasOneSet
+        GLOBAL const int *RESTRICT groups, int numRows, int hasOneSet, int crewBits
 
-// When the particles are the sources, teams take them in the order of the cells, which keeps those in the cache.
+#define CELL_ARGUMENTS                                                                                                 \
+    points, sorted, order, cellStarts, metric, positions, geometry, groups, numRows, hasOneSet, crewBits
+
+#define CREW_SIZE (1 << crewBits)
+#define CREW_LANE (LANE & (CREW_SIZE - 1))
+#define REDUCE_OVER_CREW(variable, combine) REDUCE_OVER_LANES(variable, combine, CREW_SIZE)
+
+// A whole team runs the body together, so its last crews may be idle. They repeat the last item, and find no sources.
+#define FOR_EACH_CREW_ITEM(item, count)                                                                                \
+    for (int turn = GROUP_ID * (TILE_BLOCK >> crewBits) + (LOCAL_ID >> crewBits), round = 0, item;                     \
+         item = min(turn, (count)-1), round < MOST_ROUNDS && teamAny(turn < (count));                                  \
+         turn += GLOBAL_SIZE >> crewBits, round++)
+#define IS_BUSY(item) ((item) == turn)
+
+// When the particles are the sources, crews take them in the order of the cells, which keeps those in the cache.
 #define ROW_OF(item) (hasOneSet ? order[item] : (item))
 #define POINT_OF(item) (hasOneSet ? sorted[item] : points[item])
+
+// The parts of a Metric that the loops keep in registers.
+typedef struct {
+    Shape shape;
+    Scalar unit, tooClose, inside, outside;
+} Ruler;
+
+FUNCTION Ruler loadRuler(GLOBAL const Metric* metric) {
+    const Ruler ruler = {metric->shape, metric->unit, metric->tooClose, metric->surelyInside, metric->surelyOutside};
+    return ruler;
+}
 
 typedef struct {
     int begin, end;
 } Span;
+
+typedef struct {
+    Span first, wrapped;
+} Strip;
 
 // A neighboring cell along one axis, and how far its near and far faces are from the point, in cells.
 typedef struct {
@@ -32,14 +62,16 @@ FUNCTION float findPlaceInCell(Coordinate coordinate, int numCells) {
     return (float)(leadingBits(coordinate) * (unsigned int)numCells) * (1 / 4294967296.0f);
 }
 
-FUNCTION Slice findSlice(Coordinate coordinate, int numCells, float reach, int step) {
-    Slice slice = {0, -reach, step == 0 ? reach : -2 * reach};
+// Side 0 is the point's own cell, and the others follow in order of distance, so that a team's crews have similar work.
+FUNCTION Slice findSlice(Coordinate coordinate, int numCells, float reach, int side) {
+    Slice slice = {0, -reach, reach};
     if (numCells > 1) {
+        const float place = findPlaceInCell(coordinate, numCells);
+        const int step = ((side & 1) == (place < 0.5f ? 1 : 0) ? -1 : 1) * ((side + 1) >> 1);
         const int cell = (int)multiplyHigh(leadingBits(coordinate), numCells) + step;
-        const float low = step - findPlaceInCell(coordinate, numCells);
-        slice.cell = cell < 0 ? numCells - 1 : cell == numCells ? 0 : cell;
-        slice.low = fmax(low, -reach);
-        slice.high = fmin(low + 1, reach);
+        slice.cell = cell < 0 ? cell + numCells : cell >= numCells ? cell - numCells : cell;
+        slice.low = fmax(step - place, -reach);
+        slice.high = fmin(step - place + 1, reach);
     }
     return slice;
 }
@@ -49,10 +81,11 @@ FUNCTION float findGap(float low, float high) {
     return fmax(fmax(low, -high), 0.0f);
 }
 
-FUNCTION Span findSpan(int index, Point point, Cells c, GLOBAL const int* RESTRICT cellStarts) {
-    Span span = {0, 0};
-    const Slice v = findSlice(point.y, c.counts[1], c.reach[1], index % 3 - 1);
-    const Slice w = findSlice(point.z, c.counts[2], c.reach[2], index / 3 % 3 - 1);
+FUNCTION Strip findStrip(int index, Point point, Cells c, GLOBAL const int* RESTRICT cellStarts) {
+    Strip strip = {{0, 0}, {0, 0}};
+    const int zSide = c.ySides == 5 ? (unsigned int)index / 5 : c.ySides == 3 ? (unsigned int)index / 3 : index;
+    const Slice v = findSlice(point.y, c.counts[1], c.reach[1], index - zSide * c.ySides);
+    const Slice w = findSlice(point.z, c.counts[2], c.reach[2], zSide);
     float yLow = c.yy * v.low, yHigh = c.yy * v.high, xLow = 0, xHigh = 0;
 #ifdef SKEWED
     yLow += fmin(c.zy * w.low, c.zy * w.high);
@@ -63,65 +96,72 @@ FUNCTION Span findSpan(int index, Point point, Cells c, GLOBAL const int* RESTRI
     const float dy = findGap(yLow, yHigh);
     const float dz = c.zz * findGap(w.low, w.high);
     const float chordSquare = 1 - dy * dy - dz * dz; // the reach is the unit of length
-    if (index >= NUM_SPANS || v.low > v.high || w.low > w.high || chordSquare < 0)
-        return span;
+    if (v.low > v.high || w.low > w.high || chordSquare < 0)
+        return strip;
 
     const int n = c.counts[0];
     const float chord = sqrt(chordSquare);
     const float place = findPlaceInCell(point.x, n);
     const float low = floor(place + fmax((-chord - xHigh) / c.xx, -c.reach[0]));
     const float high = floor(place + fmin((chord - xLow) / c.xx, c.reach[0]));
+    if (high < low)
+        return strip;
     int first = 0;
     int end = n;
     if (high - low + 1 < n) {
         first = (int)multiplyHigh(leadingBits(point.x), n) + (int)low;
-        while (first < 0)
-            first += n;
-        while (first >= n)
-            first -= n;
+#pragma unroll 1
+        while ((unsigned int)first >= (unsigned int)n)
+            first += first < 0 ? n : -n;
         end = first + (int)(high - low) + 1;
     }
-    const bool isWrappedPart = index >= NUM_SPANS / 2;
-    end = isWrappedPart ? end - n : min(end, n);
-    first = isWrappedPart ? 0 : first;
-    if (first < end) {
-        GLOBAL const int* row = cellStarts + (w.cell * c.counts[1] + v.cell) * n;
-        span.begin = row[first];
-        span.end = row[end];
+    GLOBAL const int* line = cellStarts + (w.cell * c.counts[1] + v.cell) * n;
+    strip.first.begin = line[first];
+    strip.first.end = line[min(end, n)];
+    if (end > n) {
+        strip.wrapped.begin = line[0];
+        strip.wrapped.end = line[end - n];
     }
-    return span;
+    return strip;
 }
 
-// The state of a walk over the spans of one point. It is the same in all lanes, but for `own`.
+// The state of a walk over the strips of one point.
 typedef struct {
-    Span own, current;
-    unsigned int pending;
-    int numFound;
+    Strip own;            // the strip that this lane found last
+    Span span;            // the crew's current span
+    int strip, numStrips; // the current strip
+    unsigned int wraps;   // a bit for each lane of the team whose strip has a wrapped span yet to be walked
 } Walk;
 
-FUNCTION Walk beginWalk() {
-    const Walk walk = {{0, 0}, {0, 0}, 0, 0};
+FUNCTION Walk beginWalk(GLOBAL const Metric* RESTRICT metric) {
+    const Walk walk = {{{0, 0}, {0, 0}}, {0, 0}, -1, metric->cells.numStrips, 0};
     return walk;
 }
 
-FUNCTION bool nextSpan(Walk* walk, Point point, GLOBAL const Metric* RESTRICT metric,
+FUNCTION bool nextSpan(Walk* walk, Point point, bool isBusy, int crewBits, GLOBAL const Metric* RESTRICT metric,
                        GLOBAL const int* RESTRICT cellStarts) {
-    while (walk->pending == 0) {
-        if (walk->numFound >= NUM_SPANS)
-            return false;
-        walk->own = findSpan(walk->numFound + LANE, point, metric->cells, cellStarts);
-        walk->pending = teamBallot(walk->own.begin < walk->own.end);
-        walk->numFound += LANES;
+    const bool isWrapped = walk->wraps != 0;
+    if (!isWrapped && ++walk->strip == walk->numStrips)
+        return false;
+    const int finder = walk->strip & (CREW_SIZE - 1);
+    if (!isWrapped && finder == 0) {
+        const Strip none = {{0, 0}, {0, 0}};
+        walk->own = none;
+        if (isBusy && walk->strip + CREW_LANE < walk->numStrips)
+            walk->own = findStrip(walk->strip + CREW_LANE, point, metric->cells, cellStarts);
     }
-    const int lane = lowestBit(walk->pending);
-    walk->pending &= walk->pending - 1;
-    walk->current.begin = teamShare(walk->own.begin, lane);
-    walk->current.end = teamShare(walk->own.end, lane);
+    const int lane = LANE - CREW_LANE + finder;
+    walk->span.begin = teamShare(isWrapped ? walk->own.wrapped.begin : walk->own.first.begin, lane);
+    walk->span.end = teamShare(isWrapped ? walk->own.wrapped.end : walk->own.first.end, lane);
+    walk->wraps = teamBallot(!isWrapped && LANE == lane && walk->own.wrapped.begin < walk->own.wrapped.end);
     return true;
 }
 
-// The whole team runs the body together. In the last round of a span, some lanes have no candidate.
-#define FOR_EACH_CANDIDATE(place, point)                                                                               \
-    for (Walk walk = beginWalk(); nextSpan(&walk, point, metric, cellStarts);)                                         \
-        for (int place = walk.current.begin + LANE; place - LANE < walk.current.end; place += LANES)
-#define IS_CANDIDATE(place) ((place) < walk.current.end)
+// The whole team runs the body together, with each crew's span in SPAN.
+#define FOR_EACH_SPAN(point, isBusy)                                                                                   \
+    for (Walk walk = beginWalk(metric); nextSpan(&walk, point, isBusy, crewBits, metric, cellStarts);)
+#define SPAN walk.span
+
+// This lane's share of the span. The body must not use the team's operations.
+#define FOR_EACH_PLACE(place)                                                                                          \
+    _Pragma("unroll 1") for (int place = SPAN.begin + CREW_LANE; place < SPAN.end; place += CREW_SIZE)

@@ -11,7 +11,7 @@
 #ifdef LIVE
 #define SOURCE_PARAMETERS                                                                                              \
     GLOBAL const real4 *RESTRICT posq, GLOBAL const real4 *RESTRICT corrections,                                       \
-        GLOBAL const int *RESTRICT atomOfSlot, GLOBAL const int4 *RESTRICT cellOffsets, int usesOffsets, Position a,   \
+        GLOBAL const int *RESTRICT atomOfSlot, GLOBAL const int4 *RESTRICT cellOffsets, int offsetSize, Position a,    \
         Position b, Position c
 #else
 #define SOURCE_PARAMETERS GLOBAL const INPUT_TYPE *RESTRICT input, int dimensions
@@ -40,20 +40,24 @@ KERNEL void gather(SOURCE_PARAMETERS, GLOBAL const char* RESTRICT isUsed, GLOBAL
             } else {
 #ifdef LIVE
                 atom = atomOfSlot[slot];
+#endif
+                if (!isUsed[atom])
+                    continue;
+#ifdef LIVE
                 p = makePosition(posq[slot].x, posq[slot].y, posq[slot].z);
 #ifdef USE_MIXED_PRECISION
                 p = plus(p, makePosition(corrections[slot].x, corrections[slot].y, corrections[slot].z));
 #endif
-                if (usesOffsets) {
-                    const int4 offset = cellOffsets[slot];
+                if (offsetSize > 0) {
+                    GLOBAL const char4* small = (GLOBAL const char4*)cellOffsets + slot;
+                    const int4 offset =
+                        offsetSize == 1 ? make_int4(small->x, small->y, small->z, 0) : cellOffsets[slot];
                     p = minus(minus(minus(p, times(a, offset.x)), times(b, offset.y)), times(c, offset.z));
                 }
 #else
                 GLOBAL const INPUT_TYPE* x = input + ((mm_long)frame * numAtoms + atom) * dimensions;
                 p = makePosition(x[0], x[1], dimensions == 3 ? x[2] : 0);
 #endif
-                if (!isUsed[atom])
-                    continue;
             }
             if (!(fabs(p.x) <= LARGEST_COORDINATE && fabs(p.y) <= LARGEST_COORDINATE &&
                   fabs(p.z) <= LARGEST_COORDINATE)) {

@@ -20,6 +20,8 @@
 // Cells reach this much beyond the cutoff, which covers the rounding in finding them.
 #define REACH_MARGIN 1.0002
 #define MOST_CELLS_ON_AXIS 65536
+// From this many sources in a cell as wide as the reach, cells of half the width save more than their strips cost.
+#define FEWEST_SOURCES_FOR_HALVING 40
 
 FUNCTION double norm(Position v) {
     return sqrt(inner(v, v));
@@ -27,7 +29,8 @@ FUNCTION double norm(Position v) {
 
 // Fits cells of width `reach` into the periods, given as multiples of the basis vectors. If there would be too many,
 // space is folded: the longest period is halved, so that distant atoms share cells and only look like neighbors.
-FUNCTION bool fitCells(double* periods, int* counts, GLOBAL const Geometry* geometry, double reach, int mostCells) {
+FUNCTION bool fitCells(double* periods, int* counts, int* sides, GLOBAL const Geometry* geometry, double reach,
+                       int mostCells, int numSources) {
     double n[3];
     for (int k = 0; k < 3; k++)
         n[k] = periods[k] * geometry->widths[k] / reach;
@@ -44,17 +47,22 @@ FUNCTION bool fitCells(double* periods, int* counts, GLOBAL const Geometry* geom
         }
         isFolded = true;
     }
-    // With fewer than three cells, those on either side of one would be the same.
+    const bool isCrowded =
+        numSources >= FEWEST_SOURCES_FOR_HALVING * fmax(n[0], 1.0) * fmax(n[1], 1.0) * fmax(n[2], 1.0);
     counts[0] = max(1, (int)(n[0] * CELL_SUBDIVISION));
-    counts[1] = n[1] < 3 ? 1 : (int)n[1];
-    counts[2] = n[2] < 3 ? 1 : (int)n[2];
+    // An axis needs as many cells as are in reach, or those on either side of one would be the same.
+    UNROLL
+    for (int k = 1; k < 3; k++) {
+        sides[k] = isCrowded && 2 * n[k] >= 5 ? 5 : n[k] >= 3 ? 3 : 1;
+        counts[k] = max(1, (int)(n[k] * (sides[k] / 2)));
+    }
     return isFolded;
 }
 
 // `cutoff` is infinite if there is none. With mostCells = 0 the layout is for tiles, and otherwise for cells.
 KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, int numParts, int numFrames,
                          GLOBAL const Geometry* RESTRICT geometries, int geometryStride, double cutoff, int mostCells,
-                         GLOBAL Layout* RESTRICT layouts, GLOBAL Metric* RESTRICT metrics,
+                         int numSources, GLOBAL Layout* RESTRICT layouts, GLOBAL Metric* RESTRICT metrics,
                          GLOBAL int* RESTRICT badAtoms) {
     FOR_EACH_TEAM_ITEM (frame, numFrames) {
         double bounds[NUM_BOUNDS] = {INFINITE, INFINITE, INFINITE, INFINITE, INFINITE, INFINITE, INFINITE};
@@ -106,7 +114,8 @@ KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, int numParts,
         longest += sqrt(openSquare);
         const double unit = forCells ? reach : longest > 0 ? longest / LONGEST_DISTANCE : 1;
         int counts[3] = {1, 1, 1};
-        const bool isFolded = forCells && fitCells(periods, counts, geometry, reach, mostCells);
+        int sides[3] = {1, 1, 1};
+        const bool isFolded = forCells && fitCells(periods, counts, sides, geometry, reach, mostCells, numSources);
 
         Position edges[3];
         double size = spread * (DOUBLE_ROUNDING / POINT_ROUNDING);
@@ -147,6 +156,8 @@ KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, int numParts,
         metric->shape = shape;
         metric->images.count = numImages;
         metric->unit = (Scalar)unit;
+        metric->cells.ySides = sides[1];
+        metric->cells.numStrips = sides[1] * sides[2];
         metric->cells.xx = (float)edges[0].x / counts[0];
         metric->cells.yx = (float)edges[1].x / counts[1];
         metric->cells.yy = (float)edges[1].y / counts[1];

@@ -1,7 +1,10 @@
-// Neighbor lists. A team owns a row: it counts it, and after the counts are summed it fills it, in any order.
-// sortRows.cc then sorts the rows. Entries that float arithmetic cannot decide are decided as PairJudge does.
+// Neighbor lists. A crew owns a row: it counts it, and after the counts are summed it fills it, in any order. Its team
+// then sorts it. The few rows with pairs that float arithmetic cannot decide are walked again, and those pairs are
+// decided as PairJudge does.
 
 #include "cells.cc"
+
+#include "sortRows.cc"
 
 // Unless told to count everything, a row gives up at a span with more work than this, so that a hopeless list is
 // refused after a sample of its rows.
@@ -11,6 +14,15 @@
     GLOBAL const char *RESTRICT inBothSets, GLOBAL const Position *RESTRICT imageOffsets, int numImages,               \
         double threshold
 
+#define LIST_ARGUMENTS inBothSets, imageOffsets, numImages, threshold
+
+// A row while its crew fills it.
+typedef struct {
+    GLOBAL int* space;   // where it is collected
+    GLOBAL int* entries; // its place in the list
+    int length, filled;
+} OpenRow;
+
 // The offsets come in opposite pairs, so the middle one is zero and those after it are positive.
 FUNCTION bool isImageListed(int image, int numImages, bool isSelf) {
 #ifdef HALF_LIST
@@ -18,19 +30,6 @@ FUNCTION bool isImageListed(int image, int numImages, bool isSelf) {
 #else
     return !isSelf || image != numImages / 2;
 #endif
-}
-
-RARELY_CALLED int countImages(int i, int j, GLOBAL const Position* positions, GLOBAL const Geometry* geometry,
-                              GLOBAL const Position* imageOffsets, int numImages, double threshold) {
-    const Position delta = minus(positions[j], positions[i]);
-    const Position base = roundingShift(delta, geometry);
-    int count = 0;
-#pragma unroll 1
-    for (int image = 0; image < numImages; image++) {
-        const Position v = applyShift(delta, plus(base, imageOffsets[image]), geometry);
-        count += inner(v, v) < threshold && isImageListed(image, numImages, i == j) ? 1 : 0;
-    }
-    return count;
 }
 
 FUNCTION bool isLeftOut(int i, int j, GLOBAL const int* groups, GLOBAL const char* inBothSets) {
@@ -45,61 +44,104 @@ FUNCTION bool isLeftOut(int i, int j, GLOBAL const int* groups, GLOBAL const cha
     return false;
 }
 
-// Sets `j` to a lane's candidate and `numEntries` to the number of entries that it makes.
-#define JUDGE_CANDIDATE(place)                                                                                         \
-    const Point source = sorted[IS_CANDIDATE(place) ? place : 0];                                                      \
-    const int j = source.id;                                                                                           \
-    const float r2 = square(separate(point, source, shape));                                                           \
-    const bool isPossible = IS_CANDIDATE(place) && !(r2 > outside) && !isLeftOut(point.id, j, groups, inBothSets);     \
-    int numEntries = isPossible && j != point.id ? 1 : 0;                                                              \
-    if (isPossible && !(r2 < inside))                                                                                  \
-    numEntries = countImages(point.id, j, positions, geometry, imageOffsets, numImages, threshold)
+// Returns the number of entries that this lane's doubtful candidates make. With `fills` it also adds them to `row`.
+OUT_OF_LINE mm_long settleDoubts(CELL_PARAMETERS, LIST_PARAMETERS, Point point, bool isBusy, bool fills,
+                                 LOCAL_ARG OpenRow* row) {
+    mm_long count = 0;
+    FOR_EACH_SPAN (point, isBusy) {
+        FOR_EACH_PLACE (place) {
+            const Point source = sorted[place];
+            const float r2 = square(separate(point, source, metric->shape));
+            if (r2 < metric->surelyInside || r2 > metric->surelyOutside ||
+                isLeftOut(point.id, source.id, groups, inBothSets))
+                continue;
+            const Position delta = minus(positions[source.id], positions[point.id]);
+            const Position base = roundingShift(delta, geometry);
+#pragma unroll 1
+            for (int image = 0; image < numImages; image++) {
+                const Position v = applyShift(delta, plus(base, imageOffsets[image]), geometry);
+                if (inner(v, v) < threshold && isImageListed(image, numImages, point.id == source.id)) {
+                    count++;
+                    if (fills)
+                        row->space[takeNumber(&row->filled)] = source.id;
+                }
+            }
+        }
+    }
+    return count;
+}
+
+// Returns whether a candidate surely makes one entry. If that cannot be told, it sets `hasDoubts`.
+FUNCTION bool isSureEntry(Point point, Point source, Ruler ruler, GLOBAL const int* groups,
+                          GLOBAL const char* inBothSets, int* hasDoubts) {
+    const float r2 = square(separate(point, source, ruler.shape));
+    if (!(r2 < ruler.inside) && !(r2 > ruler.outside))
+        *hasDoubts = 1;
+    return r2 < ruler.inside && source.id != point.id && !isLeftOut(point.id, source.id, groups, inBothSets);
+}
 
 // Counts every row, or if numSamples is not 0 only that many, evenly spread.
-KERNEL void BLOCKS_OF(BLOCK, 4)
+KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
     countRows(CELL_PARAMETERS, LIST_PARAMETERS, int isGuarded, int numSamples, GLOBAL mm_long* RESTRICT counts) {
-    const Shape shape = metric->shape;
-    const float inside = metric->surelyInside;
-    const float outside = metric->surelyOutside;
+    const Ruler ruler = loadRuler(metric);
     const int longestSpan = isGuarded ? LONGEST_GUARDED_SPAN / numImages : LARGEST_INT;
-    FOR_EACH_TEAM_ITEM (item, numSamples > 0 ? numSamples : numRows) {
+    FOR_EACH_CREW_ITEM (item, numSamples > 0 ? numSamples : numRows) {
         const int row = numSamples > 0 ? (int)((2 * item + 1) * (mm_long)numRows / (2 * numSamples)) : ROW_OF(item);
         const Point point = numSamples > 0 ? points[row] : POINT_OF(item);
-        mm_long count = 0;
+        int numSure = 0;
+        int hasDoubts = 0;
         bool gaveUp = false;
-        FOR_EACH_CANDIDATE (place, point) {
-            if (walk.current.end - walk.current.begin > longestSpan) {
-                gaveUp = true;
-                break;
+        FOR_EACH_SPAN (point, IS_BUSY(item)) {
+            gaveUp = gaveUp || SPAN.end - SPAN.begin > longestSpan;
+            if (gaveUp)
+                continue;
+            FOR_EACH_PLACE (place) {
+                if (isSureEntry(point, sorted[place], ruler, groups, inBothSets, &hasDoubts))
+                    numSure++;
             }
-            JUDGE_CANDIDATE(place);
-            count += numEntries;
         }
-        REDUCE_OVER_TEAM(count, ADD);
-        if (LANE == 0)
+        mm_long count = numSure;
+        if (teamAny(hasDoubts))
+            count += settleDoubts(CELL_ARGUMENTS, LIST_ARGUMENTS, point, IS_BUSY(item) && !gaveUp, false, 0);
+        REDUCE_OVER_CREW(count, ADD);
+        if (IS_BUSY(item) && CREW_LANE == 0)
             counts[numSamples > 0 ? item : row] = gaveUp ? UNCOUNTED_ROW : count;
     }
 }
 
-KERNEL void BLOCKS_OF(BLOCK, 4)
-    fillRows(CELL_PARAMETERS, LIST_PARAMETERS, GLOBAL const mm_long* RESTRICT offsets, GLOBAL int* RESTRICT indices) {
-    const Shape shape = metric->shape;
-    const float inside = metric->surelyInside;
-    const float outside = metric->surelyOutside;
-    const unsigned int earlierLanes = (1u << LANE) - 1;
-    FOR_EACH_TEAM_ITEM (item, numRows) {
+// Does nothing if the list is longer than `capacity`.
+KERNEL void BLOCKS_OF(TILE_BLOCK, 8) fillRows(CELL_PARAMETERS, LIST_PARAMETERS, GLOBAL const mm_long* RESTRICT offsets,
+                                              GLOBAL int* indices, mm_long capacity) {
+    LOCAL int stashes[TILE_BLOCK / LANES][USED_STASH];
+    LOCAL OpenRow openRows[TILE_BLOCK >> (LANES > 1 ? FEWEST_CREW_BITS : 0)];
+    if (offsets[numRows] > capacity)
+        return;
+    const Ruler ruler = loadRuler(metric);
+    FOR_EACH_CREW_ITEM (item, numRows) {
         const Point point = POINT_OF(item);
-        GLOBAL int* entries = indices + offsets[ROW_OF(item)];
-        int filled = 0;
-        FOR_EACH_CANDIDATE (place, point) {
-            JUDGE_CANDIDATE(place);
-            unsigned int writers;
-            do {
-                writers = teamBallot(numEntries > 0);
-                if (numEntries-- > 0)
-                    entries[filled + countBits(writers & earlierLanes)] = j;
-                filled += countBits(writers);
-            } while (numImages > 1 && writers != 0);
+        const int row = ROW_OF(item);
+        const int length = IS_BUSY(item) ? (int)(offsets[row + 1] - offsets[row]) : 0;
+        GLOBAL int* space = findRowSpace(indices + offsets[row], length, stashes[LOCAL_ID / LANES], CREW_SIZE);
+        LOCAL_ARG OpenRow* own = &openRows[LOCAL_ID >> crewBits];
+        const OpenRow opened = {space, indices + offsets[row], length, 0};
+        if (CREW_LANE == 0)
+            *own = opened;
+        SYNC_TEAM;
+        int hasDoubts = 0;
+        FOR_EACH_SPAN (point, IS_BUSY(item)) {
+            FOR_EACH_PLACE (place) {
+                const Point source = sorted[place];
+                if (isSureEntry(point, source, ruler, groups, inBothSets, &hasDoubts))
+                    space[takeNumber(&own->filled)] = source.id;
+            }
+        }
+        if (teamAny(hasDoubts))
+            settleDoubts(CELL_ARGUMENTS, LIST_ARGUMENTS, point, IS_BUSY(item), true, own);
+        SYNC_TEAM;
+#pragma unroll 1
+        for (int lane = 0; lane < LANES; lane += CREW_SIZE) {
+            const OpenRow full = openRows[(LOCAL_ID - LANE + lane) >> crewBits];
+            sortRow(full.space, full.entries, full.length, stashes[LOCAL_ID / LANES]);
         }
     }
 }
@@ -110,12 +152,12 @@ KERNEL void describeEntries(CELL_PARAMETERS, LIST_PARAMETERS, GLOBAL const mm_lo
                             GLOBAL const int* RESTRICT indices, int dimensions, int wantsDistances,
                             GLOBAL double* distances, int wantsVectors, GLOBAL double* vectors, int wantsShifts,
                             GLOBAL int* shifts, GLOBAL int* RESTRICT overflow) {
-    FOR_EACH_TEAM_ITEM (row, numRows) {
+    FOR_EACH_CREW_ITEM (row, numRows) {
         const int i = points[row].id;
         const Position centre = positions[i];
         const mm_long begin = offsets[row];
         const mm_long end = offsets[row + 1];
-        for (mm_long first = begin + LANE; first < end; first += LANES) {
+        for (mm_long first = begin + CREW_LANE; IS_BUSY(row) && first < end; first += CREW_SIZE) {
             const int j = indices[first];
             if (first > begin && indices[first - 1] == j)
                 continue;

@@ -1,39 +1,80 @@
 // Results that are laid out by index: packed distances, triplet sums and fingerprints.
 
-#include "exact.cc"
+#include "points.cc"
 
 typedef mm_ulong Count;
 #include "packing.inc"
 
-// A block takes DISTANCE_ROWS rows against BLOCK columns. Each thread keeps its column in registers, so the positions
-// cost next to nothing and the kernel runs at the speed of its writes. Entry `start` is in row firstRow.
-KERNEL void writeDistances(GLOBAL const Position* RESTRICT positions, GLOBAL const int* RESTRICT atoms, int n,
+// Threads write this many adjacent entries together, from an index that is a multiple of it.
+#define RUN 32
+
+#ifdef FROM_POINTS
+typedef Point Site;
+#define loadSite(index) points[index]
+#else
+typedef Position Site;
+#define loadSite(index) positions[atoms[index]]
+#endif
+
+FUNCTION double findDistance(Position a, Position b, GLOBAL const Geometry* geometry) {
+    Position v = minus(b, a);
+#ifdef PERIODIC
+    v = nearestImage(v, geometry);
+#endif
+    return sqrt(inner(v, v));
+}
+
+OUT_OF_LINE float findCloseDistance(int i, int j, GLOBAL const Position* positions, GLOBAL const Geometry* geometry) {
+    return (float)findDistance(positions[i], positions[j], geometry);
+}
+
+// A block takes DISTANCE_ROWS rows against DISTANCE_COLUMNS columns, which it keeps in local memory. Each row moves the
+// block's window back by less than a RUN, so that only whole cache lines are written. Entry `start` is in row firstRow.
+KERNEL void writeDistances(GLOBAL const Position* RESTRICT positions, GLOBAL const int* RESTRICT atoms,
+                           GLOBAL const Point* RESTRICT points, GLOBAL const Metric* RESTRICT metric, int n,
                            GLOBAL const Geometry* RESTRICT geometry, int firstRow, int endRow, mm_long start,
                            mm_long count, GLOBAL OUTPUT_TYPE* RESTRICT distances) {
-    LOCAL Position rows[DISTANCE_ROWS];
-    const int numColumnBlocks = (n - firstRow + BLOCK - 1) / BLOCK;
-    const mm_long numItems = (mm_long)((endRow - firstRow + DISTANCE_ROWS - 1) / DISTANCE_ROWS) * numColumnBlocks;
-    for (mm_long item = GROUP_ID; item < numItems; item += NUM_GROUPS) {
-        const int top = firstRow + (int)(item / numColumnBlocks) * DISTANCE_ROWS;
-        const int left = top + 1 + (int)(item % numColumnBlocks) * BLOCK;
-        const int j = left + LOCAL_ID;
-        SYNC_THREADS;
-        if (LOCAL_ID < DISTANCE_ROWS && left < n)
-            rows[LOCAL_ID] = positions[atoms[min(top + (int)LOCAL_ID, n - 1)]];
-        SYNC_THREADS;
-        if (j < n) {
-            const Position column = positions[atoms[j]];
-            const int numRows = min(DISTANCE_ROWS, min(endRow, j) - top);
-            mm_long entry = (mm_long)firstPairOfRow(top, n) + (j - top - 1) - start;
-#pragma unroll 4
-            for (int r = 0; r < numRows; r++) {
-                Position v = minus(column, rows[r]);
-#ifdef PERIODIC
-                v = nearestImage(v, geometry);
+    LOCAL Site columns[RUN + DISTANCE_COLUMNS];
+    LOCAL Site rows[DISTANCE_ROWS];
+#ifdef FROM_POINTS
+    LOCAL Images images;
+    loadImages(&images, metric);
+    const Shape shape = metric->shape;
+    const float unit = metric->unit;
+    const float tooClose = metric->tooClose;
 #endif
-                if ((mm_ulong)entry < (mm_ulong)count)
-                    distances[entry] = sqrt((OUTPUT_TYPE)inner(v, v));
-                entry += n - (top + r) - 2;
+    const int numWindows = (n - firstRow + RUN + DISTANCE_COLUMNS - 1) / DISTANCE_COLUMNS;
+    const mm_long numItems = (mm_long)((endRow - firstRow + DISTANCE_ROWS - 1) / DISTANCE_ROWS) * numWindows;
+    for (mm_long item = GROUP_ID; item < numItems; item += NUM_GROUPS) {
+        const int top = firstRow + (int)(item / numWindows) * DISTANCE_ROWS;
+        const int left = top + 1 + (int)(item % numWindows) * DISTANCE_COLUMNS - RUN;
+        const int numRows = left < n ? min(DISTANCE_ROWS, endRow - top) : 0;
+        SYNC_THREADS;
+        for (int k = LOCAL_ID; k < RUN + DISTANCE_COLUMNS && left + k < n; k += BLOCK)
+            columns[k] = loadSite(max(left + k, 0));
+        if ((int)LOCAL_ID < numRows)
+            rows[LOCAL_ID] = loadSite(top + LOCAL_ID);
+        SYNC_THREADS;
+        for (int r = LOCAL_ID / RUN; r < numRows; r += BLOCK / RUN) {
+            const Site row = rows[r];
+            // Column k of the window is entry first + k.
+            const mm_long first = (mm_long)firstPairOfRow(top + r, n) + (left - (top + r) - 1) - start;
+            const int aligned = RUN - (int)(first & (RUN - 1));
+            const int lowest = (int)min(max((mm_long)(top + r + 1 - left), max(-first, (mm_long)0)), (mm_long)n + RUN);
+            const int end =
+                (int)max(min((mm_long)min(aligned + DISTANCE_COLUMNS, n - left), count - first), (mm_long)0);
+            int k = aligned + LOCAL_ID % RUN;
+            k += max(lowest - k + RUN - 1, 0) / RUN * RUN;
+#pragma unroll 4
+            for (; k < end; k += RUN) {
+                const Site column = columns[k];
+#ifdef FROM_POINTS
+                const float r2 = nearestSquare(separate(row, column, shape), &images);
+                distances[first + k] =
+                    r2 >= tooClose ? sqrt(r2) * unit : findCloseDistance(row.id, column.id, positions, geometry);
+#else
+                distances[first + k] = findDistance(row, column, geometry);
+#endif
             }
         }
     }

@@ -28,11 +28,11 @@ FUNCTION Role getRole(int atom, GLOBAL const Scalar* weights, GLOBAL const Scala
     return role;
 }
 
-// Every lane of the team must call this.
-FUNCTION void addTeamForce(GLOBAL mm_ulong* forceSums, int atom, Vector force) {
-    REDUCE_OVER_TEAM(force.x, ADD);
-    REDUCE_OVER_TEAM(force.y, ADD);
-    REDUCE_OVER_TEAM(force.z, ADD);
-    if (LANE == 0)
+// Adds the sum over each `numLanes` adjacent lanes. Every lane of the team must call this.
+FUNCTION void addJointForce(GLOBAL mm_ulong* forceSums, int atom, Vector force, int numLanes) {
+    REDUCE_OVER_LANES(force.x, ADD, numLanes);
+    REDUCE_OVER_LANES(force.y, ADD, numLanes);
+    REDUCE_OVER_LANES(force.z, ADD, numLanes);
+    if ((LANE & (numLanes - 1)) == 0)
         addForce(forceSums, atom, force.x, force.y, force.z);
 }

@@ -45,6 +45,7 @@ typedef struct {
 typedef struct {
     int counts[3];
     float reach[3];
+    int ySides, numStrips; // the cells in reach along the second axis, and along the second and third together
     float xx, yx, yy, zx, zy, zz;
 } Cells;
 
@@ -79,8 +80,9 @@ FUNCTION Vector addScaled(Vector sum, Vector v, Scalar factor) {
     return makeVector(sum.x + v.x * factor, sum.y + v.y * factor, sum.z + v.z * factor);
 }
 
+// Here and in separate() the roundings are spelled out, so that every loop over a pair judges it alike.
 FUNCTION Scalar square(Vector v) {
-    return v.x * v.x + v.y * v.y + v.z * v.z;
+    return fma(v.z, v.z, fma(v.y, v.y, v.x * v.x));
 }
 
 FUNCTION Scalar wrappedDifference(Coordinate from, Coordinate to) {
@@ -93,7 +95,7 @@ FUNCTION Vector separate(Point a, Point b, Shape s) {
     const Scalar v = wrappedDifference(a.y, b.y);
     const Scalar w = wrappedDifference(a.z, b.z);
 #ifdef SKEWED
-    return makeVector(s.xx * u + s.yx * v + s.zx * w, s.yy * v + s.zy * w, s.zz * w);
+    return makeVector(fma(s.xx, u, fma(s.yx, v, s.zx * w)), fma(s.yy, v, s.zy * w), s.zz * w);
 #else
     return makeVector(s.xx * u, s.yy * v, s.zz * w);
 #endif

@@ -1,4 +1,4 @@
-// Sorts each row of a list in place, a team for each.
+// Sorts a row of a list with a whole team.
 //
 // A row longer than SORT_CHUNK goes through a bitonic network whose comparisons all put the smaller key first, so that
 // the missing elements up to a power of two never move. Steps across chunks are done in memory, and sorting each chunk
@@ -10,6 +10,7 @@
 
 FUNCTION void orderAcrossChunks(GLOBAL int* keys, int count, int mask) {
     SYNC_TEAM;
+#pragma unroll 1
     for (int k = LANE; k < count; k += LANES) {
         const int partner = k ^ mask;
         if (k < partner && partner < count) {
@@ -22,20 +23,17 @@ FUNCTION void orderAcrossChunks(GLOBAL int* keys, int count, int mask) {
     SYNC_TEAM;
 }
 
-KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
-    sortRows(GLOBAL const mm_long* RESTRICT offsets, int numRows, GLOBAL int* indices) {
-    LOCAL int scratch[TILE_BLOCK / LANES][SORT_SCRATCH];
-    FOR_EACH_TEAM_ITEM (row, numRows) {
-        GLOBAL int* keys = indices + offsets[row];
-        const int count = (int)(offsets[row + 1] - offsets[row]);
-        for (int run = SORT_CHUNK; count > 1; run *= 2) {
-            for (int first = 0; first < count; first += SORT_CHUNK)
-                sortChunk(keys + first, min(SORT_CHUNK, count - first), scratch[LOCAL_ID / LANES]);
-            if (run >= count)
-                break;
-            orderAcrossChunks(keys, count, 2 * run - 1);
-            for (int stride = run / 2; stride >= SORT_CHUNK; stride /= 2)
-                orderAcrossChunks(keys, count, stride);
-        }
+// `from` is what findRowSpace() gave. For a row of several chunks that is `row` itself.
+FUNCTION void sortRow(GLOBAL const int* from, GLOBAL int* row, int count, LOCAL_ARG int* stash) {
+#pragma unroll 1
+    for (int run = SORT_CHUNK;; run *= 2) {
+#pragma unroll 1
+        for (int first = 0; teamAny(first < count); first += SORT_CHUNK)
+            sortChunk(from + first, row + first, min(SORT_CHUNK, count - first), stash);
+        if (!teamAny(run < count))
+            break;
+        orderAcrossChunks(row, count, 2 * run - 1);
+        for (int stride = run / 2; stride >= SORT_CHUNK; stride /= 2)
+            orderAcrossChunks(row, count, stride);
     }
 }

@@ -42,7 +42,7 @@ KERNEL void addTileForces(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT sharpne
                     isPair ? findForceFactor(r2 * unit * unit, role, tileRoles[k], constants) * unit : 0;
                 force = addScaled(force, d, factor);
 #ifndef ONE_SET
-                addTeamForce(forceSums, tileAtoms[k], addScaled(zero, d, -factor));
+                addJointForce(forceSums, tileAtoms[k], addScaled(zero, d, -factor), LANES);
 #endif
             }
         }

@@ -1,10 +1,23 @@
-// Sorts up to 1,024 integers in global memory with one warp, by a bitonic network in registers.
+// Sorts up to 512 integers with one warp, by a bitonic network in registers.
 //
 // Lane l holds the elements l * PER_LANE and following, so that the many steps between near elements need no shuffle.
-// The result passes through shared memory, to be written in whole cache lines.
+// A warp has a stash in shared memory. If the rows of all its crews fit, they are collected there, and reach global
+// memory only once, sorted and in whole cache lines.
 
-#define SORT_CHUNK 1024
-#define SORT_SCRATCH (SORT_CHUNK + LANES)
+// Twice as many keys would not fit the registers.
+#define SORT_CHUNK 512
+#define USED_STASH STASH_SIZE
+
+// Returns where a crew collects its row: its part of the stash, or the row's place in the list.
+FUNCTION int* findRowSpace(int* row, int length, int* stash, int crewSize) {
+    const int padded = length <= SORT_CHUNK ? (length + LANES - 1) & -LANES : 2 * STASH_SIZE;
+    int upToHere = padded;
+    for (int distance = crewSize; distance < LANES; distance *= 2) {
+        const int earlier = teamShare(upToHere, LANE - distance);
+        upToHere += LANE >= distance ? earlier : 0;
+    }
+    return teamShare(upToHere, LANES - 1) <= STASH_SIZE ? stash + upToHere - padded : row;
+}
 
 // Puts the smaller of each element k and k ^ mask of a lane first.
 template <int PER_LANE>
@@ -24,63 +37,81 @@ FUNCTION void orderWithinLane(int (&keys)[PER_LANE], int mask) {
 template <int PER_LANE>
 FUNCTION void orderAcrossLanes(int (&keys)[PER_LANE], int laneMask, int keyMask) {
     const bool isFirst = LANE < (LANE ^ laneMask);
-    int others[PER_LANE];
     UNROLL
-    for (int k = 0; k < PER_LANE; k++)
-        others[k] = teamSwap(keys[k ^ keyMask], laneMask);
-    UNROLL
-    for (int k = 0; k < PER_LANE; k++)
-        keys[k] = isFirst ? min(keys[k], others[k]) : max(keys[k], others[k]);
+    for (int k = 0; k < PER_LANE; k++) {
+        const int partner = k ^ keyMask;
+        if (k > partner)
+            continue;
+        const int other = teamSwap(keys[partner], laneMask);
+        if (k < partner) {
+            const int partnersOther = teamSwap(keys[k], laneMask);
+            keys[partner] = isFirst ? min(keys[partner], partnersOther) : max(keys[partner], partnersOther);
+        }
+        keys[k] = isFirst ? min(keys[k], other) : max(keys[k], other);
+    }
 }
 
 template <int LOG_PER_LANE>
-FUNCTION void sortInRegisters(int* data, int count, int* scratch) {
+FUNCTION void sortInRegisters(const int* from, int* to, int count, int* stash) {
     constexpr int PER_LANE = 1 << LOG_PER_LANE;
     constexpr int LOG_LANES = 5;
     int keys[PER_LANE];
     UNROLL
     for (int k = 0; k < PER_LANE; k++)
-        keys[k] = k * LANES + LANE < count ? data[k * LANES + LANE] : LARGEST_INT;
+        keys[k] = k * LANES + LANE < count ? from[k * LANES + LANE] : LARGEST_INT;
 
     // Each level merges sorted runs in pairs: it mirrors one against the other, then halves the stride.
     UNROLL
-    for (int level = 1; level <= LOG_PER_LANE + LOG_LANES; level++) {
-        if (level <= LOG_PER_LANE)
-            orderWithinLane(keys, (1 << level) - 1);
-        else
-            orderAcrossLanes(keys, (1 << (level - LOG_PER_LANE)) - 1, PER_LANE - 1);
+    for (int level = 1; level <= LOG_PER_LANE; level++) {
+        orderWithinLane(keys, (1 << level) - 1);
         UNROLL
-        for (int stride = level - 2; stride >= 0; stride--) {
-            if (stride < LOG_PER_LANE)
-                orderWithinLane(keys, 1 << stride);
-            else
-                orderAcrossLanes(keys, 1 << (stride - LOG_PER_LANE), 0);
-        }
+        for (int stride = level - 2; stride >= 0; stride--)
+            orderWithinLane(keys, 1 << stride);
+    }
+    // With many keys a loop costs little, and unrolling it would take seconds to compile.
+    constexpr int UNROLLED = PER_LANE > 4 ? 1 : LOG_LANES;
+#pragma unroll UNROLLED
+    for (int level = 1; level <= LOG_LANES; level++) {
+        orderAcrossLanes(keys, (1 << level) - 1, PER_LANE - 1);
+#pragma unroll UNROLLED
+        for (int stride = level - 2; stride >= 0; stride--)
+            orderAcrossLanes(keys, 1 << stride, 0);
+        UNROLL
+        for (int stride = LOG_PER_LANE - 1; stride >= 0; stride--)
+            orderWithinLane(keys, 1 << stride);
     }
 
-    // One word of padding for every 32 keeps both directions free of bank conflicts.
-    SYNC_TEAM;
-    UNROLL
-    for (int k = 0; k < PER_LANE; k++)
-        scratch[LANE * PER_LANE + k + LANE * PER_LANE / LANES] = keys[k];
-    SYNC_TEAM;
-    UNROLL
-    for (int k = 0; k < PER_LANE; k++)
-        if (k * LANES + LANE < count)
-            data[k * LANES + LANE] = scratch[k * (LANES + 1) + LANE];
+    if (PER_LANE > 2) {
+        // Exchanging places within each 32 keeps both directions of this transposition free of bank conflicts.
+        int* scratch = stash + (from == to ? 0 : from - stash);
+        SYNC_TEAM;
+        UNROLL
+        for (int k = 0; k < PER_LANE; k++)
+            if (LANE * PER_LANE + k < count)
+                scratch[(LANE * PER_LANE + k) ^ (LANE * PER_LANE / LANES)] = keys[k];
+        SYNC_TEAM;
+        UNROLL
+        for (int k = 0; k < PER_LANE; k++)
+            if (k * LANES + LANE < count)
+                to[k * LANES + LANE] = scratch[k * LANES + (LANE ^ k)];
+    } else {
+        UNROLL
+        for (int k = 0; k < PER_LANE; k++)
+            if (LANE * PER_LANE + k < count)
+                to[LANE * PER_LANE + k] = keys[k];
+    }
 }
 
-FUNCTION void sortChunk(int* keys, int count, int* scratch) {
-    if (count <= 32)
-        sortInRegisters<0>(keys, count, scratch);
-    else if (count <= 64)
-        sortInRegisters<1>(keys, count, scratch);
-    else if (count <= 128)
-        sortInRegisters<2>(keys, count, scratch);
-    else if (count <= 256)
-        sortInRegisters<3>(keys, count, scratch);
-    else if (count <= 512)
-        sortInRegisters<4>(keys, count, scratch);
+// `from` is what findRowSpace() gave.
+FUNCTION void sortChunk(const int* from, int* to, int count, int* stash) {
+    if (!teamAny(count > 32))
+        sortInRegisters<0>(from, to, count, stash);
+    else if (!teamAny(count > 64))
+        sortInRegisters<1>(from, to, count, stash);
+    else if (!teamAny(count > 128))
+        sortInRegisters<2>(from, to, count, stash);
+    else if (!teamAny(count > 256))
+        sortInRegisters<3>(from, to, count, stash);
     else
-        sortInRegisters<5>(keys, count, scratch);
+        sortInRegisters<4>(from, to, count, stash);
 }

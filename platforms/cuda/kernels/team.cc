@@ -5,13 +5,16 @@
 #define teamBallot(condition) __ballot_sync(WHOLE_WARP, condition)
 #define teamShare(value, lane) __shfl_sync(WHOLE_WARP, value, lane)
 #define teamSwap(value, mask) __shfl_xor_sync(WHOLE_WARP, value, mask)
+#define takeNumber(counter) atomicAdd(counter, 1)
 #define SYNC_TEAM __syncwarp()
 #define countBits(mask) __popc(mask)
 #define lowestBit(mask) (__ffs(mask) - 1)
 #define multiplyHigh(a, b) __umulhi(a, b)
 #define floatToBits(x) __float_as_int(x)
 #define bitsToFloat(bits) __int_as_float(bits)
-#define RARELY_CALLED __device__ __noinline__
+#define OUT_OF_LINE __device__ __noinline__
+// A kernel with Threads::All needs no loop, which keeps the compiler from filling its registers with invariants.
+#define MOST_ROUNDS 1
 #define BLOCKS_OF(threads, resident) __launch_bounds__(threads, resident)
 
 // A product that the compiler cannot fuse with a sum.

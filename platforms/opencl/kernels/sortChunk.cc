@@ -1,14 +1,15 @@
-// Sorts a short run of integers in global memory, by insertion.
+// Sorts a short run of integers in global memory, by insertion. Rows are collected in their place in the list.
 
 #define SORT_CHUNK 32
-#define SORT_SCRATCH 1
+#define USED_STASH 1
+#define findRowSpace(row, length, stash, crewSize) (row)
 
-FUNCTION void sortChunk(GLOBAL int* keys, int count, LOCAL_ARG int* scratch) {
-    for (int k = 1; k < count; k++) {
-        const int key = keys[k];
+FUNCTION void sortChunk(GLOBAL const int* from, GLOBAL int* to, int count, LOCAL_ARG int* stash) {
+    for (int k = 0; k < count; k++) {
+        const int key = from[k];
         int place = k;
-        for (; place > 0 && keys[place - 1] > key; place--)
-            keys[place] = keys[place - 1];
-        keys[place] = key;
+        for (; place > 0 && to[place - 1] > key; place--)
+            to[place] = to[place - 1];
+        to[place] = key;
     }
 }

@@ -7,13 +7,15 @@
 #define teamBallot(condition) ((condition) ? 1u : 0u)
 #define teamShare(value, lane) (value)
 #define teamSwap(value, mask) (value)
+#define takeNumber(counter) ((*(counter))++)
 #define SYNC_TEAM
 #define countBits(mask) ((int)popcount(mask))
 #define lowestBit(mask) 0
 #define multiplyHigh(a, b) mul_hi((uint)(a), (uint)(b))
 #define floatToBits(x) as_int(x)
 #define bitsToFloat(bits) as_float(bits)
-#define RARELY_CALLED
+#define OUT_OF_LINE
+#define MOST_ROUNDS LARGEST_INT
 #define BLOCKS_OF(threads, resident)
 
 // A product that the compiler cannot fuse with a sum.

@@ -7,6 +7,7 @@
 #include "openmmdensity/internal/Bias.h"
 #include "openmmdensity/internal/Input.h"
 #include "openmmdensity/internal/Jobs.h"
+#include <future>
 
 namespace DensityPlugin {
 
@@ -31,6 +32,14 @@ public:
     virtual void setJob(std::shared_ptr<const DensityJob> job) = 0;
     /** Gives "values": float64, of input.stackShape({particles}). */
     virtual void computeValues(const Input& input, Results& results) = 0;
+    /** See DensityForce::startValues. By default they are computed at once. */
+    virtual std::shared_future<std::vector<double>> startValues(const Input& input) {
+        std::vector<double> values;
+        computeValues(input, VectorResults().bind("values", values));
+        std::promise<std::vector<double>> promise;
+        promise.set_value(std::move(values));
+        return promise.get_future();
+    }
     /**
      * Writes the grid of a single frame, if the platform has a kernel for this case, and returns whether it did.
      * The job's particles are ignored.

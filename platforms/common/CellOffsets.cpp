@@ -1,0 +1,59 @@
+#include "CellOffsets.h"
+#include <algorithm>
+
+namespace DensityPlugin {
+
+namespace {
+
+/** Written so that it is vectorised: this loop is most of the host's work in a query. */
+bool areEqual(const std::vector<int8_t>& bytes, const int* numbers) {
+    int differences = 0;
+    for (size_t k = 0; k < bytes.size(); k++)
+        differences |= numbers[k] ^ bytes[k];
+    return differences == 0;
+}
+
+} // namespace
+
+void CellOffsets::setAtoms(std::vector<char> flags) {
+    isUsed = std::move(flags);
+    atoms.clear();
+    changedLately = true;
+}
+
+bool CellOffsets::followAtoms() {
+    const std::vector<int>& order = device.getContext().getAtomIndex();
+    if (!atoms.empty() &&
+        (atoms.size() == isUsed.size() || std::equal(atoms.begin(), atoms.end(), order.begin() + firstSlot)))
+        return false;
+    const auto isInUse = [&](int atom) { return isUsed[atom] != 0; };
+    const auto end = order.begin() + static_cast<std::ptrdiff_t>(isUsed.size());
+    const auto first = std::find_if(order.begin(), end, isInUse);
+    const auto last = std::find_if(std::make_reverse_iterator(end), std::make_reverse_iterator(first), isInUse);
+    firstSlot = first - order.begin();
+    atoms.assign(first, last.base());
+    return true;
+}
+
+bool CellOffsets::refresh() {
+    OpenMM::ComputeContext& context = device.getContext();
+    stepOfRefresh = context.getStepCount();
+    const bool hasMoved = followAtoms();
+    const int* current = reinterpret_cast<const int*>(context.getPosCellOffsets().data() + firstSlot);
+    changedLately = hasMoved || numberSize != 1 || !areEqual(uploaded, current);
+    if (changedLately) {
+        uploaded.assign(current, current + 4 * atoms.size());
+        numberSize = areEqual(uploaded, current) ? 1 : sizeof(int);
+        const void* data = numberSize == 1 ? static_cast<const void*>(uploaded.data()) : current;
+        device.upload(buffer.fit<OpenMM::mm_int4>(context.getNumAtoms()).get(), 4 * firstSlot * numberSize, data,
+                      uploaded.size() * numberSize);
+    }
+    return changedLately;
+}
+
+bool CellOffsets::areLikelyStale() const {
+    OpenMM::ComputeContext& context = device.getContext();
+    return changedLately || context.getStepCount() - stepOfRefresh > context.getStepsSinceReorder();
+}
+
+} // namespace DensityPlugin

@@ -1,0 +1,71 @@
+#include "CudaQueue.h"
+#include <utility>
+
+namespace DensityPlugin {
+
+void CudaQueue::makeSideStream() {
+    // These kernels are short and depend on each other, so they go first wherever there is room.
+    int least = 0;
+    int greatest = 0;
+    CUstream stream = nullptr;
+    handover = makeEvent(cuda.getContext());
+    check(cuCtxGetStreamPriorityRange(&least, &greatest), "query the GPU");
+    check(cuStreamCreateWithPriority(&stream, CU_STREAM_NON_BLOCKING, greatest), "create a stream");
+    side = ownIn(cuda.getContext(), stream, cuStreamDestroy);
+}
+
+CUstream CudaQueue::switchStreams() {
+    CUstream due = isBeside() ? side.get() : cuda.getCurrentStream();
+    if (isBeside() ? std::exchange(mustFork, false) : sideWasLast) {
+        check(cuEventRecord(handover.get(), isBeside() ? cuda.getCurrentStream() : side.get()), "record an event");
+        check(cuStreamWaitEvent(due, handover.get(), 0), "wait for an event");
+    }
+    sideWasLast = isBeside();
+    return due;
+}
+
+CUstream CudaQueue::getStream() {
+    std::vector<Launch> chain = std::exchange(held, {});
+    CUstream stream = switchStreams();
+    chains.launch(chain, stream);
+    return stream;
+}
+
+void CudaQueue::add(Launch launch) {
+    held.push_back(std::move(launch));
+    if (!isHolding || numUntilSide == 1)
+        getStream();
+    if (numUntilSide > 0)
+        numUntilSide--;
+}
+
+void CudaQueue::together(const std::function<void()>& queue) {
+    if (isHolding)
+        return queue();
+    isHolding = true;
+    try {
+        queue();
+    } catch (...) {
+        isHolding = false;
+        held.clear();
+        throw;
+    }
+    isHolding = false;
+    getStream();
+}
+
+void CudaQueue::beside(int numInLine, const std::function<void()>& queue) {
+    if (!side)
+        makeSideStream();
+    numUntilSide = numInLine;
+    mustFork = true;
+    try {
+        together(queue);
+    } catch (...) {
+        numUntilSide = NEVER;
+        throw;
+    }
+    numUntilSide = NEVER;
+}
+
+} // namespace DensityPlugin

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "KernelChains.h"
+#include "openmm/cuda/CudaContext.h"
+
+namespace DensityPlugin {
+
+/** Orders the plugin's work on OpenMM's stream and on a stream beside it. See Device::queueTogether and queueBeside. */
+class CudaQueue {
+public:
+    explicit CudaQueue(OpenMM::CudaContext& cuda) : cuda(cuda), chains(cuda.getContext()) {}
+
+    void add(Launch launch);
+    /** The stream on which other work follows all kernels added so far. */
+    CUstream getStream();
+    void together(const std::function<void()>& queue);
+    void beside(int numInLine, const std::function<void()>& queue);
+    bool isBeside() const { return numUntilSide == 0; }
+
+private:
+    static constexpr int NEVER = -1;
+
+    void makeSideStream();
+    /** Makes the stream that is due wait for the other one, if that was used last. */
+    CUstream switchStreams();
+
+    OpenMM::CudaContext& cuda;
+    KernelChains chains;
+    std::vector<Launch> held;
+    bool isHolding = false;
+    /** The kernels still to go to OpenMM's stream before work moves to the side. */
+    int numUntilSide = NEVER;
+    bool sideWasLast = false, mustFork = false;
+    std::shared_ptr<CUstream_st> side;
+    Event handover;
+};
+
+} // namespace DensityPlugin
