@@ -126,15 +126,26 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, 8) fillRows(CELL_PARAMETERS, LIST_PARAMETERS, 
         const OpenRow opened = {space, indices + offsets[row], length, 0};
         if (CREW_LANE == 0)
             *own = opened;
-        SYNC_TEAM;
+        // The lanes stay in step, and a vote gives each its place. Atomic operations would leave them diverged.
+        const unsigned int crew = (0xffffffffu >> (32 - CREW_SIZE)) << (LANE - CREW_LANE);
+        const unsigned int earlierLanes = (1u << LANE) - 1;
+        int filled = 0;
         int hasDoubts = 0;
         FOR_EACH_SPAN (point, IS_BUSY(item)) {
-            FOR_EACH_PLACE (place) {
-                const Point source = sorted[place];
-                if (isSureEntry(point, source, ruler, groups, inBothSets, &hasDoubts))
-                    space[takeNumber(&own->filled)] = source.id;
+#pragma unroll 1
+            for (int place = SPAN.begin + CREW_LANE; teamAny(place < SPAN.end); place += CREW_SIZE) {
+                const Point source = sorted[min(place, max(SPAN.end - 1, 0))];
+                const bool isEntry =
+                    isSureEntry(point, source, ruler, groups, inBothSets, &hasDoubts) && place < SPAN.end;
+                const unsigned int writers = teamBallot(isEntry) & crew;
+                if (isEntry)
+                    space[filled + countBits(writers & earlierLanes)] = source.id;
+                filled += countBits(writers);
             }
         }
+        if (CREW_LANE == 0)
+            own->filled = filled;
+        SYNC_TEAM;
         if (teamAny(hasDoubts))
             settleDoubts(CELL_ARGUMENTS, LIST_ARGUMENTS, point, IS_BUSY(item), true, own);
         SYNC_TEAM;

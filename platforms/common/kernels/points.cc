@@ -113,16 +113,19 @@ FUNCTION void loadImages(LOCAL_ARG Images* images, GLOBAL const Metric* metric) 
 #endif
 }
 
+// How much an image, in the better of its two directions, lowers the square of a separation.
+FUNCTION Scalar findGain(Vector d, Image v) {
+    return 2 * fabs(d.x * v.x + d.y * v.y + d.z * v.z) - v.square;
+}
+
 // The square of the truly nearest image of what separate() gave.
 FUNCTION Scalar nearestSquare(Vector d, LOCAL_ARG const Images* images) {
 #ifdef SKEWED
-    Scalar change = 0;
+    Scalar gain = 0;
 #pragma unroll 1
-    for (int k = 0; k < images->count; k++) {
-        const Image v = images->vectors[k];
-        change = fmin(change, v.square - 2 * fabs(d.x * v.x + d.y * v.y + d.z * v.z));
-    }
-    return square(d) + change;
+    for (int k = 0; k < images->count; k++)
+        gain = fmax(gain, findGain(d, images->vectors[k]));
+    return square(d) - gain;
 #else
     return square(d);
 #endif

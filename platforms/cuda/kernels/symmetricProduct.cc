@@ -22,8 +22,26 @@ FUNCTION Site makeSite(Point point, Point origin, Shape shape) {
     return point;
 }
 
-FUNCTION float squaredDistance(Site a, Site b, Shape shape, const Images* images) {
-    return nearestSquare(separate(a, b, shape), images);
+// This is nearestSquare() for all rows at once, so that each image is read only once.
+FUNCTION void findSquares(const Site (&rows)[ROWS], Site column, Shape shape, const Images* images,
+                          float (&squares)[ROWS]) {
+    Vector d[ROWS];
+    float gains[ROWS] = {};
+    UNROLL
+    for (int r = 0; r < ROWS; r++)
+        d[r] = separate(rows[r], column, shape);
+#ifdef SKEWED
+#pragma unroll 1
+    for (int k = 0; k < images->count; k++) {
+        const Image v = images->vectors[k];
+        UNROLL
+        for (int r = 0; r < ROWS; r++)
+            gains[r] = fmax(gains[r], findGain(d[r], v));
+    }
+#endif
+    UNROLL
+    for (int r = 0; r < ROWS; r++)
+        squares[r] = square(d[r]) - gains[r];
 }
 #else
 // Floats relative to the strip's first atom, so that the pairs that matter most are the most accurate.
@@ -38,8 +56,11 @@ FUNCTION Site makeSite(Point point, Point origin, Shape shape) {
     return {v.x, v.y, v.z, point.id};
 }
 
-FUNCTION float squaredDistance(Site a, Site b, Shape shape, const Images* images) {
-    return square(makeVector(b.x - a.x, b.y - a.y, b.z - a.z));
+FUNCTION void findSquares(const Site (&rows)[ROWS], Site column, Shape shape, const Images* images,
+                          float (&squares)[ROWS]) {
+    UNROLL
+    for (int r = 0; r < ROWS; r++)
+        squares[r] = square(makeVector(column.x - rows[r].x, column.y - rows[r].y, column.z - rows[r].z));
 }
 #endif
 
@@ -66,10 +87,12 @@ FUNCTION float multiplyTile(const Site (&rows)[ROWS], float (&rowSums)[ROWS], co
         for (int step = 0; step < RUN; step++) {
             const Site column = columns[LANE + firstStep + step];
             const int columnIndex = firstColumn + (LANE + firstStep + step) % LANES;
+            float squares[ROWS];
+            findSquares(rows, column, shape, images, squares);
             float columnProduct;
             UNROLL
             for (int r = 0; r < ROWS; r++) {
-                float r2 = squaredDistance(rows[r], column, shape, images);
+                float r2 = squares[r];
                 if (AT_EDGE && (columnIndex <= firstRow + r * LANES + LANE || columnIndex >= count))
                     r2 = 1;
 #ifdef HAS_GROUPS
