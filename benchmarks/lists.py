@@ -1,5 +1,6 @@
 """Periodic neighbor lists, and their peers."""
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -17,17 +18,17 @@ _DOUBTFUL = 1e-5
 Peer = tuple[Callable[[], Any], Callable[[Any], Any]]
 
 
-def _vesin(positions: Any, box: Any, cutoff: float) -> Peer:
+def _vesin(positions: Any, box: Any, cutoff: float, copy: bool = True) -> Peer:
     import vesin
 
     calculator = vesin.NeighborList(cutoff=cutoff, full_list=True)
-    return lambda: calculator.compute(positions, box, True, "P", copy=False), lambda result: result[0].T
+    return lambda: calculator.compute(positions, box, True, "P", copy=copy), lambda result: result[0].T
 
 
 def _vesin_cuda(positions: Any, box: Any, cutoff: float) -> Peer:
     import cupy
 
-    call, _ = _vesin(cupy.asarray(positions), cupy.asarray(box), cutoff)
+    call, _ = _vesin(cupy.asarray(positions), cupy.asarray(box), cutoff, copy=False)
     return lambda: (call(), cupy.cuda.Device().synchronize()), lambda result: result[0][0].get().T
 
 
@@ -74,6 +75,7 @@ def _freud(positions: Any, box: Any, cutoff: float) -> Peer:
 
 _CPU_PEERS = {
     "vesin": ("vesin", _vesin),
+    "vesin, reusing its buffer": ("vesin", functools.partial(_vesin, copy=False)),
     "cKDTree, half list": ("scipy", _kd_tree),
     "MDAnalysis, half list": ("MDAnalysis", _mdanalysis),
     "MDTraj": ("mdtraj", _mdtraj),

@@ -32,7 +32,10 @@ def _time_search(bench: Bench, count: int, target: float) -> Row:
     seconds = measure(lambda: index.search(query, _NEAREST))
     row = _bandwidth_row(bench, f"10 nearest of {count:,} fingerprints", seconds, rows.nbytes, target)
     if not bench.on_gpu and bench.has_peer("numpy"):
-        row.peers["NumPy"] = measure(lambda: _search_with_numpy(rows, query))
+        row.peers["NumPy, in blocks of bytes"] = measure(lambda: _search_with_numpy(rows, query))
+        row.peers["NumPy, one expression"] = measure(
+            lambda: np.argpartition(np.abs(rows.astype(np.int16) - query).sum(axis=1), _NEAREST)
+        )
     return row
 
 
