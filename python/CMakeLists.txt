@@ -20,8 +20,7 @@ Python_add_library(_swig MODULE WITH_SOABI
     "${CMAKE_CURRENT_BINARY_DIR}/swig_wrap.cpp" bindings/Arguments.cpp bindings/DeviceArrays.cpp bindings/PythonCall.cpp)
 configure_density_target(_swig)
 target_include_directories(_swig PRIVATE bindings)
-target_compile_definitions(_swig PRIVATE
-    "BUILT_FOR_OPENMM=\"${openmm_version}\"" "DENSITY_VERSION=\"${PROJECT_VERSION}\"")
+target_compile_definitions(_swig PRIVATE "DENSITY_VERSION=\"${PROJECT_VERSION}\"")
 target_link_libraries(_swig PRIVATE OpenMMDensity)
 
 install(TARGETS _swig LIBRARY DESTINATION ${DENSITY_LIBRARY_DIR})

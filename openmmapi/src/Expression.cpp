@@ -30,7 +30,7 @@ void requireKnownSymbols(const Lepton::ExpressionTreeNode& node, const std::vect
 Lepton::ParsedExpression parse(const std::string& text, const std::vector<std::string>& variables,
                                const std::string& role) {
     try {
-        const Lepton::ParsedExpression parsed = Lepton::Parser::parse(text);
+        Lepton::ParsedExpression parsed = Lepton::Parser::parse(text);
         requireKnownSymbols(parsed.getRootNode(), variables);
         return parsed;
     } catch (const Lepton::Exception& error) {

@@ -84,7 +84,6 @@ WITHOUT_GIL(getRows)
 WITHOUT_GIL(searchRows)
 WITHOUT_GIL(listTriplets)
 
-%constant const char* builtForOpenMM = BUILT_FOR_OPENMM;
 %constant const char* version = DENSITY_VERSION;
 
 %{

@@ -18,9 +18,10 @@
 #define MOST_ROUNDS LARGEST_INT
 #define BLOCKS_OF(threads, resident)
 
-// A product that the compiler cannot fuse with a sum.
+// A product that the compiler cannot fuse with a sum. NVIDIA's sees through `volatile`, but cannot know that the offset
+// is zero.
 static inline double roundedProduct(double a, double b) {
-    volatile double product = a * b;
+    volatile double product = fma(a, b, (double)(uint)get_global_offset(0));
     return product;
 }
 

@@ -16,7 +16,6 @@ _Range = tuple[int, int | None, int]
 _Fields = tuple[bool, bool, bool]
 _Format = tuple[int, float]
 
-builtForOpenMM: str
 version: str
 
 class Lifetime:

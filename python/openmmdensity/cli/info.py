@@ -49,10 +49,6 @@ def run(args: argparse.Namespace) -> None:
     except openmm.OpenMMException as error:
         _row("default", f"none: {error}")
 
-    failures = openmm.Platform.getPluginLoadFailures()
-    if failures:
-        print("OpenMM plugins that did not load", *failures, sep="\n  ")
-
 
 def _row(name: str, text: str) -> None:
     print(f"  {name:16}{text}")
