@@ -65,7 +65,11 @@ KERNEL void writeDistances(GLOBAL const Position* RESTRICT positions, GLOBAL con
                 (int)max(min((mm_long)min(aligned + DISTANCE_COLUMNS, n - left), count - first), (mm_long)0);
             int k = aligned + LOCAL_ID % RUN;
             k += max(lowest - k + RUN - 1, 0) / RUN * RUN;
+#ifdef PERIODIC // NVIDIA's OpenCL compiler hangs if it unrolls around the search for images.
+#pragma unroll 1
+#else
 #pragma unroll 4
+#endif
             for (; k < end; k += RUN) {
                 const Site column = columns[k];
 #ifdef FROM_POINTS
