@@ -1,7 +1,12 @@
+import signal
+
 import openmm
 import pytest
 
 import openmmdensity as od
+
+# A shell starts a background job with Ctrl-C ignored, and some tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 GPU_PRECISIONS = ("single", "mixed", "double")
 TARGETS = [("Reference", None), ("CPU", None)] + [(name, p) for name in ("OpenCL", "CUDA") for p in GPU_PRECISIONS]

@@ -191,5 +191,5 @@ def test_memory_is_flat_over_many_contexts(target):
         pairs.getNeighbors(context)
 
     # A Force that kept one number for each atom would lose 0.4 MB with each Context.
-    repeats = {"OpenCL": 20, "CUDA": 60}.get(target.name, 200)
+    repeats = 20 if target.name == "OpenCL" else 200
     assert_flat_memory(target, use_a_context, repeats, 16 * MEGABYTE)
