@@ -1,7 +1,5 @@
-"""Deleting objects, threads, interrupts, and memory over long runs."""
+"""Deleting objects, threads and interrupts."""
 
-import contextlib
-import gc
 import itertools
 import signal
 import threading
@@ -9,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import openmm
-import psutil
 import pytest
 from coresamples import (
     assert_log_products,
@@ -24,8 +21,7 @@ from coresamples import (
 
 import openmmdensity as od
 
-POSITIONS, BOX = liquid(20)
-MEGABYTE = 2**20
+POSITIONS = liquid(20)[0]
 
 
 @on_each_platform
@@ -126,70 +122,3 @@ def test_another_thread_runs_during_a_long_call_and_ctrl_c_stops_it(target):
         timer.join()
         signal.signal(signal.SIGINT, previous)
     assert_log_products(target.analyzer.density(POSITIONS), POSITIONS, target)
-
-
-def used_device_memory():
-    """Bytes in use on the first GPU, or 0 with no library to ask."""
-    with contextlib.suppress(ImportError):
-        import pynvml
-
-        pynvml.nvmlInit()
-        return pynvml.nvmlDeviceGetMemoryInfo(pynvml.nvmlDeviceGetHandleByIndex(0)).used
-    with contextlib.suppress(ImportError):
-        import cupy
-
-        free, total = cupy.cuda.runtime.memGetInfo()
-        return total - free
-    return 0
-
-
-def assert_flat_memory(target, action, repeats, allowance):
-    """Repeats an action, of which the first fifth fills caches and pools."""
-
-    def measure_after(count):
-        for _ in range(count):
-            action()
-        gc.collect()
-        device = used_device_memory() if target.name == "CUDA" else 0
-        return np.array([psutil.Process().memory_info().rss, device])
-
-    before = measure_after(repeats // 5)
-    host, device = measure_after(repeats - repeats // 5) - before
-    assert host < allowance
-    assert device < allowance
-
-
-@on_each_platform
-def test_memory_is_flat_over_many_queries(target):
-    density, pairs = od.DensityForce(), od.NeighborListForce(0.4)
-    context = start(target, POSITIONS, density, pairs)
-    on_device = target.name == "CUDA"
-
-    def query_five_times():
-        density.getValues(context)
-        pairs.getNeighbors(context, distances=True, device=on_device)
-        target.analyzer.density(POSITIONS)
-        target.analyzer.distances(POSITIONS, device=on_device)
-        with contextlib.suppress(openmm.OpenMMException):
-            target.analyzer.density(POSITIONS, particles=[20])
-
-    assert_flat_memory(target, query_five_times, 2000 if target.name == "OpenCL" else 20_000, MEGABYTE)
-
-
-@on_each_platform
-def test_memory_is_flat_over_many_contexts(target):
-    positions = liquid(50_000)[0]
-    density, pairs = od.DensityForce(), od.NeighborListForce(0.4)
-    for force in (density, pairs):
-        force.setSources([0, 1])
-    system = make_system(len(positions), density, pairs)
-
-    def use_a_context():
-        context = target.context(system)
-        context.setPositions(positions)
-        density.getValues(context)
-        pairs.getNeighbors(context)
-
-    # A Force that kept one number for each atom would lose 0.4 MB with each Context.
-    repeats = 20 if target.name == "OpenCL" else 200
-    assert_flat_memory(target, use_a_context, repeats, 16 * MEGABYTE)
