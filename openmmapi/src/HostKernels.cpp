@@ -146,4 +146,37 @@ double HostDensityKernel::addBias(const Input& input, const BiasRequest& request
     return request.energy ? variables.sum(bias->energy) : 0;
 }
 
+void HostNeighborsKernel::setJob(std::shared_ptr<const NeighborJob> newJob) {
+    job = std::move(newJob);
+    gatherer.setPoints(job->points);
+}
+
+void HostPackedKernel::setPoints(std::shared_ptr<const PointSet> newPoints) {
+    points = std::move(newPoints);
+    gatherer.setPoints(*points);
+}
+
+void HostPackedKernel::computeDistances(const Input& input, const PackedRange& range, Results& results) {
+    void* distances = allocateOnHost(results, {"distances", range.type, {*range.count}}, Remedy::range);
+    std::vector<Vec3> positions;
+    gatherer.gather(input, 0, positions);
+    if (*range.count > 0)
+        fillDistances(positions, input.getLattice(0), range, distances);
+}
+
+void HostPackedKernel::computeTripletSums(const void* values, int numValues, const PackedRange& range,
+                                          Results& results) {
+    void* sums = allocateOnHost(results, {"sums", range.type, {*range.count}}, Remedy::range);
+    if (*range.count > 0)
+        fillTripletSums(values, numValues, range, sums);
+}
+
+void HostSearchKernel::addRows(const uint8_t* newRows, int64_t count) {
+    // Only a move to a larger array needs room for all the rows again.
+    const size_t size = rows.size() + count * length;
+    if (size > rows.capacity())
+        requireHostMemory(static_cast<double>(size), "the index", Remedy::index);
+    rows.insert(rows.end(), newRows, newRows + count * length);
+}
+
 } // namespace DensityPlugin

@@ -65,11 +65,6 @@ void copyRows(const KeptRows& kept, const int64_t* offsets, int32_t* indices) {
 
 } // namespace
 
-void CpuNeighborsKernel::setJob(std::shared_ptr<const NeighborJob> newJob) {
-    job = std::move(newJob);
-    gatherer.setPoints(job->points);
-}
-
 void CpuNeighborsKernel::computeNeighbors(const Input& input, const NeighborFields& fields, Results& results) {
     gatherer.gather(input, 0, positions);
     const Lattice& lattice = input.getLattice(0);

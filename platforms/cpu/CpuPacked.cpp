@@ -1,7 +1,6 @@
 // Packed distances and triplet sums. A task owns a range of the result, and finds its place from the first index.
 
 #include "CpuKernels.h"
-#include "openmmdensity/internal/Validation.h"
 #include <type_traits>
 
 namespace DensityPlugin {
@@ -66,15 +65,8 @@ void writeRange(const Workers& workers, const PackedRange& range, void* result, 
 
 } // namespace
 
-void CpuPackedKernel::setPoints(std::shared_ptr<const PointSet> newPoints) {
-    points = std::move(newPoints);
-    gatherer.setPoints(*points);
-}
-
-void CpuPackedKernel::computeDistances(const Input& input, const PackedRange& range, Results& results) {
-    void* distances = allocateOnHost(results, {"distances", range.type, {*range.count}}, Remedy::range);
-    std::vector<Vec3> positions;
-    gatherer.gather(input, 0, positions);
+void CpuPackedKernel::fillDistances(const std::vector<Vec3>& positions, const Lattice& lattice,
+                                    const PackedRange& range, void* distances) {
     const auto n = static_cast<int64_t>(points->particles.size());
     Coordinates x;
     for (int k = 0; k < 3; k++) {
@@ -82,9 +74,9 @@ void CpuPackedKernel::computeDistances(const Input& input, const PackedRange& ra
         for (int64_t i = 0; i < n; i++)
             x[k][i] = positions[points->particles[i]][k];
     }
-    const PlainLattice lattice = makePlain(input.getLattice(0));
+    const PlainLattice plain = makePlain(lattice);
     writeRange(workers, range, distances, [&](int64_t start, int64_t count, auto* destination) {
-        writeDistances(loops, x, n, lattice, start, count, destination);
+        writeDistances(loops, x, n, plain, start, count, destination);
     });
 }
 
@@ -101,9 +93,7 @@ void CpuPackedKernel::quantizeDistances(const Input& input, const std::vector<st
     });
 }
 
-void CpuPackedKernel::computeTripletSums(const void* values, int numValues, const PackedRange& range,
-                                         Results& results) {
-    void* sums = allocateOnHost(results, {"sums", range.type, {*range.count}}, Remedy::range);
+void CpuPackedKernel::fillTripletSums(const void* values, int numValues, const PackedRange& range, void* sums) {
     writeRange(workers, range, sums, [&](int64_t start, int64_t count, auto* destination) {
         using Number = std::remove_pointer_t<decltype(destination)>;
         writeTripletSums(static_cast<const Number*>(values), numValues, start, count, destination);

@@ -3,7 +3,6 @@
 
 #include "CpuKernels.h"
 #include "openmmdensity/Interrupt.h"
-#include "openmmdensity/internal/Validation.h"
 #include <mutex>
 
 namespace DensityPlugin {
@@ -48,17 +47,6 @@ private:
 };
 
 } // namespace
-
-void CpuSearchKernel::addRows(const uint8_t* newRows, int64_t count) {
-    const size_t size = rows.size() + count * length;
-    if (size > rows.capacity())
-        requireHostMemory(static_cast<double>(size), "the index", Remedy::index);
-    rows.insert(rows.end(), newRows, newRows + count * length);
-}
-
-void CpuSearchKernel::copyRows(uint8_t* destination) {
-    std::copy(rows.begin(), rows.end(), destination);
-}
 
 void CpuSearchKernel::search(const uint8_t* queries, int64_t numQueries, int k, uint64_t* keys) {
     const auto numRows = static_cast<int64_t>(rows.size()) / length;

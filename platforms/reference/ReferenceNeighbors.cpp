@@ -5,11 +5,6 @@
 
 namespace DensityPlugin {
 
-void ReferenceNeighborsKernel::setJob(std::shared_ptr<const NeighborJob> newJob) {
-    job = std::move(newJob);
-    gatherer.setPoints(job->points);
-}
-
 void ReferenceNeighborsKernel::computeNeighbors(const Input& input, const NeighborFields& fields, Results& results) {
     std::vector<Vec3> positions;
     gatherer.gather(input, 0, positions);

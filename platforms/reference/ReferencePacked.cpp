@@ -1,6 +1,5 @@
 #include "ReferenceKernels.h"
 #include "openmmdensity/Interrupt.h"
-#include "openmmdensity/internal/Validation.h"
 #include <cmath>
 
 namespace DensityPlugin {
@@ -38,21 +37,12 @@ void writeTripletSums(const Number* values, int n, const PackedRange& range, Num
 
 } // namespace
 
-void ReferencePackedKernel::setPoints(std::shared_ptr<const PointSet> newPoints) {
-    points = std::move(newPoints);
-    gatherer.setPoints(*points);
-}
-
-void ReferencePackedKernel::computeDistances(const Input& input, const PackedRange& range, Results& results) {
-    void* distances = allocateOnHost(results, {"distances", range.type, {*range.count}}, Remedy::range);
-    std::vector<Vec3> positions;
-    gatherer.gather(input, 0, positions);
-    if (*range.count == 0)
-        return;
+void ReferencePackedKernel::fillDistances(const std::vector<Vec3>& positions, const Lattice& lattice,
+                                          const PackedRange& range, void* distances) {
     if (range.type == DataType::Float32)
-        writeDistances(positions, points->particles, input.getLattice(0), range, static_cast<float*>(distances));
+        writeDistances(positions, points->particles, lattice, range, static_cast<float*>(distances));
     else
-        writeDistances(positions, points->particles, input.getLattice(0), range, static_cast<double*>(distances));
+        writeDistances(positions, points->particles, lattice, range, static_cast<double*>(distances));
 }
 
 void ReferencePackedKernel::quantizeDistances(const Input& input, const std::vector<std::array<int, 2>>& pairs,
@@ -66,11 +56,7 @@ void ReferencePackedKernel::quantizeDistances(const Input& input, const std::vec
     }
 }
 
-void ReferencePackedKernel::computeTripletSums(const void* values, int numValues, const PackedRange& range,
-                                               Results& results) {
-    void* sums = allocateOnHost(results, {"sums", range.type, {*range.count}}, Remedy::range);
-    if (*range.count == 0)
-        return;
+void ReferencePackedKernel::fillTripletSums(const void* values, int numValues, const PackedRange& range, void* sums) {
     if (range.type == DataType::Float32)
         writeTripletSums(static_cast<const float*>(values), numValues, range, static_cast<float*>(sums));
     else

@@ -1,18 +1,8 @@
 #include "ReferenceKernels.h"
 #include "openmmdensity/Interrupt.h"
-#include "openmmdensity/internal/Validation.h"
 #include <algorithm>
 
 namespace DensityPlugin {
-
-void ReferenceSearchKernel::addRows(const uint8_t* newRows, int64_t count) {
-    requireHostMemory(static_cast<double>(rows.size() + count * length), "the index", Remedy::index);
-    rows.insert(rows.end(), newRows, newRows + count * length);
-}
-
-void ReferenceSearchKernel::copyRows(uint8_t* destination) {
-    std::copy(rows.begin(), rows.end(), destination);
-}
 
 void ReferenceSearchKernel::search(const uint8_t* queries, int64_t numQueries, int k, uint64_t* keys) {
     std::vector<uint64_t> allKeys(rows.size() / length);

@@ -59,4 +59,48 @@ private:
     std::shared_ptr<const Bias> bias;
 };
 
+class HostNeighborsKernel : public CalcNeighborsKernel {
+public:
+    HostNeighborsKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
+        : CalcNeighborsKernel(platform), gatherer(context) {}
+
+    void setJob(std::shared_ptr<const NeighborJob> newJob) override;
+
+protected:
+    HostGather gatherer;
+    std::shared_ptr<const NeighborJob> job;
+};
+
+class HostPackedKernel : public CalcPackedKernel {
+public:
+    HostPackedKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
+        : CalcPackedKernel(platform), gatherer(context) {}
+
+    void setPoints(std::shared_ptr<const PointSet> newPoints) override;
+    void computeDistances(const Input& input, const PackedRange& range, Results& results) override;
+    void computeTripletSums(const void* values, int numValues, const PackedRange& range, Results& results) override;
+
+protected:
+    /** These fill a range that is not empty. The untyped arrays have the range's type. */
+    virtual void fillDistances(const std::vector<Vec3>& positions, const Lattice& lattice, const PackedRange& range,
+                               void* distances) = 0;
+    virtual void fillTripletSums(const void* values, int numValues, const PackedRange& range, void* sums) = 0;
+
+    HostGather gatherer;
+    std::shared_ptr<const PointSet> points;
+};
+
+class HostSearchKernel : public SearchRowsKernel {
+public:
+    HostSearchKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& /*context*/) : SearchRowsKernel(platform) {}
+
+    void initialize(int rowLength) override { length = rowLength; }
+    void addRows(const uint8_t* newRows, int64_t count) override;
+    void copyRows(uint8_t* destination) override { std::copy(rows.begin(), rows.end(), destination); }
+
+protected:
+    int64_t length = 0;
+    std::vector<uint8_t> rows;
+};
+
 } // namespace DensityPlugin
