@@ -44,12 +44,18 @@ void CommonPackedKernel::produce(const char* name, const PackedRange& range, Res
 void CommonPackedKernel::computeDistances(const Input& input, const PackedRange& range, Results& results) {
     const DeviceScope scope(*device);
     const double noCutoff = std::numeric_limits<double>::infinity();
-    points.gather.withOffsets(input, true, true, [&] { points.placeForTiles(input, 0, 1, noCutoff, 0); });
+    const bool isFromPoints = range.type == DataType::Float32;
+    points.gather.withOffsets(input, true, true, [&] {
+        if (isFromPoints)
+            points.placeForTiles(input, 0, 1, noCutoff, 0);
+        else
+            points.gatherOnly(input, 0, 1, 0);
+    });
     device->finish();
     points.requireFinite(input, 0, 1, 0);
     const int n = points.getNumParticles();
     const KernelName name = inPacked("writeDistances", range.type,
-                                     points.getDefines() + defineIf(range.type == DataType::Float32, "FROM_POINTS") +
+                                     points.getDefines() + defineIf(isFromPoints, "FROM_POINTS") +
                                          defineIf(input.getLattice(0).getNumPeriodic() > 0, "PERIODIC"));
     produce("distances", range, results, [&](int64_t start, int64_t count, Memory& memory) {
         const auto firstRow = static_cast<int>(indexToPair(start, n)[0]);
