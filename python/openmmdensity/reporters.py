@@ -182,8 +182,11 @@ class DensityReporter(_Reporter[DensityForce]):
         return self._force.getValues(context)
 
     def _write(self, writer: files.Writer, step: int, time: float, simulation: app.Simulation, state: State) -> None:
-        values = self._force.startValues(simulation.context)
-        self._store(step, lambda: writer.append(step, time, values=values()))
+        if self._background is None:
+            writer.append(step, time, values=self._query(simulation.context))
+        else:
+            values = self._force.startValues(simulation.context)
+            self._store(step, lambda: writer.append(step, time, values=values()))
 
 
 class NeighborListReporter(_Reporter[NeighborListForce]):
