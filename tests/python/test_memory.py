@@ -115,7 +115,7 @@ def test_memory_is_flat_over_many_contexts(target):
 
     repeats = 20 if target.name == "OpenCL" else 200
     heap, cuda = measure_growth(target, use_a_context, repeats)
-    # What OpenMM and the driver lose without Forces does not count. On PoCL that is 1.6 MB for each Context.
+    # What OpenMM and the driver lose without Forces does not count. On PoCL that is 32 bytes for each atom.
     heap -= measure_growth(target, lambda: target.context(bare_system).setPositions(positions), repeats)[0]
     # A Force that kept one double for each atom would lose 0.4 MB with each Context, and 6 MB or more in all.
     assert heap < 2 * MEGABYTE
