@@ -11,19 +11,34 @@ else()
     set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
 
+# Sets `result` to the files of these patterns in this folder and below. A new consumer thus needs no line of CMake.
+function(find_sources result)
+    file(GLOB_RECURSE files CONFIGURE_DEPENDS ${ARGN})
+    set(${result} ${files} PARENT_SCOPE)
+endfunction()
+
 function(configure_density_target target)
     target_compile_features(${target} PUBLIC cxx_std_17)
     # Fused multiply-adds would make platforms disagree about pairs at the cutoff.
     target_compile_options(${target} PRIVATE -Wall -Wextra -ffp-contract=off -fno-math-errno)
+    target_include_directories(${target} PRIVATE
+        "${PROJECT_SOURCE_DIR}/openmmapi/src" "${PROJECT_SOURCE_DIR}/openmmapi/measures" "${PROJECT_SOURCE_DIR}/platforms")
     set_target_properties(${target} PROPERTIES
         CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON INSTALL_RPATH "$ORIGIN;$ORIGIN/..")
+endfunction()
+
+# Parsing OpenMM's headers and the standard library's is most of the time that a source file takes to compile.
+function(precompile_openmm target)
+    target_precompile_headers(${target} PRIVATE
+        <algorithm> <cmath> <functional> <future> <map> <memory> <numeric> <optional> <sstream> <unordered_map>
+        <openmm/Context.h> <openmm/Platform.h> <openmm/internal/ContextImpl.h> ${ARGN})
 endfunction()
 
 # A library that gives one of OpenMM's platforms the kernels. DENSITY_PLUGINS, a global property, lists them.
 function(add_density_plugin target)
     add_library(${target} SHARED ${ARGN})
     configure_density_target(${target})
-    target_link_libraries(${target} PRIVATE OpenMMDensity)
+    target_link_libraries(${target} PRIVATE OpenMMDensity DensityHost)
     set_target_properties(${target} PROPERTIES
         CXX_VISIBILITY_PRESET hidden
         LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/plugins")

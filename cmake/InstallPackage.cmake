@@ -3,7 +3,7 @@
 include(CMakePackageConfigHelpers)
 set(package_dir lib/cmake/OpenMMDensity)
 
-install(DIRECTORY openmmapi/include/ DESTINATION include PATTERN internal EXCLUDE)
+install(DIRECTORY openmmapi/include/ DESTINATION include)
 install(EXPORT OpenMMDensityTargets NAMESPACE OpenMMDensity:: DESTINATION ${package_dir})
 
 get_filename_component(openmm_prefix "${OpenMM_LIBRARY}/../.." ABSOLUTE)

@@ -1,3 +1,4 @@
+add_subdirectory(host)
 add_subdirectory(reference)
 add_subdirectory(cpu)
 add_subdirectory(common)

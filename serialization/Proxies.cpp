@@ -4,7 +4,7 @@
 #include "openmm/serialization/SerializationProxy.h"
 #include "openmmdensity/DensityForce.h"
 #include "openmmdensity/NeighborListForce.h"
-#include "openmmdensity/internal/Validation.h"
+#include "support/Errors.h"
 #include <locale>
 
 namespace DensityPlugin {

@@ -1,5 +1,5 @@
-#include "CommonKernels.h"
-#include "openmmdensity/internal/Factory.h"
+#include "density/CommonDensityKernel.h"
+#include "support/KernelRegistry.h"
 
 namespace DensityPlugin {
 

@@ -1,25 +1,17 @@
-add_density_plugin(OpenMMDensityCPU
-    CellList.cpp
-    CpuDensity.cpp
-    CpuGrid.cpp
-    CpuNeighbors.cpp
-    CpuPacked.cpp
-    CpuPlugin.cpp
-    CpuSearch.cpp
-    DoubleRows.cpp
-    InstructionSets.cpp
-    PairSums.cpp
-    SymmetricProduct.cpp
-    TileLister.cpp
-    Tiling.cpp
-    Workers.cpp)
+find_sources(sources *.cpp)
+find_sources(loop_sources simd/*.cpp)
+list(REMOVE_ITEM sources ${loop_sources})
+add_density_plugin(OpenMMDensityCPU ${sources})
+precompile_openmm(OpenMMDensityCPU)
+target_include_directories(OpenMMDensityCPU PRIVATE .)
 
 # Release builds at -O2 would leave the plain loops scalar.
 target_compile_options(OpenMMDensityCPU PRIVATE -ftree-vectorize)
 
 # The inner loops, compiled once for each instruction set. `table` names the only symbol that each copy exports.
 function(add_cpu_loops table lanes)
-    add_library(${table} OBJECT simd/Loops.cpp)
+    add_library(${table} OBJECT ${loop_sources})
+    target_include_directories(${table} PRIVATE .)
     configure_density_target(${table})
     set_target_properties(${table} PROPERTIES CXX_VISIBILITY_PRESET hidden)
     target_compile_definitions(${table} PRIVATE DENSITY_LOOPS=${table} DENSITY_LANES=${lanes})

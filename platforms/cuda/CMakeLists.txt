@@ -15,7 +15,5 @@ if(NOT EXISTS "${DENSITY_CUDA_INCLUDE_DIR}/cuda.h")
     return()
 endif()
 
-add_gpu_plugin(CUDA
-    SOURCES CudaDevice.cpp CudaQueue.cpp CudaTransfers.cpp KernelChains.cpp SharedMemory.cpp
-    KERNELS kernels/sortChunk.cc kernels/symmetricProduct.cc kernels/team.cc)
+add_gpu_plugin(CUDA)
 target_include_directories(OpenMMDensityCUDA SYSTEM PRIVATE "${DENSITY_CUDA_INCLUDE_DIR}")

@@ -1,10 +1,10 @@
 // The CUDA platform. OpenMM compiles the kernels, and they are launched here, in any size and on a stream of choice.
 
-#include "CommonKernels.h"
+#include "density/CommonDensityKernel.h"
 #include "CudaQueue.h"
 #include "CudaTransfers.h"
 #include "SharedMemory.h"
-#include "openmmdensity/internal/Factory.h"
+#include "support/KernelRegistry.h"
 
 namespace DensityPlugin {
 

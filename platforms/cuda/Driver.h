@@ -2,8 +2,8 @@
 
 // Small owners of the CUDA driver's objects.
 
-#include "Device.h"
-#include "openmmdensity/internal/Validation.h"
+#include "runtime/Device.h"
+#include "support/Errors.h"
 #include <cuda.h>
 
 namespace DensityPlugin {

@@ -1,3 +1,1 @@
-add_gpu_plugin(OpenCL
-    SOURCES OpenCLPlugin.cpp
-    KERNELS kernels/copy.cc kernels/sortChunk.cc kernels/team.cc)
+add_gpu_plugin(OpenCL)

@@ -1,9 +1,9 @@
 // The OpenCL platform. It uses nothing but OpenMM's ComputeContext, so it builds without OpenCL's headers.
 
-#include "CommonKernels.h"
+#include "density/CommonDensityKernel.h"
 #include "openmm/opencl/OpenCLPlatform.h"
-#include "openmmdensity/internal/Factory.h"
-#include "openmmdensity/internal/Validation.h"
+#include "support/KernelRegistry.h"
+#include "support/Errors.h"
 
 namespace DensityPlugin {
 

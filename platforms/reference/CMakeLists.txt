@@ -1,6 +1,3 @@
-add_density_plugin(OpenMMDensityReference
-    ReferenceDensity.cpp
-    ReferenceNeighbors.cpp
-    ReferencePacked.cpp
-    ReferencePlugin.cpp
-    ReferenceSearch.cpp)
+find_sources(sources *.cpp)
+add_density_plugin(OpenMMDensityReference ${sources})
+precompile_openmm(OpenMMDensityReference)

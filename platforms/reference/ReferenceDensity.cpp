@@ -1,6 +1,6 @@
 #include "ReferenceKernels.h"
 #include "openmmdensity/Interrupt.h"
-#include "openmmdensity/internal/Formulas.h"
+#include "density/Formulas.h"
 
 namespace DensityPlugin {
 

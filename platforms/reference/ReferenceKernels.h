@@ -2,7 +2,7 @@
 
 // The Reference platform: each definition as a plain loop over all pairs, in double precision.
 
-#include "openmmdensity/internal/HostKernels.h"
+#include "host/HostDensityKernel.h"
 
 namespace DensityPlugin {
 

@@ -1,7 +1,7 @@
 #include "ReferenceKernels.h"
 #include "openmmdensity/Interrupt.h"
-#include "openmmdensity/internal/NeighborPairs.h"
-#include "openmmdensity/internal/Validation.h"
+#include "neighbors/NeighborPairs.h"
+#include "support/Errors.h"
 
 namespace DensityPlugin {
 

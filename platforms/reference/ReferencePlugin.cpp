@@ -1,5 +1,5 @@
 #include "ReferenceKernels.h"
-#include "openmmdensity/internal/Factory.h"
+#include "support/KernelRegistry.h"
 
 using namespace DensityPlugin;
 

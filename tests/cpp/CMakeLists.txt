@@ -3,29 +3,16 @@ find_path(GTEST_INCLUDE_DIR gtest/gtest.h REQUIRED)
 find_library(GTEST_STATIC_LIBRARY NAMES libgtest.a gtest REQUIRED)
 find_package(Threads REQUIRED)
 
-add_executable(TestOpenMMDensity
-    support/BruteForce.cpp
-    support/Checks.cpp
-    support/Main.cpp
-    support/Scene.cpp
-    support/Simulation.cpp
-    TestAverages.cpp
-    TestBadInput.cpp
-    TestBias.cpp
-    TestDensity.cpp
-    TestForces.cpp
-    TestNeighbors.cpp
-    TestPacked.cpp
-    TestProperties.cpp
-    TestSearch.cpp
-    TestSerialization.cpp)
+find_sources(sources *.cpp)
+add_executable(TestOpenMMDensity ${sources})
+precompile_openmm(TestOpenMMDensity <gtest/gtest.h>)
 configure_density_target(TestOpenMMDensity)
 target_include_directories(TestOpenMMDensity SYSTEM PRIVATE "${GTEST_INCLUDE_DIR}")
 target_link_libraries(TestOpenMMDensity PRIVATE OpenMMDensity "${GTEST_STATIC_LIBRARY}" Threads::Threads)
-# The heavy loops are all in support/. The cases compile twice as fast with less optimisation.
-get_target_property(cases TestOpenMMDensity SOURCES)
-list(FILTER cases EXCLUDE REGEX "^support/")
-set_source_files_properties(${cases} PROPERTIES COMPILE_OPTIONS -Og)
+# The cases compile twice as fast with less optimisation. The heavy loops are all in the brute force.
+target_compile_options(TestOpenMMDensity PRIVATE -Og)
+find_sources(brute_force support/Brute*.cpp)
+set_source_files_properties(${brute_force} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 # Environment variables of the same names, without DEFAULT_, override these folders.
 set_source_files_properties(support/Main.cpp PROPERTIES COMPILE_DEFINITIONS
     "DEFAULT_OPENMM_PLUGIN_DIR=\"${OpenMM_PLUGIN_DIR}\";DEFAULT_DENSITY_PLUGIN_DIR=\"${PROJECT_BINARY_DIR}/plugins\";DEFAULT_DENSITY_TEST_DATA=\"${CMAKE_CURRENT_SOURCE_DIR}/data\"")

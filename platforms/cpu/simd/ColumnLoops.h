@@ -2,7 +2,7 @@
 
 // Points brought into a tile's float coordinates, and their separations from a row.
 
-#include "../Loops.h"
+#include "Loops.h"
 #include "Vectors.h"
 
 namespace DensityPlugin {

@@ -2,7 +2,7 @@
 
 // Distances in double precision, and between rows of bytes.
 
-#include "../Loops.h"
+#include "Loops.h"
 #include "Vectors.h"
 
 namespace DensityPlugin {

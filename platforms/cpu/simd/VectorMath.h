@@ -3,7 +3,7 @@
 // The elementary functions that Formulas needs, to within a few units of a float's last place.
 
 #include "Vectors.h"
-#include "openmmdensity/internal/Formulas.h"
+#include "density/Formulas.h"
 
 namespace DensityPlugin {
 namespace {

@@ -1,0 +1,140 @@
+#include "openmmdensity/DensityForce.h"
+#include "ForceImpls.h"
+#include "support/Errors.h"
+#include <algorithm>
+#include <cmath>
+
+namespace DensityPlugin {
+
+namespace {
+
+template <class Parameters>
+bool hasName(const Parameters& parameters, const std::string& name) {
+    return std::any_of(parameters.begin(), parameters.end(), [&](const auto& entry) { return entry.first == name; });
+}
+
+template <class Parameters>
+auto& getEntry(Parameters& parameters, int index) {
+    if (index < 0 || index >= static_cast<int>(parameters.size()))
+        fail("parameter index ", index, " is out of range for ", parameters.size(), " parameters");
+    return parameters[index];
+}
+
+void requireFiniteDefault(const std::string& name, double value) {
+    if (!std::isfinite(value))
+        fail("the default value of '", name, "' must be finite, got ", value);
+}
+
+DensityForceImpl& asDensityImpl(OpenMM::ForceImpl& impl) {
+    return dynamic_cast<DensityForceImpl&>(impl);
+}
+
+} // namespace
+
+DensityForce::DensityForce(Measure measure, bool periodic) : SelectionForce(periodic), measure(std::move(measure)) {
+    setName("DensityForce");
+}
+
+void DensityForce::setRadii(std::optional<std::vector<double>> radii) {
+    if (radii)
+        requireRadii(*radii);
+    selection.radii = std::move(radii);
+}
+
+std::vector<double> DensityForce::getValues(OpenMM::Context& context) const {
+    std::vector<double> values;
+    getValues(context, VectorResults().bind("values", values));
+    return values;
+}
+
+void DensityForce::getValues(OpenMM::Context& context, Results& results) const {
+    DensityForceImpl& impl = asDensityImpl(getImplInContext(context));
+    impl.getQueries().getKernel()->computeValues(impl.getInput(), results);
+}
+
+std::shared_future<std::vector<double>> DensityForce::startValues(OpenMM::Context& context) const {
+    DensityForceImpl& impl = asDensityImpl(getImplInContext(context));
+    return impl.getQueries().getKernel()->startValues(impl.getInput());
+}
+
+std::vector<double> DensityForce::getValuesAt(OpenMM::Context& context, const std::vector<Vec3>& points) const {
+    std::vector<double> values;
+    getValuesAt(context, points, VectorResults().bind("values", values));
+    return values;
+}
+
+void DensityForce::getValuesAt(OpenMM::Context& context, const std::vector<Vec3>& points, Results& results) const {
+    DensityForceImpl& impl = asDensityImpl(getImplInContext(context));
+    impl.getQueries().computeAt(impl.getInput(), points, results);
+}
+
+void DensityForce::getValuesOnGrid(OpenMM::Context& context, const Grid& grid, Results& results) const {
+    DensityForceImpl& impl = asDensityImpl(getImplInContext(context));
+    impl.getQueries().computeOnGrid(impl.getInput(), grid, results);
+}
+
+void DensityForce::setAveragingInterval(int steps) {
+    if (steps < 0)
+        fail("the averaging interval must be a number of steps, or 0 for none, got ", steps);
+    averaging.interval = steps;
+}
+
+void DensityForce::setMovingAverageWeights(double alpha, double beta) {
+    if (!(alpha > 0 && std::isfinite(alpha) && beta >= 0 && beta <= 1))
+        fail("alpha must be positive and beta must lie between 0 and 1, got alpha = ", alpha, " and beta = ", beta);
+    averaging.alpha = alpha;
+    averaging.beta = beta;
+}
+
+Averages DensityForce::getAverages(OpenMM::Context& context) const {
+    return asDensityImpl(getImplInContext(context)).getAverages();
+}
+
+void DensityForce::resetAverages(OpenMM::Context& context) const {
+    asDensityImpl(getImplInContext(context)).resetAverages();
+}
+
+void DensityForce::requireNewName(const std::string& name) const {
+    if (name.empty() || name == "rho" || hasName(energy.globalParameters, name) ||
+        hasName(energy.perParticleParameters, name))
+        fail("the parameter name '", name, "' is empty or already in use");
+}
+
+int DensityForce::addGlobalParameter(const std::string& name, double defaultValue) {
+    requireNewName(name);
+    requireFiniteDefault(name, defaultValue);
+    energy.globalParameters.emplace_back(name, defaultValue);
+    return static_cast<int>(energy.globalParameters.size()) - 1;
+}
+
+void DensityForce::setGlobalParameterDefaultValue(int index, double defaultValue) {
+    auto& [name, value] = getEntry(energy.globalParameters, index);
+    requireFiniteDefault(name, defaultValue);
+    value = defaultValue;
+}
+
+int DensityForce::addPerParticleParameter(const std::string& name, std::vector<double> values) {
+    requireNewName(name);
+    requireFinite(name, values);
+    energy.perParticleParameters.emplace_back(name, std::move(values));
+    return static_cast<int>(energy.perParticleParameters.size()) - 1;
+}
+
+void DensityForce::setPerParticleParameterValues(int index, std::vector<double> values) {
+    auto& entry = getEntry(energy.perParticleParameters, index);
+    requireFinite(entry.first, values);
+    entry.second = std::move(values);
+}
+
+void DensityForce::addEnergyParameterDerivative(const std::string& name) {
+    if (!hasName(energy.globalParameters, name))
+        fail("'", name, "' is not a global parameter of this Force; call addGlobalParameter first");
+    if (std::find(energy.derivatives.begin(), energy.derivatives.end(), name) == energy.derivatives.end())
+        energy.derivatives.push_back(name);
+}
+
+OpenMM::ForceImpl* DensityForce::createImpl() const {
+    return new DensityForceImpl(*this);
+}
+
+} // namespace DensityPlugin

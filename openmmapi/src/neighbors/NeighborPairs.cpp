@@ -1,0 +1,85 @@
+#include "NeighborPairs.h"
+#include "support/Errors.h"
+#include <cmath>
+#include <iomanip>
+
+namespace DensityPlugin {
+
+std::vector<ArraySpec> describeEntryArrays(int64_t numEntries, const NeighborFields& fields, int dimensions) {
+    std::vector<ArraySpec> specs = {{"indices", DataType::Int32, {numEntries}}};
+    if (fields.distances)
+        specs.push_back({"distances", DataType::Float64, {numEntries}});
+    if (fields.vectors)
+        specs.push_back({"vectors", DataType::Float64, {numEntries, dimensions}});
+    if (fields.shifts)
+        specs.push_back({"shifts", DataType::Int32, {numEntries, dimensions}});
+    return specs;
+}
+
+double countEntryBytes(double numEntries, const NeighborFields& fields, int dimensions) {
+    double bytes = 0;
+    for (const ArraySpec& spec : describeEntryArrays(1, fields, dimensions))
+        bytes += spec.getBytes() * numEntries;
+    return bytes;
+}
+
+std::string describeList(double numEntries, bool isEstimate) {
+    std::ostringstream text;
+    text << "a neighbor list of " << (isEstimate ? "about " : "") << std::fixed << std::setprecision(0) << numEntries
+         << " pairs";
+    return text.str();
+}
+
+int64_t getSampledRow(int k, int64_t numRows) {
+    return (2 * k + 1) * numRows / (int64_t{2} * NUM_SAMPLED_ROWS);
+}
+
+void refuseHopelessList(const NeighborJob& job, size_t numImages, const NeighborFields& fields, int dimensions,
+                        const std::function<int64_t(int64_t row)>& countRow) {
+    const auto numRows = static_cast<int64_t>(job.points.particles.size());
+    const double mostEntries =
+        static_cast<double>(numRows) * static_cast<double>(job.points.sources.size()) * static_cast<double>(numImages);
+    if (numRows <= NUM_SAMPLED_ROWS || countEntryBytes(mostEntries, fields, dimensions) <= ALWAYS_AVAILABLE)
+        return;
+    double estimate = 0;
+    for (int k = 0; k < NUM_SAMPLED_ROWS; k++)
+        estimate += static_cast<double>(countRow(getSampledRow(k, numRows)) * numRows) / NUM_SAMPLED_ROWS;
+    const double bytes = countEntryBytes(estimate, fields, dimensions);
+    if (bytes > ALWAYS_AVAILABLE && bytes > ESTIMATE_MARGIN * getAvailableHostMemory())
+        requireHostMemory(bytes, describeList(estimate, true), Remedy::neighbors);
+}
+
+void failShiftOverflow(int atom) {
+    fail("particle ", atom, " is more than 2^31 box lengths from a neighbor, so its shift does not fit 32 bits; ",
+         "wrap the positions, or do not ask for shifts");
+}
+
+HostEntries::HostEntries(Results& results, int64_t numEntries, const NeighborFields& fields, int dimensions)
+    : dimensions(dimensions) {
+    const auto count = static_cast<double>(numEntries);
+    requireHostMemory(countEntryBytes(count, fields, dimensions), describeList(count, false), Remedy::neighbors);
+    std::map<std::string, void*> arrays;
+    for (const ArraySpec& spec : describeEntryArrays(numEntries, fields, dimensions))
+        arrays[spec.name] = allocateOnHost(results, spec, Remedy::neighbors);
+    indices = static_cast<int32_t*>(arrays["indices"]);
+    distances = static_cast<double*>(arrays["distances"]);
+    vectors = static_cast<double*>(arrays["vectors"]);
+    shifts = static_cast<int32_t*>(arrays["shifts"]);
+}
+
+void HostEntries::write(int64_t entry, int j, const Vec3& shift, const Vec3& vector) const {
+    indices[entry] = j;
+    if (distances != nullptr)
+        distances[entry] = std::sqrt(vector.dot(vector));
+    for (int k = 0; k < dimensions; k++) {
+        if (vectors != nullptr)
+            vectors[entry * dimensions + k] = vector[k];
+        if (shifts != nullptr) {
+            if (std::abs(shift[k]) > std::numeric_limits<int32_t>::max())
+                failShiftOverflow(j);
+            shifts[entry * dimensions + k] = static_cast<int32_t>(shift[k]);
+        }
+    }
+}
+
+} // namespace DensityPlugin

@@ -1,0 +1,79 @@
+#pragma once
+
+// The definition of a neighbor list's entries, and the allocation of its arrays.
+
+#include "openmmdensity/NeighborList.h"
+#include "density/DensitySettings.h"
+#include "geometry/Lattice.h"
+
+namespace DensityPlugin {
+
+/** Decides in double precision which images of a source belong in a particle's row. */
+class PairJudge {
+public:
+    PairJudge(const NeighborJob& job, const Lattice& lattice)
+        : job(job), lattice(lattice), offsets(lattice.listImageOffsets(job.cutoff)) {}
+
+    /** The most entries that one source can make in a row. */
+    size_t getNumImages() const { return offsets.size(); }
+
+    /** Calls visit(shift, vector) for each entry that source j makes in the row of particle i, ascending by shift. */
+    template <class Visit>
+    void forEachImage(int i, int j, const Vec3& xi, const Vec3& xj, Visit&& visit) const {
+        if (i == j ? !job.points.groups.empty() : job.points.getKey(i) == job.points.getKey(j))
+            return;
+        if (job.belongsToOtherRow(i, j))
+            return;
+        const Vec3 delta = xj - xi;
+        const Vec3 base = lattice.roundingShift(delta);
+        // The offsets come in opposite pairs, so the middle one is zero and those after it are positive.
+        const size_t zero = offsets.size() / 2;
+        for (size_t k = (i == j && job.half) ? zero : 0; k < offsets.size(); k++) {
+            const Vec3 shift = base + offsets[k];
+            const Vec3 vector = lattice.applyShift(delta, shift);
+            if (vector.dot(vector) < job.threshold && (i != j || k != zero))
+                visit(shift, vector);
+        }
+    }
+
+private:
+    const NeighborJob& job;
+    const Lattice& lattice;
+    std::vector<Vec3> offsets;
+};
+
+/** The arrays with one element for each entry, indices first. */
+std::vector<ArraySpec> describeEntryArrays(int64_t numEntries, const NeighborFields& fields, int dimensions);
+/** The size of all of those arrays. */
+double countEntryBytes(double numEntries, const NeighborFields& fields, int dimensions);
+/** "A neighbor list of 123 pairs", for messages. */
+std::string describeList(double numEntries, bool isEstimate);
+
+/** How many rows are counted to estimate a list's size, and how far past the memory an estimate must lie to count. */
+constexpr int NUM_SAMPLED_ROWS = 128;
+constexpr double ESTIMATE_MARGIN = 2;
+
+/** The k-th of the rows that are sampled. */
+int64_t getSampledRow(int k, int64_t numRows);
+/** Fails, after counting only a sample of its rows, if a list clearly cannot fit in host memory. */
+void refuseHopelessList(const NeighborJob& job, size_t numImages, const NeighborFields& fields, int dimensions,
+                        const std::function<int64_t(int64_t row)>& countRow);
+
+[[noreturn]] void failShiftOverflow(int atom);
+
+/** The entry arrays of a list in host memory. Those not asked for are null. */
+struct HostEntries {
+    /** Fails if they would not fit. */
+    HostEntries(Results& results, int64_t numEntries, const NeighborFields& fields, int dimensions);
+
+    /** Writes all the fields of one entry. Fails if a shift is asked for and does not fit 32 bits. */
+    void write(int64_t entry, int j, const Vec3& shift, const Vec3& vector) const;
+
+    int dimensions;
+    int32_t* indices = nullptr;
+    double* distances = nullptr;
+    double* vectors = nullptr;
+    int32_t* shifts = nullptr;
+};
+
+} // namespace DensityPlugin

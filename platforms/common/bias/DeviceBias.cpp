@@ -1,0 +1,154 @@
+#include "DeviceBias.h"
+#include "openmm/VerletIntegrator.h"
+#include "support/Errors.h"
+#include <algorithm>
+
+namespace DensityPlugin {
+
+namespace {
+
+/** The sums of an atom in forceSums.cc. */
+constexpr int64_t FORCE_SUMS_SIZE = 4 * sizeof(int64_t);
+
+/**
+ * CustomCVForce and ATMForce evaluate a copy of the Force in an inner Context, which gets wrapped positions and not the
+ * offsets that would undo the wrapping. Both give it a VerletIntegrator with a step of 1 ps. A user's own Context that
+ * looks like that loses nothing but some reordering.
+ */
+bool isInnerContext(OpenMM::ComputeContext& context) {
+    const auto* verlet = dynamic_cast<const OpenMM::VerletIntegrator*>(&context.getContextImpl()->getIntegrator());
+    return verlet != nullptr && verlet->getStepSize() == 1.0;
+}
+
+/** Chains atoms together. The outer Context adopts this, and wraps them as one molecule, which keeps their distances.
+ */
+class OneMolecule : public OpenMM::ComputeForceInfo {
+public:
+    explicit OneMolecule(std::vector<int> atoms) : atoms(std::move(atoms)) {}
+    int getNumParticleGroups() override { return std::max(0, static_cast<int>(atoms.size()) - 1); }
+    void getParticlesInGroup(int index, std::vector<int>& particles) override {
+        particles = {atoms[index], atoms[index + 1]};
+    }
+
+private:
+    std::vector<int> atoms;
+};
+
+/** COMPUTE_BIAS of rowValues.cc. `energies` holds an array for the energy, then one for each derivative. */
+std::string defineBias(OpenMM::ComputeContext& context, const Bias& bias) {
+    std::map<std::string, std::string> variables = {{"rho", "rho"}};
+    for (const auto& [name, value] : bias.definition.globalParameters)
+        variables[name] = "((double)globals[" + std::to_string(context.registerGlobalParam(name)) + "])";
+    int index = 0;
+    for (const auto& parameter : bias.definition.perParticleParameters)
+        variables[parameter.first] = "parameters[" + std::to_string(index++) + " * (mm_long)numPositions + atom]";
+    std::map<std::string, Lepton::ParsedExpression> expressions = {{"weight = ", bias.slope.getParsed()},
+                                                                   {"energies[row] = ", bias.energy.getParsed()}};
+    index = 1;
+    for (const Expression& slope : bias.parameterSlopes)
+        expressions["energies[" + std::to_string(index++) + " * (mm_long)numRows + row] = "] = slope.getParsed();
+    return defineIf(true, "TO_BIAS") +
+           defineIf(true, "COMPUTE_BIAS", generateCode(context, expressions, variables, "double"));
+}
+
+} // namespace
+
+class DeviceBias::EndOfEvaluation : public OpenMM::ComputeContext::ForcePostComputation {
+public:
+    explicit EndOfEvaluation(DeviceBias& bias) : bias(bias) {}
+    double computeForceAndEnergy(bool /*includeForces*/, bool /*includeEnergy*/, int /*groups*/) override {
+        bias.end();
+        return 0;
+    }
+
+private:
+    DeviceBias& bias;
+};
+
+DeviceBias::DeviceBias(Device& device, DensitySums& sums, const Bias& bias, bool periodic)
+    : device(device), sums(sums), defines(defineBias(device.getContext(), bias)),
+      derivatives(bias.definition.derivatives) {
+    OpenMM::ComputeContext& context = device.getContext();
+    for (OpenMM::ComputeContext* each : context.getAllContexts())
+        for (const std::string& name : derivatives)
+            each->addEnergyParameterDerivative(name);
+    if (isInnerContext(context)) {
+        keptTogether = periodic ? std::vector<int>() : sums.getJob().points.listUsedAtoms();
+        context.addForce(new OneMolecule(*keptTogether));
+    }
+    context.addPostComputation(new EndOfEvaluation(*this));
+}
+
+void DeviceBias::setParameters(const Bias& bias, bool periodic) {
+    if (keptTogether && !periodic) {
+        const std::vector<int> used = sums.getJob().points.listUsedAtoms();
+        if (!std::includes(keptTogether->begin(), keptTogether->end(), used.begin(), used.end()))
+            fail("inside a CustomCVForce, updateParametersInContext cannot add atoms to a density that is not "
+                 "periodic; ",
+                 "call Context.reinitialize(preserveState=True) instead");
+    }
+    std::vector<double> values;
+    for (const auto& parameter : bias.definition.perParticleParameters)
+        values.insert(values.end(), parameter.second.begin(), parameter.second.end());
+    parameters.assign(values);
+}
+
+void DeviceBias::begin(const Input& input, const BiasRequest& request) {
+    OpenMM::ComputeContext& context = device.getContext();
+    const int64_t numAtoms = input.getNumAtoms();
+    weights.fit<char>(numAtoms * sums.getScalarSize());
+    energies.fit<double>(static_cast<int64_t>(1 + derivatives.size()) * sums.points.getNumParticles());
+    const Cleared cleared = {&forceSums.fit<char>(numAtoms * FORCE_SUMS_SIZE),
+                             request.forces ? numAtoms * FORCE_SUMS_SIZE : 0};
+
+    device.queueBeside(0, [&] {
+        sums.points.gather.withOffsets(input, input.getLattice(0).getNumPeriodic() == 0, false,
+                                       [&] { sums.sum(input, 0, 1, 0, false, cleared); });
+        sums.finish(defines, Arguments(context.getGlobalParamValues(), parameters, weights, energies, forceSums));
+        if (request.forces)
+            sums.addForces(weights, forceSums);
+    });
+    pending = request;
+    evaluation = context.getComputeForceCount();
+}
+
+void DeviceBias::addEnergies() {
+    OpenMM::ComputeContext& context = device.getContext();
+    const int numRows = sums.points.getNumParticles();
+    const int blockSize = OpenMM::ComputeContext::ThreadBlockSize;
+    const int64_t threads = std::min(numRows, context.getNumThreadBlocks() * blockSize);
+    const KernelName name = {"applyBias.cc", "applySum", ""};
+    if (pending->energy)
+        device.launch(name, threads, blockSize, energies, 0, numRows, context.getEnergyBuffer(), 0, 1);
+    const std::vector<std::string>& columns = context.getEnergyParamDerivNames();
+    for (size_t k = 0; k < derivatives.size(); k++) {
+        const auto column = std::find(columns.begin(), columns.end(), derivatives[k]) - columns.begin();
+        device.launch(name, threads, blockSize, energies, static_cast<int>(k + 1), numRows,
+                      context.getEnergyParamDerivBuffer(), static_cast<int>(column), static_cast<int>(columns.size()));
+    }
+}
+
+void DeviceBias::end() {
+    if (!pending)
+        return;
+    OpenMM::ComputeContext& context = device.getContext();
+    // Another Force's exception may have cut short the evaluation that this was begun for.
+    const bool isCurrent = evaluation == context.getComputeForceCount();
+    if (isCurrent)
+        addEnergies();
+    const BiasRequest request = *std::exchange(pending, std::nullopt);
+    if (!isCurrent || !request.forces)
+        return;
+    device.launch({"applyBias.cc", "applyForces", ""}, context.getNumAtoms(), BLOCK, forceSums,
+                  sums.points.gather.geometries, context.getAtomIndexArray(), context.getNumAtoms(),
+                  context.getPaddedNumAtoms(), context.getLongForceBuffer(), context.getPosq(), request.withinStep,
+                  evaluation, failure);
+    if (!request.withinStep) {
+        device.finish();
+        const int* report = failure.read<int>(2);
+        if (report[0] == evaluation)
+            failBadForce(report[1]);
+    }
+}
+
+} // namespace DensityPlugin

@@ -1,0 +1,38 @@
+// Adds a bias to OpenMM's buffers, which other Forces write without atomic operations and so must be done with.
+//
+// A force with no value cannot be stored there. Within a step its atom's position becomes NaN, as a NaN force would
+// have made it. Otherwise the host is waiting, and finds the evaluation's number and the atom in `failure`.
+
+#include "doubleGeometry.cc"
+
+#include "forceSums.cc"
+
+KERNEL void applyForces(GLOBAL const mm_long* RESTRICT forceSums, GLOBAL const Geometry* RESTRICT geometry,
+                        GLOBAL const int* RESTRICT atomOfSlot, int numAtoms, int paddedNumAtoms,
+                        GLOBAL mm_long* RESTRICT forces, GLOBAL real4* RESTRICT posq, int isWithinStep, int evaluation,
+                        GLOBAL int* RESTRICT failure) {
+    FOR_EACH_ITEM (slot, numAtoms) {
+        const int atom = atomOfSlot[slot];
+        GLOBAL const mm_long* sums = forceSums + 4 * (mm_long)atom;
+        if (sums[3] > LARGEST_LOAD) {
+            failure[0] = evaluation;
+            failure[1] = atom;
+            if (isWithinStep)
+                posq[slot].x = NOT_A_NUMBER;
+        } else if (sums[0] != 0 || sums[1] != 0 || sums[2] != 0) {
+            const Position force = combine(geometry->axes, makePosition(sums[0], sums[1], sums[2]));
+            forces[slot] += (mm_long)force.x;
+            forces[slot + paddedNumAtoms] += (mm_long)force.y;
+            forces[slot + 2 * paddedNumAtoms] += (mm_long)force.z;
+        }
+    }
+}
+
+// Adds one of the arrays in `energies` to one column of a buffer that has a row for each thread.
+KERNEL void applySum(GLOBAL const double* RESTRICT energies, int array, int numRows, GLOBAL mixed* RESTRICT buffer,
+                     int column, int numColumns) {
+    double sum = 0;
+    FOR_EACH_ITEM (row, numRows)
+        sum += energies[(mm_long)array * numRows + row];
+    buffer[GLOBAL_ID * numColumns + column] += (mixed)sum;
+}

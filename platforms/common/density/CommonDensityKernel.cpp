@@ -1,0 +1,149 @@
+#include "CommonDensityKernel.h"
+#include "openmmdensity/Interrupt.h"
+#include "support/Errors.h"
+
+namespace DensityPlugin {
+
+namespace {
+
+/** Kernels write up to this many values straight to the host. More go faster by a transfer. */
+constexpr int64_t MOST_MAILED_VALUES = 1 << 18;
+
+/** A periodic density does not care which image of an atom it gets. */
+bool needsOffsets(const Input& input) {
+    return input.getLattice(0).getNumPeriodic() == 0;
+}
+
+} // namespace
+
+void CommonDensityKernel::setJob(std::shared_ptr<const DensityJob> job) {
+    const DeviceScope scope(*device);
+    sums.setJob(std::move(job));
+}
+
+// While the device works on one batch, the host collects the one before it and uploads the next.
+void CommonDensityKernel::computeValues(const Input& input, Results& results) {
+    const DeviceScope scope(*device);
+    const int64_t numRows = sums.points.getNumParticles();
+    const ArraySpec spec = {"values", DataType::Float64, input.stackShape({numRows})};
+    std::optional<ResultArray> onDevice;
+    double* values = nullptr;
+    if (results.wantsDeviceArrays())
+        onDevice.emplace(*device, largeResult, results, spec, Remedy::frames);
+    else
+        values = static_cast<double*>(allocateOnHost(results, spec, Remedy::frames));
+    const bool isMailed = !onDevice && numRows <= MOST_MAILED_VALUES;
+
+    struct Batch {
+        int64_t first;
+        int size, slot;
+    };
+    const auto collect = [&](const Batch& batch) {
+        device->waitForMark(batch.slot);
+        sums.points.requireFinite(input, batch.first, batch.size, batch.slot);
+        if (isMailed)
+            device->copyOnHost(values + batch.first * numRows,
+                               mailboxes.at(batch.slot).read<double>(batch.size * numRows),
+                               batch.size * numRows * sizeof(double));
+    };
+    std::optional<Batch> previous;
+    for (Batch batch = {0, 0, 0}; batch.first < input.getNumFrames(); batch.first += batch.size, batch.slot ^= 1) {
+        batch.size = sums.getBatchSize(input, batch.first);
+        Buffer& buffer = isMailed ? mailboxes.at(batch.slot) : largeResult;
+        Memory& destination = onDevice ? onDevice->get() : buffer.fit<double>(batch.size * numRows).get();
+        sums.points.gather.withOffsets(input, needsOffsets(input), true, [&] {
+            sums.sum(input, batch.first, batch.size, batch.slot, true);
+            sums.finish(defineIf(true, "TO_VALUES"), Arguments(destination, onDevice ? batch.first * numRows : 0));
+            device->mark(batch.slot);
+        });
+        if (!isMailed && !onDevice)
+            device->download(destination, 0, values + batch.first * numRows, batch.size * numRows * sizeof(double));
+        if (previous) {
+            collect(*previous);
+            InterruptScope::check();
+        }
+        previous = batch;
+    }
+    if (previous)
+        collect(*previous);
+    if (onDevice)
+        onDevice->deliver();
+}
+
+void CommonDensityKernel::waitForStartedValues() {
+    if (startedValues.valid())
+        startedValues.wait();
+}
+
+std::shared_future<std::vector<double>> CommonDensityKernel::startValues(const Input& input) {
+    if (!device->allowsOtherThreads())
+        return CalcDensityKernel::startValues(input);
+    waitForStartedValues();
+    const DeviceScope scope(*device);
+    const int numRows = sums.points.getNumParticles();
+    Buffer& mailbox = mailboxes[FUTURE_SLOT].fit<double>(numRows);
+    device->queueBeside(1, [&] {
+        sums.points.gather.withOffsets(input, needsOffsets(input), false,
+                                       [&] { sums.sum(input, 0, 1, FUTURE_SLOT, false); });
+        sums.finish(defineIf(true, "TO_VALUES"), Arguments(mailbox, int64_t{0}));
+        device->mark(FUTURE_SLOT);
+    });
+    startedValues = std::async(std::launch::deferred, [this, input, numRows, &mailbox] {
+        device->waitForMark(FUTURE_SLOT);
+        sums.points.requireFinite(input, 0, 1, FUTURE_SLOT);
+        const auto* values = mailbox.read<double>(numRows);
+        return std::vector<double>(values, values + numRows);
+    });
+    return startedValues;
+}
+
+bool CommonDensityKernel::computeGrid(const Input& input, const Grid& grid, void* values) {
+    const DeviceScope scope(*device);
+    const int64_t bytes = grid.getNumPoints() * sizeOf(grid.type);
+    if (static_cast<size_t>(bytes) > largeResult.getBytes())
+        requireDeviceMemory(*device, static_cast<double>(bytes), "the grid", "use a wider spacing or a smaller region");
+    if (!sums.sumGrid(input, grid, largeResult))
+        return false;
+    device->download(largeResult.get(), 0, values, bytes);
+    sums.points.requireFinite(input, 0, 1, 0);
+    InterruptScope::check();
+    return true;
+}
+
+void CommonDensityKernel::addSample(const Input& input, const Averaging& averaging, bool isFirst) {
+    const DeviceScope scope(*device);
+    // The simulation may move the atoms as soon as gather has read them.
+    device->queueBeside(1, [&] {
+        sums.points.gather.withOffsets(input, needsOffsets(input), false, [&] { sums.sum(input, 0, 1, 0, false); });
+        sums.finish(defineIf(true, "TO_AVERAGES"), Arguments(sampleSums.fit<SampleSums>(sums.points.getNumParticles()),
+                                                             badSampledAtom, averaging.alpha, averaging.beta, isFirst));
+    });
+}
+
+std::vector<SampleSums> CommonDensityKernel::getSampleSums() {
+    const DeviceScope scope(*device);
+    std::vector<SampleSums> result(sums.points.getNumParticles());
+    if (result.empty())
+        return result;
+    int badAtom = 0;
+    device->download(badSampledAtom.get(), 0, &badAtom, sizeof(badAtom));
+    if (badAtom != NO_ATOM)
+        fail("the position of particle ", badAtom, " was not finite in one of the samples; call resetAverages");
+    device->download(sampleSums.get(), 0, result.data(), result.size() * sizeof(SampleSums));
+    return result;
+}
+
+void CommonDensityKernel::setBias(std::shared_ptr<const Bias> definition, bool periodic) {
+    const DeviceScope scope(*device);
+    if (!bias)
+        bias.emplace(*device, sums, *definition, periodic);
+    bias->setParameters(*definition, periodic);
+}
+
+double CommonDensityKernel::addBias(const Input& input, const BiasRequest& request) {
+    const DeviceScope scope(*device);
+    bias->begin(input, request);
+    return 0;
+}
+
+} // namespace DensityPlugin

@@ -1,0 +1,156 @@
+// Densities over all pairs. Each chunk's sum is stored by itself, and rowValues.cc adds them in order. A sum that cannot
+// be trusted is NaN, which makes rowValues.cc compute the row again in double.
+
+#include "tiles.cc"
+
+#include "measure.cc"
+
+// Terms are added in runs of this many, after which a product must be brought back into range.
+#define RUN 4
+
+typedef struct {
+    Scalar unitSquare, tooClose, inside, outside;
+} Thresholds;
+
+#ifdef IS_PRODUCT
+// The product of the squared distances, as mantissa * 2^exponent. `lowest` notices an underflow.
+typedef struct {
+    Scalar mantissa, lowest;
+    int tileExponent;
+    mm_long exponent;
+} Sum;
+
+#define EMPTY_SUM                                                                                                      \
+    { 1, 1, 0, 0 }
+#define SMALLEST_RUN 1e-30f
+
+FUNCTION void addPair(Sum* sum, Scalar r2, bool isPair, Scalar sharpness, Thresholds limits, MeasureConstants c) {
+    sum->mantissa *= isPair ? r2 : 1;
+}
+
+FUNCTION void endRun(Sum* sum) {
+    sum->lowest = fmin(sum->lowest, sum->mantissa);
+#ifdef WIDE
+    int exponent;
+    sum->mantissa = frexp(sum->mantissa, &exponent);
+    sum->tileExponent += exponent;
+#else
+    const int bits = floatToBits(sum->mantissa);
+    sum->tileExponent += (bits >> 23) - 127;
+    sum->mantissa = bitsToFloat((bits & 0x007fffff) | 0x3f800000);
+#endif
+}
+
+FUNCTION void endTile(Sum* sum) {
+    sum->exponent += sum->tileExponent;
+    sum->tileExponent = 0;
+}
+
+FUNCTION double getTotal(Sum sum) {
+    return sum.lowest < SMALLEST_RUN ? NOT_A_NUMBER : (double)sum.exponent + log2(sum.mantissa);
+}
+#else
+// Each tile is summed by itself, and the tiles with compensation for rounding.
+typedef struct {
+    Scalar tile, total, lost;
+} Sum;
+
+#define EMPTY_SUM                                                                                                      \
+    { 0, 0, 0 }
+
+FUNCTION void addPair(Sum* sum, Scalar r2, bool isPair, Scalar sharpness, Thresholds limits, MeasureConstants c) {
+    bool isDoubtful = r2 < limits.tooClose;
+#ifdef HAS_CUTOFF
+    if (r2 > limits.outside || !isPair)
+        return;
+#ifdef IS_CUSTOM
+    isDoubtful = isDoubtful || r2 >= limits.inside;
+#endif
+#endif
+    const Scalar term = isDoubtful ? NOT_A_NUMBER : measureTerm(r2 * limits.unitSquare, sharpness, c);
+    if (isPair)
+        sum->tile = COMBINE_TERMS(sum->tile, term);
+}
+
+FUNCTION void endRun(Sum* sum) {}
+
+FUNCTION void endTile(Sum* sum) {
+#ifdef IS_GAUSSIAN
+    sum->total = gaussianCombine(sum->total, sum->tile);
+#else
+    const Scalar addend = sum->tile + sum->lost;
+    const Scalar total = sum->total + addend;
+    sum->lost = addend - (total - sum->total);
+    sum->total = total;
+#endif
+    sum->tile = 0;
+}
+
+FUNCTION double getTotal(Sum sum) {
+    return sum.total;
+}
+#endif
+
+KERNEL void sumTiles(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT sharpnesses, MeasureConstants constants,
+                     GLOBAL double* RESTRICT partialSums) {
+    LOCAL Point tile[TILE_BLOCK];
+    LOCAL Scalar tileSharpness[TILE_BLOCK];
+    LOCAL Images images;
+    FOR_EACH_TILE_ITEM (item) {
+        const TileItem t = findTileItem(item, numRows, numSources, chunkLength);
+        GLOBAL const Point* framePoints = points + (mm_long)t.frame * (firstSource + numSources);
+        GLOBAL const Metric* metric = metrics + t.frame;
+        loadImages(&images, metric);
+        const Shape shape = metric->shape;
+        const Thresholds limits = {metric->unit * metric->unit, metric->tooClose, metric->surelyInside,
+                                   metric->surelyOutside};
+        Point rows[ROWS];
+        Sum sums[ROWS];
+        UNROLL
+        for (int r = 0; r < ROWS; r++) {
+            const Sum empty = EMPTY_SUM;
+            rows[r] = withKey(framePoints[min(t.firstRow + r * TILE_BLOCK, numRows - 1)], groups);
+            sums[r] = empty;
+        }
+
+#define ADD_COLUMNS(first, count)                                                                                      \
+    UNROLL                                                                                                             \
+    for (int k = 0; k < count; k++) {                                                                                  \
+        const Point column = tile[first + k];                                                                          \
+        UNROLL                                                                                                         \
+        for (int r = 0; r < ROWS; r++) {                                                                               \
+            const Scalar r2 = nearestSquare(separate(rows[r], column, shape), &images);                                \
+            addPair(&sums[r], r2, rows[r].id != column.id, tileSharpness[first + k], limits, constants);               \
+            if (k == count - 1)                                                                                        \
+                endRun(&sums[r]);                                                                                      \
+        }                                                                                                              \
+    }
+
+        for (int first = t.begin; first < t.end; first += TILE_BLOCK) {
+            const Point source = framePoints[firstSource + min(first + (int)LOCAL_ID, t.end - 1)];
+            SYNC_THREADS;
+            tile[LOCAL_ID] = withKey(source, groups);
+            tileSharpness[LOCAL_ID] = SHARPNESS_OF(source.id);
+            SYNC_THREADS;
+            const int numColumns = t.firstRow < numRows ? min(TILE_BLOCK, t.end - first) : 0;
+            int next = 0;
+            for (; next + RUN <= numColumns; next += RUN) {
+                ADD_COLUMNS(next, RUN)
+            }
+#pragma unroll 1
+            for (; next < numColumns; next++) {
+                ADD_COLUMNS(next, 1)
+            }
+            UNROLL
+            for (int r = 0; r < ROWS; r++)
+                endTile(&sums[r]);
+        }
+
+        UNROLL
+        for (int r = 0; r < ROWS; r++) {
+            const int row = t.firstRow + r * TILE_BLOCK;
+            if (row < numRows)
+                partialSums[((mm_long)t.frame * t.numChunks + t.chunk) * numRows + row] = getTotal(sums[r]);
+        }
+    }
+}

@@ -1,0 +1,100 @@
+#include "density/CommonDensityKernel.h"
+#include "openmmdensity/Interrupt.h"
+#include "support/Errors.h"
+
+namespace DensityPlugin {
+
+namespace {
+
+/** A range for the host passes through a buffer of this many entries. */
+constexpr int64_t ENTRIES_PER_PIECE = 1 << 22;
+
+KernelName inPacked(const char* function, DataType type, const std::string& defines = "") {
+    return {"packed.cc", function, defineOutputType(type) + defines};
+}
+
+} // namespace
+
+void CommonPackedKernel::setPoints(std::shared_ptr<const PointSet> set) {
+    const DeviceScope scope(*device);
+    points.setPoints(*set);
+}
+
+void CommonPackedKernel::produce(const char* name, const PackedRange& range, Results& results,
+                                 const std::function<void(int64_t start, int64_t count, Memory& memory)>& write) {
+    const ArraySpec spec = {name, range.type, {*range.count}};
+    if (results.wantsDeviceArrays()) {
+        ResultArray array(*device, piece, results, spec, Remedy::range);
+        if (*range.count > 0)
+            write(range.start, *range.count, array.get());
+        array.deliver();
+        return;
+    }
+    auto* data = static_cast<char*>(allocateOnHost(results, spec, Remedy::range));
+    const int size = sizeOf(range.type);
+    piece.fit<char>(std::min(ENTRIES_PER_PIECE, *range.count) * size);
+    for (int64_t done = 0; done < *range.count; done += ENTRIES_PER_PIECE) {
+        InterruptScope::check();
+        const int64_t count = std::min(ENTRIES_PER_PIECE, *range.count - done);
+        write(range.start + done, count, piece.get());
+        device->download(piece.get(), 0, data + done * size, count * size);
+    }
+}
+
+void CommonPackedKernel::computeDistances(const Input& input, const PackedRange& range, Results& results) {
+    const DeviceScope scope(*device);
+    const double noCutoff = std::numeric_limits<double>::infinity();
+    const bool isFromPoints = range.type == DataType::Float32;
+    points.gather.withOffsets(input, true, true, [&] {
+        if (isFromPoints)
+            points.placeForTiles(input, 0, 1, noCutoff, 0);
+        else
+            points.gatherOnly(input, 0, 1, 0);
+    });
+    device->finish();
+    points.requireFinite(input, 0, 1, 0);
+    const int n = points.getNumParticles();
+    const KernelName name = inPacked("writeDistances", range.type,
+                                     points.getDefines() + defineIf(isFromPoints, "FROM_POINTS") +
+                                         defineIf(input.getLattice(0).getNumPeriodic() > 0, "PERIODIC"));
+    produce("distances", range, results, [&](int64_t start, int64_t count, Memory& memory) {
+        const auto firstRow = static_cast<int>(indexToPair(start, n)[0]);
+        const auto endRow = static_cast<int>(indexToPair(start + count - 1, n)[0]) + 1;
+        const int64_t numBlocks =
+            divideUp(endRow - firstRow, DISTANCE_ROWS) * (divideUp(n - firstRow, DISTANCE_COLUMNS) + 1);
+        device->launch(name, numBlocks * BLOCK, BLOCK, points.gather.positions, points.atoms, points.points,
+                       points.metrics, n, points.gather.geometries, firstRow, endRow, start, count, memory);
+    });
+}
+
+void CommonPackedKernel::quantizeDistances(const Input& input, const std::vector<std::array<int, 2>>& pairs,
+                                           double resolution, uint16_t* steps) {
+    const DeviceScope scope(*device);
+    const auto numPairs = static_cast<int64_t>(pairs.size());
+    const int batchSize = Gather::getBatchSize(input, numPairs);
+    operands.assign(pairs);
+    for (int64_t first = 0; first < input.getNumFrames(); first += batchSize) {
+        InterruptScope::check();
+        const auto size = static_cast<int>(std::min<int64_t>(batchSize, input.getNumFrames() - first));
+        points.gather.withOffsets(input, true, true, [&] { points.gatherOnly(input, first, size, 0); });
+        device->launch(inPacked("quantizeDistances", DataType::Float64), size * numPairs, BLOCK,
+                       points.gather.positions, points.gather.getNumPositions(), size, operands,
+                       static_cast<int>(numPairs), resolution, piece.fit<uint16_t>(size * numPairs));
+        device->download(piece.get(), 0, steps + first * numPairs, size * numPairs * sizeof(uint16_t));
+        points.requireFinite(input, first, size, 0);
+    }
+}
+
+void CommonPackedKernel::computeTripletSums(const void* values, int numValues, const PackedRange& range,
+                                            Results& results) {
+    const DeviceScope scope(*device);
+    const int64_t bytes = int64_t{numValues} * sizeOf(range.type);
+    device->upload(operands.fit<char>(bytes).get(), 0, values, bytes);
+    produce("sums", range, results, [&](int64_t start, int64_t count, Memory& memory) {
+        const int64_t threads = divideUp(count, int64_t{device->getLanes()} * TRIPLETS_PER_LANE) * device->getLanes();
+        device->launch(inPacked("writeTripletSums", range.type), threads, BLOCK, operands, numValues, start, count,
+                       memory);
+    });
+}
+
+} // namespace DensityPlugin

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "runtime/Buffer.h"
+
+namespace DensityPlugin {
+
+/**
+ * A device copy of the offsets that undo OpenMM's wrapping. They live on the host and change without notice, so each
+ * use must compare them with what was uploaded. Only the range of slots that holds the atoms in use is kept,
+ * and as bytes unless an atom has strayed too many boxes for that.
+ */
+class CellOffsets {
+public:
+    explicit CellOffsets(Device& device) : buffer(device), device(device) {}
+
+    /** Takes a flag for each atom: whether it is in use. */
+    void setAtoms(std::vector<char> flags);
+    /** Brings the copy up to date, and returns whether it was not. */
+    bool refresh();
+    bool areLikelyStale() const;
+    /** The bytes in each of a slot's four numbers. */
+    int getNumberSize() const { return numberSize; }
+
+    Buffer buffer;
+
+private:
+    /** Finds the range again if atoms have moved into or out of it, and returns whether they have. */
+    bool followAtoms();
+
+    Device& device;
+    std::vector<char> isUsed;
+    std::ptrdiff_t firstSlot = 0;
+    /** For each slot of the range. */
+    std::vector<int> atoms;
+    std::vector<int8_t> uploaded;
+    int numberSize = 1;
+    bool changedLately = true;
+    long long stepOfRefresh = 0;
+};
+
+} // namespace DensityPlugin

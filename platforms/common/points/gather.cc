@@ -1,0 +1,90 @@
+// Gather, the only step that knows where positions come from.
+//
+// It writes the atoms in use, and after them the probes, as doubles by atom index, exactly as getState or the caller
+// has them. Each block takes a part of one frame and reduces its bounds. On the way it clears two arrays that later
+// kernels add to.
+
+#include "doubleGeometry.cc"
+
+#define LARGEST_COORDINATE 1e100
+
+#ifdef LIVE
+#define SOURCE_PARAMETERS                                                                                              \
+    GLOBAL const real4 *RESTRICT posq, GLOBAL const real4 *RESTRICT corrections,                                       \
+        GLOBAL const int *RESTRICT atomOfSlot, GLOBAL const int4 *RESTRICT cellOffsets, int offsetSize, Position a,    \
+        Position b, Position c
+#else
+#define SOURCE_PARAMETERS GLOBAL const INPUT_TYPE *RESTRICT input, int dimensions
+#endif
+
+KERNEL void gather(SOURCE_PARAMETERS, GLOBAL const char* RESTRICT isUsed, GLOBAL const Position* RESTRICT probes,
+                   GLOBAL const Geometry* RESTRICT geometries, int geometryStride, int numAtoms, int numProbes,
+                   int numFrames, int numParts, GLOBAL Position* RESTRICT positions, GLOBAL double* RESTRICT partBounds,
+                   GLOBAL int* RESTRICT firstCleared, int numFirstCleared, GLOBAL int* RESTRICT secondCleared,
+                   mm_long numSecondCleared) {
+    LOCAL double teamBounds[BLOCK / LANES][NUM_BOUNDS];
+    FOR_EACH_ITEM (k, numFirstCleared)
+        firstCleared[k] = 0;
+    for (mm_long k = GLOBAL_ID; k < numSecondCleared; k += GLOBAL_SIZE)
+        secondCleared[k] = 0;
+
+    for (int item = GROUP_ID; item < numFrames * numParts; item += NUM_GROUPS) {
+        const int frame = item / numParts;
+        GLOBAL const Geometry* geometry = geometries + frame * geometryStride;
+        double bounds[NUM_BOUNDS] = {INFINITE, INFINITE, INFINITE, INFINITE, INFINITE, INFINITE, NO_ATOM};
+        for (int slot = item % numParts * BLOCK + LOCAL_ID; slot < numAtoms + numProbes; slot += numParts * BLOCK) {
+            int atom = slot;
+            Position p;
+            if (slot >= numAtoms) {
+                p = probes[slot - numAtoms];
+            } else {
+#ifdef LIVE
+                atom = atomOfSlot[slot];
+#endif
+                if (!isUsed[atom])
+                    continue;
+#ifdef LIVE
+                p = makePosition(posq[slot].x, posq[slot].y, posq[slot].z);
+#ifdef USE_MIXED_PRECISION
+                p = plus(p, makePosition(corrections[slot].x, corrections[slot].y, corrections[slot].z));
+#endif
+                if (offsetSize > 0) {
+                    GLOBAL const char4* small = (GLOBAL const char4*)cellOffsets + slot;
+                    const int4 offset =
+                        offsetSize == 1 ? make_int4(small->x, small->y, small->z, 0) : cellOffsets[slot];
+                    p = minus(minus(minus(p, times(a, offset.x)), times(b, offset.y)), times(c, offset.z));
+                }
+#else
+                GLOBAL const INPUT_TYPE* x = input + ((mm_long)frame * numAtoms + atom) * dimensions;
+                p = makePosition(x[0], x[1], dimensions == 3 ? x[2] : 0);
+#endif
+            }
+            if (!(fabs(p.x) <= LARGEST_COORDINATE && fabs(p.y) <= LARGEST_COORDINATE &&
+                  fabs(p.z) <= LARGEST_COORDINATE)) {
+                bounds[6] = fmin(bounds[6], (double)atom);
+                p = makePosition(0, 0, 0);
+            }
+            positions[(mm_long)frame * (numAtoms + numProbes) + atom] = p;
+            const Position along = project(p, geometry->axes);
+            const double candidates[6] = {along.x, along.y, along.z, -along.x, -along.y, -along.z};
+            UNROLL
+            for (int k = 0; k < 6; k++)
+                bounds[k] = fmin(bounds[k], candidates[k]);
+        }
+
+        UNROLL
+        for (int k = 0; k < NUM_BOUNDS; k++) {
+            REDUCE_OVER_TEAM(bounds[k], fmin);
+            if (LANE == 0)
+                teamBounds[LOCAL_ID / LANES][k] = bounds[k];
+        }
+        SYNC_THREADS;
+        if (LOCAL_ID < NUM_BOUNDS) {
+            double least = INFINITE;
+            for (int team = 0; team < BLOCK / LANES; team++)
+                least = fmin(least, teamBounds[team][LOCAL_ID]);
+            partBounds[item * NUM_BOUNDS + LOCAL_ID] = least;
+        }
+        SYNC_THREADS;
+    }
+}

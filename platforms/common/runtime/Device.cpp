@@ -1,0 +1,73 @@
+#include "Device.h"
+#include "Buffer.h"
+#include "support/Errors.h"
+#include <set>
+
+namespace DensityPlugin {
+
+namespace {
+
+/** Appends a kernel file, with each file that it includes put in at its first mention. */
+void appendFile(const std::string& name, std::set<std::string>& seen, std::string& source) {
+    if (!seen.insert(name).second)
+        return;
+    const std::string directive = "#include \"";
+    std::istringstream text{std::string(getKernelFiles().at(name))};
+    for (std::string line; std::getline(text, line);) {
+        if (line.rfind(directive, 0) == 0)
+            appendFile(line.substr(directive.size(), line.rfind('"') - directive.size()), seen, source);
+        else
+            source += line + "\n";
+    }
+}
+
+} // namespace
+
+void Arguments::add(Buffer& buffer) {
+    add(buffer.get());
+}
+
+Device::Device(OpenMM::ComputeContext& context) : context(context) {
+    if (!context.getSupportsDoublePrecision() || !context.getSupports64BitGlobalAtomics())
+        fail("this device lacks double precision or 64-bit atomic operations, which the density kernels need in every ",
+             "precision; use the CPU platform");
+}
+
+std::shared_ptr<Device> Device::open(OpenMM::ComputeContext& context,
+                                     const std::function<std::shared_ptr<Device>()>& make) {
+    static std::mutex mutex;
+    static std::vector<std::pair<OpenMM::ComputeContext*, std::weak_ptr<Device>>> devices;
+    const std::lock_guard<std::mutex> lock(mutex);
+    for (auto entry = devices.begin(); entry != devices.end();) {
+        if (entry->second.expired())
+            entry = devices.erase(entry);
+        else if (entry->first == &context)
+            return entry->second.lock();
+        else
+            ++entry;
+    }
+    std::shared_ptr<Device> device = make();
+    devices.emplace_back(&context, device);
+    return device;
+}
+
+const Device::Handle& Device::getFunction(const KernelName& name) {
+    Handle& function = functions[name.function + name.defines];
+    if (!function) {
+        Handle& program = programs[name.file + name.defines];
+        if (!program) {
+            std::string source = name.defines;
+            std::set<std::string> seen;
+            appendFile(name.file, seen, source);
+            program = compile(source);
+        }
+        function = findFunction(program, name.function);
+    }
+    return function;
+}
+
+std::string defineIf(bool condition, const std::string& name, const std::string& value) {
+    return condition ? "#define " + name + " " + value + "\n" : "";
+}
+
+} // namespace DensityPlugin

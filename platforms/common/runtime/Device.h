@@ -1,0 +1,172 @@
+#pragma once
+
+#include "openmm/common/ComputeContext.h"
+#include "openmm/common/ContextSelector.h"
+#include "openmmdensity/Results.h"
+#include <cstring>
+#include <string_view>
+#include <unordered_map>
+
+namespace DensityPlugin {
+
+#include "shared.inc"
+
+/** The text of each kernel file, by name. The build generates this for each GPU plugin. */
+const std::map<std::string_view, std::string_view>& getKernelFiles();
+
+/** Results that are under way at the same time have a slot each: two for alternating batches, and one for a future. */
+constexpr int NUM_SLOTS = 3;
+constexpr int FUTURE_SLOT = 2;
+
+/** A block of memory that kernels can use. */
+class Memory {
+public:
+    explicit Memory(size_t bytes) : bytes(bytes) {}
+    virtual ~Memory() = default;
+    Memory(const Memory&) = delete;
+    Memory& operator=(const Memory&) = delete;
+    size_t getBytes() const { return bytes; }
+
+private:
+    size_t bytes;
+};
+
+class Buffer;
+
+/** The arguments of a kernel: values, Memory, Buffers, OpenMM's arrays, or further lists of these. */
+class Arguments {
+public:
+    struct Entry {
+        Memory* memory;
+        OpenMM::ArrayInterface* array;
+        size_t size;
+        alignas(8) std::array<char, sizeof(Bricks)> value;
+    };
+
+    template <class... Items>
+    explicit Arguments(Items&&... items) {
+        entries.reserve(sizeof...(items));
+        (add(items), ...);
+    }
+    std::vector<Entry>& getEntries() { return entries; }
+
+private:
+    void add(Buffer& buffer);
+    void add(Memory& memory) { entries.push_back({&memory, nullptr, 0, {}}); }
+    void add(OpenMM::ArrayInterface& array) { entries.push_back({nullptr, &array, 0, {}}); }
+    void add(const Arguments& list) { entries.insert(entries.end(), list.entries.begin(), list.entries.end()); }
+    void add(bool flag) { add(static_cast<int>(flag)); }
+    template <class T, class = std::enable_if_t<std::is_trivially_copyable_v<T>>>
+    void add(const T& value) {
+        static_assert(sizeof(T) <= sizeof(Entry::value) && !std::is_pointer_v<T>);
+        entries.push_back({nullptr, nullptr, sizeof(T), {}});
+        std::memcpy(entries.back().value.data(), &value, sizeof(T));
+    }
+
+    std::vector<Entry> entries;
+};
+
+/** How many of the threads that a kernel asks for it gets on CUDA. On OpenCL it always gets few, and so must loop. */
+enum class Threads {
+    All,
+    /** As many as an int can safely count. */
+    Many,
+    /** As many as the device runs at once, for a kernel that shares out its work evenly. */
+    OneWave
+};
+
+/** A kernel: its file, its name, and the lines of #define that select a variant. */
+struct KernelName {
+    const char* file;
+    const char* function;
+    std::string defines;
+    Threads threads = Threads::Many;
+};
+
+/**
+ * What the shared GPU code needs from CUDA or OpenCL beyond OpenMM's ComputeContext. All of a Context's kernels share
+ * one. Work runs in the order it is queued. Callers hold a ContextSelector, except to destroy things.
+ */
+class Device {
+public:
+    explicit Device(OpenMM::ComputeContext& context);
+    virtual ~Device() = default;
+    Device(const Device&) = delete;
+    Device& operator=(const Device&) = delete;
+
+    /** The Context's Device, which `make` creates if it has none. */
+    static std::shared_ptr<Device> open(OpenMM::ComputeContext& context,
+                                        const std::function<std::shared_ptr<Device>()>& make);
+
+    OpenMM::ComputeContext& getContext() { return context; }
+    /** The threads in a team, and the base-2 logarithm of that. */
+    int getLanes() const { return 1 << getLaneBits(); }
+    virtual int getLaneBits() const = 0;
+    /** The bytes that can still be allocated. */
+    virtual double getFreeMemory() = 0;
+
+    virtual std::shared_ptr<Memory> allocate(size_t bytes) = 0;
+    /** Memory for a small result, which starts as zeros. read() gives its contents, without a copy where possible. */
+    virtual std::shared_ptr<Memory> allocateMailbox(size_t bytes) = 0;
+    /** The kernels that write the mailbox must have been waited for. */
+    virtual const void* read(Memory& mailbox, size_t bytes) = 0;
+    /** Memory for a result that stays on the device. Fails on a platform that cannot share its memory. */
+    virtual std::shared_ptr<Memory> allocateShared(size_t bytes) = 0;
+    /** Hands over finished memory from allocateShared(). */
+    virtual std::shared_ptr<DeviceArray> share(std::shared_ptr<Memory> memory, const ArraySpec& spec) = 0;
+
+    /** The caller may reuse `data` at once. */
+    virtual void upload(Memory& memory, size_t offset, const void* data, size_t bytes) = 0;
+    /** Waits for the queue and for the data. */
+    virtual void download(Memory& memory, size_t offset, void* data, size_t bytes) = 0;
+    virtual void copy(Memory& from, Memory& to, size_t bytes) = 0;
+    /** A memcpy, on several threads if that is faster. */
+    virtual void copyOnHost(void* to, const void* from, size_t bytes) = 0;
+
+    /** Queues a kernel, compiling it on first use. */
+    template <class... Items>
+    void launch(const KernelName& name, int64_t threads, int blockSize, Items&&... items) {
+        if (threads > 0)
+            enqueue(getFunction(name), threads, blockSize, name.threads, Arguments(items...));
+    }
+    /** Notes the present end of the queue, for waitForMark(). */
+    virtual void mark(int slot) = 0;
+    virtual void waitForMark(int slot) = 0;
+    /** Whether another thread may call waitForMark() and read(), with no ContextSelector. */
+    virtual bool allowsOtherThreads() const { return false; }
+    /** Waits for all queued work. */
+    virtual void finish() = 0;
+
+    /** Calls a function that queues kernels, which may reach the device in one piece when it returns. */
+    virtual void queueTogether(const std::function<void()>& queue) { queue(); }
+    /**
+     * The same, but after the first `numInLine` kernels the rest may run beside the simulation's later work. Whatever
+     * is next queued through this Device waits for them.
+     */
+    virtual void queueBeside(int /*numInLine*/, const std::function<void()>& queue) { queue(); }
+
+protected:
+    /** A compiled program or kernel of the subclass's own kind. */
+    using Handle = std::shared_ptr<void>;
+
+    virtual Handle compile(const std::string& source) = 0;
+    virtual Handle findFunction(const Handle& program, const char* name) = 0;
+    virtual void enqueue(const Handle& function, int64_t threads, int blockSize, Threads limit,
+                         Arguments arguments) = 0;
+
+    OpenMM::ComputeContext& context;
+
+private:
+    const Handle& getFunction(const KernelName& name);
+
+    std::unordered_map<std::string, Handle> programs, functions;
+};
+
+/** "#define name value" as a line, or nothing if `condition` is false. */
+std::string defineIf(bool condition, const std::string& name, const std::string& value = "");
+
+inline int64_t divideUp(int64_t a, int64_t b) {
+    return (a + b - 1) / b;
+}
+
+} // namespace DensityPlugin

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "simd/Loops.h"
+#include "support/Expression.h"
+#include "geometry/Lattice.h"
+#include <optional>
+
+namespace DensityPlugin {
+
+/** One direction of a bias force: what each row feels from its columns. Arrays are by atom. */
+struct Pull {
+    const std::vector<double>& weights;
+    /** Whether the rows, the columns or both are the particles, whose weights count. The others are sources. */
+    bool rowsAreParticles, columnsAreParticles;
+};
+
+/** Rows of a density in double precision, for custom measures and wherever float is in doubt. Safe across threads. */
+class DoubleRows {
+public:
+    /** The columns that a row may be paired with, and where everything is. */
+    struct Row {
+        int atom;
+        const std::vector<int>& columns;
+        const std::vector<Vec3>& positions;
+        const PlainLattice& lattice;
+    };
+
+    DoubleRows(const DensityJob& job, const Loops& loops);
+
+    double computeValue(const Row& row) const;
+    Vec3 computeForce(const Row& row, const Pull& pull) const;
+
+private:
+    struct Block;
+
+    template <class Visit>
+    void forEachBlock(const Row& row, Visit&& visit) const;
+    /** Sets the block's numbers to a custom expression of the distance. */
+    void evaluate(const Expression& expression, Block& block) const;
+
+    const DensityJob& job;
+    const Loops& loops;
+    std::optional<Expression> custom, customDerivative;
+};
+
+} // namespace DensityPlugin

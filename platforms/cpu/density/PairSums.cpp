@@ -1,0 +1,295 @@
+#include "PairSums.h"
+#include "openmmdensity/Interrupt.h"
+#include "forces/Bias.h"
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace DensityPlugin {
+
+namespace {
+
+using Kind = Measure::Kind;
+
+constexpr double INFINITE = std::numeric_limits<double>::infinity();
+/** The rows in a tile. Long-ranged tiles are larger, since each one converts every column. */
+constexpr int SHORT_RANGED_TILE = 24, LONG_RANGED_TILE = MOST_ROWS / 2;
+/** The columns that are converted at a time. */
+constexpr int CHUNK = 1536;
+/** Float coordinates resolve a length to 1e-5 of itself if they are at most this many times as large. */
+constexpr double RESOLUTION = 128;
+/** The rounding error of a float distance, relative to the coordinates. */
+constexpr double FLOAT_ERROR = 1e-7;
+/** With fewer terms than this, rounding errors do not average out. */
+constexpr int FEWEST_FLOAT_TERMS = 16;
+/** Fewer points than this gain nothing from using each distance twice. */
+constexpr size_t FEWEST_SYMMETRIC_POINTS = 512;
+
+std::vector<int> sortByKey(std::vector<int> atoms, const PointSet& points) {
+    const auto precedes = [&](int a, int b) { return points.getKey(a) < points.getKey(b); };
+    if (!std::is_sorted(atoms.begin(), atoms.end(), precedes))
+        std::stable_sort(atoms.begin(), atoms.end(), precedes);
+    return atoms;
+}
+
+bool isRectangular(const Lattice& lattice) {
+    for (int k = 0; k < 3; k++) {
+        const Vec3& v = lattice.getBasis()[k];
+        if (!(v[k] > 0) || v[(k + 1) % 3] != 0 || v[(k + 2) % 3] != 0)
+            return false;
+    }
+    return true;
+}
+
+/** The power of length in a measure's values. */
+int getDimension(Kind kind) {
+    return kind == Kind::DistanceSum ? 1 : kind == Kind::InverseSquare ? -2 : 0;
+}
+
+} // namespace
+
+DensityPlan::DensityPlan(const DensityJob& job, const Loops& loops)
+    : job(job), loops(loops), doubleRows(job, loops), hasOneSet(job.points.hasOneSet()),
+      particlesByKey(sortByKey(job.points.particles, job.points)),
+      sourcesByKey(sortByKey(job.points.sources, job.points)), widestTile(INFINITE) {
+    const MeasureNumbers& numbers = job.numbers;
+    const Kind kind = job.measure.getKind();
+    if (kind == Kind::DistanceProduct) {
+        partners = job.countPartners();
+        isSymmetricProduct = hasOneSet && job.points.groups.empty() && partners.size() >= FEWEST_SYMMETRIC_POINTS;
+    } else if (kind == Kind::Coordination) {
+        detail = 1 / (numbers.inverseR0 * (numbers.m - numbers.n));
+        widestTile = numbers.stretch > RESOLUTION ? -1 : 2 * RESOLUTION * detail - numbers.d0 - 1 / numbers.inverseR0;
+        leastPeak = 2 * numbers.floor * numbers.stretch;
+    } else if (kind == Kind::Gaussian) {
+        double sharpest = 0;
+        for (const int atom : job.points.sources)
+            sharpest = std::max(sharpest, job.sharpness[atom]);
+        const double width = sharpest > 0 ? 1 / std::sqrt(sharpest) : 1;
+        detail = width / (4 * std::max(numbers.exponent, 1.0));
+        widestTile = 2 * RESOLUTION * detail - width;
+        leastPeak = 0.05;
+    } else if (kind == Kind::Custom) {
+        widestTile = -1;
+    }
+}
+
+ScaledMeasure DensityPlan::scaleMeasure(double scale) const {
+    ScaledMeasure scaled = {job.measure.getKind(), job.numbers};
+    if (scaled.kind == Kind::Coordination) {
+        scaled.numbers.threshold = std::min<double>(job.numbers.threshold * scale * scale, 1e30);
+        scaled.numbers.d0 *= scale;
+        scaled.numbers.inverseR0 /= scale;
+    }
+    return scaled;
+}
+
+void PairSums::arrange(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
+                       const Lattice& lattice, bool rowsAreParticles) {
+    const DensityJob& job = plan.job;
+    const bool isLongRanged = job.range == INFINITE;
+    const std::vector<int>& rows = rowsAreParticles ? job.points.particles : job.points.sources;
+    const std::vector<int>& byKey = rowsAreParticles ? plan.sourcesByKey : plan.particlesByKey;
+    // Few rows make small tiles, so that there are tasks for every thread.
+    const int tileSize =
+        isLongRanged ? std::clamp(static_cast<int>(rows.size()) / 16, 8, LONG_RANGED_TILE) : SHORT_RANGED_TILE;
+    const bool isShared = isLongRanged ? plan.isSymmetricProduct : plan.hasOneSet;
+    tiling.build(workers, positions, lattice, job.points, rows, isShared ? rows : byKey, job.range, tileSize);
+
+    double longest = tiling.getReach();
+    if (isLongRanged) {
+        Bounds bounds = tiling.getRows().cells.getBounds();
+        bounds.include(tiling.getColumns().cells.getBounds().low);
+        bounds.include(tiling.getColumns().cells.getBounds().high);
+        longest = std::sqrt((bounds.high - bounds.low).dot(bounds.high - bounds.low));
+    }
+    images = lattice.hasSingleImage(longest) ? Images::Given
+             : isRectangular(lattice)        ? Images::Rectangular
+                                             : Images::Skewed;
+    scale = isLongRanged ? FLOAT_SPAN / longest : 1 / plan.detail;
+    usesFloat = usesFloat && plan.widestTile >= 0 && !tiling.hasStrays() && scale < 1e150;
+
+    columnSharpness.clear();
+    if (!job.sharpness.empty()) {
+        for (const int atom : tiling.getColumns().atoms)
+            columnSharpness.push_back(rowsAreParticles ? static_cast<float>(job.sharpness[atom] / scale / scale) : 0);
+        columnSharpness.resize(columnSharpness.size() + PADDING);
+    }
+}
+
+void PairSums::sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, const Cloud& cloud, const Pull* pull,
+                          Scratch& scratch) const {
+    const DensityJob& job = plan.job;
+    const ScaledMeasure measure = plan.scaleMeasure(scale);
+    Window window = tiling.makeWindow(tile.bounds, scale);
+    window.images = images;
+    window.reach.distance = std::min(window.reach.distance, 1e15F);
+
+    const int numRows = tile.end - tile.begin;
+    Columns columns = scratch.store.reset(int64_t{2} * CHUNK);
+    columns.labels = nullptr;
+    plan.loops.addColumns(tiling.getRows().getCloud(), {tile.begin, tile.end, {}, {}}, window, columns);
+    scratch.rows.resize(numRows);
+    for (int k = 0; k < numRows; k++) {
+        DensityRow& row = scratch.rows[k];
+        const float far = std::numeric_limits<float>::max();
+        row = {{columns.x[0][k], columns.x[1][k], columns.x[2][k]}, columns.keys[k], 0, 0, far, far, {}};
+        const int atom = tiling.getRows().atoms[tile.begin + k];
+        if (pull == nullptr)
+            row.sum[0] = measure.kind == Kind::DistanceProduct ? 1 : 0;
+        else if (pull->rowsAreParticles)
+            row.weight = static_cast<float>(pull->weights[atom] / weightUnit);
+        else if (!job.sharpness.empty())
+            row.sharpness = static_cast<float>(job.sharpness[atom] / scale / scale);
+    }
+
+    const auto flush = [&] {
+        if (job.range == INFINITE && !plan.isSymmetricProduct) {
+            columns.lowestKey = columns.keys[0];
+            columns.highestKey = columns.keys[columns.count - 1];
+        }
+        (pull == nullptr ? plan.loops.addValues : plan.loops.addForces)(measure, window, columns, scratch.rows.data(),
+                                                                        numRows);
+        columns.count = 0;
+    };
+    if (images == Images::Given && job.range < INFINITE)
+        tiling.findImages(tile.bounds, scratch.search);
+    else
+        tiling.findCells(tile.bounds, scratch.search);
+    columns.count = 0;
+    for (Run piece : scratch.search.runs) {
+        for (const int end = piece.end; piece.begin < end; piece.begin = piece.end) {
+            piece.end = std::min(end, piece.begin + CHUNK);
+            plan.loops.addColumns(cloud, piece, window, columns);
+            if (columns.count >= CHUNK) {
+                flush();
+                InterruptScope::check();
+            }
+        }
+    }
+    if (columns.count > 0)
+        flush();
+}
+
+template <class Finish>
+void PairSums::sumTiles(const DensityPlan& plan, const Workers& workers, const Pull* pull, Finish&& finish) {
+    const CellList& rows = tiling.getRows().cells;
+    Cloud cloud = tiling.getColumns().getCloud();
+    cloud.sharpness = columnSharpness.empty() ? nullptr : columnSharpness.data();
+    cloud.weights = pull == nullptr ? nullptr : columnWeights.data();
+    const bool isProduct = pull == nullptr && !plan.partners.empty();
+    const double pairs = static_cast<double>(rows.size()) * tiling.getColumns().cells.size();
+    scratches.resize(workers.size());
+
+    workers.forEach(rows.getNumLeaves(), pairs * (usesFloat ? 0.2 : 5), [&](int64_t leaf, int worker) {
+        Scratch& scratch = scratches[worker];
+        const CellList::Cell& tile = rows.getLeaf(leaf);
+        const double size = tiling.getFloatSize(tile.bounds);
+        const bool isFloat = usesFloat && size <= plan.widestTile;
+        if (isFloat)
+            sumInFloat(plan, tile, cloud, pull, scratch);
+        // The force of a coordination number jumps at the cutoff.
+        const double range = plan.job.range * scale;
+        const double cutoffMargin = plan.detail > 0 ? 10 * FLOAT_ERROR * range * (range + size * scale) : 0;
+        const double leastMean = findLeastMeanLogarithm(size * scale);
+        const auto isAccurate = [&](int slot) {
+            const DensityRow& row = scratch.rows[slot - tile.begin];
+            const int terms = isProduct ? plan.partners[rows.members[slot]] : INT32_MAX;
+            if (isProduct && row.sum[1] < leastMean * terms)
+                return false;
+            const double closest = std::max(size * scale / std::min(RESOLUTION, terms / 2.0), 1 / FLOAT_SPAN);
+            return terms >= FEWEST_FLOAT_TERMS && row.nearest > closest * closest &&
+                   row.nearestToCutoff > cutoffMargin && std::isfinite(row.sum[0] + row.sum[1] + row.sum[2]);
+        };
+        for (int slot = tile.begin; slot < tile.end; slot++)
+            finish(slot, isFloat && isAccurate(slot) ? &scratch.rows[slot - tile.begin] : nullptr, scratch.search);
+    });
+}
+
+void PairSums::computeSymmetricProduct(const DensityPlan& plan, const Workers& workers,
+                                       const std::vector<Vec3>& positions, const Lattice& lattice, double* values) {
+    symmetricProduct.compute(workers, {plan.loops, positions, lattice, tiling, images, scale});
+    const Tiling::Side& rows = tiling.getRows();
+    const double logUnit = std::log(scale) + std::log(*plan.job.measure.findParameter("lengthUnit"));
+    std::vector<int> spoiled;
+    for (int slot = 0; slot < rows.cells.size(); slot++) {
+        values[rows.cells.members[slot]] = symmetricProduct.getLogarithm(slot) - (rows.cells.size() - 1) * logUnit;
+        if (!symmetricProduct.isAccurate(slot))
+            spoiled.push_back(slot);
+    }
+    const auto numSpoiled = static_cast<int64_t>(spoiled.size());
+    workers.forEach(numSpoiled, 10.0 * rows.cells.size() * numSpoiled, [&](int64_t k, int) {
+        values[rows.cells.members[spoiled[k]]] =
+            plan.doubleRows.computeValue({rows.atoms[spoiled[k]], rows.atoms, positions, tiling.getPlainLattice()});
+    });
+}
+
+void PairSums::computeValues(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
+                             const Lattice& lattice, double* values) {
+    usesFloat = true;
+    arrange(plan, workers, positions, lattice, true);
+    if (plan.isSymmetricProduct && usesFloat)
+        return computeSymmetricProduct(plan, workers, positions, lattice, values);
+    const Tiling::Side& rows = tiling.getRows();
+    const Measure& measure = plan.job.measure;
+    const bool isProduct = measure.getKind() == Kind::DistanceProduct;
+    const double logUnit = isProduct ? std::log(scale) + std::log(*measure.findParameter("lengthUnit")) : 0;
+    const double unit = std::pow(scale, -getDimension(measure.getKind()));
+    const auto finish = [&](int slot, const DensityRow* row, Search& search) {
+        const int member = rows.cells.members[slot];
+        const int atom = rows.atoms[slot];
+        if (row == nullptr)
+            values[member] = plan.doubleRows.computeValue(
+                {atom, tiling.findAtoms(positions[atom], search), positions, tiling.getPlainLattice()});
+        else if (isProduct)
+            values[member] = (std::log(row->sum[0]) + row->sum[1] * M_LN2) / 2 - plan.partners[member] * logUnit;
+        else
+            values[member] = row->sum[0] * unit;
+    };
+    sumTiles(plan, workers, nullptr, finish);
+    if (usesFloat && plan.leastPeak > 0 &&
+        std::all_of(values, values + rows.cells.size(), [&](double value) { return value < plan.leastPeak; })) {
+        usesFloat = false;
+        sumTiles(plan, workers, nullptr, finish);
+    }
+}
+
+void PairSums::pullRows(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
+                        const Pull& pull, std::vector<Vec3>& forces) {
+    columnWeights.clear();
+    for (const int atom : tiling.getColumns().atoms)
+        columnWeights.push_back(pull.columnsAreParticles ? static_cast<float>(pull.weights[atom] / weightUnit) : 0);
+    columnWeights.resize(columnWeights.size() + PADDING);
+    const double unit = weightUnit * std::pow(scale, 1 - getDimension(plan.job.measure.getKind()));
+    sumTiles(plan, workers, &pull, [&](int slot, const DensityRow* row, Search& search) {
+        const int atom = tiling.getRows().atoms[slot];
+        if (row != nullptr)
+            forces[atom] += Vec3(row->sum[0], row->sum[1], row->sum[2]) * unit;
+        else
+            forces[atom] += plan.doubleRows.computeForce(
+                {atom, tiling.findAtoms(positions[atom], search), positions, tiling.getPlainLattice()}, pull);
+    });
+}
+
+void PairSums::addForces(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
+                         const Lattice& lattice, const std::vector<double>& particleWeights,
+                         std::vector<Vec3>& forces) {
+    std::vector<double> weights(positions.size());
+    weightUnit = std::numeric_limits<double>::min();
+    for (size_t k = 0; k < particleWeights.size(); k++) {
+        const int atom = plan.job.points.particles[k];
+        if (!std::isfinite(particleWeights[k]) && !plan.job.points.sources.empty())
+            failBadForce(atom);
+        weights[atom] = particleWeights[k];
+        weightUnit = std::max(weightUnit, std::abs(weights[atom]));
+    }
+    // Nothing is scattered: the sources collect their own forces. One pass does both if a pair's slope is symmetric.
+    const bool isSymmetric = plan.hasOneSet && plan.job.sharpness.empty();
+    pullRows(plan, workers, positions, {weights, true, isSymmetric}, forces);
+    if (!isSymmetric) {
+        arrange(plan, workers, positions, lattice, false);
+        pullRows(plan, workers, positions, {weights, false, true}, forces);
+    }
+}
+
+} // namespace DensityPlugin

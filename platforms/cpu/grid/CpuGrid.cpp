@@ -1,0 +1,154 @@
+// Maps of the built-in short-ranged measures. A task owns a brick of the grid, and adds to it each source in reach.
+
+#include "density/CpuDensity.h"
+#include "openmmdensity/Interrupt.h"
+#include "density/Formulas.h"
+#include <atomic>
+
+namespace DensityPlugin {
+
+namespace {
+
+constexpr int BRICK_POINTS = BRICK * BRICK * BRICK;
+/** The sources that are summed in float before the sum moves to double. */
+constexpr size_t BATCH = 512;
+/** A brick that spanned a periodic box many times would have to look through as many images of the sources. */
+constexpr double MOST_WIDTHS = 1;
+
+using Index = std::array<int64_t, 3>;
+
+/** Computes one brick at a time. */
+class BrickMaker {
+public:
+    /** Sums the sources for the brick that has `counts` points from grid point `first` on. */
+    void compute(const DensityPlan& plan, const Tiling& tiling, const Grid& grid, const Index& first,
+                 const Index& counts) {
+        Vec3 corner, extent;
+        for (int k = 0; k < 3; k++) {
+            corner[k] = grid.origin[k] + grid.spacing[k] * static_cast<double>(first[k]);
+            extent[k] = grid.spacing[k] * static_cast<double>(counts[k] - 1);
+            brick.spacing[k] = grid.spacing[k] / plan.detail;
+        }
+        corner += tiling.wrap(corner + extent / 2) - (corner + extent / 2);
+        tiling.findImages({corner, corner + extent}, search);
+
+        const DensityJob& job = plan.job;
+        const Tiling::Side& columns = tiling.getColumns();
+        const double squaredUnit = plan.detail * plan.detail;
+        const double sharpRange = job.sharpness.empty() ? 0 : std::pow(job.numbers.threshold, 1 / job.numbers.exponent);
+        values.fill(0);
+        for (const Run& run : search.runs) {
+            const Vec3 origin = corner - Vec3(run.offset[0], run.offset[1], run.offset[2]);
+            for (int slot = run.begin; slot < run.end; slot++) {
+                const double sharpness = job.sharpness.empty() ? 0 : job.sharpness[columns.atoms[slot]];
+                const double squaredRange = job.sharpness.empty() ? job.numbers.threshold : sharpRange / sharpness;
+                const Vec3 x = columns.cells.getPosition(slot) - origin;
+                Vec3 gap;
+                for (int k = 0; k < 3; k++)
+                    gap[k] = x[k] - std::clamp(x[k], 0.0, extent[k]);
+                if (gap.dot(gap) < squaredRange)
+                    sources.push_back({{x[0] / plan.detail, x[1] / plan.detail, x[2] / plan.detail},
+                                       static_cast<float>(sharpness * squaredUnit),
+                                       static_cast<float>(std::min(squaredRange / squaredUnit, 1e30))});
+                if (sources.size() == BATCH)
+                    flush(plan);
+            }
+        }
+        if (!sources.empty())
+            flush(plan);
+    }
+
+    /** Copies the brick into the map. Returns whether a value reaches `peak`. */
+    template <class Number>
+    bool write(const Grid& grid, const Index& first, const Index& counts, double peak, Number* map) const {
+        bool hasPeak = false;
+        const double offset = grid.offset;
+        const double scale = grid.scale;
+        for (int64_t x = 0; x < counts[0]; x++)
+            for (int64_t y = 0; y < counts[1]; y++) {
+                const double* line = &values[(x * BRICK + y) * BRICK];
+                Number* target = map + ((first[0] + x) * grid.shape[1] + first[1] + y) * grid.shape[2] + first[2];
+                for (int64_t z = 0; z < counts[2]; z++) {
+                    target[z] = static_cast<Number>(offset + scale * line[z]);
+                    hasPeak |= line[z] >= peak;
+                }
+            }
+        return hasPeak;
+    }
+
+private:
+    void flush(const DensityPlan& plan) {
+        InterruptScope::check();
+        const ScaledMeasure measure = plan.scaleMeasure(1 / plan.detail);
+        std::fill_n(brick.values, BRICK_POINTS, 0);
+        plan.loops.addToBrick(measure, sources.data(), static_cast<int>(sources.size()), brick);
+        sources.clear();
+        if (measure.kind == Measure::Kind::Gaussian)
+            for (int k = 0; k < BRICK_POINTS; k++)
+                values[k] = Formulas<double>::gaussianCombine(values[k], brick.values[k]);
+        else
+            for (int k = 0; k < BRICK_POINTS; k++)
+                values[k] += brick.values[k];
+    }
+
+    Brick brick;
+    std::array<double, BRICK_POINTS> values;
+    Search search;
+    std::vector<BrickSource> sources;
+};
+
+/** The points along each edge of a brick: fewer than BRICK where that would span too much of a periodic box. */
+Index chooseEdges(const Grid& grid, const Lattice& lattice) {
+    Index edges;
+    for (int k = 0; k < 3; k++) {
+        double steps = BRICK - 1;
+        for (int m = 0; m < lattice.getNumPeriodic(); m++)
+            steps = std::min(steps, MOST_WIDTHS / std::abs(grid.spacing[k] * lattice.getReciprocal()[m][k]));
+        edges[k] = static_cast<int64_t>(steps) + 1;
+    }
+    return edges;
+}
+
+} // namespace
+
+bool CpuDensityKernel::computeGrid(const Input& input, const Grid& grid, void* values) {
+    const Lattice& lattice = input.getLattice(0);
+    if (plan->detail == 0 || plan->widestTile < 0 || !lattice.hasSingleImage(job->range))
+        return false;
+    // The two farthest corners are the rows, which tells the tiling how large coordinates get.
+    std::vector<Vec3> positions;
+    gatherer.gather(input, 0, positions);
+    const std::vector<int> corners = {static_cast<int>(positions.size()), static_cast<int>(positions.size()) + 1};
+    positions.resize(positions.size() + 2, grid.origin);
+    for (int k = 0; k < 3; k++)
+        positions.back()[k] += grid.spacing[k] * static_cast<double>(grid.shape[k]);
+    Tiling tiling;
+    tiling.build(workers, positions, lattice, job->points, corners, job->points.sources, job->range, 2);
+    if (tiling.hasStrays() || tiling.getNoise() > 1e-6 * plan->detail)
+        return false;
+
+    const Index edges = chooseEdges(grid, lattice);
+    Index numBricks;
+    for (int k = 0; k < 3; k++)
+        numBricks[k] = (grid.shape[k] + edges[k] - 1) / edges[k];
+    std::vector<Own<BrickMaker>> makers(workers.size());
+    std::atomic<bool> hasPeak = false;
+    // A task is a line of bricks along z, so that threads do not share cache lines of the map.
+    workers.forEach(numBricks[0] * numBricks[1], 5.0 * grid.getNumPoints(), [&](int64_t line, int worker) {
+        BrickMaker& maker = makers[worker];
+        for (int64_t z = 0; z < grid.shape[2]; z += edges[2]) {
+            const Index first = {line / numBricks[1] * edges[0], line % numBricks[1] * edges[1], z};
+            Index counts;
+            for (int k = 0; k < 3; k++)
+                counts[k] = std::min(edges[k], grid.shape[k] - first[k]);
+            maker.compute(*plan, tiling, grid, first, counts);
+            if (grid.type == DataType::Float32
+                    ? maker.write(grid, first, counts, plan->leastPeak, static_cast<float*>(values))
+                    : maker.write(grid, first, counts, plan->leastPeak, static_cast<double*>(values)))
+                hasPeak = true;
+        }
+    });
+    return hasPeak;
+}
+
+} // namespace DensityPlugin

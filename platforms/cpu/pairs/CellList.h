@@ -1,0 +1,89 @@
+#pragma once
+
+#include "runtime/Workers.h"
+#include "openmm/Vec3.h"
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <vector>
+
+namespace DensityPlugin {
+
+using OpenMM::Vec3;
+
+/** A box with its edges along x, y and z. */
+struct Bounds {
+    Vec3 low, high;
+
+    Vec3 getCentre() const { return (low + high) * 0.5; }
+    /** The farthest that the box extends from its centre, as rounded, along each axis. */
+    Vec3 getHalfWidths() const;
+    void include(const Vec3& x) {
+        for (int k = 0; k < 3; k++) {
+            low[k] = std::min(low[k], x[k]);
+            high[k] = std::max(high[k], x[k]);
+        }
+    }
+};
+
+/**
+ * Points sorted into nested cells of about equal population.
+ *
+ * A cell with too many points is cut into equal slices across its longest edge, by a counting sort, and shrinks to fit
+ * what it holds. Even matter thus takes three passes: slabs, columns, cells. Empty space takes no memory, and outliers
+ * or clumps only add a pass where they are.
+ */
+class CellList {
+public:
+    struct Point {
+        Vec3 x;
+        /** Its place in the caller's list. */
+        int member;
+    };
+
+    struct Cell {
+        Bounds bounds;
+        /** The slots of its points. */
+        int begin, end;
+        /** Its slices, which ascend along `axis`. A leaf has none. */
+        int firstChild, endChild, axis;
+        /** While the cells are built, whether its points are in the spare array. */
+        bool isInSpare;
+    };
+
+    /** Sorts `points`. Leaves hold about `population` each, and are no wider than `widest`. The order is stable. */
+    void build(const Workers& workers, int population, double widest);
+
+    /** Appends the leaves, in ascending order, that lie within `reach` of the bounds. */
+    void findLeaves(const Bounds& bounds, double reach, std::vector<const Cell*>& found) const;
+
+    int size() const { return static_cast<int>(members.size()); }
+    const Bounds& getBounds() const { return cells[0].bounds; }
+    int getNumLeaves() const { return static_cast<int>(leaves.size()); }
+    const Cell& getLeaf(int64_t k) const { return cells[leaves[k]]; }
+    Vec3 getPosition(int slot) const { return {x[0][slot], x[1][slot], x[2][slot]}; }
+
+    /** The input of build(), which scrambles it. */
+    std::vector<Point> points;
+    /** By slot. The coordinates are padded. */
+    std::array<std::vector<double>, 3> x;
+    std::vector<int> members;
+
+private:
+    /** Fits a cell to its points. If they are too many, it sorts them into new cells at the end of the tree. */
+    void cut(std::vector<Cell>& tree, int cell);
+    void cutToLeaves(std::vector<Cell>& tree, int cell);
+    void listLeaves(int cell);
+    void search(const Cell& cell, const Bounds& bounds, double reach, std::vector<const Cell*>& found) const;
+
+    int population = 0;
+    double widest = 0;
+    std::vector<Point> spare;
+    std::vector<uint8_t> slices;
+    std::vector<Cell> cells;
+    /** For each slice of the root, that cell and then its descendants. */
+    std::vector<Own<std::vector<Cell>>> branches;
+    std::vector<int> leaves;
+};
+
+} // namespace DensityPlugin

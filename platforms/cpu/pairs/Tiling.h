@@ -1,0 +1,95 @@
+#pragma once
+
+#include "CellList.h"
+#include "simd/Loops.h"
+#include "geometry/Lattice.h"
+
+namespace DensityPlugin {
+
+PlainLattice makePlain(const Lattice& lattice);
+
+/** Owns the arrays of some Columns. */
+class ColumnStore {
+public:
+    /** Empty columns with room for `capacity`. */
+    Columns reset(int64_t capacity);
+
+private:
+    std::vector<float> floats;
+    std::vector<int> ints;
+};
+
+/** What one thread needs to search a Tiling. */
+struct Search {
+    std::vector<Run> runs;
+    std::vector<int> atoms;
+    std::vector<const CellList::Cell*> leaves;
+};
+
+/**
+ * One frame, arranged for finding pairs: the rows in compact tiles, and the columns in cells. Both are wrapped into one
+ * periodic cell. Lists, densities, forces and grids all find their pairs here.
+ */
+class Tiling {
+public:
+    /** Rows or columns: a CellList, with the atom and the key of each slot. */
+    struct Side {
+        Cloud getCloud() const;
+
+        CellList cells;
+        std::vector<int> atoms, keys;
+    };
+
+    /**
+     * The arguments must outlive its use. If both lists of atoms are one object, they share their cells.
+     * Otherwise, with an infinite range, the columns stay in their order.
+     */
+    void build(const Workers& workers, const std::vector<Vec3>& positions, const Lattice& lattice,
+               const PointSet& points, const std::vector<int>& rowAtoms, const std::vector<int>& columnAtoms,
+               double range, int tileSize);
+
+    const Side& getRows() const { return rows; }
+    const Side& getColumns() const { return isShared ? rows : columns; }
+    const PlainLattice& getPlainLattice() const { return plain; }
+    /** A bound on how far a distance between wrapped points is from the one that Lattice computes. */
+    double getNoise() const { return noise; }
+    /** The range, and a margin for rounding. */
+    double getReach() const { return reach; }
+    /** Whether an atom is so many boxes away that its images are lost in rounding. Only findAtoms() is then valid. */
+    bool hasStrays() const { return isAnyStray; }
+
+    /** How many of each basis vector wrapping subtracts from a point. */
+    Vec3 countCells(const Vec3& x) const;
+    Vec3 wrap(const Vec3& x) const;
+    /** The float coordinates of a tile, which keep the columns within its reach. */
+    Window makeWindow(const Bounds& tile, double scale) const;
+    /** The length that the rounding errors of those coordinates are in proportion to, near the tile. */
+    double getFloatSize(const Bounds& tile) const;
+
+    /** Sets search.runs to the images of cells in reach of the bounds. */
+    void findImages(const Bounds& bounds, Search& search) const;
+    /** Sets search.runs to the cells whose nearest image is in reach, each once and without an offset. */
+    void findCells(const Bounds& bounds, Search& search) const;
+    /** Distinct atoms, among which is every column with an image in range of x. */
+    const std::vector<int>& findAtoms(const Vec3& x, Search& search) const;
+
+private:
+    /** Wraps the atoms into the side's points, and notes their noise and the strays among them. */
+    void wrapAtoms(const Workers& workers, const std::vector<int>& atoms, Side& side);
+    void fill(const Workers& workers, Side& side, const std::vector<int>& atoms, int population, double widest);
+    void findImagesWithin(double mostBoxes, const Bounds& bounds, Search& search) const;
+    double estimateNoise(const Vec3& x, const Vec3& wrapped) const;
+
+    const std::vector<Vec3>* positions = nullptr;
+    const Lattice* lattice = nullptr;
+    const PointSet* points = nullptr;
+    PlainLattice plain{};
+    Side rows, columns;
+    bool isShared = false, isAnyStray = false, hasSingleImage = false;
+    /** The centre of the periodic cell. It is an atom, so that a cluster in a large box stays whole. */
+    Vec3 anchor;
+    double noisePerLength = 0, strayNoise = 0, noise = 0, reach = 0;
+    std::vector<int> strayColumns;
+};
+
+} // namespace DensityPlugin

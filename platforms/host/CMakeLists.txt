@@ -1,0 +1,6 @@
+find_sources(sources *.cpp)
+add_library(DensityHost STATIC ${sources})
+configure_density_target(DensityHost)
+precompile_openmm(DensityHost)
+set_target_properties(DensityHost PROPERTIES CXX_VISIBILITY_PRESET hidden)
+target_link_libraries(DensityHost PUBLIC OpenMMDensity)

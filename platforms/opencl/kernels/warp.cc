@@ -1,0 +1,32 @@
+// OpenCL 1.2 has no operations across lanes, so a team is a single thread. platforms/cuda/kernels/warp.cc has the same
+// names for a warp.
+
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+
+#define LANES 1
+#define teamBallot(condition) ((condition) ? 1u : 0u)
+#define teamShare(value, lane) (value)
+#define teamSwap(value, mask) (value)
+#define takeNumber(counter) ((*(counter))++)
+#define SYNC_TEAM
+#define countBits(mask) ((int)popcount(mask))
+#define lowestBit(mask) 0
+#define multiplyHigh(a, b) mul_hi((uint)(a), (uint)(b))
+#define floatToBits(x) as_int(x)
+#define bitsToFloat(bits) as_float(bits)
+#define OUT_OF_LINE
+#define MOST_ROUNDS LARGEST_INT
+#define BLOCKS_OF(threads, resident)
+
+// A product that the compiler cannot fuse with a sum. NVIDIA's sees through `volatile`, but cannot know that the offset
+// is zero.
+static inline double roundedProduct(double a, double b) {
+    volatile double product = fma(a, b, (double)(uint)get_global_offset(0));
+    return product;
+}
+
+// The sum of the absolute differences of four bytes.
+static inline uint byteDistance(uint a, uint b) {
+    const uint4 parts = convert_uint4(abs_diff(as_uchar4(a), as_uchar4(b)));
+    return parts.x + parts.y + parts.z + parts.w;
+}
