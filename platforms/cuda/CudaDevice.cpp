@@ -1,9 +1,9 @@
 // The CUDA platform. OpenMM compiles the kernels, and they are launched here, in any size and on a stream of choice.
 
-#include "density/CommonDensityKernel.h"
 #include "CudaQueue.h"
 #include "CudaTransfers.h"
 #include "SharedMemory.h"
+#include "density/CommonDensityKernel.h"
 #include "support/KernelRegistry.h"
 
 namespace DensityPlugin {
@@ -50,12 +50,12 @@ public:
         return std::make_shared<CudaMemory>(address, bytes, owner);
     }
 
-    std::shared_ptr<Memory> allocateMailbox(size_t bytes) override {
+    std::shared_ptr<Memory> allocateMapped(size_t bytes) override {
         const std::shared_ptr<void> pinned = allocatePinned(handle, bytes);
         std::memset(pinned.get(), 0, bytes);
         return std::make_shared<CudaMemory>(reinterpret_cast<CUdeviceptr>(pinned.get()), bytes, pinned);
     }
-    const void* read(Memory& mailbox, size_t /*bytes*/) override { return unwrap(mailbox).owner.get(); }
+    const void* read(Memory& mapped, size_t /*bytes*/) override { return unwrap(mapped).owner.get(); }
 
     std::shared_ptr<Memory> allocateShared(size_t bytes) override { return pool->allocate(bytes); }
     std::shared_ptr<DeviceArray> share(std::shared_ptr<Memory> memory, const ArraySpec& spec) override {

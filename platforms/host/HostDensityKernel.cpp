@@ -78,13 +78,13 @@ void HostGather::gather(const Input& input, int64_t frame, std::vector<Vec3>& po
     positions.insert(positions.end(), input.getProbes().begin(), input.getProbes().end());
 }
 
-void HostDensityKernel::setJob(std::shared_ptr<const DensityJob> newJob) {
-    job = std::move(newJob);
-    gatherer.setPoints(job->points);
+void HostDensityKernel::configure(std::shared_ptr<const DensitySettings> newSettings) {
+    settings = std::move(newSettings);
+    gatherer.setPoints(settings->points);
 }
 
 void HostDensityKernel::computeValues(const Input& input, Results& results) {
-    const auto numParticles = static_cast<int64_t>(job->points.particles.size());
+    const auto numParticles = static_cast<int64_t>(settings->points.particles.size());
     const ArraySpec spec = {"values", DataType::Float64, input.stackShape({numParticles})};
     evaluateFrames(input, static_cast<double*>(allocateOnHost(results, spec, Remedy::frames)));
 }
@@ -93,12 +93,12 @@ void HostDensityKernel::evaluateFrames(const Input& input, double* values) {
     for (int64_t frame = 0; frame < input.getNumFrames(); frame++) {
         InterruptScope::check();
         gatherer.gather(input, frame, framePositions);
-        evaluate(framePositions, input.getLattice(frame), values + frame * job->points.particles.size());
+        evaluate(framePositions, input.getLattice(frame), values + frame * settings->points.particles.size());
     }
 }
 
 void HostDensityKernel::addSample(const Input& input, const Averaging& averaging, bool isFirst) {
-    std::vector<double> values(job->points.particles.size());
+    std::vector<double> values(settings->points.particles.size());
     evaluateFrames(input, values.data());
     sums.resize(values.size());
     for (size_t k = 0; k < values.size(); k++) {
@@ -114,7 +114,7 @@ void HostDensityKernel::addSample(const Input& input, const Averaging& averaging
 }
 
 double HostDensityKernel::addBias(const Input& input, const BiasRequest& request) {
-    const std::vector<int>& particles = job->points.particles;
+    const std::vector<int>& particles = settings->points.particles;
     std::vector<double> densities(particles.size());
     gatherer.gather(input, 0, framePositions);
     evaluate(framePositions, input.getLattice(0), densities.data());
@@ -132,7 +132,7 @@ double HostDensityKernel::addBias(const Input& input, const BiasRequest& request
             variables.sum(bias->parameterSlopes[k]);
     if (request.forces) {
         std::vector<double> weights = variables.evaluate(bias->slope);
-        if (job->measure.getKind() == Measure::Kind::Gaussian)
+        if (settings->measure.getKind() == Measure::Kind::Gaussian)
             for (size_t k = 0; k < weights.size(); k++)
                 weights[k] *= 1 - densities[k];
         std::vector<Vec3> forces(input.getNumAtoms());
@@ -146,9 +146,9 @@ double HostDensityKernel::addBias(const Input& input, const BiasRequest& request
     return request.energy ? variables.sum(bias->energy) : 0;
 }
 
-void HostNeighborsKernel::setJob(std::shared_ptr<const NeighborJob> newJob) {
-    job = std::move(newJob);
-    gatherer.setPoints(job->points);
+void HostNeighborsKernel::configure(std::shared_ptr<const NeighborSettings> newSettings) {
+    settings = std::move(newSettings);
+    gatherer.setPoints(settings->points);
 }
 
 void HostPackedKernel::setPoints(std::shared_ptr<const PointSet> newPoints) {

@@ -32,7 +32,7 @@ public:
     HostDensityKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
         : CalcDensityKernel(platform), context(context), gatherer(context) {}
 
-    void setJob(std::shared_ptr<const DensityJob> newJob) override;
+    void configure(std::shared_ptr<const DensitySettings> newSettings) override;
     void computeValues(const Input& input, Results& results) override;
     void addSample(const Input& input, const Averaging& averaging, bool isFirst) override;
     std::vector<SampleSums> getSampleSums() override { return sums; }
@@ -51,7 +51,7 @@ protected:
 
     OpenMM::ContextImpl& context;
     HostGather gatherer;
-    std::shared_ptr<const DensityJob> job;
+    std::shared_ptr<const DensitySettings> settings;
 
 private:
     std::vector<Vec3> framePositions;
@@ -64,11 +64,11 @@ public:
     HostNeighborsKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
         : CalcNeighborsKernel(platform), gatherer(context) {}
 
-    void setJob(std::shared_ptr<const NeighborJob> newJob) override;
+    void configure(std::shared_ptr<const NeighborSettings> newSettings) override;
 
 protected:
     HostGather gatherer;
-    std::shared_ptr<const NeighborJob> job;
+    std::shared_ptr<const NeighborSettings> settings;
 };
 
 class HostPackedKernel : public CalcPackedKernel {

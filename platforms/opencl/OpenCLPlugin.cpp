@@ -2,8 +2,8 @@
 
 #include "density/CommonDensityKernel.h"
 #include "openmm/opencl/OpenCLPlatform.h"
-#include "support/KernelRegistry.h"
 #include "support/Errors.h"
+#include "support/KernelRegistry.h"
 
 namespace DensityPlugin {
 
@@ -49,14 +49,14 @@ public:
 
     std::shared_ptr<Memory> allocate(size_t bytes) override { return std::make_shared<OpenCLMemory>(context, bytes); }
 
-    std::shared_ptr<Memory> allocateMailbox(size_t bytes) override {
-        std::shared_ptr<Memory> mailbox = allocate(bytes);
-        upload(*mailbox, 0, std::vector<char>(bytes).data(), bytes);
-        return mailbox;
+    std::shared_ptr<Memory> allocateMapped(size_t bytes) override {
+        std::shared_ptr<Memory> mapped = allocate(bytes);
+        upload(*mapped, 0, std::vector<char>(bytes).data(), bytes);
+        return mapped;
     }
 
-    const void* read(Memory& mailbox, size_t /*bytes*/) override {
-        OpenCLMemory& memory = unwrap(mailbox);
+    const void* read(Memory& mapped, size_t /*bytes*/) override {
+        OpenCLMemory& memory = unwrap(mapped);
         memory.copy.resize(memory.getBytes());
         memory.array->download(memory.copy.data());
         return memory.copy.data();

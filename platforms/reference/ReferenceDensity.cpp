@@ -1,6 +1,6 @@
 #include "ReferenceKernels.h"
-#include "openmmdensity/Interrupt.h"
 #include "density/Formulas.h"
+#include "openmmdensity/Interrupt.h"
 
 namespace DensityPlugin {
 
@@ -19,15 +19,15 @@ void forEachSource(const PointSet& points, int i, const std::vector<Vec3>& posit
             visit(j, lattice.nearestImage(positions[j] - positions[i]));
 }
 
-/** The term and the slope of a job's measure, as measures.inc defines them. */
+/** The term and the slope of a settings' measure, as measures.inc defines them. */
 class PairFunction {
 public:
-    explicit PairFunction(const DensityJob& job)
-        : job(job), kind(job.measure.getKind()), constants(F::loadConstants(job.numbers)) {
+    explicit PairFunction(const DensitySettings& settings)
+        : settings(settings), kind(settings.measure.getKind()), constants(F::loadConstants(settings.numbers)) {
         if (kind == Kind::DistanceProduct)
-            logUnit = std::log(*job.measure.findParameter("lengthUnit"));
+            logUnit = std::log(*settings.measure.findParameter("lengthUnit"));
         if (kind == Kind::Custom) {
-            custom = parseCustomMeasure(job.measure.getExpression());
+            custom = parseCustomMeasure(settings.measure.getExpression());
             customDerivative = custom->differentiate("r");
         }
     }
@@ -43,7 +43,7 @@ public:
         case Kind::Coordination:
             return F::coordinationTerm(r2, constants);
         case Kind::Gaussian:
-            return F::gaussianTerm(r2, job.sharpness[source], constants);
+            return F::gaussianTerm(r2, settings.sharpness[source], constants);
         default:
             return evaluateCustom(*custom, r2);
         }
@@ -60,7 +60,7 @@ public:
         case Kind::Coordination:
             return F::coordinationSlope(r2, constants);
         case Kind::Gaussian:
-            return F::gaussianSlope(r2, job.sharpness[source], constants);
+            return F::gaussianSlope(r2, settings.sharpness[source], constants);
         default:
             return r2 > 0 ? evaluateCustom(*customDerivative, r2) / std::sqrt(r2) : 0;
         }
@@ -76,7 +76,7 @@ private:
         return value;
     }
 
-    const DensityJob& job;
+    const DensitySettings& settings;
     Kind kind;
     F::MeasureConstants constants;
     double logUnit = 0;
@@ -86,11 +86,11 @@ private:
 } // namespace
 
 void ReferenceDensityKernel::evaluate(const std::vector<Vec3>& positions, const Lattice& lattice, double* values) {
-    const PairFunction function(*job);
-    const bool isGaussian = job->measure.getKind() == Kind::Gaussian;
-    for (const int i : job->points.particles) {
+    const PairFunction function(*settings);
+    const bool isGaussian = settings->measure.getKind() == Kind::Gaussian;
+    for (const int i : settings->points.particles) {
         double value = 0;
-        forEachSource(job->points, i, positions, lattice, [&](int j, const Vec3& vector) {
+        forEachSource(settings->points, i, positions, lattice, [&](int j, const Vec3& vector) {
             const double term = function.term(vector.dot(vector), j);
             value = isGaussian ? F::gaussianCombine(value, term) : value + term;
         });
@@ -100,10 +100,10 @@ void ReferenceDensityKernel::evaluate(const std::vector<Vec3>& positions, const 
 
 void ReferenceDensityKernel::addPairForces(const std::vector<Vec3>& positions, const Lattice& lattice,
                                            const std::vector<double>& weights, std::vector<Vec3>& forces) {
-    const PairFunction function(*job);
+    const PairFunction function(*settings);
     for (size_t k = 0; k < weights.size(); k++) {
-        const int i = job->points.particles[k];
-        forEachSource(job->points, i, positions, lattice, [&](int j, const Vec3& vector) {
+        const int i = settings->points.particles[k];
+        forEachSource(settings->points, i, positions, lattice, [&](int j, const Vec3& vector) {
             const Vec3 force = vector * (weights[k] * function.slope(vector.dot(vector), j));
             forces[i] += force;
             forces[j] -= force;

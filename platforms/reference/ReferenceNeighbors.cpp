@@ -1,6 +1,6 @@
 #include "ReferenceKernels.h"
-#include "openmmdensity/Interrupt.h"
 #include "neighbors/NeighborPairs.h"
+#include "openmmdensity/Interrupt.h"
 #include "support/Errors.h"
 
 namespace DensityPlugin {
@@ -8,12 +8,12 @@ namespace DensityPlugin {
 void ReferenceNeighborsKernel::computeNeighbors(const Input& input, const NeighborFields& fields, Results& results) {
     std::vector<Vec3> positions;
     gatherer.gather(input, 0, positions);
-    const PairJudge judge(*job, input.getLattice(0));
-    const auto numRows = static_cast<int64_t>(job->points.particles.size());
+    const PairJudge judge(*settings, input.getLattice(0));
+    const auto numRows = static_cast<int64_t>(settings->points.particles.size());
     const auto forEachEntry = [&](int64_t row, auto&& visit) {
         InterruptScope::check();
-        const int i = job->points.particles[row];
-        for (const int j : job->points.sources)
+        const int i = settings->points.particles[row];
+        for (const int j : settings->points.sources)
             judge.forEachImage(i, j, positions[i], positions[j],
                                [&](const Vec3& shift, const Vec3& vector) { visit(j, shift, vector); });
     };
@@ -23,7 +23,7 @@ void ReferenceNeighborsKernel::computeNeighbors(const Input& input, const Neighb
         return length;
     };
 
-    refuseHopelessList(*job, judge.getNumImages(), fields, input.getDimensions(), countRow);
+    refuseHopelessList(*settings, judge.getNumImages(), fields, input.getDimensions(), countRow);
     const ArraySpec spec = {"offsets", DataType::Int64, {numRows + 1}};
     auto* offsets = static_cast<int64_t*>(allocateOnHost(results, spec, Remedy::neighbors));
     offsets[0] = 0;

@@ -1,7 +1,7 @@
 #include "AnalyzerContext.h"
+#include "density/DensityKernel.h"
 #include "openmm/Force.h"
 #include "openmm/Platform.h"
-#include "density/DensityKernel.h"
 #include "support/Errors.h"
 #include <algorithm>
 

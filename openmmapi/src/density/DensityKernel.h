@@ -2,11 +2,11 @@
 
 // What a platform implements. Arguments arrive checked, but for the coordinates themselves and the size of results.
 
-#include "openmm/KernelImpl.h"
-#include "openmmdensity/NeighborList.h"
+#include "DensitySettings.h"
 #include "forces/Bias.h"
 #include "geometry/Input.h"
-#include "DensitySettings.h"
+#include "openmm/KernelImpl.h"
+#include "openmmdensity/NeighborList.h"
 #include <future>
 
 namespace DensityPlugin {
@@ -29,7 +29,7 @@ public:
     static std::string Name() { return "DensityPluginCalcDensity"; }
     explicit CalcDensityKernel(const OpenMM::Platform& platform) : KernelImpl(Name(), platform) {}
 
-    virtual void setJob(std::shared_ptr<const DensityJob> job) = 0;
+    virtual void configure(std::shared_ptr<const DensitySettings> settings) = 0;
     /** Gives "values": float64, of input.stackShape({particles}). */
     virtual void computeValues(const Input& input, Results& results) = 0;
     /** See DensityForce::startValues. By default they are computed at once. */
@@ -42,7 +42,7 @@ public:
     }
     /**
      * Writes the grid of a single frame, if the platform has a kernel for this case, and returns whether it did.
-     * The job's particles are ignored.
+     * The settings' particles are ignored.
      */
     virtual bool computeGrid(const Input& /*input*/, const Grid& /*grid*/, void* /*values*/) { return false; }
 
@@ -51,7 +51,7 @@ public:
     /** The sums of each particle, after at least one sample. */
     virtual std::vector<SampleSums> getSampleSums() = 0;
 
-    /** First called while the Context is created, after setJob(). Later calls change only values of parameters. */
+    /** First called while the Context is created, after configure(). Later calls change only values of parameters. */
     virtual void setBias(std::shared_ptr<const Bias> bias, bool periodic) = 0;
     /** Adds the bias to the Context's forces. Returns the energy, or 0 if it is added on the device. */
     virtual double addBias(const Input& input, const BiasRequest& request) = 0;
@@ -62,7 +62,7 @@ public:
     static std::string Name() { return "DensityPluginCalcNeighbors"; }
     explicit CalcNeighborsKernel(const OpenMM::Platform& platform) : KernelImpl(Name(), platform) {}
 
-    virtual void setJob(std::shared_ptr<const NeighborJob> job) = 0;
+    virtual void configure(std::shared_ptr<const NeighborSettings> settings) = 0;
     /** Gives the arrays of a single frame's NeighborList. */
     virtual void computeNeighbors(const Input& input, const NeighborFields& fields, Results& results) = 0;
 };

@@ -45,21 +45,21 @@ PackedRange resolve(PackedRange range, int64_t total) {
 } // namespace
 
 bool DensityQueries::configure(const Measure& measure, const Selection& newSelection, int numAtoms) {
-    if (job && job->points.numAtoms == numAtoms && job->measure == measure && selection == newSelection)
+    if (settings && settings->points.numAtoms == numAtoms && settings->measure == measure && selection == newSelection)
         return false;
-    const auto newJob = std::make_shared<const DensityJob>(measure, newSelection, numAtoms);
-    kernel->setJob(newJob);
-    job = newJob;
-    probeJob = nullptr;
+    const auto newSettings = std::make_shared<const DensitySettings>(measure, newSelection, numAtoms);
+    kernel->configure(newSettings);
+    settings = newSettings;
+    probeSettings = nullptr;
     selection = newSelection;
     return true;
 }
 
 void DensityQueries::prepareProbes(int count) {
-    if (probeJob && static_cast<int>(probeJob->points.particles.size()) == count)
+    if (probeSettings && static_cast<int>(probeSettings->points.particles.size()) == count)
         return;
-    probeJob = std::make_shared<const DensityJob>(job->withProbes(count));
-    probeKernel->setJob(probeJob);
+    probeSettings = std::make_shared<const DensitySettings>(settings->withProbes(count));
+    probeKernel->configure(probeSettings);
 }
 
 void DensityQueries::computeAt(const Input& input, const std::vector<Vec3>& points, Results& results) {
@@ -104,12 +104,12 @@ void DensityQueries::computeGridByPoints(const Input& frame, const Grid& grid, v
 }
 
 void NeighborQueries::configure(double cutoff, bool half, const Selection& newSelection, int numAtoms) {
-    if (job && job->points.numAtoms == numAtoms && job->cutoff == cutoff && job->half == half &&
+    if (settings && settings->points.numAtoms == numAtoms && settings->cutoff == cutoff && settings->half == half &&
         selection == newSelection)
         return;
-    const auto newJob = std::make_shared<const NeighborJob>(cutoff, half, newSelection, numAtoms);
-    kernel->setJob(newJob);
-    job = newJob;
+    const auto newSettings = std::make_shared<const NeighborSettings>(cutoff, half, newSelection, numAtoms);
+    kernel->configure(newSettings);
+    settings = newSettings;
     selection = newSelection;
 }
 

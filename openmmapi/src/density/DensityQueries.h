@@ -1,11 +1,11 @@
 #pragma once
 
 // The platform-independent half of each query, shared by the Forces and the Analyzer. Each class keeps its kernels,
-// and hands them a new job only when the settings differ from those of the last call.
+// and hands them new settings only when they differ from those of the last call.
 
+#include "DensityKernel.h"
 #include "openmm/Kernel.h"
 #include "openmmdensity/Fingerprint.h"
-#include "DensityKernel.h"
 
 namespace DensityPlugin {
 
@@ -34,8 +34,8 @@ public:
 
     /** Returns whether anything changed. If it throws, nothing did. */
     bool configure(const Measure& measure, const Selection& selection, int numAtoms);
-    const DensityJob& getJob() const { return *job; }
-    /** The kernel that has the job. */
+    const DensitySettings& getSettings() const { return *settings; }
+    /** The kernel that has the settings. */
     LazyKernel<CalcDensityKernel>& getKernel() { return kernel; }
     void computeAt(const Input& input, const std::vector<Vec3>& points, Results& results);
     void computeOnGrid(const Input& input, const Grid& grid, Results& results);
@@ -46,7 +46,7 @@ private:
 
     LazyKernel<CalcDensityKernel> kernel, probeKernel;
     Selection selection;
-    std::shared_ptr<const DensityJob> job, probeJob;
+    std::shared_ptr<const DensitySettings> settings, probeSettings;
 };
 
 class NeighborQueries {
@@ -55,13 +55,13 @@ public:
 
     void configure(double cutoff, bool half, const Selection& selection, int numAtoms);
     const Selection& getSelection() const { return selection; }
-    const NeighborJob& getJob() const { return *job; }
+    const NeighborSettings& getSettings() const { return *settings; }
     void compute(const Input& input, const NeighborFields& fields, Results& results);
 
 private:
     LazyKernel<CalcNeighborsKernel> kernel;
     Selection selection;
-    std::shared_ptr<const NeighborJob> job;
+    std::shared_ptr<const NeighborSettings> settings;
 };
 
 class PackedQueries {

@@ -76,7 +76,7 @@ std::vector<int> PointSet::listUsedAtoms() const {
     return atoms;
 }
 
-DensityJob::DensityJob(const Measure& measure, const Selection& selection, int numAtoms)
+DensitySettings::DensitySettings(const Measure& measure, const Selection& selection, int numAtoms)
     : measure(measure), numbers(deriveNumbers(measure)), points(selection, numAtoms), range(measure.getRange()) {
     if (selection.radii) {
         requireLength("radii", selection.radii->size(), numAtoms);
@@ -98,13 +98,13 @@ DensityJob::DensityJob(const Measure& measure, const Selection& selection, int n
         range = std::max(range, measure.getRange(radii[atom]));
 }
 
-DensityJob DensityJob::withProbes(int numProbes) const {
-    DensityJob probed = *this;
+DensitySettings DensitySettings::withProbes(int numProbes) const {
+    DensitySettings probed = *this;
     probed.points.particles = countFrom(points.numAtoms, numProbes);
     return probed;
 }
 
-std::vector<int> DensityJob::countPartners() const {
+std::vector<int> DensitySettings::countPartners() const {
     std::vector<int> sourcesWithKey(points.numAtoms);
     for (const int atom : points.sources)
         sourcesWithKey[points.getKey(atom)]++;
@@ -117,7 +117,7 @@ std::vector<int> DensityJob::countPartners() const {
     return counts;
 }
 
-NeighborJob::NeighborJob(double cutoff, bool half, const Selection& selection, int numAtoms)
+NeighborSettings::NeighborSettings(double cutoff, bool half, const Selection& selection, int numAtoms)
     : cutoff(cutoff), half(half), points(selection, numAtoms) {
     requirePositive("cutoff", cutoff);
     threshold = squaredThreshold(cutoff);

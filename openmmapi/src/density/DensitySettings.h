@@ -31,11 +31,11 @@ struct MeasureNumbers {
 };
 
 /** Everything but the positions that a density depends on. */
-struct DensityJob {
-    DensityJob(const Measure& measure, const Selection& selection, int numAtoms);
+struct DensitySettings {
+    DensitySettings(const Measure& measure, const Selection& selection, int numAtoms);
 
     /** The same sources, seen from the Input's probes. */
-    DensityJob withProbes(int numProbes) const;
+    DensitySettings withProbes(int numProbes) const;
     /** For each particle, the number of sources that it is paired with. */
     std::vector<int> countPartners() const;
 
@@ -50,8 +50,8 @@ struct DensityJob {
 };
 
 /** Everything but the positions that a neighbor list depends on. */
-struct NeighborJob {
-    NeighborJob(double cutoff, bool half, const Selection& selection, int numAtoms);
+struct NeighborSettings {
+    NeighborSettings(double cutoff, bool half, const Selection& selection, int numAtoms);
 
     /** Whether a half list leaves the pair of particle i and source j to the row of j. */
     bool belongsToOtherRow(int i, int j) const { return half && j < i && inBothSets[i] != 0 && inBothSets[j] != 0; }

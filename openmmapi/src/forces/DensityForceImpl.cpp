@@ -72,7 +72,7 @@ Averages DensityForceImpl::getAverages() {
     Averages averages;
     averages.count = numSamples;
     if (numSamples == 0) {
-        averages.mean.assign(queries->getJob().points.particles.size(), std::numeric_limits<double>::quiet_NaN());
+        averages.mean.assign(queries->getSettings().points.particles.size(), std::numeric_limits<double>::quiet_NaN());
         averages.variance = averages.movingAverage = averages.mean;
         return averages;
     }

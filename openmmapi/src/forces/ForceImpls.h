@@ -1,8 +1,8 @@
 #pragma once
 
+#include "density/DensityQueries.h"
 #include "openmm/internal/ForceImpl.h"
 #include "openmmdensity/NeighborListForce.h"
-#include "density/DensityQueries.h"
 
 namespace DensityPlugin {
 

@@ -31,7 +31,7 @@ const Selection& NeighborListForce::getSelectionInContext(OpenMM::Context& conte
 }
 
 bool NeighborListForce::getHalfInContext(OpenMM::Context& context) const {
-    return dynamic_cast<NeighborListForceImpl&>(getImplInContext(context)).getQueries().getJob().half;
+    return dynamic_cast<NeighborListForceImpl&>(getImplInContext(context)).getQueries().getSettings().half;
 }
 
 OpenMM::ForceImpl* NeighborListForce::createImpl() const {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "openmm/internal/ContextImpl.h"
 #include "Lattice.h"
+#include "openmm/internal/ContextImpl.h"
 
 namespace DensityPlugin {
 

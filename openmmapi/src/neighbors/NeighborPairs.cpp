@@ -34,11 +34,11 @@ int64_t getSampledRow(int k, int64_t numRows) {
     return (2 * k + 1) * numRows / (int64_t{2} * NUM_SAMPLED_ROWS);
 }
 
-void refuseHopelessList(const NeighborJob& job, size_t numImages, const NeighborFields& fields, int dimensions,
-                        const std::function<int64_t(int64_t row)>& countRow) {
-    const auto numRows = static_cast<int64_t>(job.points.particles.size());
-    const double mostEntries =
-        static_cast<double>(numRows) * static_cast<double>(job.points.sources.size()) * static_cast<double>(numImages);
+void refuseHopelessList(const NeighborSettings& settings, size_t numImages, const NeighborFields& fields,
+                        int dimensions, const std::function<int64_t(int64_t row)>& countRow) {
+    const auto numRows = static_cast<int64_t>(settings.points.particles.size());
+    const double mostEntries = static_cast<double>(numRows) * static_cast<double>(settings.points.sources.size()) *
+                               static_cast<double>(numImages);
     if (numRows <= NUM_SAMPLED_ROWS || countEntryBytes(mostEntries, fields, dimensions) <= ALWAYS_AVAILABLE)
         return;
     double estimate = 0;

@@ -2,17 +2,17 @@
 
 // The definition of a neighbor list's entries, and the allocation of its arrays.
 
-#include "openmmdensity/NeighborList.h"
 #include "density/DensitySettings.h"
 #include "geometry/Lattice.h"
+#include "openmmdensity/NeighborList.h"
 
 namespace DensityPlugin {
 
 /** Decides in double precision which images of a source belong in a particle's row. */
 class PairJudge {
 public:
-    PairJudge(const NeighborJob& job, const Lattice& lattice)
-        : job(job), lattice(lattice), offsets(lattice.listImageOffsets(job.cutoff)) {}
+    PairJudge(const NeighborSettings& settings, const Lattice& lattice)
+        : settings(settings), lattice(lattice), offsets(lattice.listImageOffsets(settings.cutoff)) {}
 
     /** The most entries that one source can make in a row. */
     size_t getNumImages() const { return offsets.size(); }
@@ -20,24 +20,24 @@ public:
     /** Calls visit(shift, vector) for each entry that source j makes in the row of particle i, ascending by shift. */
     template <class Visit>
     void forEachImage(int i, int j, const Vec3& xi, const Vec3& xj, Visit&& visit) const {
-        if (i == j ? !job.points.groups.empty() : job.points.getKey(i) == job.points.getKey(j))
+        if (i == j ? !settings.points.groups.empty() : settings.points.getKey(i) == settings.points.getKey(j))
             return;
-        if (job.belongsToOtherRow(i, j))
+        if (settings.belongsToOtherRow(i, j))
             return;
         const Vec3 delta = xj - xi;
         const Vec3 base = lattice.roundingShift(delta);
         // The offsets come in opposite pairs, so the middle one is zero and those after it are positive.
         const size_t zero = offsets.size() / 2;
-        for (size_t k = (i == j && job.half) ? zero : 0; k < offsets.size(); k++) {
+        for (size_t k = (i == j && settings.half) ? zero : 0; k < offsets.size(); k++) {
             const Vec3 shift = base + offsets[k];
             const Vec3 vector = lattice.applyShift(delta, shift);
-            if (vector.dot(vector) < job.threshold && (i != j || k != zero))
+            if (vector.dot(vector) < settings.threshold && (i != j || k != zero))
                 visit(shift, vector);
         }
     }
 
 private:
-    const NeighborJob& job;
+    const NeighborSettings& settings;
     const Lattice& lattice;
     std::vector<Vec3> offsets;
 };
@@ -56,8 +56,8 @@ constexpr double ESTIMATE_MARGIN = 2;
 /** The k-th of the rows that are sampled. */
 int64_t getSampledRow(int k, int64_t numRows);
 /** Fails, after counting only a sample of its rows, if a list clearly cannot fit in host memory. */
-void refuseHopelessList(const NeighborJob& job, size_t numImages, const NeighborFields& fields, int dimensions,
-                        const std::function<int64_t(int64_t row)>& countRow);
+void refuseHopelessList(const NeighborSettings& settings, size_t numImages, const NeighborFields& fields,
+                        int dimensions, const std::function<int64_t(int64_t row)>& countRow);
 
 [[noreturn]] void failShiftOverflow(int atom);
 

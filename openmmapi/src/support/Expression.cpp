@@ -1,7 +1,7 @@
 #include "Expression.h"
+#include "Errors.h"
 #include "lepton/Exception.h"
 #include "lepton/Parser.h"
-#include "Errors.h"
 #include <algorithm>
 #include <array>
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "density/DensityKernel.h"
 #include "openmm/KernelFactory.h"
 #include "openmm/Platform.h"
-#include "density/DensityKernel.h"
 
 /** Marks the entry points that OpenMM looks for in a plugin library. */
 #define DENSITY_PLUGIN_ENTRY extern "C" __attribute__((visibility("default")))

@@ -73,7 +73,7 @@ DeviceBias::DeviceBias(Device& device, DensitySums& sums, const Bias& bias, bool
         for (const std::string& name : derivatives)
             each->addEnergyParameterDerivative(name);
     if (isInnerContext(context)) {
-        keptTogether = periodic ? std::vector<int>() : sums.getJob().points.listUsedAtoms();
+        keptTogether = periodic ? std::vector<int>() : sums.getSettings().points.listUsedAtoms();
         context.addForce(new OneMolecule(*keptTogether));
     }
     context.addPostComputation(new EndOfEvaluation(*this));
@@ -81,7 +81,7 @@ DeviceBias::DeviceBias(Device& device, DensitySums& sums, const Bias& bias, bool
 
 void DeviceBias::setParameters(const Bias& bias, bool periodic) {
     if (keptTogether && !periodic) {
-        const std::vector<int> used = sums.getJob().points.listUsedAtoms();
+        const std::vector<int> used = sums.getSettings().points.listUsedAtoms();
         if (!std::includes(keptTogether->begin(), keptTogether->end(), used.begin(), used.end()))
             fail("inside a CustomCVForce, updateParametersInContext cannot add atoms to a density that is not "
                  "periodic; ",

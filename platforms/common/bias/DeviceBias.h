@@ -1,7 +1,7 @@
 #pragma once
 
-#include "density/DensitySums.h"
 #include "density/DensityKernel.h"
+#include "density/DensitySums.h"
 
 namespace DensityPlugin {
 
@@ -30,7 +30,7 @@ private:
     /** The atoms that an enclosing Context must wrap as one molecule, if this is an inner Context. */
     std::optional<std::vector<int>> keptTogether;
     Buffer parameters{device}, weights{device}, energies{device}, forceSums{device};
-    Buffer failure{device, Buffer::Kind::Mailbox};
+    Buffer failure{device, Buffer::Kind::Mapped};
     /** What begin() was asked for, and OpenMM's count of evaluations at the time. */
     std::optional<BiasRequest> pending;
     int evaluation = 0;

@@ -1,4 +1,4 @@
-// A short-ranged bias's forces. A crew owns a particle.
+// A short-ranged bias's forces. A subwarp owns a particle.
 
 #include "cellPairs.cc"
 
@@ -7,8 +7,8 @@
 KERNEL void addCellForces(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RESTRICT sharpnesses,
                           MeasureConstants constants, GLOBAL const Scalar* RESTRICT weights,
                           GLOBAL mm_ulong* RESTRICT forceSums) {
-    const Ruler ruler = loadRuler(metric);
-    FOR_EACH_CREW_ITEM (item, numRows) {
+    const DistanceTest test = loadDistanceTest(metric);
+    FOR_EACH_SUBWARP_ITEM (item, numRows) {
         const Point point = POINT_OF(item);
         const Role role = getRole(point.id, weights, sharpnesses);
         Vector force = makeVector(0, 0, 0);
@@ -16,7 +16,7 @@ KERNEL void addCellForces(CELL_PARAMETERS, double threshold, GLOBAL const Scalar
             FOR_EACH_PLACE (place) {
                 const Point source = sorted[place];
                 Separation s;
-                if (separateRoughly(point, source, ruler, groups, &s))
+                if (separateRoughly(point, source, test, groups, &s))
                     s = separateExactly(positions[point.id], positions[source.id], geometry, threshold);
                 if (!s.isInside)
                     continue;
@@ -28,6 +28,6 @@ KERNEL void addCellForces(CELL_PARAMETERS, double threshold, GLOBAL const Scalar
 #endif
             }
         }
-        addJointForce(forceSums, point.id, force, CREW_SIZE);
+        addJointForce(forceSums, point.id, force, SUBWARP_SIZE);
     }
 }

@@ -28,7 +28,7 @@ FUNCTION Role getRole(int atom, GLOBAL const Scalar* weights, GLOBAL const Scala
     return role;
 }
 
-// Adds the sum over each `numLanes` adjacent lanes. Every lane of the team must call this.
+// Adds the sum over each `numLanes` adjacent lanes. Every lane of the warp must call this.
 FUNCTION void addJointForce(GLOBAL mm_ulong* forceSums, int atom, Vector force, int numLanes) {
     REDUCE_OVER_LANES(force.x, ADD, numLanes);
     REDUCE_OVER_LANES(force.y, ADD, numLanes);

@@ -36,7 +36,7 @@ KERNEL void addTileForces(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT sharpne
                 const Vector d = nearestVector(separate(row, column, shape), &images);
                 const Scalar r2 = square(d);
                 const bool isPair = t.firstRow < numRows && row.id != column.id && !(r2 > cutoffSquare);
-                if (teamBallot(isPair) == 0)
+                if (warpBallot(isPair) == 0)
                     continue;
                 const Scalar factor =
                     isPair ? findForceFactor(r2 * unit * unit, role, tileRoles[k], constants) * unit : 0;

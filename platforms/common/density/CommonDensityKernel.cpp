@@ -7,7 +7,7 @@ namespace DensityPlugin {
 namespace {
 
 /** Kernels write up to this many values straight to the host. More go faster by a transfer. */
-constexpr int64_t MOST_MAILED_VALUES = 1 << 18;
+constexpr int64_t MOST_MAPPED_VALUES = 1 << 18;
 
 /** A periodic density does not care which image of an atom it gets. */
 bool needsOffsets(const Input& input) {
@@ -16,9 +16,9 @@ bool needsOffsets(const Input& input) {
 
 } // namespace
 
-void CommonDensityKernel::setJob(std::shared_ptr<const DensityJob> job) {
+void CommonDensityKernel::configure(std::shared_ptr<const DensitySettings> settings) {
     const DeviceScope scope(*device);
-    sums.setJob(std::move(job));
+    sums.configure(std::move(settings));
 }
 
 // While the device works on one batch, the host collects the one before it and uploads the next.
@@ -32,7 +32,7 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
         onDevice.emplace(*device, largeResult, results, spec, Remedy::frames);
     else
         values = static_cast<double*>(allocateOnHost(results, spec, Remedy::frames));
-    const bool isMailed = !onDevice && numRows <= MOST_MAILED_VALUES;
+    const bool isMapped = !onDevice && numRows <= MOST_MAPPED_VALUES;
 
     struct Batch {
         int64_t first;
@@ -41,22 +41,22 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
     const auto collect = [&](const Batch& batch) {
         device->waitForMark(batch.slot);
         sums.points.requireFinite(input, batch.first, batch.size, batch.slot);
-        if (isMailed)
+        if (isMapped)
             device->copyOnHost(values + batch.first * numRows,
-                               mailboxes.at(batch.slot).read<double>(batch.size * numRows),
+                               mappedValues.at(batch.slot).read<double>(batch.size * numRows),
                                batch.size * numRows * sizeof(double));
     };
     std::optional<Batch> previous;
     for (Batch batch = {0, 0, 0}; batch.first < input.getNumFrames(); batch.first += batch.size, batch.slot ^= 1) {
         batch.size = sums.getBatchSize(input, batch.first);
-        Buffer& buffer = isMailed ? mailboxes.at(batch.slot) : largeResult;
+        Buffer& buffer = isMapped ? mappedValues.at(batch.slot) : largeResult;
         Memory& destination = onDevice ? onDevice->get() : buffer.fit<double>(batch.size * numRows).get();
         sums.points.gather.withOffsets(input, needsOffsets(input), true, [&] {
             sums.sum(input, batch.first, batch.size, batch.slot, true);
             sums.finish(defineIf(true, "TO_VALUES"), Arguments(destination, onDevice ? batch.first * numRows : 0));
             device->mark(batch.slot);
         });
-        if (!isMailed && !onDevice)
+        if (!isMapped && !onDevice)
             device->download(destination, 0, values + batch.first * numRows, batch.size * numRows * sizeof(double));
         if (previous) {
             collect(*previous);
@@ -81,17 +81,17 @@ std::shared_future<std::vector<double>> CommonDensityKernel::startValues(const I
     waitForStartedValues();
     const DeviceScope scope(*device);
     const int numRows = sums.points.getNumParticles();
-    Buffer& mailbox = mailboxes[FUTURE_SLOT].fit<double>(numRows);
+    Buffer& mapped = mappedValues[FUTURE_SLOT].fit<double>(numRows);
     device->queueBeside(1, [&] {
         sums.points.gather.withOffsets(input, needsOffsets(input), false,
                                        [&] { sums.sum(input, 0, 1, FUTURE_SLOT, false); });
-        sums.finish(defineIf(true, "TO_VALUES"), Arguments(mailbox, int64_t{0}));
+        sums.finish(defineIf(true, "TO_VALUES"), Arguments(mapped, int64_t{0}));
         device->mark(FUTURE_SLOT);
     });
-    startedValues = std::async(std::launch::deferred, [this, input, numRows, &mailbox] {
+    startedValues = std::async(std::launch::deferred, [this, input, numRows, &mapped] {
         device->waitForMark(FUTURE_SLOT);
         sums.points.requireFinite(input, 0, 1, FUTURE_SLOT);
-        const auto* values = mailbox.read<double>(numRows);
+        const auto* values = mapped.read<double>(numRows);
         return std::vector<double>(values, values + numRows);
     });
     return startedValues;

@@ -14,7 +14,7 @@ public:
     CommonDensityKernel(const CommonDensityKernel&) = delete;
     CommonDensityKernel& operator=(const CommonDensityKernel&) = delete;
 
-    void setJob(std::shared_ptr<const DensityJob> job) override;
+    void configure(std::shared_ptr<const DensitySettings> settings) override;
     void computeValues(const Input& input, Results& results) override;
     std::shared_future<std::vector<double>> startValues(const Input& input) override;
     bool computeGrid(const Input& input, const Grid& grid, void* values) override;
@@ -30,7 +30,7 @@ private:
     std::shared_ptr<Device> device;
     DensitySums sums{*device};
     std::optional<DeviceBias> bias;
-    std::array<Buffer, NUM_SLOTS> mailboxes = makeMailboxes(*device);
+    std::array<Buffer, NUM_SLOTS> mappedValues = makeMappedBuffers(*device);
     std::shared_future<std::vector<double>> startedValues;
     Buffer largeResult{*device}, sampleSums{*device}, badSampledAtom{*device};
 };
@@ -40,12 +40,12 @@ public:
     CommonNeighborsKernel(const OpenMM::Platform& platform, std::shared_ptr<Device> sharedDevice)
         : CalcNeighborsKernel(platform), device(std::move(sharedDevice)) {}
 
-    void setJob(std::shared_ptr<const NeighborJob> newJob) override;
+    void configure(std::shared_ptr<const NeighborSettings> newSettings) override;
     void computeNeighbors(const Input& input, const NeighborFields& fields, Results& results) override;
 
 private:
-    /** Launches a kernel of neighbors.cc, with a crew for each of `numRows`. */
-    void launch(const char* function, int64_t numRows, int crewBits, const Arguments& rest);
+    /** Launches a kernel of neighbors.cc, with a subwarp for each of `numRows`. */
+    void launch(const char* function, int64_t numRows, int subwarpBits, const Arguments& rest);
     /** Expects about `numEntries`, and writes nothing if there are more than `capacity`. */
     void fill(int64_t numEntries, int64_t capacity, Memory& offsets, Memory& indices);
     void describeEntries(Memory& offsets, std::map<std::string, ResultArray>& arrays, int dimensions);
@@ -54,13 +54,13 @@ private:
     void requireRoom(double numEntries, bool isEstimate, const NeighborFields& fields, int dimensions, bool onDevice);
 
     std::shared_ptr<Device> device;
-    std::shared_ptr<const NeighborJob> job;
-    DevicePoints points{*device, false};
+    std::shared_ptr<const NeighborSettings> settings;
+    PairSearch points{*device, false};
     std::vector<Vec3> images;
-    /** Of the job's last list. */
+    /** Of the settings' last list. */
     int64_t lastLength = 0;
     Buffer inBothSets{*device}, imageOffsets{*device}, counts{*device}, segmentSums{*device};
-    Buffer total{*device, Buffer::Kind::Mailbox}, overflow{*device};
+    Buffer total{*device, Buffer::Kind::Mapped}, overflow{*device};
     /** Scratch for each array of the result, by name. */
     std::map<std::string, Buffer> scratch;
 };
@@ -82,7 +82,7 @@ private:
                  const std::function<void(int64_t start, int64_t count, Memory& memory)>& write);
 
     std::shared_ptr<Device> device;
-    DevicePoints points{*device, false};
+    PairSearch points{*device, false};
     Buffer operands{*device}, piece{*device};
 };
 
@@ -102,7 +102,7 @@ private:
     std::shared_ptr<Device> device;
     std::shared_ptr<Memory> rows;
     int64_t length = 0, paddedLength = 0, numRows = 0;
-    Buffer queryRows{*device}, candidates{*device}, finalists{*device, Buffer::Kind::Mailbox};
+    Buffer queryRows{*device}, candidates{*device}, finalists{*device, Buffer::Kind::Mapped};
 };
 
 /** Makes the kernel of this name for a Context's device. */

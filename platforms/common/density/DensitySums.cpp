@@ -1,7 +1,7 @@
 #include "DensitySums.h"
+#include "density/Formulas.h"
 #include "openmm/common/ExpressionUtilities.h"
 #include "openmmdensity/Interrupt.h"
-#include "density/Formulas.h"
 #include <algorithm>
 
 namespace DensityPlugin {
@@ -10,8 +10,8 @@ namespace {
 
 using Kind = Measure::Kind;
 
-// Every choice below depends on the job and the frame alone, so that a frame's values do not depend on the batch that
-// it is in.
+// Every choice below depends on the settings and the frame alone, so that a frame's values do not depend on the batch
+// that it is in.
 
 /** Up to this many pairs, the tiles finish sooner than a cell list can be built. They also take frames in batches. */
 constexpr int64_t MOST_PAIRS_WITHOUT_CELLS = int64_t{1} << 24;
@@ -30,12 +30,12 @@ constexpr int64_t MOST_CHUNKS_FOR_LENGTH = 32;
 /** A brick of a coarser grid than this meets mostly sources that reach few of its points. */
 constexpr double LARGEST_BRICK_IN_RANGES = 2;
 
-std::string defineMeasure(OpenMM::ComputeContext& context, const DensityJob& job) {
-    const Kind kind = job.measure.getKind();
+std::string defineMeasure(OpenMM::ComputeContext& context, const DensitySettings& settings) {
+    const Kind kind = settings.measure.getKind();
     std::string term;
     std::string slope;
     if (kind == Kind::Custom) {
-        const Expression f = parseCustomMeasure(job.measure.getExpression());
+        const Expression f = parseCustomMeasure(settings.measure.getExpression());
         const std::string prelude = "const real r = sqrt(r2); ";
         term = prelude + generateCode(context, {{"result = ", f.getParsed()}}, {{"r", "r"}}, "real");
         slope = prelude +
@@ -45,14 +45,14 @@ std::string defineMeasure(OpenMM::ComputeContext& context, const DensityJob& job
         const char* arguments = kind == Kind::Gaussian       ? "(r2, sharpness, c);"
                                 : kind == Kind::Coordination ? "(r2, c);"
                                                              : "(r2);";
-        term = "result = " + job.measure.getName() + "Term" + arguments;
-        slope = "result = " + job.measure.getName() + "Slope" + arguments;
+        term = "result = " + settings.measure.getName() + "Term" + arguments;
+        slope = "result = " + settings.measure.getName() + "Slope" + arguments;
     }
     return defineIf(true, "COMPUTE_TERM", term) + defineIf(true, "COMPUTE_SLOPE", slope) +
-           defineIf(true, "POWER_N", std::to_string(job.numbers.n)) +
-           defineIf(true, "POWER_M", std::to_string(job.numbers.m)) +
+           defineIf(true, "POWER_N", std::to_string(settings.numbers.n)) +
+           defineIf(true, "POWER_M", std::to_string(settings.numbers.m)) +
            defineIf(kind == Kind::DistanceProduct, "IS_PRODUCT") + defineIf(kind == Kind::Gaussian, "IS_GAUSSIAN") +
-           defineIf(kind == Kind::Custom, "IS_CUSTOM") + defineIf(std::isfinite(job.range), "HAS_CUTOFF");
+           defineIf(kind == Kind::Custom, "IS_CUSTOM") + defineIf(std::isfinite(settings.range), "HAS_CUTOFF");
 }
 
 /** Calls launch(first, end) for slices of `count` items. */
@@ -80,24 +80,25 @@ std::string generateCode(OpenMM::ComputeContext& context,
 
 DensitySums::DensitySums(Device& device) : device(device), wide(device.getContext().getUseDoublePrecision()) {}
 
-void DensitySums::setJob(std::shared_ptr<const DensityJob> newJob) {
-    measureDefines = defineMeasure(device.getContext(), *newJob);
-    job = std::move(newJob);
-    points.setPoints(job->points);
-    if (job->measure.getKind() == Kind::DistanceProduct)
-        numPartners.assign(job->countPartners());
+void DensitySums::configure(std::shared_ptr<const DensitySettings> newSettings) {
+    measureDefines = defineMeasure(device.getContext(), *newSettings);
+    settings = std::move(newSettings);
+    points.setPoints(settings->points);
+    if (settings->measure.getKind() == Kind::DistanceProduct)
+        numPartners.assign(settings->countPartners());
     if (wide)
-        sharpnesses.assign(job->sharpness);
+        sharpnesses.assign(settings->sharpness);
     else
-        sharpnesses.assign(std::vector<float>(job->sharpness.begin(), job->sharpness.end()));
+        sharpnesses.assign(std::vector<float>(settings->sharpness.begin(), settings->sharpness.end()));
 }
 
 DensitySums::Path DensitySums::choosePath(const Input& input, int64_t frame) const {
     const int64_t numPairs = int64_t{points.getNumParticles()} * points.getNumSources();
     const int64_t mostPairs = input.isLive() ? MOST_LIVE_PAIRS_WITHOUT_CELLS : MOST_PAIRS_WITHOUT_CELLS;
-    if (std::isfinite(job->range) && numPairs > mostPairs && input.getLattice(frame).hasSingleImage(job->range))
+    if (std::isfinite(settings->range) && numPairs > mostPairs &&
+        input.getLattice(frame).hasSingleImage(settings->range))
         return Path::Cells;
-    const bool isSymmetric = job->measure.getKind() == Kind::DistanceProduct && points.hasOneSet() && !wide &&
+    const bool isSymmetric = settings->measure.getKind() == Kind::DistanceProduct && points.hasOneSet() && !wide &&
                              device.getLanes() > 1 && points.getNumParticles() >= FEWEST_FOR_SYMMETRY;
     return isSymmetric ? Path::Symmetric : Path::Tiles;
 }
@@ -112,8 +113,8 @@ int DensitySums::getBatchSize(const Input& input, int64_t firstFrame) const {
 
 Arguments DensitySums::getMeasureArguments(bool inDouble) {
     if (inDouble)
-        return Arguments(sharpnesses, Formulas<double>::loadConstants(job->numbers));
-    return Arguments(sharpnesses, Formulas<float>::loadConstants(job->numbers));
+        return Arguments(sharpnesses, Formulas<double>::loadConstants(settings->numbers));
+    return Arguments(sharpnesses, Formulas<float>::loadConstants(settings->numbers));
 }
 
 // Sources are cut into chunks until one frame has enough items to fill the device, several times over if it is large.
@@ -161,15 +162,15 @@ void DensitySums::sum(const Input& input, int64_t firstFrame, int numFrames, int
     path = choosePath(input, firstFrame);
     if (path == Path::Cells) {
         numChunks = 1;
-        points.placeInCells(input, firstFrame, job->range, true, slot, cleared);
-        points.launchCrews(
+        points.placeInCells(input, firstFrame, settings->range, true, slot, cleared);
+        points.launchSubwarps(
             {"cellValues.cc", "sumCells", points.getDefines() + measureDefines}, numRows,
-            points.chooseCrewBits(numRows),
-            Arguments(squaredThreshold(job->range), getMeasureArguments(wide), partialSums.fit<double>(numRows)));
+            points.chooseSubwarpBits(numRows),
+            Arguments(squaredThreshold(settings->range), getMeasureArguments(wide), partialSums.fit<double>(numRows)));
     } else if (path == Path::Symmetric) {
         numChunks = 0;
         const Cleared sums = {&partialSums.fit<int64_t>(2 * numRows), 2 * numRows * int64_t{sizeof(int64_t)}};
-        points.placeForTiles(input, firstFrame, 1, job->range, slot, sums, cleared);
+        points.placeForTiles(input, firstFrame, 1, settings->range, slot, sums, cleared);
         launchSymmetric(lattice.getNumPeriodic() > 0, mayWait);
     } else {
         const bool isBlocked = numRows >= int64_t{2} * BLOCKED_ROWS * TILE_BLOCK &&
@@ -177,7 +178,7 @@ void DensitySums::sum(const Input& input, int64_t firstFrame, int numFrames, int
         const int rowsPerThread = isBlocked ? BLOCKED_ROWS : 1;
         numChunks =
             static_cast<int>(std::max<int64_t>(1, divideUp(points.getNumSources(), getChunkLength(rowsPerThread))));
-        points.placeForTiles(input, firstFrame, numFrames, job->range, slot, {}, cleared);
+        points.placeForTiles(input, firstFrame, numFrames, settings->range, slot, {}, cleared);
         const std::string defines =
             points.getDefines() + measureDefines + defineIf(true, "ROWS", std::to_string(rowsPerThread));
         launchTiles({"tileValues.cc", "sumTiles", defines}, rowsPerThread, mayWait,
@@ -194,16 +195,16 @@ void DensitySums::finish(const std::string& defines, const Arguments& destinatio
                   gather.getNumPositions(), gather.geometries, gather.getGeometryStride(), points.atoms, points.groups,
                   points.getNumParticles(), points.getFirstSource(), points.getNumSources(), gather.getNumFrames(),
                   points.layouts, partialSums, numChunks, numPartners, getMeasureArguments(true),
-                  std::log(job->measure.findParameter("lengthUnit").value_or(1)), destination);
+                  std::log(settings->measure.findParameter("lengthUnit").value_or(1)), destination);
 }
 
 void DensitySums::addForces(Buffer& weights, Buffer& forceSums) {
     const std::string defines = points.getDefines() + measureDefines + defineIf(points.hasOneSet(), "ONE_SET");
     const Arguments rest(getMeasureArguments(wide), weights, forceSums);
     if (path == Path::Cells)
-        points.launchCrews({"cellForces.cc", "addCellForces", defines}, points.getNumParticles(),
-                           points.chooseCrewBits(points.getNumParticles()),
-                           Arguments(squaredThreshold(job->range), rest));
+        points.launchSubwarps({"cellForces.cc", "addCellForces", defines}, points.getNumParticles(),
+                              points.chooseSubwarpBits(points.getNumParticles()),
+                              Arguments(squaredThreshold(settings->range), rest));
     else if (points.getNumSources() > 0)
         launchTiles({"tileForces.cc", "addTileForces", defines}, 1, false, rest);
 }
@@ -224,10 +225,10 @@ bool DensitySums::sumGrid(const Input& input, const Grid& grid, Buffer& values) 
     }
     // The margin covers the kernel's float arithmetic.
     bricks.brickRadius = std::sqrt(diagonal.dot(diagonal)) / 2 * 1.0001;
-    const double reach = job->range + bricks.brickRadius;
-    const Kind kind = job->measure.getKind();
+    const double reach = settings->range + bricks.brickRadius;
+    const Kind kind = settings->measure.getKind();
     if ((kind != Kind::Gaussian && kind != Kind::Coordination) || !input.getLattice(0).hasSingleImage(reach) ||
-        bricks.brickRadius > LARGEST_BRICK_IN_RANGES * job->range || !std::isfinite(reach))
+        bricks.brickRadius > LARGEST_BRICK_IN_RANGES * settings->range || !std::isfinite(reach))
         return false;
 
     // The cells must cover the grid as well as the sources.
@@ -240,8 +241,8 @@ bool DensitySums::sumGrid(const Input& input, const Grid& grid, Buffer& values) 
     points.gather.withOffsets(probed, true, false, [&] { points.placeInCells(probed, 0, reach, true, 0); });
     const std::string defines = points.getDefines() + measureDefines + defineOutputType(grid.type) +
                                 defineIf(true, "BRICK_HEIGHT", std::to_string(height));
-    points.launchCrews({"bricks.cc", "sumBricks", defines}, numBricks, device.getLaneBits(),
-                       Arguments(reach * reach, getMeasureArguments(wide), points.layouts, bricks, values));
+    points.launchSubwarps({"bricks.cc", "sumBricks", defines}, numBricks, device.getLaneBits(),
+                          Arguments(reach * reach, getMeasureArguments(wide), points.layouts, bricks, values));
     return true;
 }
 

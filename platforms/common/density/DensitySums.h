@@ -1,7 +1,7 @@
 #pragma once
 
-#include "pairs/PairSearch.h"
 #include "openmmdensity/Grid.h"
+#include "pairs/PairSearch.h"
 #include "support/Expression.h"
 
 namespace DensityPlugin {
@@ -11,8 +11,8 @@ class DensitySums {
 public:
     explicit DensitySums(Device& device);
 
-    void setJob(std::shared_ptr<const DensityJob> newJob);
-    const DensityJob& getJob() const { return *job; }
+    void configure(std::shared_ptr<const DensitySettings> newSettings);
+    const DensitySettings& getSettings() const { return *settings; }
     /** How many frames, from this one on, go into one call of sum(). */
     int getBatchSize(const Input& input, int64_t firstFrame) const;
 
@@ -42,14 +42,14 @@ private:
 
     Device& device;
     bool wide;
-    std::shared_ptr<const DensityJob> job;
+    std::shared_ptr<const DensitySettings> settings;
     std::string measureDefines;
     Buffer sharpnesses{device}, numPartners{device}, partialSums{device};
     Path path = Path::Tiles;
     int numChunks = 0;
 
 public:
-    DevicePoints points{device, wide};
+    PairSearch points{device, wide};
 };
 
 /** Statements on one line that evaluate expressions, each after its own prefix such as "x = ". */

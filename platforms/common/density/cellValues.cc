@@ -1,4 +1,4 @@
-// Short-ranged densities. A crew owns a row, and each lane sums its share of the candidates.
+// Short-ranged densities. A subwarp owns a row, and each lane sums its share of the candidates.
 
 #include "cellPairs.cc"
 
@@ -12,7 +12,7 @@ OUT_OF_LINE Scalar sumDoubtfulPairs(CELL_PARAMETERS, double threshold, GLOBAL co
         FOR_EACH_PLACE (place) {
             const Point source = sorted[place];
             Separation s;
-            if (!separateRoughly(point, source, loadRuler(metric), groups, &s))
+            if (!separateRoughly(point, source, loadDistanceTest(metric), groups, &s))
                 continue;
             s = separateExactly(positions[point.id], positions[source.id], geometry, threshold);
             if (s.isInside)
@@ -25,8 +25,8 @@ OUT_OF_LINE Scalar sumDoubtfulPairs(CELL_PARAMETERS, double threshold, GLOBAL co
 KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
     sumCells(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RESTRICT sharpnesses, MeasureConstants constants,
              GLOBAL double* RESTRICT sums) {
-    const Ruler ruler = loadRuler(metric);
-    FOR_EACH_CREW_ITEM (item, numRows) {
+    const DistanceTest test = loadDistanceTest(metric);
+    FOR_EACH_SUBWARP_ITEM (item, numRows) {
         const Point point = POINT_OF(item);
         Scalar sum = 0;
         int hasDoubts = 0;
@@ -34,17 +34,17 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
             FOR_EACH_PLACE (place) {
                 const Point source = sorted[place];
                 Separation s;
-                if (separateRoughly(point, source, ruler, groups, &s))
+                if (separateRoughly(point, source, test, groups, &s))
                     hasDoubts = 1;
                 if (s.isInside)
                     sum = COMBINE_TERMS(sum, measureTerm(s.square, SHARPNESS_OF(source.id), constants));
             }
         }
-        if (teamAny(hasDoubts))
+        if (warpAny(hasDoubts))
             sum = COMBINE_TERMS(
                 sum, sumDoubtfulPairs(CELL_ARGUMENTS, threshold, sharpnesses, constants, point, IS_BUSY(item)));
-        REDUCE_OVER_CREW(sum, COMBINE_TERMS);
-        if (IS_BUSY(item) && CREW_LANE == 0)
+        REDUCE_OVER_SUBWARP(sum, COMBINE_TERMS);
+        if (IS_BUSY(item) && SUBWARP_LANE == 0)
             sums[ROW_OF(item)] = sum;
     }
 }

@@ -1,4 +1,4 @@
-// The job's measure. The host defines COMPUTE_TERM and COMPUTE_SLOPE as statements that set `result`.
+// The settings' measure. The host defines COMPUTE_TERM and COMPUTE_SLOPE as statements that set `result`.
 
 #include "base.cc"
 

@@ -1,5 +1,5 @@
 // The last step of a density, in double: it adds up each row's partial sums, and hands the value on. A row whose sum
-// cannot be trusted is computed again from the exact positions, by its whole team.
+// cannot be trusted is computed again from the exact positions, by its whole warp.
 //
 // The value goes to an array (TO_VALUES), into the running averages (TO_AVERAGES), or through the energy function
 // (TO_BIAS). Storage is the Scalar of the kernels before this one.
@@ -65,11 +65,11 @@ KERNEL void finishRows(ROW_PARAMETERS, GLOBAL const double* RESTRICT partialSums
 #endif
 
         const bool isSound = layout->badAtom == NO_ATOM;
-        for (unsigned int pending = teamBallot(item < numItems && isSound && !isFinite(value)); pending != 0;
+        for (unsigned int pending = warpBallot(item < numItems && isSound && !isFinite(value)); pending != 0;
              pending &= pending - 1) {
             const int lane = lowestBit(pending);
-            const int i = teamShare(atom, lane);
-            const int itsFrame = teamShare(frame, lane);
+            const int i = warpShuffle(atom, lane);
+            const int itsFrame = warpShuffle(frame, lane);
             GLOBAL const Position* x = positions + (mm_long)itsFrame * numPositions;
             double sum = 0;
             for (int source = LANE; source < numSources; source += LANES) {
@@ -82,8 +82,8 @@ KERNEL void finishRows(ROW_PARAMETERS, GLOBAL const double* RESTRICT partialSums
                 if (counts)
                     sum = COMBINE_TERMS(sum, measureTerm(inner(v, v), SHARPNESS_OF(j), constants));
             }
-            REDUCE_OVER_TEAM(sum, COMBINE_TERMS);
-            sum = teamShare(sum, 0);
+            REDUCE_OVER_WARP(sum, COMBINE_TERMS);
+            sum = warpShuffle(sum, 0);
             if (LANE == lane)
                 value = sum;
         }

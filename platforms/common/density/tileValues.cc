@@ -1,5 +1,5 @@
-// Densities over all pairs. Each chunk's sum is stored by itself, and rowValues.cc adds them in order. A sum that cannot
-// be trusted is NaN, which makes rowValues.cc compute the row again in double.
+// Densities over all pairs. Each chunk's sum is stored by itself, and rowValues.cc adds them in order. A sum that
+// cannot be trusted is NaN, which makes rowValues.cc compute the row again in double.
 
 #include "tiles.cc"
 

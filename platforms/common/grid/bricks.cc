@@ -1,8 +1,8 @@
 // A smooth, short-ranged measure on a grid.
 //
-// A crew, here a whole team, owns a brick, and each lane a line of BRICK_DEPTH points along z, which share dx^2 + dy^2.
-// The lanes look at candidates around the brick's centre in parallel, and each source that reaches the brick is then
-// shared with all.
+// A subwarp, here a whole warp, owns a brick, and each lane a line of BRICK_DEPTH points along z, which share dx^2 +
+// dy^2. The lanes look at candidates around the brick's centre in parallel, and each source that reaches the brick is
+// then shared with all.
 
 #include "cellPairs.cc"
 
@@ -12,7 +12,7 @@
 KERNEL void sumBricks(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RESTRICT sharpnesses,
                       MeasureConstants constants, GLOBAL const Layout* RESTRICT layout, Bricks grid,
                       GLOBAL OUTPUT_TYPE* RESTRICT values) {
-    const Ruler ruler = loadRuler(metric);
+    const DistanceTest test = loadDistanceTest(metric);
     const int laneX = LANE / BRICK_HEIGHT;
     const int laneY = LANE % BRICK_HEIGHT;
     const Position middle =
@@ -26,7 +26,7 @@ KERNEL void sumBricks(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RE
     for (int k = 0; k < 3; k++)
         axes[k] = makeVector(geometry->axes[k].x, geometry->axes[k].y, geometry->axes[k].z);
 
-    FOR_EACH_CREW_ITEM (brick, grid.numBricks[0] * grid.numBricks[1] * grid.numBricks[2]) {
+    FOR_EACH_SUBWARP_ITEM (brick, grid.numBricks[0] * grid.numBricks[1] * grid.numBricks[2]) {
         const int x = brick / grid.numBricks[2] / grid.numBricks[1] * (LANES / BRICK_HEIGHT);
         const int y = brick / grid.numBricks[2] % grid.numBricks[1] * BRICK_HEIGHT;
         const int z = brick % grid.numBricks[2] * BRICK_DEPTH;
@@ -40,22 +40,22 @@ KERNEL void sumBricks(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RE
             for (int place = SPAN.begin + LANE; place - LANE < SPAN.end; place += LANES) {
                 const Point source = sorted[place < SPAN.end ? place : 0];
                 const Vector zero = makeVector(0, 0, 0);
-                const Vector scaled = separate(point, source, ruler.shape);
-                Separation s = {addScaled(zero, scaled, ruler.unit), 0,
-                                place < SPAN.end && !(square(scaled) > ruler.outside)};
-                if (s.isInside && !(square(scaled) >= ruler.tooClose && square(scaled) < ruler.inside))
+                const Vector scaled = separate(point, source, test.shape);
+                Separation s = {addScaled(zero, scaled, test.unit), 0,
+                                place < SPAN.end && !(square(scaled) > test.outside)};
+                if (s.isInside && !(square(scaled) >= test.tooClose && square(scaled) < test.inside))
                     s = separateExactly(centre, positions[source.id], geometry, threshold);
                 const Vector d = addScaled(addScaled(addScaled(zero, axes[0], s.d.x), axes[1], s.d.y), axes[2], s.d.z);
                 const Scalar sharpness = SHARPNESS_OF(source.id);
                 const Scalar gap = fmax(sqrt(square(d)) - brickRadius, (Scalar)0);
                 const bool reachesBrick = s.isInside && measureTerm(gap * gap, sharpness, constants) > 0;
 
-                for (unsigned int pending = teamBallot(reachesBrick); pending != 0; pending &= pending - 1) {
+                for (unsigned int pending = warpBallot(reachesBrick); pending != 0; pending &= pending - 1) {
                     const int lane = lowestBit(pending);
-                    const Scalar dx = teamShare(d.x, lane) - lineStart.x;
-                    const Scalar dy = teamShare(d.y, lane) - lineStart.y;
-                    const Scalar dz = teamShare(d.z, lane) - lineStart.z;
-                    const Scalar sharedSharpness = teamShare(sharpness, lane);
+                    const Scalar dx = warpShuffle(d.x, lane) - lineStart.x;
+                    const Scalar dy = warpShuffle(d.y, lane) - lineStart.y;
+                    const Scalar dz = warpShuffle(d.z, lane) - lineStart.z;
+                    const Scalar sharedSharpness = warpShuffle(sharpness, lane);
                     UNROLL
                     for (int k = 0; k < BRICK_DEPTH; k++) {
                         const Scalar r2 = (dx * dx + dy * dy) + (dz - k * zStep) * (dz - k * zStep);

@@ -1,6 +1,6 @@
 #include "density/CommonDensityKernel.h"
-#include "openmmdensity/Interrupt.h"
 #include "neighbors/NeighborPairs.h"
+#include "openmmdensity/Interrupt.h"
 #include "support/Errors.h"
 #include <numeric>
 
@@ -13,33 +13,34 @@ constexpr int64_t WAVERING = 32;
 constexpr int64_t LONGEST_GUESS = int64_t{1} << 27;
 } // namespace
 
-void CommonNeighborsKernel::setJob(std::shared_ptr<const NeighborJob> newJob) {
+void CommonNeighborsKernel::configure(std::shared_ptr<const NeighborSettings> newSettings) {
     const DeviceScope scope(*device);
-    job = std::move(newJob);
+    settings = std::move(newSettings);
     lastLength = 0;
-    points.setPoints(job->points);
-    inBothSets.assign(job->inBothSets);
+    points.setPoints(settings->points);
+    inBothSets.assign(settings->inBothSets);
 }
 
-void CommonNeighborsKernel::launch(const char* function, int64_t numRows, int crewBits, const Arguments& rest) {
-    points.launchCrews({"neighbors.cc", function, points.getDefines() + defineIf(job->half, "HALF_LIST")}, numRows,
-                       crewBits,
-                       Arguments(inBothSets, imageOffsets, static_cast<int>(images.size()), job->threshold, rest));
+void CommonNeighborsKernel::launch(const char* function, int64_t numRows, int subwarpBits, const Arguments& rest) {
+    points.launchSubwarps(
+        {"neighbors.cc", function, points.getDefines() + defineIf(settings->half, "HALF_LIST")}, numRows, subwarpBits,
+        Arguments(inBothSets, imageOffsets, static_cast<int>(images.size()), settings->threshold, rest));
 }
 
 void CommonNeighborsKernel::fill(int64_t numEntries, int64_t capacity, Memory& offsets, Memory& indices) {
-    // Crews are made so large that a team's rows will usually fit its stash.
+    // Subwarps are made so large that a warp's rows will usually fit its row buffer.
     const int64_t mean = numEntries / std::max(points.getNumParticles(), 1);
     const int64_t room = mean + mean / 5 + device->getLanes() / 2;
-    int bits = points.chooseCrewBits(points.getNumParticles());
-    while (bits < device->getLaneBits() && room * (device->getLanes() >> bits) > STASH_SIZE)
+    int bits = points.chooseSubwarpBits(points.getNumParticles());
+    while (bits < device->getLaneBits() && room * (device->getLanes() >> bits) > ROW_BUFFER_SIZE)
         bits++;
     launch("fillRows", points.getNumParticles(), bits, Arguments(offsets, indices, capacity));
 }
 
 void CommonNeighborsKernel::countAndScan(bool isGuarded, Memory& offsets) {
     const int numRows = points.getNumParticles();
-    launch("countRows", numRows, points.chooseCrewBits(numRows), Arguments(isGuarded, 0, counts.fit<int64_t>(numRows)));
+    launch("countRows", numRows, points.chooseSubwarpBits(numRows),
+           Arguments(isGuarded, 0, counts.fit<int64_t>(numRows)));
     scan(*device, "", counts, Arguments(numRows), numRows, segmentSums, offsets, total);
 }
 
@@ -73,7 +74,7 @@ int64_t CommonNeighborsKernel::countLargeList(Memory& offsets, const NeighborFie
     device->download(counts.get(), 0, lengths.data(), lengths.size() * sizeof(int64_t));
     for (int row = 0; row < numRows; row++)
         if (lengths[row] > Limits::rowLength)
-            fail("particle ", job->points.particles[row], " has ", lengths[row], " neighbors, and the limit is ",
+            fail("particle ", settings->points.particles[row], " has ", lengths[row], " neighbors, and the limit is ",
                  Limits::rowLength, "; ", Remedy::neighbors);
     return *total.read<int64_t>();
 }
@@ -102,7 +103,7 @@ void CommonNeighborsKernel::computeNeighbors(const Input& input, const NeighborF
     const int numRows = points.getNumParticles();
     const int dimensions = input.getDimensions();
     const bool onDevice = results.wantsDeviceArrays();
-    if (auto current = input.getLattice(0).listImageOffsets(job->cutoff); current != images) {
+    if (auto current = input.getLattice(0).listImageOffsets(settings->cutoff); current != images) {
         imageOffsets.assign(current);
         images = std::move(current);
     }
@@ -118,7 +119,7 @@ void CommonNeighborsKernel::computeNeighbors(const Input& input, const NeighborF
     };
     const int64_t guess = lastLength <= LONGEST_GUESS ? lastLength + lastLength / WAVERING : 0;
     points.gather.withOffsets(input, true, true, [&] {
-        points.placeInCells(input, 0, job->cutoff, false, 0);
+        points.placeInCells(input, 0, settings->cutoff, false, 0);
         countAndScan(true, offsets.get());
         if (guess > 0)
             fill(lastLength, guess, offsets.get(), addArray({"indices", DataType::Int32, {guess}}).get());

@@ -1,5 +1,5 @@
-// Neighbor lists. A crew owns a row: it counts it, and after the counts are summed it fills it, in any order. Its team
-// then sorts it. The few rows with pairs that float arithmetic cannot decide are walked again, and those pairs are
+// Neighbor lists. A subwarp owns a row: it counts it, and after the counts are summed it fills it, in any order. Its
+// warp then sorts it. The few rows with pairs that float arithmetic cannot decide are walked again, and those pairs are
 // decided as PairJudge does.
 
 #include "cells.cc"
@@ -16,7 +16,7 @@
 
 #define LIST_ARGUMENTS inBothSets, imageOffsets, numImages, threshold
 
-// A row while its crew fills it.
+// A row while its subwarp fills it.
 typedef struct {
     GLOBAL int* space;   // where it is collected
     GLOBAL int* entries; // its place in the list
@@ -72,20 +72,20 @@ OUT_OF_LINE mm_long settleDoubts(CELL_PARAMETERS, LIST_PARAMETERS, Point point, 
 }
 
 // Returns whether a candidate surely makes one entry. If that cannot be told, it sets `hasDoubts`.
-FUNCTION bool isSureEntry(Point point, Point source, Ruler ruler, GLOBAL const int* groups,
+FUNCTION bool isSureEntry(Point point, Point source, DistanceTest test, GLOBAL const int* groups,
                           GLOBAL const char* inBothSets, int* hasDoubts) {
-    const float r2 = square(separate(point, source, ruler.shape));
-    if (!(r2 < ruler.inside) && !(r2 > ruler.outside))
+    const float r2 = square(separate(point, source, test.shape));
+    if (!(r2 < test.inside) && !(r2 > test.outside))
         *hasDoubts = 1;
-    return r2 < ruler.inside && source.id != point.id && !isLeftOut(point.id, source.id, groups, inBothSets);
+    return r2 < test.inside && source.id != point.id && !isLeftOut(point.id, source.id, groups, inBothSets);
 }
 
 // Counts every row, or if numSamples is not 0 only that many, evenly spread.
 KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
     countRows(CELL_PARAMETERS, LIST_PARAMETERS, int isGuarded, int numSamples, GLOBAL mm_long* RESTRICT counts) {
-    const Ruler ruler = loadRuler(metric);
+    const DistanceTest test = loadDistanceTest(metric);
     const int longestSpan = isGuarded ? LONGEST_GUARDED_SPAN / numImages : LARGEST_INT;
-    FOR_EACH_CREW_ITEM (item, numSamples > 0 ? numSamples : numRows) {
+    FOR_EACH_SUBWARP_ITEM (item, numSamples > 0 ? numSamples : numRows) {
         const int row = numSamples > 0 ? (int)((2 * item + 1) * (mm_long)numRows / (2 * numSamples)) : ROW_OF(item);
         const Point point = numSamples > 0 ? points[row] : POINT_OF(item);
         int numSure = 0;
@@ -96,15 +96,15 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
             if (gaveUp)
                 continue;
             FOR_EACH_PLACE (place) {
-                if (isSureEntry(point, sorted[place], ruler, groups, inBothSets, &hasDoubts))
+                if (isSureEntry(point, sorted[place], test, groups, inBothSets, &hasDoubts))
                     numSure++;
             }
         }
         mm_long count = numSure;
-        if (teamAny(hasDoubts))
+        if (warpAny(hasDoubts))
             count += settleDoubts(CELL_ARGUMENTS, LIST_ARGUMENTS, point, IS_BUSY(item) && !gaveUp, false, 0);
-        REDUCE_OVER_CREW(count, ADD);
-        if (IS_BUSY(item) && CREW_LANE == 0)
+        REDUCE_OVER_SUBWARP(count, ADD);
+        if (IS_BUSY(item) && SUBWARP_LANE == 0)
             counts[numSamples > 0 ? item : row] = gaveUp ? UNCOUNTED_ROW : count;
     }
 }
@@ -112,47 +112,47 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
 // Does nothing if the list is longer than `capacity`.
 KERNEL void BLOCKS_OF(TILE_BLOCK, 8) fillRows(CELL_PARAMETERS, LIST_PARAMETERS, GLOBAL const mm_long* RESTRICT offsets,
                                               GLOBAL int* indices, mm_long capacity) {
-    LOCAL int stashes[TILE_BLOCK / LANES][USED_STASH];
-    LOCAL OpenRow openRows[TILE_BLOCK >> (LANES > 1 ? FEWEST_CREW_BITS : 0)];
+    LOCAL int rowBuffers[TILE_BLOCK / LANES][USED_ROW_BUFFER];
+    LOCAL OpenRow openRows[TILE_BLOCK >> (LANES > 1 ? FEWEST_SUBWARP_BITS : 0)];
     if (offsets[numRows] > capacity)
         return;
-    const Ruler ruler = loadRuler(metric);
-    FOR_EACH_CREW_ITEM (item, numRows) {
+    const DistanceTest test = loadDistanceTest(metric);
+    FOR_EACH_SUBWARP_ITEM (item, numRows) {
         const Point point = POINT_OF(item);
         const int row = ROW_OF(item);
         const int length = IS_BUSY(item) ? (int)(offsets[row + 1] - offsets[row]) : 0;
-        GLOBAL int* space = findRowSpace(indices + offsets[row], length, stashes[LOCAL_ID / LANES], CREW_SIZE);
-        LOCAL_ARG OpenRow* own = &openRows[LOCAL_ID >> crewBits];
+        GLOBAL int* space = findRowSpace(indices + offsets[row], length, rowBuffers[LOCAL_ID / LANES], SUBWARP_SIZE);
+        LOCAL_ARG OpenRow* own = &openRows[LOCAL_ID >> subwarpBits];
         const OpenRow opened = {space, indices + offsets[row], length, 0};
-        if (CREW_LANE == 0)
+        if (SUBWARP_LANE == 0)
             *own = opened;
         // The lanes stay in step, and a vote gives each its place. Atomic operations would leave them diverged.
-        const unsigned int crew = (0xffffffffu >> (32 - CREW_SIZE)) << (LANE - CREW_LANE);
+        const unsigned int subwarp = (0xffffffffu >> (32 - SUBWARP_SIZE)) << (LANE - SUBWARP_LANE);
         const unsigned int earlierLanes = (1u << LANE) - 1;
         int filled = 0;
         int hasDoubts = 0;
         FOR_EACH_SPAN (point, IS_BUSY(item)) {
 #pragma unroll 1
-            for (int place = SPAN.begin + CREW_LANE; teamAny(place < SPAN.end); place += CREW_SIZE) {
+            for (int place = SPAN.begin + SUBWARP_LANE; warpAny(place < SPAN.end); place += SUBWARP_SIZE) {
                 const Point source = sorted[min(place, max(SPAN.end - 1, 0))];
                 const bool isEntry =
-                    isSureEntry(point, source, ruler, groups, inBothSets, &hasDoubts) && place < SPAN.end;
-                const unsigned int writers = teamBallot(isEntry) & crew;
+                    isSureEntry(point, source, test, groups, inBothSets, &hasDoubts) && place < SPAN.end;
+                const unsigned int writers = warpBallot(isEntry) & subwarp;
                 if (isEntry)
                     space[filled + countBits(writers & earlierLanes)] = source.id;
                 filled += countBits(writers);
             }
         }
-        if (CREW_LANE == 0)
+        if (SUBWARP_LANE == 0)
             own->filled = filled;
-        SYNC_TEAM;
-        if (teamAny(hasDoubts))
+        SYNC_WARP;
+        if (warpAny(hasDoubts))
             settleDoubts(CELL_ARGUMENTS, LIST_ARGUMENTS, point, IS_BUSY(item), true, own);
-        SYNC_TEAM;
+        SYNC_WARP;
 #pragma unroll 1
-        for (int lane = 0; lane < LANES; lane += CREW_SIZE) {
-            const OpenRow full = openRows[(LOCAL_ID - LANE + lane) >> crewBits];
-            sortRow(full.space, full.entries, full.length, stashes[LOCAL_ID / LANES]);
+        for (int lane = 0; lane < LANES; lane += SUBWARP_SIZE) {
+            const OpenRow full = openRows[(LOCAL_ID - LANE + lane) >> subwarpBits];
+            sortRow(full.space, full.entries, full.length, rowBuffers[LOCAL_ID / LANES]);
         }
     }
 }
@@ -163,12 +163,12 @@ KERNEL void describeEntries(CELL_PARAMETERS, LIST_PARAMETERS, GLOBAL const mm_lo
                             GLOBAL const int* RESTRICT indices, int dimensions, int wantsDistances,
                             GLOBAL double* distances, int wantsVectors, GLOBAL double* vectors, int wantsShifts,
                             GLOBAL int* shifts, GLOBAL int* RESTRICT overflow) {
-    FOR_EACH_CREW_ITEM (row, numRows) {
+    FOR_EACH_SUBWARP_ITEM (row, numRows) {
         const int i = points[row].id;
         const Position centre = positions[i];
         const mm_long begin = offsets[row];
         const mm_long end = offsets[row + 1];
-        for (mm_long first = begin + CREW_LANE; IS_BUSY(row) && first < end; first += CREW_SIZE) {
+        for (mm_long first = begin + SUBWARP_LANE; IS_BUSY(row) && first < end; first += SUBWARP_SIZE) {
             const int j = indices[first];
             if (first > begin && indices[first - 1] == j)
                 continue;

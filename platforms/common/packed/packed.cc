@@ -84,11 +84,11 @@ KERNEL void writeDistances(GLOBAL const Position* RESTRICT positions, GLOBAL con
     }
 }
 
-// A team takes a run of entries. Each lane decodes the index of its first, and from there steps as the loops would.
+// A warp takes a run of entries. Each lane decodes the index of its first, and from there steps as the loops would.
 KERNEL void writeTripletSums(GLOBAL const OUTPUT_TYPE* RESTRICT values, int n, mm_long start, mm_long count,
                              GLOBAL OUTPUT_TYPE* RESTRICT sums) {
     const int runLength = LANES * TRIPLETS_PER_LANE;
-    for (mm_long first = (mm_long)TEAM_ID * runLength + LANE; first < count; first += (mm_long)NUM_TEAMS * runLength) {
+    for (mm_long first = (mm_long)WARP_ID * runLength + LANE; first < count; first += (mm_long)NUM_WARPS * runLength) {
         Count decoded[3];
         decodeTriplet(start + first, n, &decoded[0], &decoded[1], &decoded[2]);
         int z = (int)decoded[0], y = (int)decoded[1], x = (int)decoded[2];

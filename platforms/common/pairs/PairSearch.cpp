@@ -30,7 +30,7 @@ void scan(Device& device, const std::string& defines, Buffer& counts, const Argu
                   starts, total);
 }
 
-void DevicePoints::setPoints(const PointSet& set) {
+void PairSearch::setPoints(const PointSet& set) {
     numParticles = static_cast<int>(set.particles.size());
     numSources = static_cast<int>(set.sources.size());
     oneSet = set.hasOneSet();
@@ -49,7 +49,7 @@ void DevicePoints::setPoints(const PointSet& set) {
     }
 }
 
-void DevicePoints::deriveLayout(double cutoff, int mostCells, int slot) {
+void PairSearch::deriveLayout(double cutoff, int mostCells, int slot) {
     const int numFrames = gather.getNumFrames();
     device.launch(inLayout("deriveLayout"), int64_t{numFrames} * device.getLanes(), 32, gather.partBounds,
                   gather.getNumParts(), numFrames, gather.geometries, gather.getGeometryStride(), cutoff, mostCells,
@@ -57,7 +57,7 @@ void DevicePoints::deriveLayout(double cutoff, int mostCells, int slot) {
                   badAtoms.at(slot).fit<int>(numFrames));
 }
 
-void DevicePoints::place(bool intoCells) {
+void PairSearch::place(bool intoCells) {
     const int numPoints = getFirstSource() + numSources;
     const int64_t total = int64_t{gather.getNumFrames()} * numPoints;
     device.launch(inLayout("placePoints"), total, BLOCK, gather.positions, gather.getNumPositions(), atoms, numPoints,
@@ -65,20 +65,20 @@ void DevicePoints::place(bool intoCells) {
                   intoCells ? getFirstSource() : numPoints, cellCounts, ranks);
 }
 
-void DevicePoints::gatherOnly(const Input& input, int64_t firstFrame, int numFrames, int slot) {
+void PairSearch::gatherOnly(const Input& input, int64_t firstFrame, int numFrames, int slot) {
     gather.run(input, firstFrame, numFrames);
     deriveLayout(std::numeric_limits<double>::infinity(), 0, slot);
 }
 
-void DevicePoints::placeForTiles(const Input& input, int64_t firstFrame, int numFrames, double cutoff, int slot,
-                                 Cleared first, Cleared second) {
+void PairSearch::placeForTiles(const Input& input, int64_t firstFrame, int numFrames, double cutoff, int slot,
+                               Cleared first, Cleared second) {
     gather.run(input, firstFrame, numFrames, first, second);
     deriveLayout(cutoff, 0, slot);
     place(false);
 }
 
-void DevicePoints::placeInCells(const Input& input, int64_t frame, double cutoff, bool fixedOrder, int slot,
-                                Cleared cleared) {
+void PairSearch::placeInCells(const Input& input, int64_t frame, double cutoff, bool fixedOrder, int slot,
+                              Cleared cleared) {
     const int mostCells = findMostCells(numSources);
     const int64_t capacity = int64_t{mostCells} * CELL_SUBDIVISION + 1;
     cellStarts.fit<int>(capacity);
@@ -97,28 +97,28 @@ void DevicePoints::placeInCells(const Input& input, int64_t frame, double cutoff
         device.launch(inLayout("rankWithinCells"), numSources, BLOCK, cells, looseOrder, sorted, order);
 }
 
-void DevicePoints::requireFinite(const Input& input, int64_t firstFrame, int numFrames, int slot) {
+void PairSearch::requireFinite(const Input& input, int64_t firstFrame, int numFrames, int slot) {
     const int* bad = badAtoms.at(slot).read<int>(numFrames);
     for (int frame = 0; frame < numFrames; frame++)
         if (bad[frame] != NO_ATOM)
             input.failBadPosition(firstFrame + frame, bad[frame]);
 }
 
-std::string DevicePoints::getDefines() const {
+std::string PairSearch::getDefines() const {
     return defineIf(wide, "WIDE") + defineIf(gather.isSkewed(), "SKEWED") + defineIf(grouped, "HAS_GROUPS");
 }
 
-int DevicePoints::chooseCrewBits(int64_t numRows) const {
+int PairSearch::chooseSubwarpBits(int64_t numRows) const {
     int bits = 0;
-    while (bits < device.getLaneBits() && (bits < FEWEST_CREW_BITS || numRows << bits < ENOUGH_THREADS))
+    while (bits < device.getLaneBits() && (bits < FEWEST_SUBWARP_BITS || numRows << bits < ENOUGH_THREADS))
         bits++;
     return bits;
 }
 
-void DevicePoints::launchCrews(KernelName name, int64_t numItems, int crewBits, const Arguments& rest) {
+void PairSearch::launchSubwarps(KernelName name, int64_t numItems, int subwarpBits, const Arguments& rest) {
     name.threads = Threads::All;
-    device.launch(name, numItems << crewBits, TILE_BLOCK, points, sorted, order, cellStarts, metrics, gather.positions,
-                  gather.geometries, groups, numParticles, oneSet, crewBits, rest);
+    device.launch(name, numItems << subwarpBits, TILE_BLOCK, points, sorted, order, cellStarts, metrics,
+                  gather.positions, gather.geometries, groups, numParticles, oneSet, subwarpBits, rest);
 }
 
 } // namespace DensityPlugin

@@ -5,14 +5,14 @@
 namespace DensityPlugin {
 
 /** A PointSet on the device: gathered, turned into Points, and if asked sorted into the cell list. See layout.cc. */
-class DevicePoints {
+class PairSearch {
 public:
     /** `wide` makes Scalar double. */
-    DevicePoints(Device& device, bool wide) : device(device), wide(wide) {}
+    PairSearch(Device& device, bool wide) : device(device), wide(wide) {}
 
     void setPoints(const PointSet& set);
 
-    /** Gathers frames and only checks them. `slot` picks the mailbox for requireFinite(). */
+    /** Gathers frames and only checks them. `slot` picks the mapped buffer for requireFinite(). */
     void gatherOnly(const Input& input, int64_t firstFrame, int numFrames, int slot);
     /** Prepares frames for the tiles. */
     void placeForTiles(const Input& input, int64_t firstFrame, int numFrames, double cutoff, int slot,
@@ -25,10 +25,10 @@ public:
 
     /** WIDE, SKEWED and HAS_GROUPS, for the frames that were placed last. */
     std::string getDefines() const;
-    /** The smallest crews, as cells.cc counts them, that give the device enough threads for this many rows. */
-    int chooseCrewBits(int64_t numRows) const;
-    /** Launches a kernel with a crew for each of `numItems`. It takes CELL_PARAMETERS and then `rest`. */
-    void launchCrews(KernelName name, int64_t numItems, int crewBits, const Arguments& rest);
+    /** The smallest subwarps, as cells.cc counts them, that give the device enough threads for this many rows. */
+    int chooseSubwarpBits(int64_t numRows) const;
+    /** Launches a kernel with a subwarp for each of `numItems`. It takes CELL_PARAMETERS and then `rest`. */
+    void launchSubwarps(KernelName name, int64_t numItems, int subwarpBits, const Arguments& rest);
 
     int getNumParticles() const { return numParticles; }
     int getNumSources() const { return numSources; }
@@ -50,7 +50,7 @@ private:
     bool oneSet = false, grouped = false;
     Buffer cellCounts{device}, cellStarts{device}, ranks{device}, sorted{device}, order{device}, segmentSums{device};
     Buffer looseOrder{device}, totalInCells{device};
-    std::array<Buffer, NUM_SLOTS> badAtoms = makeMailboxes(device);
+    std::array<Buffer, NUM_SLOTS> badAtoms = makeMappedBuffers(device);
 
 public:
     Gather gather{device};

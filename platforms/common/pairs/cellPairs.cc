@@ -20,13 +20,13 @@ OUT_OF_LINE Separation separateExactly(Position from, Position to, GLOBAL const 
 }
 
 // Returns whether a pair may be in range and needs separateExactly(). Otherwise `s` is its separation.
-FUNCTION bool separateRoughly(Point point, Point source, Ruler ruler, GLOBAL const int* groups, Separation* s) {
-    const Vector d = separate(point, source, ruler.shape);
+FUNCTION bool separateRoughly(Point point, Point source, DistanceTest test, GLOBAL const int* groups, Separation* s) {
+    const Vector d = separate(point, source, test.shape);
     const Scalar r2 = square(d);
-    const bool isPossible = !(r2 > ruler.outside) && getKey(point.id, groups) != getKey(source.id, groups);
-    const bool isSure = r2 >= ruler.tooClose && r2 < ruler.inside;
-    s->d = makeVector(d.x * ruler.unit, d.y * ruler.unit, d.z * ruler.unit);
-    s->square = r2 * (ruler.unit * ruler.unit);
+    const bool isPossible = !(r2 > test.outside) && getKey(point.id, groups) != getKey(source.id, groups);
+    const bool isSure = r2 >= test.tooClose && r2 < test.inside;
+    s->d = makeVector(d.x * test.unit, d.y * test.unit, d.z * test.unit);
+    s->square = r2 * (test.unit * test.unit);
     s->isInside = isPossible && isSure;
     return isPossible && !isSure;
 }

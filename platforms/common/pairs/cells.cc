@@ -1,11 +1,11 @@
-// The one traversal of the cell list. A crew visits the sources that may be within reach of a point.
+// The one traversal of the cell list. A subwarp visits the sources that may be within reach of a point.
 //
-// A crew is 2^crewBits adjacent lanes of a team. Small crews waste few lanes on short rows, and large ones keep the
-// device busy when there are few rows.
+// A subwarp is 2^subwarpBits adjacent lanes of a warp. Small subwarps waste few lanes on short rows, and large ones
+// keep the device busy when there are few rows.
 //
 // Cells along the first axis adjoin in memory, so the sources lie in strips: one for each of the 3 x 3 or 5 x 5
 // lines of cells around the point, cut to the chord of the sphere. A strip is one span of memory, or two if it wraps
-// around. The lanes of a crew find different strips, and then walk each span together.
+// around. The lanes of a subwarp find different strips, and then walk each span together.
 
 #include "points.cc"
 
@@ -13,23 +13,24 @@
     GLOBAL const Point *RESTRICT points, GLOBAL const Point *RESTRICT sorted, GLOBAL const int *RESTRICT order,        \
         GLOBAL const int *RESTRICT cellStarts, GLOBAL const Metric *RESTRICT metric,                                   \
         GLOBAL const Position *RESTRICT positions, GLOBAL const Geometry *RESTRICT geometry,                           \
-        GLOBAL const int *RESTRICT groups, int numRows, int hasOneSet, int crewBits
+        GLOBAL const int *RESTRICT groups, int numRows, int hasOneSet, int subwarpBits
 
 #define CELL_ARGUMENTS                                                                                                 \
-    points, sorted, order, cellStarts, metric, positions, geometry, groups, numRows, hasOneSet, crewBits
+    points, sorted, order, cellStarts, metric, positions, geometry, groups, numRows, hasOneSet, subwarpBits
 
-#define CREW_SIZE (1 << crewBits)
-#define CREW_LANE (LANE & (CREW_SIZE - 1))
-#define REDUCE_OVER_CREW(variable, combine) REDUCE_OVER_LANES(variable, combine, CREW_SIZE)
+#define SUBWARP_SIZE (1 << subwarpBits)
+#define SUBWARP_LANE (LANE & (SUBWARP_SIZE - 1))
+#define REDUCE_OVER_SUBWARP(variable, combine) REDUCE_OVER_LANES(variable, combine, SUBWARP_SIZE)
 
-// A whole team runs the body together, so its last crews may be idle. They repeat the last item, and find no sources.
-#define FOR_EACH_CREW_ITEM(item, count)                                                                                \
-    for (int turn = GROUP_ID * (TILE_BLOCK >> crewBits) + (LOCAL_ID >> crewBits), round = 0, item;                     \
-         item = min(turn, (count)-1), round < MOST_ROUNDS && teamAny(turn < (count));                                  \
-         turn += GLOBAL_SIZE >> crewBits, round++)
+// A whole warp runs the body together, so its last subwarps may be idle. They repeat the last item, and find no
+// sources.
+#define FOR_EACH_SUBWARP_ITEM(item, count)                                                                             \
+    for (int turn = GROUP_ID * (TILE_BLOCK >> subwarpBits) + (LOCAL_ID >> subwarpBits), round = 0, item;               \
+         item = min(turn, (count)-1), round < MOST_ROUNDS && warpAny(turn < (count));                                  \
+         turn += GLOBAL_SIZE >> subwarpBits, round++)
 #define IS_BUSY(item) ((item) == turn)
 
-// When the particles are the sources, crews take them in the order of the cells, which keeps those in the cache.
+// When the particles are the sources, subwarps take them in the order of the cells, which keeps those in the cache.
 #define ROW_OF(item) (hasOneSet ? order[item] : (item))
 #define POINT_OF(item) (hasOneSet ? sorted[item] : points[item])
 
@@ -37,11 +38,12 @@
 typedef struct {
     Shape shape;
     Scalar unit, tooClose, inside, outside;
-} Ruler;
+} DistanceTest;
 
-FUNCTION Ruler loadRuler(GLOBAL const Metric* metric) {
-    const Ruler ruler = {metric->shape, metric->unit, metric->tooClose, metric->surelyInside, metric->surelyOutside};
-    return ruler;
+FUNCTION DistanceTest loadDistanceTest(GLOBAL const Metric* metric) {
+    const DistanceTest test = {metric->shape, metric->unit, metric->tooClose, metric->surelyInside,
+                               metric->surelyOutside};
+    return test;
 }
 
 typedef struct {
@@ -62,7 +64,8 @@ FUNCTION float findPlaceInCell(Coordinate coordinate, int numCells) {
     return (float)(leadingBits(coordinate) * (unsigned int)numCells) * (1 / 4294967296.0f);
 }
 
-// Side 0 is the point's own cell, and the others follow in order of distance, so that a team's crews have similar work.
+// Side 0 is the point's own cell, and the others follow in order of distance, so that a warp's subwarps have similar
+// work.
 FUNCTION Slice findSlice(Coordinate coordinate, int numCells, float reach, int side) {
     Slice slice = {0, -reach, reach};
     if (numCells > 1) {
@@ -128,9 +131,9 @@ FUNCTION Strip findStrip(int index, Point point, Cells c, GLOBAL const int* REST
 // The state of a walk over the strips of one point.
 typedef struct {
     Strip own;            // the strip that this lane found last
-    Span span;            // the crew's current span
+    Span span;            // the subwarp's current span
     int strip, numStrips; // the current strip
-    unsigned int wraps;   // a bit for each lane of the team whose strip has a wrapped span yet to be walked
+    unsigned int wraps;   // a bit for each lane of the warp whose strip has a wrapped span yet to be walked
 } Walk;
 
 FUNCTION Walk beginWalk(GLOBAL const Metric* RESTRICT metric) {
@@ -138,30 +141,30 @@ FUNCTION Walk beginWalk(GLOBAL const Metric* RESTRICT metric) {
     return walk;
 }
 
-FUNCTION bool nextSpan(Walk* walk, Point point, bool isBusy, int crewBits, GLOBAL const Metric* RESTRICT metric,
+FUNCTION bool nextSpan(Walk* walk, Point point, bool isBusy, int subwarpBits, GLOBAL const Metric* RESTRICT metric,
                        GLOBAL const int* RESTRICT cellStarts) {
     const bool isWrapped = walk->wraps != 0;
     if (!isWrapped && ++walk->strip == walk->numStrips)
         return false;
-    const int finder = walk->strip & (CREW_SIZE - 1);
+    const int finder = walk->strip & (SUBWARP_SIZE - 1);
     if (!isWrapped && finder == 0) {
         const Strip none = {{0, 0}, {0, 0}};
         walk->own = none;
-        if (isBusy && walk->strip + CREW_LANE < walk->numStrips)
-            walk->own = findStrip(walk->strip + CREW_LANE, point, metric->cells, cellStarts);
+        if (isBusy && walk->strip + SUBWARP_LANE < walk->numStrips)
+            walk->own = findStrip(walk->strip + SUBWARP_LANE, point, metric->cells, cellStarts);
     }
-    const int lane = LANE - CREW_LANE + finder;
-    walk->span.begin = teamShare(isWrapped ? walk->own.wrapped.begin : walk->own.first.begin, lane);
-    walk->span.end = teamShare(isWrapped ? walk->own.wrapped.end : walk->own.first.end, lane);
-    walk->wraps = teamBallot(!isWrapped && LANE == lane && walk->own.wrapped.begin < walk->own.wrapped.end);
+    const int lane = LANE - SUBWARP_LANE + finder;
+    walk->span.begin = warpShuffle(isWrapped ? walk->own.wrapped.begin : walk->own.first.begin, lane);
+    walk->span.end = warpShuffle(isWrapped ? walk->own.wrapped.end : walk->own.first.end, lane);
+    walk->wraps = warpBallot(!isWrapped && LANE == lane && walk->own.wrapped.begin < walk->own.wrapped.end);
     return true;
 }
 
-// The whole team runs the body together, with each crew's span in SPAN.
+// The whole warp runs the body together, with each subwarp's span in SPAN.
 #define FOR_EACH_SPAN(point, isBusy)                                                                                   \
-    for (Walk walk = beginWalk(metric); nextSpan(&walk, point, isBusy, crewBits, metric, cellStarts);)
+    for (Walk walk = beginWalk(metric); nextSpan(&walk, point, isBusy, subwarpBits, metric, cellStarts);)
 #define SPAN walk.span
 
-// This lane's share of the span. The body must not use the team's operations.
+// This lane's share of the span. The body must not use the warp's operations.
 #define FOR_EACH_PLACE(place)                                                                                          \
-    _Pragma("unroll 1") for (int place = SPAN.begin + CREW_LANE; place < SPAN.end; place += CREW_SIZE)
+    _Pragma("unroll 1") for (int place = SPAN.begin + SUBWARP_LANE; place < SPAN.end; place += SUBWARP_SIZE)

@@ -64,7 +64,7 @@ KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, int numParts,
                          GLOBAL const Geometry* RESTRICT geometries, int geometryStride, double cutoff, int mostCells,
                          int numSources, GLOBAL Layout* RESTRICT layouts, GLOBAL Metric* RESTRICT metrics,
                          GLOBAL int* RESTRICT badAtoms) {
-    FOR_EACH_TEAM_ITEM (frame, numFrames) {
+    FOR_EACH_WARP_ITEM (frame, numFrames) {
         double bounds[NUM_BOUNDS] = {INFINITE, INFINITE, INFINITE, INFINITE, INFINITE, INFINITE, INFINITE};
         for (int part = LANE; part < numParts; part += LANES) {
             UNROLL
@@ -73,7 +73,7 @@ KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, int numParts,
         }
         UNROLL
         for (int k = 0; k < NUM_BOUNDS; k++)
-            REDUCE_OVER_TEAM(bounds[k], fmin);
+            REDUCE_OVER_WARP(bounds[k], fmin);
 
         GLOBAL const Geometry* geometry = geometries + frame * geometryStride;
         const int numPeriodic = geometry->numPeriodic;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "CellOffsets.h"
-#include "geometry/Input.h"
 #include "density/DensitySettings.h"
+#include "geometry/Input.h"
 
 namespace DensityPlugin {
 

@@ -22,7 +22,7 @@ KERNEL void gather(SOURCE_PARAMETERS, GLOBAL const char* RESTRICT isUsed, GLOBAL
                    int numFrames, int numParts, GLOBAL Position* RESTRICT positions, GLOBAL double* RESTRICT partBounds,
                    GLOBAL int* RESTRICT firstCleared, int numFirstCleared, GLOBAL int* RESTRICT secondCleared,
                    mm_long numSecondCleared) {
-    LOCAL double teamBounds[BLOCK / LANES][NUM_BOUNDS];
+    LOCAL double warpBounds[BLOCK / LANES][NUM_BOUNDS];
     FOR_EACH_ITEM (k, numFirstCleared)
         firstCleared[k] = 0;
     for (mm_long k = GLOBAL_ID; k < numSecondCleared; k += GLOBAL_SIZE)
@@ -74,15 +74,15 @@ KERNEL void gather(SOURCE_PARAMETERS, GLOBAL const char* RESTRICT isUsed, GLOBAL
 
         UNROLL
         for (int k = 0; k < NUM_BOUNDS; k++) {
-            REDUCE_OVER_TEAM(bounds[k], fmin);
+            REDUCE_OVER_WARP(bounds[k], fmin);
             if (LANE == 0)
-                teamBounds[LOCAL_ID / LANES][k] = bounds[k];
+                warpBounds[LOCAL_ID / LANES][k] = bounds[k];
         }
         SYNC_THREADS;
         if (LOCAL_ID < NUM_BOUNDS) {
             double least = INFINITE;
-            for (int team = 0; team < BLOCK / LANES; team++)
-                least = fmin(least, teamBounds[team][LOCAL_ID]);
+            for (int warp = 0; warp < BLOCK / LANES; warp++)
+                least = fmin(least, warpBounds[warp][LOCAL_ID]);
             partBounds[item * NUM_BOUNDS + LOCAL_ID] = least;
         }
         SYNC_THREADS;

@@ -7,7 +7,7 @@ namespace {
 constexpr size_t SMALLEST_BUFFER = 256;
 /** A buffer shrinks if it is larger than this and more than twice what is needed. */
 constexpr size_t HARMLESS_EXCESS = size_t{32} << 20;
-/** A buffer grows by one part in this more than it must, so that a job that wavers in size does not move it often. */
+/** A buffer grows by one part in this more than it must, so that a query that wavers in size does not move it often. */
 constexpr size_t HEADROOM_DIVISOR = 16;
 } // namespace
 
@@ -22,7 +22,7 @@ void Buffer::fitBytes(size_t bytes) {
         return;
     memory.reset();
     const size_t size = bytes + bytes / HEADROOM_DIVISOR + SMALLEST_BUFFER;
-    memory = kind == Kind::Mailbox ? device.allocateMailbox(size) : device.allocate(size);
+    memory = kind == Kind::Mapped ? device.allocateMapped(size) : device.allocate(size);
 }
 
 ResultArray::ResultArray(Device& device, Buffer& scratch, Results& results, ArraySpec arraySpec, const char* remedy)

@@ -4,10 +4,10 @@
 
 namespace DensityPlugin {
 
-/** Device memory that follows the size of the job. */
+/** Device memory that follows the size of the query. */
 class Buffer {
 public:
-    enum class Kind { Plain, Mailbox };
+    enum class Kind { Plain, Mapped };
 
     explicit Buffer(Device& device, Kind kind = Kind::Plain) : device(device), kind(kind) {}
 
@@ -22,7 +22,7 @@ public:
         fitBytes(values.size() * sizeof(T));
         device.upload(*memory, 0, values.data(), values.size() * sizeof(T));
     }
-    /** The first `count` elements of a mailbox. */
+    /** The first `count` elements of a mapped buffer. */
     template <class T>
     const T* read(int64_t count = 1) {
         return static_cast<const T*>(device.read(get(), count * sizeof(T)));
@@ -39,8 +39,8 @@ private:
     std::shared_ptr<Memory> memory;
 };
 
-inline std::array<Buffer, NUM_SLOTS> makeMailboxes(Device& device) {
-    const Buffer empty(device, Buffer::Kind::Mailbox);
+inline std::array<Buffer, NUM_SLOTS> makeMappedBuffers(Device& device) {
+    const Buffer empty(device, Buffer::Kind::Mapped);
     return {empty, empty, empty};
 }
 

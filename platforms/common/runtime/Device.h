@@ -99,7 +99,7 @@ public:
                                         const std::function<std::shared_ptr<Device>()>& make);
 
     OpenMM::ComputeContext& getContext() { return context; }
-    /** The threads in a team, and the base-2 logarithm of that. */
+    /** The threads in a warp, and the base-2 logarithm of that. */
     int getLanes() const { return 1 << getLaneBits(); }
     virtual int getLaneBits() const = 0;
     /** The bytes that can still be allocated. */
@@ -107,9 +107,9 @@ public:
 
     virtual std::shared_ptr<Memory> allocate(size_t bytes) = 0;
     /** Memory for a small result, which starts as zeros. read() gives its contents, without a copy where possible. */
-    virtual std::shared_ptr<Memory> allocateMailbox(size_t bytes) = 0;
-    /** The kernels that write the mailbox must have been waited for. */
-    virtual const void* read(Memory& mailbox, size_t bytes) = 0;
+    virtual std::shared_ptr<Memory> allocateMapped(size_t bytes) = 0;
+    /** The kernels that write the mapped buffer must have been waited for. */
+    virtual const void* read(Memory& mapped, size_t bytes) = 0;
     /** Memory for a result that stays on the device. Fails on a platform that cannot share its memory. */
     virtual std::shared_ptr<Memory> allocateShared(size_t bytes) = 0;
     /** Hands over finished memory from allocateShared(). */

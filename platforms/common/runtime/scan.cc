@@ -14,24 +14,24 @@ typedef mm_long Total;
 #define LENGTH numRows
 #endif
 
-// Returns the sum over the threads before this one. The sum over all of them is left in teamSums[BLOCK / LANES].
-FUNCTION Total scanBlock(Total value, LOCAL_ARG Total* teamSums) {
+// Returns the sum over the threads before this one. The sum over all of them is left in warpSums[BLOCK / LANES].
+FUNCTION Total scanBlock(Total value, LOCAL_ARG Total* warpSums) {
     Total upToHere = value;
     for (int distance = 1; distance < LANES; distance *= 2) {
-        const Total earlier = teamShare(upToHere, LANE - distance);
+        const Total earlier = warpShuffle(upToHere, LANE - distance);
         upToHere += LANE >= distance ? earlier : 0;
     }
     SYNC_THREADS;
     if (LANE == LANES - 1)
-        teamSums[LOCAL_ID / LANES + 1] = upToHere;
+        warpSums[LOCAL_ID / LANES + 1] = upToHere;
     SYNC_THREADS;
     if (LOCAL_ID == 0) {
-        teamSums[0] = 0;
-        for (int team = 1; team <= BLOCK / LANES; team++)
-            teamSums[team] += teamSums[team - 1];
+        warpSums[0] = 0;
+        for (int warp = 1; warp <= BLOCK / LANES; warp++)
+            warpSums[warp] += warpSums[warp - 1];
     }
     SYNC_THREADS;
-    return teamSums[LOCAL_ID / LANES] + upToHere - value;
+    return warpSums[LOCAL_ID / LANES] + upToHere - value;
 }
 
 FUNCTION int findSegmentStart(int segment, int numSegments, int count) {
@@ -40,15 +40,15 @@ FUNCTION int findSegmentStart(int segment, int numSegments, int count) {
 
 KERNEL void sumSegments(GLOBAL const Total* RESTRICT counts, LENGTH_PARAMETER, int numSegments,
                         GLOBAL Total* RESTRICT segmentSums) {
-    LOCAL Total teamSums[BLOCK / LANES + 1];
+    LOCAL Total warpSums[BLOCK / LANES + 1];
     for (int segment = GROUP_ID; segment < numSegments; segment += NUM_GROUPS) {
         const int end = findSegmentStart(segment + 1, numSegments, LENGTH);
         Total sum = 0;
         for (int k = findSegmentStart(segment, numSegments, LENGTH) + LOCAL_ID; k < end; k += BLOCK)
             sum += counts[k];
-        scanBlock(sum, teamSums);
+        scanBlock(sum, warpSums);
         if (LOCAL_ID == 0)
-            segmentSums[segment] = teamSums[BLOCK / LANES];
+            segmentSums[segment] = warpSums[BLOCK / LANES];
     }
 }
 
@@ -56,13 +56,13 @@ KERNEL void sumSegments(GLOBAL const Total* RESTRICT counts, LENGTH_PARAMETER, i
 KERNEL void scanSegments(GLOBAL const Total* RESTRICT counts, LENGTH_PARAMETER, int numSegments,
                          GLOBAL const Total* RESTRICT segmentSums, GLOBAL Total* RESTRICT starts,
                          GLOBAL Total* RESTRICT total) {
-    LOCAL Total teamSums[BLOCK / LANES + 1];
+    LOCAL Total warpSums[BLOCK / LANES + 1];
     for (int segment = GROUP_ID; segment < numSegments; segment += NUM_GROUPS) {
         Total earlier = 0;
         for (int k = LOCAL_ID; k < segment; k += BLOCK)
             earlier += segmentSums[k];
-        scanBlock(earlier, teamSums);
-        Total carried = teamSums[BLOCK / LANES];
+        scanBlock(earlier, warpSums);
+        Total carried = warpSums[BLOCK / LANES];
 
         const int end = findSegmentStart(segment + 1, numSegments, LENGTH);
         for (int base = findSegmentStart(segment, numSegments, LENGTH); base < end; base += BLOCK * PER_THREAD) {
@@ -74,8 +74,8 @@ KERNEL void scanSegments(GLOBAL const Total* RESTRICT counts, LENGTH_PARAMETER, 
                 own[k] = first + k < end ? counts[first + k] : 0;
                 sum += own[k];
             }
-            Total start = carried + scanBlock(sum, teamSums);
-            carried += teamSums[BLOCK / LANES];
+            Total start = carried + scanBlock(sum, warpSums);
+            carried += warpSums[BLOCK / LANES];
             UNROLL
             for (int k = 0; k < PER_THREAD; k++) {
                 if (first + k < end)

@@ -12,11 +12,11 @@
 #define CELL_SUBDIVISION 4
 // The count of a row that is not counted because it might be huge. No list whose rows are all counted gets there.
 #define UNCOUNTED_ROW 17179869184
-// A crew of fewer than four lanes would read memory in too many places at once.
-#define FEWEST_CREW_BITS 2
-// The entries of a list that a team can collect in local memory.
-#define STASH_SIZE 1024
-// A brick is the part of a grid that a team computes: each lane has a line of points along z.
+// A subwarp of fewer than four lanes would read memory in too many places at once.
+#define FEWEST_SUBWARP_BITS 2
+// The entries of a list that a warp can collect in local memory.
+#define ROW_BUFFER_SIZE 1024
+// A brick is the part of a grid that a warp computes: each lane has a line of points along z.
 #define BRICK_DEPTH 8
 #define DISTANCE_ROWS 64
 #define DISTANCE_COLUMNS 768

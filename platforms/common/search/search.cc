@@ -3,7 +3,7 @@
 
 #include "base.cc"
 
-// A team reads this many rows at once, to have enough loads in flight.
+// A warp reads this many rows at once, to have enough loads in flight.
 #define ROWS_AT_ONCE (LANES > 1 ? 4 : 1)
 #define NO_KEY (~(mm_ulong)0)
 
@@ -46,7 +46,7 @@ KERNEL void searchRows(GLOBAL const uint4* RESTRICT rows, int numRows, int width
             }
             UNROLL
             for (int r = 0; r < ROWS_AT_ONCE; r++) {
-                REDUCE_OVER_TEAM(sums[r], ADD);
+                REDUCE_OVER_WARP(sums[r], ADD);
                 if (LANE == 0)
                     keys[first + r] = firstRow + r < numRows ? (mm_ulong)sums[r] << 32 | (firstRow + r) : NO_KEY;
             }

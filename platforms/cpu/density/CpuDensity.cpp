@@ -10,9 +10,9 @@ constexpr int64_t FRAMES_PER_THREAD = 4;
 
 } // namespace
 
-void CpuDensityKernel::setJob(std::shared_ptr<const DensityJob> newJob) {
-    auto newPlan = std::make_unique<const DensityPlan>(*newJob, loops);
-    HostDensityKernel::setJob(std::move(newJob));
+void CpuDensityKernel::configure(std::shared_ptr<const DensitySettings> newSettings) {
+    auto newPlan = std::make_unique<const DensityPlan>(*newSettings, loops);
+    HostDensityKernel::configure(std::move(newSettings));
     plan = std::move(newPlan);
 }
 
@@ -30,8 +30,9 @@ void CpuDensityKernel::evaluateFrames(const Input& input, double* values) {
         PairSums sums;
     };
     std::vector<Own<Scratch>> scratches(workers.size());
-    const size_t numParticles = job->points.particles.size();
-    const double perFrame = 1000 + static_cast<double>(numParticles) * static_cast<double>(job->points.sources.size());
+    const size_t numParticles = settings->points.particles.size();
+    const double perFrame =
+        1000 + static_cast<double>(numParticles) * static_cast<double>(settings->points.sources.size());
     workers.forEach(input.getNumFrames(), perFrame * input.getNumFrames(), [&](int64_t frame, int worker) {
         Scratch& scratch = scratches[worker];
         gatherer.gather(input, frame, scratch.positions);

@@ -20,7 +20,7 @@ public:
     CpuDensityKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
         : HostDensityKernel(platform, context), CpuResources(context) {}
 
-    void setJob(std::shared_ptr<const DensityJob> newJob) override;
+    void configure(std::shared_ptr<const DensitySettings> newSettings) override;
     bool computeGrid(const Input& input, const Grid& grid, void* values) override;
 
 private:

@@ -1,6 +1,6 @@
 #include "DoubleRows.h"
-#include "openmmdensity/Interrupt.h"
 #include "density/Formulas.h"
+#include "openmmdensity/Interrupt.h"
 #include <algorithm>
 
 namespace DensityPlugin {
@@ -21,9 +21,9 @@ struct DoubleRows::Block {
     double vectors[3][BLOCK_SIZE], squares[BLOCK_SIZE], distances[BLOCK_SIZE], numbers[BLOCK_SIZE];
 };
 
-DoubleRows::DoubleRows(const DensityJob& job, const Loops& loops) : job(job), loops(loops) {
-    if (job.measure.getKind() == Kind::Custom) {
-        custom = parseCustomMeasure(job.measure.getExpression());
+DoubleRows::DoubleRows(const DensitySettings& settings, const Loops& loops) : settings(settings), loops(loops) {
+    if (settings.measure.getKind() == Kind::Custom) {
+        custom = parseCustomMeasure(settings.measure.getExpression());
         customDerivative = custom->differentiate("r");
     }
 }
@@ -34,7 +34,7 @@ void DoubleRows::forEachBlock(const Row& row, Visit&& visit) const {
     double* const vectors[3] = {block.vectors[0], block.vectors[1], block.vectors[2]};
     const Vec3& x = row.positions[row.atom];
     const double origin[3] = {x[0], x[1], x[2]};
-    const int key = job.points.getKey(row.atom);
+    const int key = settings.points.getKey(row.atom);
     for (size_t first = 0; first < row.columns.size(); first += BLOCK_SIZE) {
         if (first > 0)
             InterruptScope::check();
@@ -43,7 +43,7 @@ void DoubleRows::forEachBlock(const Row& row, Visit&& visit) const {
             const int atom = block.atoms[size] = row.columns[column];
             for (int k = 0; k < 3; k++)
                 vectors[k][size] = row.positions[atom][k];
-            size += job.points.getKey(atom) != key ? 1 : 0;
+            size += settings.points.getKey(atom) != key ? 1 : 0;
         }
         for (int k = 0; k < 3; k++)
             std::fill(vectors[k] + size, vectors[k] + std::min(size + 8, BLOCK_SIZE), 0);
@@ -60,9 +60,9 @@ void DoubleRows::evaluate(const Expression& expression, Block& block) const {
 }
 
 double DoubleRows::computeValue(const Row& row) const {
-    const Kind kind = job.measure.getKind();
-    const F::MeasureConstants constants = F::loadConstants(job.numbers);
-    const double logUnit = kind == Kind::DistanceProduct ? std::log(*job.measure.findParameter("lengthUnit")) : 0;
+    const Kind kind = settings.measure.getKind();
+    const F::MeasureConstants constants = F::loadConstants(settings.numbers);
+    const double logUnit = kind == Kind::DistanceProduct ? std::log(*settings.measure.findParameter("lengthUnit")) : 0;
     double value = 0;
     forEachBlock(row, [&](Block& block) {
         if (custom)
@@ -81,7 +81,7 @@ double DoubleRows::computeValue(const Row& row) const {
             else if (kind == Kind::Coordination)
                 sum += F::coordinationTerm(r2, constants);
             else
-                sum = F::gaussianCombine(sum, F::gaussianTerm(r2, job.sharpness[block.atoms[k]], constants));
+                sum = F::gaussianCombine(sum, F::gaussianTerm(r2, settings.sharpness[block.atoms[k]], constants));
         }
         value = sum;
     });
@@ -89,8 +89,8 @@ double DoubleRows::computeValue(const Row& row) const {
 }
 
 Vec3 DoubleRows::computeForce(const Row& row, const Pull& pull) const {
-    const Kind kind = job.measure.getKind();
-    const F::MeasureConstants constants = F::loadConstants(job.numbers);
+    const Kind kind = settings.measure.getKind();
+    const F::MeasureConstants constants = F::loadConstants(settings.numbers);
     const double rowWeight = pull.rowsAreParticles ? pull.weights[row.atom] : 0;
     Vec3 force;
     forEachBlock(row, [&](Block& block) {
@@ -111,7 +111,7 @@ Vec3 DoubleRows::computeForce(const Row& row, const Pull& pull) const {
             else if (kind == Kind::Coordination)
                 slope = F::coordinationSlope(r2, constants);
             else
-                slope = F::gaussianSlope(r2, job.sharpness[pull.rowsAreParticles ? atom : row.atom], constants);
+                slope = F::gaussianSlope(r2, settings.sharpness[pull.rowsAreParticles ? atom : row.atom], constants);
             const double weight = rowWeight + (pull.columnsAreParticles ? pull.weights[atom] : 0);
             force += Vec3(block.vectors[0][k], block.vectors[1][k], block.vectors[2][k]) * (weight * slope);
         }

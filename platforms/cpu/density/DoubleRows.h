@@ -1,8 +1,8 @@
 #pragma once
 
+#include "geometry/Lattice.h"
 #include "simd/Loops.h"
 #include "support/Expression.h"
-#include "geometry/Lattice.h"
 #include <optional>
 
 namespace DensityPlugin {
@@ -25,7 +25,7 @@ public:
         const PlainLattice& lattice;
     };
 
-    DoubleRows(const DensityJob& job, const Loops& loops);
+    DoubleRows(const DensitySettings& settings, const Loops& loops);
 
     double computeValue(const Row& row) const;
     Vec3 computeForce(const Row& row, const Pull& pull) const;
@@ -38,7 +38,7 @@ private:
     /** Sets the block's numbers to a custom expression of the distance. */
     void evaluate(const Expression& expression, Block& block) const;
 
-    const DensityJob& job;
+    const DensitySettings& settings;
     const Loops& loops;
     std::optional<Expression> custom, customDerivative;
 };

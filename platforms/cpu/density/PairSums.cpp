@@ -1,6 +1,6 @@
 #include "PairSums.h"
-#include "openmmdensity/Interrupt.h"
 #include "forces/Bias.h"
+#include "openmmdensity/Interrupt.h"
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -48,23 +48,23 @@ int getDimension(Kind kind) {
 
 } // namespace
 
-DensityPlan::DensityPlan(const DensityJob& job, const Loops& loops)
-    : job(job), loops(loops), doubleRows(job, loops), hasOneSet(job.points.hasOneSet()),
-      particlesByKey(sortByKey(job.points.particles, job.points)),
-      sourcesByKey(sortByKey(job.points.sources, job.points)), widestTile(INFINITE) {
-    const MeasureNumbers& numbers = job.numbers;
-    const Kind kind = job.measure.getKind();
+DensityPlan::DensityPlan(const DensitySettings& settings, const Loops& loops)
+    : settings(settings), loops(loops), doubleRows(settings, loops), hasOneSet(settings.points.hasOneSet()),
+      particlesByKey(sortByKey(settings.points.particles, settings.points)),
+      sourcesByKey(sortByKey(settings.points.sources, settings.points)), widestTile(INFINITE) {
+    const MeasureNumbers& numbers = settings.numbers;
+    const Kind kind = settings.measure.getKind();
     if (kind == Kind::DistanceProduct) {
-        partners = job.countPartners();
-        isSymmetricProduct = hasOneSet && job.points.groups.empty() && partners.size() >= FEWEST_SYMMETRIC_POINTS;
+        partners = settings.countPartners();
+        isSymmetricProduct = hasOneSet && settings.points.groups.empty() && partners.size() >= FEWEST_SYMMETRIC_POINTS;
     } else if (kind == Kind::Coordination) {
         detail = 1 / (numbers.inverseR0 * (numbers.m - numbers.n));
         widestTile = numbers.stretch > RESOLUTION ? -1 : 2 * RESOLUTION * detail - numbers.d0 - 1 / numbers.inverseR0;
         leastPeak = 2 * numbers.floor * numbers.stretch;
     } else if (kind == Kind::Gaussian) {
         double sharpest = 0;
-        for (const int atom : job.points.sources)
-            sharpest = std::max(sharpest, job.sharpness[atom]);
+        for (const int atom : settings.points.sources)
+            sharpest = std::max(sharpest, settings.sharpness[atom]);
         const double width = sharpest > 0 ? 1 / std::sqrt(sharpest) : 1;
         detail = width / (4 * std::max(numbers.exponent, 1.0));
         widestTile = 2 * RESOLUTION * detail - width;
@@ -75,9 +75,9 @@ DensityPlan::DensityPlan(const DensityJob& job, const Loops& loops)
 }
 
 ScaledMeasure DensityPlan::scaleMeasure(double scale) const {
-    ScaledMeasure scaled = {job.measure.getKind(), job.numbers};
+    ScaledMeasure scaled = {settings.measure.getKind(), settings.numbers};
     if (scaled.kind == Kind::Coordination) {
-        scaled.numbers.threshold = std::min<double>(job.numbers.threshold * scale * scale, 1e30);
+        scaled.numbers.threshold = std::min<double>(settings.numbers.threshold * scale * scale, 1e30);
         scaled.numbers.d0 *= scale;
         scaled.numbers.inverseR0 /= scale;
     }
@@ -86,15 +86,15 @@ ScaledMeasure DensityPlan::scaleMeasure(double scale) const {
 
 void PairSums::arrange(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
                        const Lattice& lattice, bool rowsAreParticles) {
-    const DensityJob& job = plan.job;
-    const bool isLongRanged = job.range == INFINITE;
-    const std::vector<int>& rows = rowsAreParticles ? job.points.particles : job.points.sources;
+    const DensitySettings& settings = plan.settings;
+    const bool isLongRanged = settings.range == INFINITE;
+    const std::vector<int>& rows = rowsAreParticles ? settings.points.particles : settings.points.sources;
     const std::vector<int>& byKey = rowsAreParticles ? plan.sourcesByKey : plan.particlesByKey;
     // Few rows make small tiles, so that there are tasks for every thread.
     const int tileSize =
         isLongRanged ? std::clamp(static_cast<int>(rows.size()) / 16, 8, LONG_RANGED_TILE) : SHORT_RANGED_TILE;
     const bool isShared = isLongRanged ? plan.isSymmetricProduct : plan.hasOneSet;
-    tiling.build(workers, positions, lattice, job.points, rows, isShared ? rows : byKey, job.range, tileSize);
+    tiling.build(workers, positions, lattice, settings.points, rows, isShared ? rows : byKey, settings.range, tileSize);
 
     double longest = tiling.getReach();
     if (isLongRanged) {
@@ -110,16 +110,17 @@ void PairSums::arrange(const DensityPlan& plan, const Workers& workers, const st
     usesFloat = usesFloat && plan.widestTile >= 0 && !tiling.hasStrays() && scale < 1e150;
 
     columnSharpness.clear();
-    if (!job.sharpness.empty()) {
+    if (!settings.sharpness.empty()) {
         for (const int atom : tiling.getColumns().atoms)
-            columnSharpness.push_back(rowsAreParticles ? static_cast<float>(job.sharpness[atom] / scale / scale) : 0);
+            columnSharpness.push_back(rowsAreParticles ? static_cast<float>(settings.sharpness[atom] / scale / scale)
+                                                       : 0);
         columnSharpness.resize(columnSharpness.size() + PADDING);
     }
 }
 
-void PairSums::sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, const Cloud& cloud, const Pull* pull,
-                          Scratch& scratch) const {
-    const DensityJob& job = plan.job;
+void PairSums::sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, const PointArrays& arrays,
+                          const Pull* pull, Scratch& scratch) const {
+    const DensitySettings& settings = plan.settings;
     const ScaledMeasure measure = plan.scaleMeasure(scale);
     Window window = tiling.makeWindow(tile.bounds, scale);
     window.images = images;
@@ -128,7 +129,7 @@ void PairSums::sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, c
     const int numRows = tile.end - tile.begin;
     Columns columns = scratch.store.reset(int64_t{2} * CHUNK);
     columns.labels = nullptr;
-    plan.loops.addColumns(tiling.getRows().getCloud(), {tile.begin, tile.end, {}, {}}, window, columns);
+    plan.loops.addColumns(tiling.getRows().getArrays(), {tile.begin, tile.end, {}, {}}, window, columns);
     scratch.rows.resize(numRows);
     for (int k = 0; k < numRows; k++) {
         DensityRow& row = scratch.rows[k];
@@ -139,12 +140,12 @@ void PairSums::sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, c
             row.sum[0] = measure.kind == Kind::DistanceProduct ? 1 : 0;
         else if (pull->rowsAreParticles)
             row.weight = static_cast<float>(pull->weights[atom] / weightUnit);
-        else if (!job.sharpness.empty())
-            row.sharpness = static_cast<float>(job.sharpness[atom] / scale / scale);
+        else if (!settings.sharpness.empty())
+            row.sharpness = static_cast<float>(settings.sharpness[atom] / scale / scale);
     }
 
     const auto flush = [&] {
-        if (job.range == INFINITE && !plan.isSymmetricProduct) {
+        if (settings.range == INFINITE && !plan.isSymmetricProduct) {
             columns.lowestKey = columns.keys[0];
             columns.highestKey = columns.keys[columns.count - 1];
         }
@@ -152,7 +153,7 @@ void PairSums::sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, c
                                                                         numRows);
         columns.count = 0;
     };
-    if (images == Images::Given && job.range < INFINITE)
+    if (images == Images::Given && settings.range < INFINITE)
         tiling.findImages(tile.bounds, scratch.search);
     else
         tiling.findCells(tile.bounds, scratch.search);
@@ -160,7 +161,7 @@ void PairSums::sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, c
     for (Run piece : scratch.search.runs) {
         for (const int end = piece.end; piece.begin < end; piece.begin = piece.end) {
             piece.end = std::min(end, piece.begin + CHUNK);
-            plan.loops.addColumns(cloud, piece, window, columns);
+            plan.loops.addColumns(arrays, piece, window, columns);
             if (columns.count >= CHUNK) {
                 flush();
                 InterruptScope::check();
@@ -174,9 +175,9 @@ void PairSums::sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, c
 template <class Finish>
 void PairSums::sumTiles(const DensityPlan& plan, const Workers& workers, const Pull* pull, Finish&& finish) {
     const CellList& rows = tiling.getRows().cells;
-    Cloud cloud = tiling.getColumns().getCloud();
-    cloud.sharpness = columnSharpness.empty() ? nullptr : columnSharpness.data();
-    cloud.weights = pull == nullptr ? nullptr : columnWeights.data();
+    PointArrays arrays = tiling.getColumns().getArrays();
+    arrays.sharpness = columnSharpness.empty() ? nullptr : columnSharpness.data();
+    arrays.weights = pull == nullptr ? nullptr : columnWeights.data();
     const bool isProduct = pull == nullptr && !plan.partners.empty();
     const double pairs = static_cast<double>(rows.size()) * tiling.getColumns().cells.size();
     scratches.resize(workers.size());
@@ -187,9 +188,9 @@ void PairSums::sumTiles(const DensityPlan& plan, const Workers& workers, const P
         const double size = tiling.getFloatSize(tile.bounds);
         const bool isFloat = usesFloat && size <= plan.widestTile;
         if (isFloat)
-            sumInFloat(plan, tile, cloud, pull, scratch);
+            sumInFloat(plan, tile, arrays, pull, scratch);
         // The force of a coordination number jumps at the cutoff.
-        const double range = plan.job.range * scale;
+        const double range = plan.settings.range * scale;
         const double cutoffMargin = plan.detail > 0 ? 10 * FLOAT_ERROR * range * (range + size * scale) : 0;
         const double leastMean = findLeastMeanLogarithm(size * scale);
         const auto isAccurate = [&](int slot) {
@@ -210,7 +211,7 @@ void PairSums::computeSymmetricProduct(const DensityPlan& plan, const Workers& w
                                        const std::vector<Vec3>& positions, const Lattice& lattice, double* values) {
     symmetricProduct.compute(workers, {plan.loops, positions, lattice, tiling, images, scale});
     const Tiling::Side& rows = tiling.getRows();
-    const double logUnit = std::log(scale) + std::log(*plan.job.measure.findParameter("lengthUnit"));
+    const double logUnit = std::log(scale) + std::log(*plan.settings.measure.findParameter("lengthUnit"));
     std::vector<int> spoiled;
     for (int slot = 0; slot < rows.cells.size(); slot++) {
         values[rows.cells.members[slot]] = symmetricProduct.getLogarithm(slot) - (rows.cells.size() - 1) * logUnit;
@@ -231,7 +232,7 @@ void PairSums::computeValues(const DensityPlan& plan, const Workers& workers, co
     if (plan.isSymmetricProduct && usesFloat)
         return computeSymmetricProduct(plan, workers, positions, lattice, values);
     const Tiling::Side& rows = tiling.getRows();
-    const Measure& measure = plan.job.measure;
+    const Measure& measure = plan.settings.measure;
     const bool isProduct = measure.getKind() == Kind::DistanceProduct;
     const double logUnit = isProduct ? std::log(scale) + std::log(*measure.findParameter("lengthUnit")) : 0;
     const double unit = std::pow(scale, -getDimension(measure.getKind()));
@@ -260,7 +261,7 @@ void PairSums::pullRows(const DensityPlan& plan, const Workers& workers, const s
     for (const int atom : tiling.getColumns().atoms)
         columnWeights.push_back(pull.columnsAreParticles ? static_cast<float>(pull.weights[atom] / weightUnit) : 0);
     columnWeights.resize(columnWeights.size() + PADDING);
-    const double unit = weightUnit * std::pow(scale, 1 - getDimension(plan.job.measure.getKind()));
+    const double unit = weightUnit * std::pow(scale, 1 - getDimension(plan.settings.measure.getKind()));
     sumTiles(plan, workers, &pull, [&](int slot, const DensityRow* row, Search& search) {
         const int atom = tiling.getRows().atoms[slot];
         if (row != nullptr)
@@ -277,14 +278,14 @@ void PairSums::addForces(const DensityPlan& plan, const Workers& workers, const 
     std::vector<double> weights(positions.size());
     weightUnit = std::numeric_limits<double>::min();
     for (size_t k = 0; k < particleWeights.size(); k++) {
-        const int atom = plan.job.points.particles[k];
-        if (!std::isfinite(particleWeights[k]) && !plan.job.points.sources.empty())
+        const int atom = plan.settings.points.particles[k];
+        if (!std::isfinite(particleWeights[k]) && !plan.settings.points.sources.empty())
             failBadForce(atom);
         weights[atom] = particleWeights[k];
         weightUnit = std::max(weightUnit, std::abs(weights[atom]));
     }
     // Nothing is scattered: the sources collect their own forces. One pass does both if a pair's slope is symmetric.
-    const bool isSymmetric = plan.hasOneSet && plan.job.sharpness.empty();
+    const bool isSymmetric = plan.hasOneSet && plan.settings.sharpness.empty();
     pullRows(plan, workers, positions, {weights, true, isSymmetric}, forces);
     if (!isSymmetric) {
         arrange(plan, workers, positions, lattice, false);

@@ -5,14 +5,14 @@
 
 namespace DensityPlugin {
 
-/** A DensityJob, and what follows from it for every frame. */
+/** A DensitySettings, and what follows from it for every frame. */
 struct DensityPlan {
-    DensityPlan(const DensityJob& job, const Loops& loops);
+    DensityPlan(const DensitySettings& settings, const Loops& loops);
 
     /** The measure in lengths that are multiplied by `scale`. */
     ScaledMeasure scaleMeasure(double scale) const;
 
-    const DensityJob& job;
+    const DensitySettings& settings;
     const Loops& loops;
     DoubleRows doubleRows;
     bool hasOneSet;
@@ -58,7 +58,7 @@ private:
     /** Calls finish(slot, row, search) for every row. The row is null if it must be computed in double. */
     template <class Finish>
     void sumTiles(const DensityPlan& plan, const Workers& workers, const Pull* pull, Finish&& finish);
-    void sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, const Cloud& cloud, const Pull* pull,
+    void sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, const PointArrays& arrays, const Pull* pull,
                     Scratch& scratch) const;
     void computeSymmetricProduct(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
                                  const Lattice& lattice, double* values);

@@ -28,7 +28,7 @@ double SymmetricProduct::getLogarithm(int slot) const {
 }
 
 void SymmetricProduct::computeTile(const Frame& frame, const CellList::Cell& tile, Scratch& scratch) {
-    const Cloud cloud = frame.tiling.getRows().getCloud();
+    const PointArrays arrays = frame.tiling.getRows().getArrays();
     Window window = frame.tiling.makeWindow(tile.bounds, frame.scale);
     window.images = frame.images;
     const double size = frame.tiling.getFloatSize(tile.bounds) * frame.scale;
@@ -38,7 +38,7 @@ void SymmetricProduct::computeTile(const Frame& frame, const CellList::Cell& til
 
     Columns columns = scratch.store.reset(CHUNK);
     columns.labels = nullptr;
-    frame.loops.addColumns(cloud, {tile.begin, tile.end, {}, {}}, window, columns);
+    frame.loops.addColumns(arrays, {tile.begin, tile.end, {}, {}}, window, columns);
     const int numRows = columns.count;
     scratch.rows.resize(numRows);
     for (int k = 0; k < numRows; k++) {
@@ -53,7 +53,7 @@ void SymmetricProduct::computeTile(const Frame& frame, const CellList::Cell& til
             InterruptScope::check();
         end = std::min(numSlots, (begin / CHUNK + 1) * CHUNK);
         columns.count = 0;
-        frame.loops.addColumns(cloud, {begin, end, {}, {}}, window, columns);
+        frame.loops.addColumns(arrays, {begin, end, {}, {}}, window, columns);
         frame.loops.multiplyBothWays(window, columns, scratch.rows.data(), numRows,
                                      {scratch.whole.data(), scratch.steps.data(), scratch.nearest.data()});
         for (int k = 0; k < columns.count; k++) {

@@ -1,8 +1,8 @@
 // Maps of the built-in short-ranged measures. A task owns a brick of the grid, and adds to it each source in reach.
 
 #include "density/CpuDensity.h"
-#include "openmmdensity/Interrupt.h"
 #include "density/Formulas.h"
+#include "openmmdensity/Interrupt.h"
 #include <atomic>
 
 namespace DensityPlugin {
@@ -32,16 +32,18 @@ public:
         corner += tiling.wrap(corner + extent / 2) - (corner + extent / 2);
         tiling.findImages({corner, corner + extent}, search);
 
-        const DensityJob& job = plan.job;
+        const DensitySettings& settings = plan.settings;
         const Tiling::Side& columns = tiling.getColumns();
         const double squaredUnit = plan.detail * plan.detail;
-        const double sharpRange = job.sharpness.empty() ? 0 : std::pow(job.numbers.threshold, 1 / job.numbers.exponent);
+        const double sharpRange =
+            settings.sharpness.empty() ? 0 : std::pow(settings.numbers.threshold, 1 / settings.numbers.exponent);
         values.fill(0);
         for (const Run& run : search.runs) {
             const Vec3 origin = corner - Vec3(run.offset[0], run.offset[1], run.offset[2]);
             for (int slot = run.begin; slot < run.end; slot++) {
-                const double sharpness = job.sharpness.empty() ? 0 : job.sharpness[columns.atoms[slot]];
-                const double squaredRange = job.sharpness.empty() ? job.numbers.threshold : sharpRange / sharpness;
+                const double sharpness = settings.sharpness.empty() ? 0 : settings.sharpness[columns.atoms[slot]];
+                const double squaredRange =
+                    settings.sharpness.empty() ? settings.numbers.threshold : sharpRange / sharpness;
                 const Vec3 x = columns.cells.getPosition(slot) - origin;
                 Vec3 gap;
                 for (int k = 0; k < 3; k++)
@@ -113,7 +115,7 @@ Index chooseEdges(const Grid& grid, const Lattice& lattice) {
 
 bool CpuDensityKernel::computeGrid(const Input& input, const Grid& grid, void* values) {
     const Lattice& lattice = input.getLattice(0);
-    if (plan->detail == 0 || plan->widestTile < 0 || !lattice.hasSingleImage(job->range))
+    if (plan->detail == 0 || plan->widestTile < 0 || !lattice.hasSingleImage(settings->range))
         return false;
     // The two farthest corners are the rows, which tells the tiling how large coordinates get.
     std::vector<Vec3> positions;
@@ -123,7 +125,7 @@ bool CpuDensityKernel::computeGrid(const Input& input, const Grid& grid, void* v
     for (int k = 0; k < 3; k++)
         positions.back()[k] += grid.spacing[k] * static_cast<double>(grid.shape[k]);
     Tiling tiling;
-    tiling.build(workers, positions, lattice, job->points, corners, job->points.sources, job->range, 2);
+    tiling.build(workers, positions, lattice, settings->points, corners, settings->points.sources, settings->range, 2);
     if (tiling.hasStrays() || tiling.getNoise() > 1e-6 * plan->detail)
         return false;
 

@@ -1,8 +1,8 @@
 // Neighbor lists in two passes: one finds the length of each row, and one fills the arrays. The first keeps the rows
 // that it finds while memory is plentiful and only indices are wanted. The second then has only to copy them.
 
-#include "density/CpuDensity.h"
 #include "TileLister.h"
+#include "density/CpuDensity.h"
 #include "openmmdensity/Interrupt.h"
 #include "support/Errors.h"
 #include <atomic>
@@ -26,7 +26,7 @@ constexpr size_t SAMPLED_COLUMNS = 64, SAMPLED_IMAGES = 100'000;
 /** The length of a row, from evenly spaced columns among those that may be in it. */
 int64_t estimateRow(const ListFrame& frame, int64_t row, Search& search) {
     InterruptScope::check();
-    const int i = frame.job.points.particles[row];
+    const int i = frame.settings.points.particles[row];
     const std::vector<int>& atoms = frame.tiling.findAtoms(frame.positions[i], search);
     const size_t samples = std::clamp<size_t>(SAMPLED_IMAGES / frame.judge.getNumImages(), 1, SAMPLED_COLUMNS);
     const size_t stride = atoms.size() / samples + 1;
@@ -68,19 +68,19 @@ void copyRows(const KeptRows& kept, const int64_t* offsets, int32_t* indices) {
 void CpuNeighborsKernel::computeNeighbors(const Input& input, const NeighborFields& fields, Results& results) {
     gatherer.gather(input, 0, positions);
     const Lattice& lattice = input.getLattice(0);
-    const PairJudge judge(*job, lattice);
-    const PointSet& points = job->points;
+    const PairJudge judge(*settings, lattice);
+    const PointSet& points = settings->points;
     const int tileSize = std::clamp(static_cast<int>(points.particles.size()) / 16, SMALLEST_TILE, LARGEST_TILE);
     tiling.build(workers, positions, lattice, points, points.particles,
-                 points.hasOneSet() ? points.particles : points.sources, job->cutoff, tileSize);
+                 points.hasOneSet() ? points.particles : points.sources, settings->cutoff, tileSize);
     const CellList& rows = tiling.getRows().cells;
     const double numImages = static_cast<double>(points.sources.size()) * static_cast<double>(judge.getNumImages());
     const bool usesFloat =
         !tiling.hasStrays() && (lattice.hasSingleImage(tiling.getReach() / 2) || numImages <= MOST_IMAGES);
-    const ListFrame frame = {*job, loops, positions, lattice, tiling, judge, usesFloat};
+    const ListFrame frame = {*settings, loops, positions, lattice, tiling, judge, usesFloat};
 
     Search search;
-    refuseHopelessList(*job, judge.getNumImages(), fields, input.getDimensions(),
+    refuseHopelessList(*settings, judge.getNumImages(), fields, input.getDimensions(),
                        [&](int64_t row) { return estimateRow(frame, row, search); });
     const ArraySpec spec = {"offsets", DataType::Int64, {rows.size() + 1}};
     auto* offsets = static_cast<int64_t*>(allocateOnHost(results, spec, Remedy::neighbors));

@@ -69,13 +69,13 @@ void TileLister::collect(const CellList::Cell& tile) {
         fail("a particle has about ", capacity, " neighbors, and the limit is ", Limits::rowLength, "; ",
              Remedy::neighbors);
     columns = collectedStore.reset(capacity);
-    if (!frame.job.half)
+    if (!frame.settings.half)
         columns.ranks = nullptr;
     runEnds.clear();
-    const Cloud cloud = frame.tiling.getColumns().getCloud();
+    const PointArrays arrays = frame.tiling.getColumns().getArrays();
     for (const Run& run : search.runs) {
         const int first = columns.count;
-        frame.loops.addColumns(cloud, run, window, columns);
+        frame.loops.addColumns(arrays, run, window, columns);
         describeRun(run, first);
         runEnds.push_back(columns.count);
     }
@@ -85,14 +85,14 @@ void TileLister::collect(const CellList::Cell& tile) {
 // atoms and the row's own images of positive shift, which is one comparison of ranks.
 void TileLister::describeRun(const Run& run, int first) {
     const bool isPositive = hasLowerShift(Run{}, run);
-    if (frame.job.points.groups.empty() && (isPositive || hasLowerShift(run, Run{})))
+    if (frame.settings.points.groups.empty() && (isPositive || hasLowerShift(run, Run{})))
         std::fill(columns.keys + first, columns.keys + columns.count, FOREIGN_KEY);
     const int* atoms = frame.tiling.getColumns().atoms.data();
     std::transform(columns.labels + first, columns.labels + columns.count, columns.labels + first,
                    [atoms](int slot) { return atoms[slot]; });
-    for (int k = first; frame.job.half && k < columns.count; k++) {
+    for (int k = first; frame.settings.half && k < columns.count; k++) {
         const int atom = columns.labels[k];
-        columns.ranks[k] = frame.job.inBothSets[atom] != 0 ? 2 * atom + (isPositive ? 1 : 0) : INT32_MAX;
+        columns.ranks[k] = frame.settings.inBothSets[atom] != 0 ? 2 * atom + (isPositive ? 1 : 0) : INT32_MAX;
     }
 }
 
@@ -101,7 +101,7 @@ void TileLister::sortColumns() {
     order.resize(from.count);
     for (int k = 0; k < from.count; k++)
         order[k] = static_cast<uint64_t>(from.labels[k]) << 32 | k;
-    sortByUpperHalf(order, spareOrder, frame.job.points.numAtoms);
+    sortByUpperHalf(order, spareOrder, frame.settings.points.numAtoms);
 
     Columns to = sortedStore.reset(from.count);
     to.count = from.count;
@@ -162,7 +162,7 @@ void TileLister::clusterRows(const CellList::Cell& tile) {
         Row& row = unsortedRows[slot - tile.begin];
         const int atom = side.atoms[slot];
         row.key = side.keys[slot];
-        row.lowestRank = frame.job.half && frame.job.inBothSets[atom] != 0 ? 2 * atom + 1 : 0;
+        row.lowestRank = frame.settings.half && frame.settings.inBothSets[atom] != 0 ? 2 * atom + 1 : 0;
         row.slot = slot;
         int cluster = 0;
         for (int k = 0; k < 3; k++) {
@@ -180,8 +180,8 @@ void TileLister::clusterRows(const CellList::Cell& tile) {
 }
 
 void TileLister::narrow(Row* first, Row* end) {
-    const double cutoff = frame.job.cutoff * window.scale;
-    const double margin = FLOAT_ERROR + (frame.tiling.getReach() - frame.job.cutoff) * window.scale;
+    const double cutoff = frame.settings.cutoff * window.scale;
+    const double margin = FLOAT_ERROR + (frame.tiling.getReach() - frame.settings.cutoff) * window.scale;
     Reach reach{{}, {}, static_cast<float>(cutoff + margin + FLOAT_ERROR)};
     float squaredDiagonal = 0;
     for (int k = 0; k < 3; k++) {

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "pairs/Tiling.h"
 #include "neighbors/NeighborPairs.h"
+#include "pairs/Tiling.h"
 
 namespace DensityPlugin {
 
 /** What the rows of one neighbor list are made from. */
 struct ListFrame {
-    const NeighborJob& job;
+    const NeighborSettings& settings;
     const Loops& loops;
     const std::vector<Vec3>& positions;
     const Lattice& lattice;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/Workers.h"
 #include "openmm/Vec3.h"
+#include "runtime/Workers.h"
 #include <algorithm>
 #include <array>
 #include <cstdint>

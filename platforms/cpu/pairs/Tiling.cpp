@@ -67,7 +67,7 @@ Columns ColumnStore::reset(int64_t capacity) {
             INT32_MAX};
 }
 
-Cloud Tiling::Side::getCloud() const {
+PointArrays Tiling::Side::getArrays() const {
     return {{cells.x[0].data(), cells.x[1].data(), cells.x[2].data()}, keys.data(), nullptr, nullptr};
 }
 

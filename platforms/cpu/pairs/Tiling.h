@@ -1,8 +1,8 @@
 #pragma once
 
 #include "CellList.h"
-#include "simd/Loops.h"
 #include "geometry/Lattice.h"
+#include "simd/Loops.h"
 
 namespace DensityPlugin {
 
@@ -34,7 +34,7 @@ class Tiling {
 public:
     /** Rows or columns: a CellList, with the atom and the key of each slot. */
     struct Side {
-        Cloud getCloud() const;
+        PointArrays getArrays() const;
 
         CellList cells;
         std::vector<int> atoms, keys;

@@ -10,7 +10,7 @@ namespace DensityPlugin {
 namespace {
 
 /** Waking the pool and waiting for it costs a good part of this many nanoseconds. */
-constexpr double SMALLEST_SHARED_JOB = 1e5;
+constexpr double LEAST_SHARED_WORK = 1e5;
 
 /** Unwinds a task because another one has failed. */
 struct Abandoned {};
@@ -21,7 +21,7 @@ Workers::Workers(OpenMM::ContextImpl& context)
     : pool(&static_cast<OpenMM::ReferencePlatform::PlatformData*>(context.getPlatformData())->threads) {}
 
 void Workers::forEach(int64_t numTasks, double nanoseconds, const std::function<void(int64_t, int)>& task) const {
-    if (size() == 1 || numTasks < 2 || nanoseconds < SMALLEST_SHARED_JOB) {
+    if (size() == 1 || numTasks < 2 || nanoseconds < LEAST_SHARED_WORK) {
         for (int64_t index = 0; index < numTasks; index++) {
             InterruptScope::check();
             task(index, 0);

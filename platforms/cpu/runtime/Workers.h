@@ -17,7 +17,7 @@ public:
     int size() const { return pool == nullptr ? 1 : pool->getNumThreads(); }
 
     /**
-     * Calls task(index, worker) for every index. A job that is expected to take few `nanoseconds` wakes no thread.
+     * Calls task(index, worker) for every index. Work that is expected to take few `nanoseconds` wakes no thread.
      *
      * The caller is worker 0, and polls for interrupts between its tasks. A long task calls InterruptScope::check()
      * itself, on any thread. If tasks throw, the exception of the lowest index is rethrown here.

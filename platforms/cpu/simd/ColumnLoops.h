@@ -57,10 +57,10 @@ private:
  * Columns close to the tile are then small numbers, whatever the size of the system and of the box.
  */
 template <Images IMAGES>
-Vectors localize(const Cloud& cloud, int64_t first, const double* centre, const Window& window) {
+Vectors localize(const PointArrays& arrays, int64_t first, const double* centre, const Window& window) {
     WideDoubles delta[3];
     for (int k = 0; k < 3; k++)
-        delta[k] = load<WideDoubles>(cloud.x[k] + first) - centre[k];
+        delta[k] = load<WideDoubles>(arrays.x[k] + first) - centre[k];
     Floats local[3];
     for (int k = 0; k < 3; k++) {
         WideDoubles along = delta[k];
@@ -81,30 +81,30 @@ Vectors localize(const Cloud& cloud, int64_t first, const double* centre, const 
 }
 
 template <Images IMAGES, bool IS_FILTERED>
-DENSITY_FLATTEN void appendRun(const Cloud cloud, const Run run, const Window window, Columns& result) {
+DENSITY_FLATTEN void appendRun(const PointArrays arrays, const Run run, const Window window, Columns& result) {
     const Columns columns = result;
     double centre[3];
     for (int k = 0; k < 3; k++)
         centre[k] = window.centre[k] - run.offset[k];
     int count = columns.count;
     const auto copy = [&](int64_t first, auto write) __attribute__((always_inline)) {
-        const Vectors local = localize<IMAGES>(cloud, first, centre, window);
+        const Vectors local = localize<IMAGES>(arrays, first, centre, window);
         write(columns.x[0] + count, toBits(local.x));
         write(columns.x[1] + count, toBits(local.y));
         write(columns.x[2] + count, toBits(local.z));
-        write(columns.keys + count, load<Ints>(cloud.keys + first));
+        write(columns.keys + count, load<Ints>(arrays.keys + first));
         if (columns.labels != nullptr)
             write(columns.labels + count, countFrom(static_cast<int>(first)));
-        if (cloud.sharpness != nullptr)
-            write(columns.sharpness + count, load<Ints>(cloud.sharpness + first));
-        if (cloud.weights != nullptr)
-            write(columns.weights + count, load<Ints>(cloud.weights + first));
+        if (arrays.sharpness != nullptr)
+            write(columns.sharpness + count, load<Ints>(arrays.sharpness + first));
+        if (arrays.weights != nullptr)
+            write(columns.weights + count, load<Ints>(arrays.weights + first));
     };
     if constexpr (IS_FILTERED) {
         const ReachTest test(window.reach);
         selectLanes(
             run.begin, run.end,
-            [&](int64_t first) { return test.holds(localize<IMAGES>(cloud, first, centre, window)); },
+            [&](int64_t first) { return test.holds(localize<IMAGES>(arrays, first, centre, window)); },
             [&](int64_t first, const Packer& packer) {
                 copy(first, [&](auto* address, Ints bits) { packer.write(address, bits); });
                 count += packer.size();
@@ -118,15 +118,15 @@ DENSITY_FLATTEN void appendRun(const Cloud cloud, const Run run, const Window wi
     padKeys(result);
 }
 
-inline void addColumns(const Cloud& cloud, const Run& run, const Window& window, Columns& columns) {
+inline void addColumns(const PointArrays& arrays, const Run& run, const Window& window, Columns& columns) {
     if (window.images == Images::Skewed)
-        appendRun<Images::Skewed, false>(cloud, run, window, columns);
+        appendRun<Images::Skewed, false>(arrays, run, window, columns);
     else if (window.images == Images::Rectangular)
-        appendRun<Images::Rectangular, false>(cloud, run, window, columns);
+        appendRun<Images::Rectangular, false>(arrays, run, window, columns);
     else if (window.reach.distance > 0)
-        appendRun<Images::Given, true>(cloud, run, window, columns);
+        appendRun<Images::Given, true>(arrays, run, window, columns);
     else
-        appendRun<Images::Given, false>(cloud, run, window, columns);
+        appendRun<Images::Given, false>(arrays, run, window, columns);
 }
 
 /** Turns the difference of two points in a Window into the Cartesian vector to the right image. */

@@ -44,13 +44,13 @@ struct PlainLattice {
 };
 
 /** Points in double precision, by slot. `sharpness` and `weights` may be null. */
-struct Cloud {
+struct PointArrays {
     const double* x[3];
     const int* keys;
     const float *sharpness, *weights;
 };
 
-/** Some consecutive slots of a Cloud, moved by a lattice vector. */
+/** Some consecutive slots of a PointArrays, moved by a lattice vector. */
 struct Run {
     int begin, end;
     double offset[3];
@@ -74,7 +74,8 @@ struct Window {
     const PlainLattice* lattice;
 };
 
-/** Points in a Window, with the arrays that their Cloud has. `labels`, at first their slots, and `ranks` may be null.
+/** Points in a Window, with the arrays that their PointArrays has. `labels`, at first their slots, and `ranks` may be
+ * null.
  */
 struct Columns {
     float* x[3];
@@ -141,7 +142,7 @@ struct Brick {
 
 struct Loops {
     /** Appends a run to the columns, and pads their keys. */
-    void (*addColumns)(const Cloud& cloud, const Run& run, const Window& window, Columns& columns);
+    void (*addColumns)(const PointArrays& arrays, const Run& run, const Window& window, Columns& columns);
     void (*addValues)(const ScaledMeasure& measure, const Window& window, const Columns& columns, DensityRow* rows,
                       int numRows);
     /** Adds weight * slope * (column - row). */

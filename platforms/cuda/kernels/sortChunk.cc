@@ -1,22 +1,22 @@
 // Sorts up to 512 integers with one warp, by a bitonic network in registers.
 //
 // Lane l holds the elements l * PER_LANE and following, so that the many steps between near elements need no shuffle.
-// A warp has a stash in shared memory. If the rows of all its crews fit, they are collected there, and reach global
-// memory only once, sorted and in whole cache lines.
+// A warp has a row buffer in shared memory. If the rows of all its subwarps fit, they are collected there, and reach
+// global memory only once, sorted and in whole cache lines.
 
 // Twice as many keys would not fit the registers.
 #define SORT_CHUNK 512
-#define USED_STASH STASH_SIZE
+#define USED_ROW_BUFFER ROW_BUFFER_SIZE
 
-// Returns where a crew collects its row: its part of the stash, or the row's place in the list.
-FUNCTION int* findRowSpace(int* row, int length, int* stash, int crewSize) {
-    const int padded = length <= SORT_CHUNK ? (length + LANES - 1) & -LANES : 2 * STASH_SIZE;
+// Returns where a subwarp collects its row: its part of the row buffer, or the row's place in the list.
+FUNCTION int* findRowSpace(int* row, int length, int* rowBuffer, int subwarpSize) {
+    const int padded = length <= SORT_CHUNK ? (length + LANES - 1) & -LANES : 2 * ROW_BUFFER_SIZE;
     int upToHere = padded;
-    for (int distance = crewSize; distance < LANES; distance *= 2) {
-        const int earlier = teamShare(upToHere, LANE - distance);
+    for (int distance = subwarpSize; distance < LANES; distance *= 2) {
+        const int earlier = warpShuffle(upToHere, LANE - distance);
         upToHere += LANE >= distance ? earlier : 0;
     }
-    return teamShare(upToHere, LANES - 1) <= STASH_SIZE ? stash + upToHere - padded : row;
+    return warpShuffle(upToHere, LANES - 1) <= ROW_BUFFER_SIZE ? rowBuffer + upToHere - padded : row;
 }
 
 // Puts the smaller of each element k and k ^ mask of a lane first.
@@ -42,9 +42,9 @@ FUNCTION void orderAcrossLanes(int (&keys)[PER_LANE], int laneMask, int keyMask)
         const int partner = k ^ keyMask;
         if (k > partner)
             continue;
-        const int other = teamSwap(keys[partner], laneMask);
+        const int other = warpShuffleXor(keys[partner], laneMask);
         if (k < partner) {
-            const int partnersOther = teamSwap(keys[k], laneMask);
+            const int partnersOther = warpShuffleXor(keys[k], laneMask);
             keys[partner] = isFirst ? min(keys[partner], partnersOther) : max(keys[partner], partnersOther);
         }
         keys[k] = isFirst ? min(keys[k], other) : max(keys[k], other);
@@ -52,7 +52,7 @@ FUNCTION void orderAcrossLanes(int (&keys)[PER_LANE], int laneMask, int keyMask)
 }
 
 template <int LOG_PER_LANE>
-FUNCTION void sortInRegisters(const int* from, int* to, int count, int* stash) {
+FUNCTION void sortInRegisters(const int* from, int* to, int count, int* rowBuffer) {
     constexpr int PER_LANE = 1 << LOG_PER_LANE;
     constexpr int LOG_LANES = 5;
     int keys[PER_LANE];
@@ -83,13 +83,13 @@ FUNCTION void sortInRegisters(const int* from, int* to, int count, int* stash) {
 
     if (PER_LANE > 2) {
         // Exchanging places within each 32 keeps both directions of this transposition free of bank conflicts.
-        int* scratch = stash + (from == to ? 0 : from - stash);
-        SYNC_TEAM;
+        int* scratch = rowBuffer + (from == to ? 0 : from - rowBuffer);
+        SYNC_WARP;
         UNROLL
         for (int k = 0; k < PER_LANE; k++)
             if (LANE * PER_LANE + k < count)
                 scratch[(LANE * PER_LANE + k) ^ (LANE * PER_LANE / LANES)] = keys[k];
-        SYNC_TEAM;
+        SYNC_WARP;
         UNROLL
         for (int k = 0; k < PER_LANE; k++)
             if (k * LANES + LANE < count)
@@ -103,15 +103,15 @@ FUNCTION void sortInRegisters(const int* from, int* to, int count, int* stash) {
 }
 
 // `from` is what findRowSpace() gave.
-FUNCTION void sortChunk(const int* from, int* to, int count, int* stash) {
-    if (!teamAny(count > 32))
-        sortInRegisters<0>(from, to, count, stash);
-    else if (!teamAny(count > 64))
-        sortInRegisters<1>(from, to, count, stash);
-    else if (!teamAny(count > 128))
-        sortInRegisters<2>(from, to, count, stash);
-    else if (!teamAny(count > 256))
-        sortInRegisters<3>(from, to, count, stash);
+FUNCTION void sortChunk(const int* from, int* to, int count, int* rowBuffer) {
+    if (!warpAny(count > 32))
+        sortInRegisters<0>(from, to, count, rowBuffer);
+    else if (!warpAny(count > 64))
+        sortInRegisters<1>(from, to, count, rowBuffer);
+    else if (!warpAny(count > 128))
+        sortInRegisters<2>(from, to, count, rowBuffer);
+    else if (!warpAny(count > 256))
+        sortInRegisters<3>(from, to, count, rowBuffer);
     else
-        sortInRegisters<4>(from, to, count, stash);
+        sortInRegisters<4>(from, to, count, rowBuffer);
 }

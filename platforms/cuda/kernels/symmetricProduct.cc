@@ -102,7 +102,7 @@ FUNCTION float multiplyTile(const Site (&rows)[ROWS], float (&rowSums)[ROWS], co
                 columnProduct = r == 0 ? r2 : columnProduct * r2;
                 rowProducts[r] = step == 0 ? r2 : rowProducts[r] * r2;
             }
-            columnSum = teamShare(columnSum + __log2f(columnProduct), LANE + 1);
+            columnSum = warpShuffle(columnSum + __log2f(columnProduct), LANE + 1);
         }
         UNROLL
         for (int r = 0; r < ROWS; r++)
@@ -127,8 +127,8 @@ KERNEL void BLOCKS_OF(SYMMETRIC_BLOCK, SYMMETRIC_RESIDENT)
     const int numColumnTiles = (count + LANES - 1) / LANES;
     const auto load = [&](int index) { return withKey(points[min(index, count - 1)], groups); };
 
-    const mm_long begin = firstTile + numTiles * TEAM_ID / NUM_TEAMS;
-    int remaining = firstTile + numTiles * (TEAM_ID + 1) / NUM_TEAMS - begin;
+    const mm_long begin = firstTile + numTiles * WARP_ID / NUM_WARPS;
+    int remaining = firstTile + numTiles * (WARP_ID + 1) / NUM_WARPS - begin;
     int strip = 0;
     for (int jump = 1 << (31 - __clz(count / STRIP_ROWS + 1)); jump > 0; jump /= 2)
         if ((strip + jump) * STRIP_ROWS < count && countTilesBefore(strip + jump, numColumnTiles) <= begin)
@@ -150,9 +150,9 @@ KERNEL void BLOCKS_OF(SYMMETRIC_BLOCK, SYMMETRIC_RESIDENT)
         Point next = load(tile * LANES + LANE);
         for (; tile < end; tile++) {
             const int firstColumn = tile * LANES;
-            SYNC_TEAM;
+            SYNC_WARP;
             columns[LANE] = columns[LANE + LANES] = makeSite(next, origin, shape);
-            SYNC_TEAM;
+            SYNC_WARP;
             next = load(firstColumn + LANES + LANE);
             const float columnSum =
                 firstColumn < firstRow + STRIP_ROWS || firstColumn + LANES > count

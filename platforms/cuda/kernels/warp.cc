@@ -1,12 +1,12 @@
-// On CUDA a team is a warp. platforms/opencl/kernels/warp.cc has the same names for a team of one thread.
+// The operations across the 32 lanes of a warp. platforms/opencl/kernels/warp.cc has the same names for one thread.
 
 #define LANES 32
 #define WHOLE_WARP 0xffffffff
-#define teamBallot(condition) __ballot_sync(WHOLE_WARP, condition)
-#define teamShare(value, lane) __shfl_sync(WHOLE_WARP, value, lane)
-#define teamSwap(value, mask) __shfl_xor_sync(WHOLE_WARP, value, mask)
+#define warpBallot(condition) __ballot_sync(WHOLE_WARP, condition)
+#define warpShuffle(value, lane) __shfl_sync(WHOLE_WARP, value, lane)
+#define warpShuffleXor(value, mask) __shfl_xor_sync(WHOLE_WARP, value, mask)
 #define takeNumber(counter) atomicAdd(counter, 1)
-#define SYNC_TEAM __syncwarp()
+#define SYNC_WARP __syncwarp()
 #define countBits(mask) __popc(mask)
 #define lowestBit(mask) (__ffs(mask) - 1)
 #define multiplyHigh(a, b) __umulhi(a, b)

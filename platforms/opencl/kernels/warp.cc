@@ -1,14 +1,14 @@
-// OpenCL 1.2 has no operations across lanes, so a team is a single thread. platforms/cuda/kernels/warp.cc has the same
-// names for a warp.
+// OpenCL 1.2 has no operations across lanes, so a warp is a single thread. platforms/cuda/kernels/warp.cc has the same
+// names for 32 lanes.
 
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 
 #define LANES 1
-#define teamBallot(condition) ((condition) ? 1u : 0u)
-#define teamShare(value, lane) (value)
-#define teamSwap(value, mask) (value)
+#define warpBallot(condition) ((condition) ? 1u : 0u)
+#define warpShuffle(value, lane) (value)
+#define warpShuffleXor(value, mask) (value)
 #define takeNumber(counter) ((*(counter))++)
-#define SYNC_TEAM
+#define SYNC_WARP
 #define countBits(mask) ((int)popcount(mask))
 #define lowestBit(mask) 0
 #define multiplyHigh(a, b) mul_hi((uint)(a), (uint)(b))
