@@ -14,7 +14,7 @@ add_custom_command(
     COMMAND "${SWIG_EXECUTABLE}" -c++ -python -o swig_wrap.cpp -outdir . "${bindings}/swig.i"
     DEPENDS bindings/swig.i bindings/openmm.i
     VERBATIM)
-set_source_files_properties(swig_wrap.cpp PROPERTIES COMPILE_OPTIONS -w)
+set_source_files_properties(swig_wrap.cpp PROPERTIES COMPILE_OPTIONS "-w;-O1")
 
 Python_add_library(_swig MODULE WITH_SOABI
     "${CMAKE_CURRENT_BINARY_DIR}/swig_wrap.cpp" bindings/Arguments.cpp bindings/DeviceArrays.cpp bindings/PythonCall.cpp)

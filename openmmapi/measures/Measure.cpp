@@ -1,6 +1,6 @@
 #include "openmmdensity/Measure.h"
-#include "support/Errors.h"
 #include "support/Expression.h"
+#include "support/Require.h"
 #include <cmath>
 
 namespace DensityPlugin {

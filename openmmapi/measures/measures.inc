@@ -1,5 +1,5 @@
 // The built-in measures. Every platform compiles this one text: as C++ for a number or a vector of numbers (see
-// Formulas.h), and as CUDA or OpenCL C. The includer defines Scalar, FORMULA and choose(condition, a, b).
+// Formulas.h), and in GPU kernels. The includer defines Scalar, FORMULA and choose(condition, a, b).
 //
 // For a source at squared distance r2, a measure's Term is what it adds to the particle's value, and its Slope is
 // (d term / dr) / r, which turns the separation vector into a force. `sharpness` is the source's 1 / (sigma R)^2.

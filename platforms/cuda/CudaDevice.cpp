@@ -3,7 +3,7 @@
 #include "CudaQueue.h"
 #include "CudaTransfers.h"
 #include "SharedMemory.h"
-#include "density/CommonDensityKernel.h"
+#include "runtime/DeviceKernel.h"
 #include "support/KernelRegistry.h"
 
 namespace DensityPlugin {
@@ -158,19 +158,19 @@ private:
     std::array<Event, NUM_SLOTS> marks;
 };
 
-OpenMM::KernelImpl* makeCudaKernel(const std::string& name, const OpenMM::Platform& platform,
-                                   OpenMM::ContextImpl& impl) {
-    // With several GPUs the first has the whole state.
-    OpenMM::CudaContext& cuda = *static_cast<OpenMM::CudaPlatform::PlatformData*>(impl.getPlatformData())->contexts[0];
-    return makeCommonKernel(name, platform, Device::open(cuda, [&] { return std::make_shared<CudaDevice>(cuda); }));
-}
-
 } // namespace
+
+std::shared_ptr<Device> openDevice(OpenMM::ContextImpl& context) {
+    // With several GPUs the first has the whole state.
+    auto* data = static_cast<OpenMM::CudaPlatform::PlatformData*>(context.getPlatformData());
+    OpenMM::CudaContext& cuda = *data->contexts[0];
+    return Device::open(cuda, [&] { return std::make_shared<CudaDevice>(cuda); });
+}
 
 } // namespace DensityPlugin
 
 DENSITY_PLUGIN_ENTRY void registerPlatforms() {}
 
 DENSITY_PLUGIN_ENTRY void registerKernelFactories() {
-    DensityPlugin::registerKernels("CUDA", DensityPlugin::makeCudaKernel);
+    DensityPlugin::registerKernels("CUDA", DensityPlugin::getOwnKernels());
 }

@@ -1,30 +1,12 @@
 #include "HostDensityKernel.h"
-#include "openmm/reference/ReferencePlatform.h"
+#include "HostResults.h"
 #include "openmmdensity/Interrupt.h"
-#include "support/Errors.h"
 #include <cmath>
 #include <numeric>
 
 namespace DensityPlugin {
 
 namespace {
-
-OpenMM::ReferencePlatform::PlatformData& getData(OpenMM::ContextImpl& context) {
-    return *static_cast<OpenMM::ReferencePlatform::PlatformData*>(context.getPlatformData());
-}
-
-template <class Number>
-void copyAtoms(const Frames& frames, int64_t frame, const std::vector<int>& atoms, std::vector<Vec3>& positions) {
-    const Number* data = static_cast<const Number*>(frames.data) + frame * frames.numAtoms * frames.dimensions;
-    for (const int atom : atoms) {
-        const Number* x = data + static_cast<int64_t>(atom) * frames.dimensions;
-        positions[atom] = Vec3(x[0], x[1], frames.dimensions == 3 ? x[2] : 0);
-    }
-}
-
-bool isWithin(const Vec3& v, double limit) {
-    return std::abs(v[0]) <= limit && std::abs(v[1]) <= limit && std::abs(v[2]) <= limit;
-}
 
 /** The variables of a bias, with a value of each for every particle. */
 class BiasVariables {
@@ -60,23 +42,6 @@ private:
 };
 
 } // namespace
-
-void HostGather::gather(const Input& input, int64_t frame, std::vector<Vec3>& positions) const {
-    positions.resize(input.getNumAtoms());
-    if (input.isLive()) {
-        const std::vector<Vec3>& current = *getData(context).positions;
-        for (const int atom : usedAtoms)
-            positions[atom] = current[atom];
-    } else if (input.getFrames().type == DataType::Float32) {
-        copyAtoms<float>(input.getFrames(), frame, usedAtoms, positions);
-    } else {
-        copyAtoms<double>(input.getFrames(), frame, usedAtoms, positions);
-    }
-    for (const int atom : usedAtoms)
-        if (!isWithin(positions[atom], Limits::largestLength))
-            input.failBadPosition(frame, atom);
-    positions.insert(positions.end(), input.getProbes().begin(), input.getProbes().end());
-}
 
 void HostDensityKernel::configure(std::shared_ptr<const DensitySettings> newSettings) {
     settings = std::move(newSettings);
@@ -144,39 +109,6 @@ double HostDensityKernel::addBias(const Input& input, const BiasRequest& request
         }
     }
     return request.energy ? variables.sum(bias->energy) : 0;
-}
-
-void HostNeighborsKernel::configure(std::shared_ptr<const NeighborSettings> newSettings) {
-    settings = std::move(newSettings);
-    gatherer.setPoints(settings->points);
-}
-
-void HostPackedKernel::setPoints(std::shared_ptr<const PointSet> newPoints) {
-    points = std::move(newPoints);
-    gatherer.setPoints(*points);
-}
-
-void HostPackedKernel::computeDistances(const Input& input, const PackedRange& range, Results& results) {
-    void* distances = allocateOnHost(results, {"distances", range.type, {*range.count}}, Remedy::range);
-    std::vector<Vec3> positions;
-    gatherer.gather(input, 0, positions);
-    if (*range.count > 0)
-        fillDistances(positions, input.getLattice(0), range, distances);
-}
-
-void HostPackedKernel::computeTripletSums(const void* values, int numValues, const PackedRange& range,
-                                          Results& results) {
-    void* sums = allocateOnHost(results, {"sums", range.type, {*range.count}}, Remedy::range);
-    if (*range.count > 0)
-        fillTripletSums(values, numValues, range, sums);
-}
-
-void HostSearchKernel::addRows(const uint8_t* newRows, int64_t count) {
-    // Only a move to a larger array needs room for all the rows again.
-    const size_t size = rows.size() + count * length;
-    if (size > rows.capacity())
-        requireHostMemory(static_cast<double>(size), "the index", Remedy::index);
-    rows.insert(rows.end(), newRows, newRows + count * length);
 }
 
 } // namespace DensityPlugin

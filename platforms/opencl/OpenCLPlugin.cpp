@@ -1,9 +1,10 @@
 // The OpenCL platform. It uses nothing but OpenMM's ComputeContext, so it builds without OpenCL's headers.
 
-#include "density/CommonDensityKernel.h"
+#include "host/HostResults.h"
 #include "openmm/opencl/OpenCLPlatform.h"
-#include "support/Errors.h"
+#include "runtime/DeviceKernel.h"
 #include "support/KernelRegistry.h"
+#include <algorithm>
 
 namespace DensityPlugin {
 
@@ -149,21 +150,30 @@ private:
     std::map<size_t, std::shared_ptr<Memory>> stages;
 };
 
-OpenMM::KernelImpl* makeOpenCLKernel(const std::string& name, const OpenMM::Platform& platform,
-                                     OpenMM::ContextImpl& impl) {
-    // With several devices the first has the whole state. OpenCLContext has ComputeContext as its only base.
-    auto* data = static_cast<OpenMM::OpenCLPlatform::PlatformData*>(impl.getPlatformData());
-    auto& context = *reinterpret_cast<OpenMM::ComputeContext*>(data->contexts[0]);
-    return makeCommonKernel(name, platform,
-                            Device::open(context, [&] { return std::make_shared<OpenCLDevice>(context); }));
+/** OpenCL also runs on CPUs, where it is slower than the CPU platform. The drivers that do so name their devices. */
+bool hasGpu(const OpenMM::Platform& platform) {
+    for (auto& device : platform.getDevices()) {
+        std::string& name = device["DeviceName"];
+        std::transform(name.begin(), name.end(), name.begin(), [](unsigned char c) { return std::tolower(c); });
+        if (name.find("cpu") == std::string::npos && name.rfind("pthread", 0) != 0)
+            return true;
+    }
+    return false;
 }
 
 } // namespace
+
+std::shared_ptr<Device> openDevice(OpenMM::ContextImpl& impl) {
+    // With several devices the first has the whole state. OpenCLContext has ComputeContext as its only base.
+    auto* data = static_cast<OpenMM::OpenCLPlatform::PlatformData*>(impl.getPlatformData());
+    auto& context = *reinterpret_cast<OpenMM::ComputeContext*>(data->contexts[0]);
+    return Device::open(context, [&] { return std::make_shared<OpenCLDevice>(context); });
+}
 
 } // namespace DensityPlugin
 
 DENSITY_PLUGIN_ENTRY void registerPlatforms() {}
 
 DENSITY_PLUGIN_ENTRY void registerKernelFactories() {
-    DensityPlugin::registerKernels("OpenCL", DensityPlugin::makeOpenCLKernel);
+    DensityPlugin::registerKernels("OpenCL", DensityPlugin::getOwnKernels(), DensityPlugin::hasGpu);
 }

@@ -1,6 +1,7 @@
-#include "ReferenceKernels.h"
 #include "density/Formulas.h"
+#include "host/HostDensityKernel.h"
 #include "openmmdensity/Interrupt.h"
+#include "support/KernelRegistry.h"
 
 namespace DensityPlugin {
 
@@ -84,6 +85,18 @@ private:
 };
 
 } // namespace
+
+class ReferenceDensityKernel : public HostDensityKernel {
+public:
+    using HostDensityKernel::HostDensityKernel;
+
+private:
+    void evaluate(const std::vector<Vec3>& positions, const Lattice& lattice, double* values) override;
+    void addPairForces(const std::vector<Vec3>& positions, const Lattice& lattice, const std::vector<double>& weights,
+                       std::vector<Vec3>& forces) override;
+};
+
+const KernelRegistration<ReferenceDensityKernel> registration;
 
 void ReferenceDensityKernel::evaluate(const std::vector<Vec3>& positions, const Lattice& lattice, double* values) {
     const PairFunction function(*settings);

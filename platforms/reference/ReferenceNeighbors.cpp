@@ -1,9 +1,20 @@
-#include "ReferenceKernels.h"
+#include "host/HostEntries.h"
+#include "host/HostNeighborsKernel.h"
+#include "host/HostResults.h"
 #include "neighbors/NeighborPairs.h"
 #include "openmmdensity/Interrupt.h"
-#include "support/Errors.h"
+#include "support/KernelRegistry.h"
 
 namespace DensityPlugin {
+
+class ReferenceNeighborsKernel : public HostNeighborsKernel {
+public:
+    using HostNeighborsKernel::HostNeighborsKernel;
+
+    void computeNeighbors(const Input& input, const NeighborFields& fields, Results& results) override;
+};
+
+const KernelRegistration<ReferenceNeighborsKernel> registration;
 
 void ReferenceNeighborsKernel::computeNeighbors(const Input& input, const NeighborFields& fields, Results& results) {
     std::vector<Vec3> positions;

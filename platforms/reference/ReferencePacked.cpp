@@ -1,5 +1,6 @@
-#include "ReferenceKernels.h"
+#include "host/HostPackedKernel.h"
 #include "openmmdensity/Interrupt.h"
+#include "support/KernelRegistry.h"
 #include <cmath>
 
 namespace DensityPlugin {
@@ -36,6 +37,21 @@ void writeTripletSums(const Number* values, int n, const PackedRange& range, Num
 }
 
 } // namespace
+
+class ReferencePackedKernel : public HostPackedKernel {
+public:
+    using HostPackedKernel::HostPackedKernel;
+
+    void quantizeDistances(const Input& input, const std::vector<std::array<int, 2>>& pairs, double resolution,
+                           uint16_t* steps) override;
+
+private:
+    void fillDistances(const std::vector<Vec3>& positions, const Lattice& lattice, const PackedRange& range,
+                       void* distances) override;
+    void fillTripletSums(const void* values, int numValues, const PackedRange& range, void* sums) override;
+};
+
+const KernelRegistration<ReferencePackedKernel> registration;
 
 void ReferencePackedKernel::fillDistances(const std::vector<Vec3>& positions, const Lattice& lattice,
                                           const PackedRange& range, void* distances) {

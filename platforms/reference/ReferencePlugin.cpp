@@ -1,12 +1,10 @@
-#include "ReferenceKernels.h"
-#include "support/KernelRegistry.h"
+// The Reference platform: each definition as a plain loop over all pairs, in double precision.
 
-using namespace DensityPlugin;
+#include "support/KernelRegistry.h"
 
 DENSITY_PLUGIN_ENTRY void registerPlatforms() {}
 
 // Only the platform of this name: the CPU platform derives from it, but has kernels of its own.
 DENSITY_PLUGIN_ENTRY void registerKernelFactories() {
-    registerKernels("Reference", makeKernel<ReferenceDensityKernel, ReferenceNeighborsKernel, ReferencePackedKernel,
-                                            ReferenceSearchKernel, const OpenMM::Platform&, OpenMM::ContextImpl&>);
+    DensityPlugin::registerKernels("Reference", DensityPlugin::getOwnKernels());
 }

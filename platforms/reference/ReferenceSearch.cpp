@@ -1,8 +1,18 @@
-#include "ReferenceKernels.h"
+#include "host/HostSearchKernel.h"
 #include "openmmdensity/Interrupt.h"
+#include "support/KernelRegistry.h"
 #include <algorithm>
 
 namespace DensityPlugin {
+
+class ReferenceSearchKernel : public HostSearchKernel {
+public:
+    using HostSearchKernel::HostSearchKernel;
+
+    void search(const uint8_t* queries, int64_t numQueries, int k, uint64_t* keys) override;
+};
+
+const KernelRegistration<ReferenceSearchKernel> registration;
 
 void ReferenceSearchKernel::search(const uint8_t* queries, int64_t numQueries, int k, uint64_t* keys) {
     std::vector<uint64_t> allKeys(rows.size() / length);

@@ -11,6 +11,7 @@
 namespace DensityPlugin {
 
 class AnalyzerContext;
+class QueryCache;
 
 /**
  * Runs the Forces' kernels on plain arrays, with no System. It is reusable at any size, and calls from several threads
@@ -55,10 +56,9 @@ public:
 
 private:
     friend class FrameIndex;
-    struct Queries;
 
     std::shared_ptr<AnalyzerContext> context;
-    std::unique_ptr<Queries> queries;
+    std::unique_ptr<QueryCache> queries;
 };
 
 } // namespace DensityPlugin

@@ -54,7 +54,7 @@ public:
     std::vector<double> getValues(OpenMM::Context& context) const;
     void getValues(OpenMM::Context& context, Results& results) const;
     /**
-     * Begins getValues() for the current positions. On CUDA it does not wait, and the work runs beside later steps.
+     * Begins getValues() for the current positions. Where the platform can, the work runs beside later steps.
      * Any thread may get the result or its error, even after the Context is deleted.
      */
     std::shared_future<std::vector<double>> startValues(OpenMM::Context& context) const;

@@ -24,12 +24,12 @@ struct ArraySpec {
     double getBytes() const;
 };
 
-/** A finished array in CUDA memory. Every CUDA context on its device can read it, and it outlives its Context. */
+/** A finished array in a GPU's memory. Every library on its device can read it, and it outlives its Context. */
 class DeviceArray {
 public:
     virtual ~DeviceArray() = default;
     virtual const ArraySpec& getSpec() const = 0;
-    /** The CUDA device ordinal. */
+    /** The ordinal of the GPU. */
     virtual int getDevice() const = 0;
     /** The device address. Once it is asked for, the destructor waits for the device's primary context. */
     virtual void* share() = 0;
@@ -43,7 +43,7 @@ public:
     virtual ~Results() = default;
     /** Returns host memory for one array. Always called on the thread that made the query. */
     virtual void* allocate(const ArraySpec& spec) = 0;
-    /** Whether arrays should stay on the GPU and arrive through adopt(). Only the CUDA platform can do that. */
+    /** Whether arrays should stay on the GPU and arrive through adopt(). Not every platform can do that. */
     virtual bool wantsDeviceArrays() const { return false; }
     virtual void adopt(const std::shared_ptr<DeviceArray>& /*array*/) {}
 };

@@ -1,5 +1,8 @@
 #include "DensityQueries.h"
-#include "support/Errors.h"
+#include "analyzer/AnalyzerContext.h"
+#include "openmmdensity/Analyzer.h"
+#include "support/Memory.h"
+#include "support/Require.h"
 #include <algorithm>
 #include <cmath>
 
@@ -25,21 +28,6 @@ void requireGrid(const Grid& grid) {
     if (numPoints > Limits::gridPoints)
         fail("the grid has ", numPoints, " points, and the limit is ", Limits::gridPoints,
              "; use a wider spacing or a smaller region");
-}
-
-void requireSingleFrame(const Input& input) {
-    if (input.getNumFrames() != 1)
-        fail("positions must be a single frame here, got ", input.getNumFrames());
-}
-
-PackedRange resolve(PackedRange range, int64_t total) {
-    requireFloatType("dtype", range.type);
-    if (range.start < 0 || range.start > total)
-        fail("start must lie between 0 and the ", total, " packed entries, got ", range.start);
-    range.count = range.count.value_or(total - range.start);
-    if (*range.count < 0 || *range.count > total - range.start)
-        fail("count must lie between 0 and the ", total - range.start, " entries from start on, got ", *range.count);
-    return range;
 }
 
 } // namespace
@@ -71,7 +59,7 @@ void DensityQueries::computeAt(const Input& input, const std::vector<Vec3>& poin
 void DensityQueries::computeOnGrid(const Input& input, const Grid& grid, Results& results) {
     requireGrid(grid);
     const ArraySpec spec = {"values", grid.type, input.stackShape({grid.shape.begin(), grid.shape.end()})};
-    auto* values = static_cast<char*>(allocateOnHost(results, spec, Remedy::frames));
+    auto* values = static_cast<char*>(allocateArray(results, spec, Remedy::frames));
     for (int64_t frame = 0; frame < input.getNumFrames() && grid.getNumPoints() > 0; frame++) {
         Frames storage;
         const Input single = input.selectFrame(frame, storage);
@@ -103,67 +91,33 @@ void DensityQueries::computeGridByPoints(const Input& frame, const Grid& grid, v
     }
 }
 
-void NeighborQueries::configure(double cutoff, bool half, const Selection& newSelection, int numAtoms) {
-    if (settings && settings->points.numAtoms == numAtoms && settings->cutoff == cutoff && settings->half == half &&
-        selection == newSelection)
-        return;
-    const auto newSettings = std::make_shared<const NeighborSettings>(cutoff, half, newSelection, numAtoms);
-    kernel->configure(newSettings);
-    settings = newSettings;
-    selection = newSelection;
+std::vector<double> Analyzer::density(const Frames& frames, const Measure& measure, const Selection& selection) {
+    std::vector<double> values;
+    density(frames, measure, selection, VectorResults().bind("values", values));
+    return values;
 }
 
-void NeighborQueries::compute(const Input& input, const NeighborFields& fields, Results& results) {
-    requireSingleFrame(input);
-    kernel->computeNeighbors(input, fields, results);
+void Analyzer::density(const Frames& frames, const Measure& measure, const Selection& selection, Results& results) {
+    const Input input(frames);
+    const auto lock = context->lock();
+    queries->get<DensityQueries>().configure(measure, selection, input.getNumAtoms());
+    queries->get<DensityQueries>().getKernel()->computeValues(input, results);
 }
 
-void PackedQueries::configure(const Selection& selection, int numAtoms) {
-    if (points && points->numAtoms == numAtoms && particles == selection.particles)
-        return;
-    Selection onlyParticles;
-    onlyParticles.particles = selection.particles;
-    const auto newPoints = std::make_shared<const PointSet>(onlyParticles, numAtoms);
-    kernel->setPoints(newPoints);
-    points = newPoints;
-    particles = selection.particles;
+void Analyzer::densityAt(const Frames& frames, const Measure& measure, const Selection& selection,
+                         const std::vector<Vec3>& points, Results& results) {
+    const Input input(frames);
+    const auto lock = context->lock();
+    queries->get<DensityQueries>().configure(measure, selection, input.getNumAtoms());
+    queries->get<DensityQueries>().computeAt(input, points, results);
 }
 
-void PackedQueries::computeDistances(const Input& input, const Selection& selection, const PackedRange& range,
-                                     Results& results) {
-    requireSingleFrame(input);
-    configure(selection, input.getNumAtoms());
-    kernel->computeDistances(input, resolve(range, countPairs(static_cast<int64_t>(points->particles.size()))),
-                             results);
-}
-
-void PackedQueries::computeFingerprints(const Input& input, const Selection& selection, const FingerprintFormat& format,
-                                        Results& results) {
-    requirePositive("resolution", format.resolution);
-    configure(selection, input.getNumAtoms());
-    auto pairs = chooseFingerprintPairs(static_cast<int>(points->particles.size()), format.length);
-    for (auto& pair : pairs)
-        pair = {points->particles[pair[0]], points->particles[pair[1]]};
-    const ArraySpec spec = {"fingerprints", DataType::UInt8, input.stackShape({format.length})};
-    requireHostMemory(spec.getBytes() * (1 + sizeof(uint16_t)), "making the fingerprints", Remedy::frames);
-    auto* bytes = static_cast<uint8_t*>(allocateOnHost(results, spec, Remedy::frames));
-    std::vector<uint16_t> steps(static_cast<size_t>(spec.getBytes()));
-    kernel->quantizeDistances(input.withoutBox(), pairs, format.resolution, steps.data());
-    for (size_t k = 0; k < steps.size(); k++) {
-        if (steps[k] > std::numeric_limits<uint8_t>::max()) {
-            const auto [i, j] = pairs[k % format.length];
-            fail("particles ", i, " and ", j, input.describeFrame(static_cast<int64_t>(k / format.length)),
-                 " are farther apart than a fingerprint's 255 steps of ", format.resolution,
-                 " nm; use a coarser resolution, or make the molecule whole");
-        }
-        bytes[k] = static_cast<uint8_t>(steps[k]);
-    }
-}
-
-void PackedQueries::computeTripletSums(const void* values, int64_t numValues, const PackedRange& range,
-                                       Results& results) {
-    const PackedRange resolved = resolve(range, countTriplets(numValues));
-    kernel->computeTripletSums(values, static_cast<int>(numValues), resolved, results);
+void Analyzer::densityOnGrid(const Frames& frames, const Measure& measure, const Selection& selection, const Grid& grid,
+                             Results& results) {
+    const Input input(frames);
+    const auto lock = context->lock();
+    queries->get<DensityQueries>().configure(measure, selection, input.getNumAtoms());
+    queries->get<DensityQueries>().computeOnGrid(input, grid, results);
 }
 
 } // namespace DensityPlugin

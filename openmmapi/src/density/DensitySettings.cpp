@@ -1,10 +1,8 @@
 #include "DensitySettings.h"
 #include "Formulas.h"
 #include "geometry/Lattice.h"
-#include "support/Errors.h"
+#include "support/Require.h"
 #include <algorithm>
-#include <numeric>
-#include <unordered_map>
 
 namespace DensityPlugin {
 
@@ -12,12 +10,6 @@ namespace {
 
 /** Gaussian exponents up to this are multiplied out. */
 constexpr int LARGEST_WHOLE_EXPONENT = 8;
-
-std::vector<int> countFrom(int first, int count) {
-    std::vector<int> indices(count);
-    std::iota(indices.begin(), indices.end(), first);
-    return indices;
-}
 
 MeasureNumbers deriveNumbers(const Measure& measure) {
     const auto get = [&](const char* name) { return *measure.findParameter(name); };
@@ -46,36 +38,6 @@ MeasureNumbers deriveNumbers(const Measure& measure) {
 
 } // namespace
 
-PointSet::PointSet(const Selection& selection, int numAtoms) : numAtoms(numAtoms) {
-    if (numAtoms > Limits::atoms)
-        fail("there are ", numAtoms, " particles, and the limit is ", Limits::atoms);
-    if (selection.particles)
-        requireIndices("particles", *selection.particles, numAtoms);
-    if (selection.sources)
-        requireIndices("sources", *selection.sources, numAtoms);
-    particles = selection.particles ? *selection.particles : countFrom(0, numAtoms);
-    sources = selection.sources ? *selection.sources : particles;
-    if (selection.groups) {
-        requireLength("groups", selection.groups->size(), numAtoms);
-        std::unordered_map<int, int> numbering;
-        for (const int id : *selection.groups)
-            groups.push_back(numbering.emplace(id, static_cast<int>(numbering.size())).first->second);
-    }
-}
-
-std::vector<int> PointSet::listUsedAtoms() const {
-    std::vector<bool> isUsed(numAtoms);
-    for (const auto* set : {&particles, &sources})
-        for (const int atom : *set)
-            if (atom < numAtoms)
-                isUsed[atom] = true;
-    std::vector<int> atoms;
-    for (int atom = 0; atom < numAtoms; atom++)
-        if (isUsed[atom])
-            atoms.push_back(atom);
-    return atoms;
-}
-
 DensitySettings::DensitySettings(const Measure& measure, const Selection& selection, int numAtoms)
     : measure(measure), numbers(deriveNumbers(measure)), points(selection, numAtoms), range(measure.getRange()) {
     if (selection.radii) {
@@ -100,7 +62,7 @@ DensitySettings::DensitySettings(const Measure& measure, const Selection& select
 
 DensitySettings DensitySettings::withProbes(int numProbes) const {
     DensitySettings probed = *this;
-    probed.points.particles = countFrom(points.numAtoms, numProbes);
+    probed.points.particles = listRange(points.numAtoms, numProbes);
     return probed;
 }
 
@@ -115,21 +77,6 @@ std::vector<int> DensitySettings::countPartners() const {
         counts.push_back(static_cast<int>(points.sources.size()) - (key < 0 ? 0 : sourcesWithKey[key]));
     }
     return counts;
-}
-
-NeighborSettings::NeighborSettings(double cutoff, bool half, const Selection& selection, int numAtoms)
-    : cutoff(cutoff), half(half), points(selection, numAtoms) {
-    requirePositive("cutoff", cutoff);
-    threshold = squaredThreshold(cutoff);
-    std::sort(points.sources.begin(), points.sources.end());
-    if (half) {
-        std::vector<char> isSource(numAtoms);
-        for (const int atom : points.sources)
-            isSource[atom] = 1;
-        inBothSets.resize(numAtoms);
-        for (const int atom : points.particles)
-            inBothSets[atom] = isSource[atom];
-    }
 }
 
 } // namespace DensityPlugin

@@ -1,5 +1,5 @@
 #include "Bias.h"
-#include "support/Errors.h"
+#include "support/Require.h"
 
 namespace DensityPlugin {
 

@@ -1,6 +1,6 @@
 #include "openmmdensity/DensityForce.h"
-#include "ForceImpls.h"
-#include "support/Errors.h"
+#include "DensityForceImpl.h"
+#include "support/Require.h"
 #include <algorithm>
 #include <cmath>
 

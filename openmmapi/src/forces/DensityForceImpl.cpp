@@ -1,4 +1,4 @@
-#include "ForceImpls.h"
+#include "DensityForceImpl.h"
 #include "support/Errors.h"
 #include <algorithm>
 

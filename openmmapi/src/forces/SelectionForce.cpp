@@ -1,6 +1,6 @@
 #include "openmmdensity/SelectionForce.h"
-#include "ForceImpls.h"
-#include "support/Errors.h"
+#include "SelectionForceImpl.h"
+#include "support/Require.h"
 
 namespace DensityPlugin {
 
@@ -35,7 +35,7 @@ void SelectionForce::getFingerprint(OpenMM::Context& context, const FingerprintF
 void SelectionForceImpl::initialize(OpenMM::ContextImpl& contextImpl) {
     context = &contextImpl;
     forceGroup = owner.getForceGroup();
-    packed.emplace(contextImpl);
+    cache.emplace(contextImpl);
     update();
 }
 
@@ -66,11 +66,11 @@ Input SelectionForceImpl::getInput() {
 }
 
 void SelectionForceImpl::getDistances(const PackedRange& range, Results& results) {
-    packed->computeDistances(getInput(), packedSelection, range, results);
+    get<PackedQueries>().computeDistances(getInput(), packedSelection, range, results);
 }
 
 void SelectionForceImpl::getFingerprint(const FingerprintFormat& format, Results& results) {
-    packed->computeFingerprints(getInput(), packedSelection, format, results);
+    get<PackedQueries>().computeFingerprints(getInput(), packedSelection, format, results);
 }
 
 } // namespace DensityPlugin

@@ -1,5 +1,5 @@
 #include "Input.h"
-#include "support/Errors.h"
+#include "support/Require.h"
 #include <cmath>
 
 namespace DensityPlugin {
@@ -84,6 +84,11 @@ Input Input::withProbes(const std::vector<Vec3>& points) const {
     Input probed = *this;
     probed.probes = &points;
     return probed;
+}
+
+void Input::requireSingleFrame() const {
+    if (getNumFrames() != 1)
+        fail("positions must be a single frame here, got ", getNumFrames());
 }
 
 std::string Input::describeFrame(int64_t frame) const {

@@ -32,6 +32,7 @@ public:
     /** The same input with these probes, which must outlive it. Fails if one is not finite. */
     Input withProbes(const std::vector<Vec3>& points) const;
 
+    void requireSingleFrame() const;
     /** " in frame 7", or nothing if there is only the one frame. */
     std::string describeFrame(int64_t frame) const;
     /** Reports a coordinate that is not finite or is beyond the limit on lengths. */

@@ -2,7 +2,7 @@
 #include "openmm/Vec3.h"
 #include "openmmdensity/Interrupt.h"
 #include "openmmdensity/PackedIndex.h"
-#include "support/Errors.h"
+#include "support/Memory.h"
 #include <cmath>
 
 namespace DensityPlugin {
@@ -22,10 +22,10 @@ void findTriplets(int64_t numRows, const int32_t* particles, const int64_t* offs
     const char* remedy = Remedy::neighbors;
     requireHostMemory(total * (3 * sizeof(int32_t) + sizeof(double)), "the list of triplets", remedy);
     const auto count = static_cast<int64_t>(total);
-    auto* atoms = static_cast<int32_t*>(allocateOnHost(results, {"atoms", DataType::Int32, {count, 3}}, remedy));
+    auto* atoms = static_cast<int32_t*>(allocateArray(results, {"atoms", DataType::Int32, {count, 3}}, remedy));
     auto* angles = vectors == nullptr
                        ? nullptr
-                       : static_cast<double*>(allocateOnHost(results, {"angles", DataType::Float64, {count}}, remedy));
+                       : static_cast<double*>(allocateArray(results, {"angles", DataType::Float64, {count}}, remedy));
     const auto getVector = [&](int64_t entry) {
         const double* v = vectors + entry * dimensions;
         return OpenMM::Vec3(v[0], v[1], dimensions == 3 ? v[2] : 0);

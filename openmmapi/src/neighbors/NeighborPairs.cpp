@@ -1,5 +1,5 @@
 #include "NeighborPairs.h"
-#include "support/Errors.h"
+#include "support/Memory.h"
 #include <cmath>
 #include <iomanip>
 
@@ -52,34 +52,6 @@ void refuseHopelessList(const NeighborSettings& settings, size_t numImages, cons
 void failShiftOverflow(int atom) {
     fail("particle ", atom, " is more than 2^31 box lengths from a neighbor, so its shift does not fit 32 bits; ",
          "wrap the positions, or do not ask for shifts");
-}
-
-HostEntries::HostEntries(Results& results, int64_t numEntries, const NeighborFields& fields, int dimensions)
-    : dimensions(dimensions) {
-    const auto count = static_cast<double>(numEntries);
-    requireHostMemory(countEntryBytes(count, fields, dimensions), describeList(count, false), Remedy::neighbors);
-    std::map<std::string, void*> arrays;
-    for (const ArraySpec& spec : describeEntryArrays(numEntries, fields, dimensions))
-        arrays[spec.name] = allocateOnHost(results, spec, Remedy::neighbors);
-    indices = static_cast<int32_t*>(arrays["indices"]);
-    distances = static_cast<double*>(arrays["distances"]);
-    vectors = static_cast<double*>(arrays["vectors"]);
-    shifts = static_cast<int32_t*>(arrays["shifts"]);
-}
-
-void HostEntries::write(int64_t entry, int j, const Vec3& shift, const Vec3& vector) const {
-    indices[entry] = j;
-    if (distances != nullptr)
-        distances[entry] = std::sqrt(vector.dot(vector));
-    for (int k = 0; k < dimensions; k++) {
-        if (vectors != nullptr)
-            vectors[entry * dimensions + k] = vector[k];
-        if (shifts != nullptr) {
-            if (std::abs(shift[k]) > std::numeric_limits<int32_t>::max())
-                failShiftOverflow(j);
-            shifts[entry * dimensions + k] = static_cast<int32_t>(shift[k]);
-        }
-    }
 }
 
 } // namespace DensityPlugin

@@ -2,7 +2,7 @@
 
 // The definition of a neighbor list's entries, and the allocation of its arrays.
 
-#include "density/DensitySettings.h"
+#include "NeighborSettings.h"
 #include "geometry/Lattice.h"
 #include "openmmdensity/NeighborList.h"
 
@@ -60,20 +60,5 @@ void refuseHopelessList(const NeighborSettings& settings, size_t numImages, cons
                         int dimensions, const std::function<int64_t(int64_t row)>& countRow);
 
 [[noreturn]] void failShiftOverflow(int atom);
-
-/** The entry arrays of a list in host memory. Those not asked for are null. */
-struct HostEntries {
-    /** Fails if they would not fit. */
-    HostEntries(Results& results, int64_t numEntries, const NeighborFields& fields, int dimensions);
-
-    /** Writes all the fields of one entry. Fails if a shift is asked for and does not fit 32 bits. */
-    void write(int64_t entry, int j, const Vec3& shift, const Vec3& vector) const;
-
-    int dimensions;
-    int32_t* indices = nullptr;
-    double* distances = nullptr;
-    double* vectors = nullptr;
-    int32_t* shifts = nullptr;
-};
 
 } // namespace DensityPlugin

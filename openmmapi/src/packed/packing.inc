@@ -1,4 +1,4 @@
-// Closed-form packed indices, compiled as C++ and as CUDA or OpenCL C. The includer defines FORMULA, and Count as an
+// Closed-form packed indices, compiled as C++ and in GPU kernels. The includer defines FORMULA, and Count as an
 // unsigned 64-bit integer. Each root is guessed in floating point and then corrected in integers, so it is exact.
 
 // k (k + 1) / 2. Dividing first keeps every product within the result.

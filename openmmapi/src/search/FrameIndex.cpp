@@ -1,7 +1,7 @@
 #include "openmmdensity/FrameIndex.h"
+#include "SearchKernel.h"
 #include "analyzer/AnalyzerContext.h"
-#include "density/DensityKernel.h"
-#include "support/Errors.h"
+#include "support/Memory.h"
 
 namespace DensityPlugin {
 
@@ -33,7 +33,7 @@ void FrameIndex::add(const uint8_t* rows, int64_t count) {
 
 void FrameIndex::getRows(Results& results) const {
     const auto lock = context->lock();
-    void* rows = allocateOnHost(results, {"fingerprints", DataType::UInt8, {numRows, length}}, Remedy::index);
+    void* rows = allocateArray(results, {"fingerprints", DataType::UInt8, {numRows, length}}, Remedy::index);
     if (numRows > 0)
         kernel.getAs<SearchRowsKernel>().copyRows(static_cast<uint8_t*>(rows));
 }
@@ -45,9 +45,9 @@ void FrameIndex::search(const uint8_t* queries, int64_t numQueries, int64_t k, R
     const char* remedy = "use a smaller k, or fewer queries in each call";
     ArraySpec spec = {"indices", DataType::Int64, {numQueries, k}};
     requireHostMemory(2 * spec.getBytes(), "the result of the search", remedy);
-    auto* keys = static_cast<uint64_t*>(allocateOnHost(results, spec, remedy));
+    auto* keys = static_cast<uint64_t*>(allocateArray(results, spec, remedy));
     spec.name = "distances";
-    auto* distances = static_cast<uint64_t*>(allocateOnHost(results, spec, remedy));
+    auto* distances = static_cast<uint64_t*>(allocateArray(results, spec, remedy));
     if (numQueries > 0)
         kernel.getAs<SearchRowsKernel>().search(queries, numQueries, static_cast<int>(k), keys);
     for (int64_t entry = 0; entry < numQueries * k; entry++) {

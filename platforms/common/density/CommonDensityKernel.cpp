@@ -1,6 +1,6 @@
 #include "CommonDensityKernel.h"
+#include "host/HostResults.h"
 #include "openmmdensity/Interrupt.h"
-#include "support/Errors.h"
 
 namespace DensityPlugin {
 
@@ -13,6 +13,8 @@ constexpr int64_t MOST_MAPPED_VALUES = 1 << 18;
 bool needsOffsets(const Input& input) {
     return input.getLattice(0).getNumPeriodic() == 0;
 }
+
+const KernelRegistration<CommonDensityKernel> registration;
 
 } // namespace
 

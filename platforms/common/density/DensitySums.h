@@ -1,5 +1,6 @@
 #pragma once
 
+#include "density/DensitySettings.h"
 #include "openmmdensity/Grid.h"
 #include "pairs/PairSearch.h"
 #include "support/Expression.h"

@@ -1,7 +1,9 @@
-#include "density/CommonDensityKernel.h"
 #include "neighbors/NeighborPairs.h"
+#include "neighbors/NeighborsKernel.h"
 #include "openmmdensity/Interrupt.h"
-#include "support/Errors.h"
+#include "pairs/PairSearch.h"
+#include "runtime/DeviceKernel.h"
+#include "support/Memory.h"
 #include <numeric>
 
 namespace DensityPlugin {
@@ -12,6 +14,36 @@ constexpr int64_t WAVERING = 32;
 /** For a list longer than this, waiting for its count costs nothing by comparison. */
 constexpr int64_t LONGEST_GUESS = int64_t{1} << 27;
 } // namespace
+
+class CommonNeighborsKernel : public DeviceKernel<CalcNeighborsKernel> {
+public:
+    using DeviceKernel::DeviceKernel;
+
+    void configure(std::shared_ptr<const NeighborSettings> newSettings) override;
+    void computeNeighbors(const Input& input, const NeighborFields& fields, Results& results) override;
+
+private:
+    /** Launches a kernel of neighbors.cc, with a subwarp for each of `numRows`. */
+    void launch(const char* function, int64_t numRows, int subwarpBits, const Arguments& rest);
+    /** Expects about `numEntries`, and writes nothing if there are more than `capacity`. */
+    void fill(int64_t numEntries, int64_t capacity, Memory& offsets, Memory& indices);
+    void describeEntries(Memory& offsets, std::map<std::string, ResultArray>& arrays, int dimensions);
+    void countAndScan(bool isGuarded, Memory& offsets);
+    int64_t countLargeList(Memory& offsets, const NeighborFields& fields, int dimensions, bool onDevice);
+    void requireRoom(double numEntries, bool isEstimate, const NeighborFields& fields, int dimensions, bool onDevice);
+
+    std::shared_ptr<const NeighborSettings> settings;
+    PairSearch points{*device, false};
+    std::vector<Vec3> images;
+    /** Of the settings' last list. */
+    int64_t lastLength = 0;
+    Buffer inBothSets{*device}, imageOffsets{*device}, counts{*device}, segmentSums{*device};
+    Buffer total{*device, Buffer::Kind::Mapped}, overflow{*device};
+    /** Scratch for each array of the result, by name. */
+    std::map<std::string, Buffer> scratch;
+};
+
+const KernelRegistration<CommonNeighborsKernel> registration;
 
 void CommonNeighborsKernel::configure(std::shared_ptr<const NeighborSettings> newSettings) {
     const DeviceScope scope(*device);

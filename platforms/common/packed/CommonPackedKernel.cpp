@@ -1,6 +1,8 @@
-#include "density/CommonDensityKernel.h"
+#include "host/HostResults.h"
 #include "openmmdensity/Interrupt.h"
-#include "support/Errors.h"
+#include "packed/PackedKernel.h"
+#include "pairs/PairSearch.h"
+#include "runtime/DeviceKernel.h"
 
 namespace DensityPlugin {
 
@@ -14,6 +16,27 @@ KernelName inPacked(const char* function, DataType type, const std::string& defi
 }
 
 } // namespace
+
+class CommonPackedKernel : public DeviceKernel<CalcPackedKernel> {
+public:
+    using DeviceKernel::DeviceKernel;
+
+    void setPoints(std::shared_ptr<const PointSet> set) override;
+    void computeDistances(const Input& input, const PackedRange& range, Results& results) override;
+    void quantizeDistances(const Input& input, const std::vector<std::array<int, 2>>& pairs, double resolution,
+                           uint16_t* steps) override;
+    void computeTripletSums(const void* values, int numValues, const PackedRange& range, Results& results) override;
+
+private:
+    /** Gives a packed range, which write(start, count, memory) makes in one piece or in several. */
+    void produce(const char* name, const PackedRange& range, Results& results,
+                 const std::function<void(int64_t start, int64_t count, Memory& memory)>& write);
+
+    PairSearch points{*device, false};
+    Buffer operands{*device}, piece{*device};
+};
+
+const KernelRegistration<CommonPackedKernel> registration;
 
 void CommonPackedKernel::setPoints(std::shared_ptr<const PointSet> set) {
     const DeviceScope scope(*device);

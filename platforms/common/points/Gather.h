@@ -1,8 +1,8 @@
 #pragma once
 
 #include "CellOffsets.h"
-#include "density/DensitySettings.h"
 #include "geometry/Input.h"
+#include "geometry/PointSet.h"
 
 namespace DensityPlugin {
 

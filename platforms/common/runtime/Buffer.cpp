@@ -1,5 +1,5 @@
 #include "Buffer.h"
-#include "support/Errors.h"
+#include "host/HostResults.h"
 
 namespace DensityPlugin {
 

@@ -1,6 +1,7 @@
-#include "density/CommonDensityKernel.h"
 #include "openmmdensity/Interrupt.h"
-#include "support/Errors.h"
+#include "runtime/DeviceKernel.h"
+#include "search/SearchKernel.h"
+#include "support/Memory.h"
 #include <algorithm>
 
 namespace DensityPlugin {
@@ -17,6 +18,25 @@ constexpr int64_t BYTES_COMPARED_PER_LAUNCH = int64_t{1} << 34;
 constexpr int64_t FEW_KEYS = 4096;
 
 } // namespace
+
+class CommonSearchKernel : public DeviceKernel<SearchRowsKernel> {
+public:
+    using DeviceKernel::DeviceKernel;
+
+    void initialize(int rowLength) override;
+    void addRows(const uint8_t* newRows, int64_t count) override;
+    void copyRows(uint8_t* destination) override;
+    void search(const uint8_t* queries, int64_t numQueries, int k, uint64_t* keys) override;
+
+private:
+    void uploadPadded(Memory& memory, int64_t firstRow, const uint8_t* data, int64_t count);
+
+    std::shared_ptr<Memory> rows;
+    int64_t length = 0, paddedLength = 0, numRows = 0;
+    Buffer queryRows{*device}, candidates{*device}, finalists{*device, Buffer::Kind::Mapped};
+};
+
+const KernelRegistration<CommonSearchKernel> registration;
 
 void CommonSearchKernel::initialize(int rowLength) {
     length = rowLength;

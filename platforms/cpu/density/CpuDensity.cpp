@@ -1,4 +1,5 @@
 #include "CpuDensity.h"
+#include "support/KernelRegistry.h"
 
 namespace DensityPlugin {
 
@@ -7,6 +8,8 @@ namespace {
 /** Frames of up to this many points go to one thread each, if there are enough of them to keep all threads busy. */
 constexpr size_t LARGEST_SOLO_FRAME = 1 << 17;
 constexpr int64_t FRAMES_PER_THREAD = 4;
+
+const KernelRegistration<CpuDensityKernel> registration;
 
 } // namespace
 

@@ -21,7 +21,7 @@ struct DoubleRows::Block {
     double vectors[3][BLOCK_SIZE], squares[BLOCK_SIZE], distances[BLOCK_SIZE], numbers[BLOCK_SIZE];
 };
 
-DoubleRows::DoubleRows(const DensitySettings& settings, const Loops& loops) : settings(settings), loops(loops) {
+DoubleRows::DoubleRows(const DensitySettings& settings, const DensityLoops& loops) : settings(settings), loops(loops) {
     if (settings.measure.getKind() == Kind::Custom) {
         custom = parseCustomMeasure(settings.measure.getExpression());
         customDerivative = custom->differentiate("r");

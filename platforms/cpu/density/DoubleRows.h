@@ -1,7 +1,7 @@
 #pragma once
 
+#include "DensityLoops.h"
 #include "geometry/Lattice.h"
-#include "simd/Loops.h"
 #include "support/Expression.h"
 #include <optional>
 
@@ -25,7 +25,7 @@ public:
         const PlainLattice& lattice;
     };
 
-    DoubleRows(const DensitySettings& settings, const Loops& loops);
+    DoubleRows(const DensitySettings& settings, const DensityLoops& loops);
 
     double computeValue(const Row& row) const;
     Vec3 computeForce(const Row& row, const Pull& pull) const;
@@ -39,7 +39,7 @@ private:
     void evaluate(const Expression& expression, Block& block) const;
 
     const DensitySettings& settings;
-    const Loops& loops;
+    const DensityLoops& loops;
     std::optional<Expression> custom, customDerivative;
 };
 

@@ -48,7 +48,7 @@ int getDimension(Kind kind) {
 
 } // namespace
 
-DensityPlan::DensityPlan(const DensitySettings& settings, const Loops& loops)
+DensityPlan::DensityPlan(const DensitySettings& settings, const DensityLoops& loops)
     : settings(settings), loops(loops), doubleRows(settings, loops), hasOneSet(settings.points.hasOneSet()),
       particlesByKey(sortByKey(settings.points.particles, settings.points)),
       sourcesByKey(sortByKey(settings.points.sources, settings.points)), widestTile(INFINITE) {

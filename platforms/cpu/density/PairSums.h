@@ -7,13 +7,13 @@ namespace DensityPlugin {
 
 /** A DensitySettings, and what follows from it for every frame. */
 struct DensityPlan {
-    DensityPlan(const DensitySettings& settings, const Loops& loops);
+    DensityPlan(const DensitySettings& settings, const DensityLoops& loops);
 
     /** The measure in lengths that are multiplied by `scale`. */
     ScaledMeasure scaleMeasure(double scale) const;
 
     const DensitySettings& settings;
-    const Loops& loops;
+    const DensityLoops& loops;
     DoubleRows doubleRows;
     bool hasOneSet;
     /** Whether the values come from a SymmetricProduct. */

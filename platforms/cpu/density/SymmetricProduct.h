@@ -1,5 +1,6 @@
 #pragma once
 
+#include "DensityLoops.h"
 #include "pairs/Tiling.h"
 #include <cmath>
 #include <mutex>
@@ -24,7 +25,7 @@ class SymmetricProduct {
 public:
     /** A tiling whose rows are also its columns, and the float coordinates to use. */
     struct Frame {
-        const Loops& loops;
+        const DensityLoops& loops;
         const std::vector<Vec3>& positions;
         const Lattice& lattice;
         const Tiling& tiling;

@@ -2,9 +2,11 @@
 // that it finds while memory is plentiful and only indices are wanted. The second then has only to copy them.
 
 #include "TileLister.h"
-#include "density/CpuDensity.h"
+#include "host/HostNeighborsKernel.h"
+#include "host/HostResults.h"
 #include "openmmdensity/Interrupt.h"
-#include "support/Errors.h"
+#include "runtime/CpuResources.h"
+#include "support/KernelRegistry.h"
 #include <atomic>
 #include <numeric>
 #include <utility>
@@ -64,6 +66,20 @@ void copyRows(const KeptRows& kept, const int64_t* offsets, int32_t* indices) {
 }
 
 } // namespace
+
+class CpuNeighborsKernel : public HostNeighborsKernel, CpuResources<ListLoops> {
+public:
+    CpuNeighborsKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
+        : HostNeighborsKernel(platform, context), CpuResources(context) {}
+
+    void computeNeighbors(const Input& input, const NeighborFields& fields, Results& results) override;
+
+private:
+    std::vector<Vec3> positions;
+    Tiling tiling;
+};
+
+const KernelRegistration<CpuNeighborsKernel> registration;
 
 void CpuNeighborsKernel::computeNeighbors(const Input& input, const NeighborFields& fields, Results& results) {
     gatherer.gather(input, 0, positions);

@@ -1,6 +1,6 @@
 #include "TileLister.h"
 #include "openmmdensity/Interrupt.h"
-#include "support/Errors.h"
+#include "support/Memory.h"
 #include <algorithm>
 #include <cmath>
 #include <numeric>

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "neighbors/NeighborPairs.h"
+#include "ListLoops.h"
+#include "host/HostEntries.h"
 #include "pairs/Tiling.h"
 
 namespace DensityPlugin {
@@ -8,7 +9,7 @@ namespace DensityPlugin {
 /** What the rows of one neighbor list are made from. */
 struct ListFrame {
     const NeighborSettings& settings;
-    const Loops& loops;
+    const ListLoops& loops;
     const std::vector<Vec3>& positions;
     const Lattice& lattice;
     const Tiling& tiling;

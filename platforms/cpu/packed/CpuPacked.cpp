@@ -1,6 +1,9 @@
 // Packed distances and triplet sums. A task owns a range of the result, and finds its place from the first index.
 
-#include "density/CpuDensity.h"
+#include "host/HostPackedKernel.h"
+#include "pairs/Tiling.h"
+#include "runtime/CpuResources.h"
+#include "support/KernelRegistry.h"
 #include <type_traits>
 
 namespace DensityPlugin {
@@ -64,6 +67,22 @@ void writeRange(const Workers& workers, const PackedRange& range, void* result, 
 }
 
 } // namespace
+
+class CpuPackedKernel : public HostPackedKernel, CpuResources<Loops> {
+public:
+    CpuPackedKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
+        : HostPackedKernel(platform, context), CpuResources(context) {}
+
+    void quantizeDistances(const Input& input, const std::vector<std::array<int, 2>>& pairs, double resolution,
+                           uint16_t* steps) override;
+
+private:
+    void fillDistances(const std::vector<Vec3>& positions, const Lattice& lattice, const PackedRange& range,
+                       void* distances) override;
+    void fillTripletSums(const void* values, int numValues, const PackedRange& range, void* sums) override;
+};
+
+const KernelRegistration<CpuPackedKernel> registration;
 
 void CpuPackedKernel::fillDistances(const std::vector<Vec3>& positions, const Lattice& lattice,
                                     const PackedRange& range, void* distances) {

@@ -2,6 +2,7 @@
 
 #include "CellList.h"
 #include "geometry/Lattice.h"
+#include "geometry/PointSet.h"
 #include "simd/Loops.h"
 
 namespace DensityPlugin {

@@ -1,47 +1,51 @@
-#include "simd/Loops.h"
+#include "InstructionSets.h"
 #include "support/Errors.h"
 #include <cstdlib>
+#include <optional>
+#include <vector>
 
 namespace DensityPlugin {
 
 namespace {
 
-struct InstructionSet {
+struct Candidate {
     std::string name;
-    /** Null if this processor cannot run them. */
-    const Loops* loops;
+    InstructionSet set;
+    bool isSupported;
 };
 
 /** Narrowest first. */
-std::vector<InstructionSet> listInstructionSets() {
-    std::vector<InstructionSet> sets = {{"baseline", &baselineLoops}, {"avx2", nullptr}, {"avx512", nullptr}};
+std::vector<Candidate> listInstructionSets() {
+    std::vector<Candidate> sets = {{"baseline", InstructionSet::Baseline, true},
+                                   {"avx2", InstructionSet::Avx2, false},
+                                   {"avx512", InstructionSet::Avx512, false}};
 #ifdef DENSITY_HAS_X86_LOOPS
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        sets[1].loops = &avx2Loops;
+        sets[1].isSupported = true;
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512vl"))
-        sets[2].loops = &avx512Loops;
+        sets[2].isSupported = true;
 #endif
     return sets;
 }
 
 } // namespace
 
-const Loops& chooseLoops() {
+InstructionSet chooseInstructionSet() {
     const char* variable = std::getenv("OPENMM_DENSITY_SIMD");
     const std::string wanted = variable == nullptr ? "" : variable;
-    const Loops* chosen = nullptr;
+    std::optional<InstructionSet> chosen;
     bool isKnown = false;
     std::string available;
-    for (const InstructionSet& set : listInstructionSets()) {
-        isKnown = isKnown || set.name == wanted;
-        if (set.loops == nullptr)
+    for (const Candidate& candidate : listInstructionSets()) {
+        isKnown = isKnown || candidate.name == wanted;
+        if (!candidate.isSupported)
             continue;
-        available += (available.empty() ? "" : ", ") + set.name;
-        if (wanted.empty() || set.name == wanted)
-            chosen = set.loops;
+        available += (available.empty() ? "" : ", ") + candidate.name;
+        if (wanted.empty() || candidate.name == wanted)
+            chosen = candidate.set;
     }
-    if (chosen == nullptr)
+    if (!chosen)
         fail("OPENMM_DENSITY_SIMD is '", wanted, "', ",
              isKnown ? "which this processor does not support" : "which is an unknown instruction set",
              "; unset it, or choose from ", available);

@@ -1,8 +1,11 @@
 // The nearest rows to each query. A task compares a group of queries with a slice of the rows, a cache full at a
 // time, and merges its best into the result. Keys are distinct, so the order of merging does not matter.
 
-#include "density/CpuDensity.h"
+#include "SearchLoops.h"
+#include "host/HostSearchKernel.h"
 #include "openmmdensity/Interrupt.h"
+#include "runtime/CpuResources.h"
+#include "support/KernelRegistry.h"
 #include <mutex>
 
 namespace DensityPlugin {
@@ -47,6 +50,16 @@ private:
 };
 
 } // namespace
+
+class CpuSearchKernel : public HostSearchKernel, CpuResources<SearchLoops> {
+public:
+    CpuSearchKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
+        : HostSearchKernel(platform, context), CpuResources(context) {}
+
+    void search(const uint8_t* queries, int64_t numQueries, int k, uint64_t* keys) override;
+};
+
+const KernelRegistration<CpuSearchKernel> registration;
 
 void CpuSearchKernel::search(const uint8_t* queries, int64_t numQueries, int k, uint64_t* keys) {
     const auto numRows = static_cast<int64_t>(rows.size()) / length;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Distances in double precision, and between rows of bytes.
+// Distances in double precision.
 
 #include "Loops.h"
 #include "Vectors.h"
@@ -59,20 +59,10 @@ inline void findNearestImages(const PlainLattice& lattice, const double* origin,
     }
 }
 
-// Compilers vectorise the two loops below, the second with the instruction for sums of absolute differences.
-
+// Compilers vectorise this.
 inline void takeRoots(const double* squares, int count, double* roots) {
     for (int k = 0; k < count; k++)
         roots[k] = __builtin_sqrt(squares[k]);
-}
-
-inline void compareRows(const uint8_t* query, const uint8_t* rows, int length, int numRows, uint32_t* distances) {
-    for (int row = 0; row < numRows; row++, rows += length) {
-        int distance = 0;
-        for (int k = 0; k < length; k++)
-            distance += __builtin_abs(query[k] - rows[k]);
-        distances[row] = distance;
-    }
 }
 
 } // namespace

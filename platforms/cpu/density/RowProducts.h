@@ -3,8 +3,9 @@
 // The distance product. A sum of logarithms is the logarithm of a running product, whose exponent is split off after
 // every four factors.
 
-#include "ColumnLoops.h"
-#include "VectorMath.h"
+#include "DensityLoops.h"
+#include "simd/ColumnLoops.h"
+#include "simd/VectorMath.h"
 
 namespace DensityPlugin {
 namespace {

@@ -3,7 +3,7 @@
 // A short-ranged measure on a brick of grid points. Each source visits only the lines along z that it reaches, and a
 // squared distance is the sum of three numbers from its tables for x, y and z.
 
-#include "DensityLoops.h"
+#include "density/RowSums.h"
 
 namespace DensityPlugin {
 namespace {

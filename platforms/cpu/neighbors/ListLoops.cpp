@@ -1,8 +1,7 @@
-#pragma once
-
 // The rows of a neighbor list, in float. Both loops keep the order of the columns.
 
-#include "ColumnLoops.h"
+#include "ListLoops.h"
+#include "simd/ColumnLoops.h"
 
 namespace DensityPlugin {
 namespace {
@@ -87,4 +86,8 @@ inline ListedRow listNeighbors(const Columns& columns, const ListRow& row, float
 }
 
 } // namespace
+
+DENSITY_DEFINE_LOOPS(ListLoops, getLoops<Loops, InstructionSet::DENSITY_INSTRUCTION_SET>(), narrowColumns,
+                     listNeighbors)
+
 } // namespace DensityPlugin

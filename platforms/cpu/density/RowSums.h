@@ -2,7 +2,7 @@
 
 // The built-in measures and their forces, for a tile of rows against columns that fit the first-level cache.
 
-#include "ProductLoops.h"
+#include "RowProducts.h"
 
 namespace DensityPlugin {
 namespace {

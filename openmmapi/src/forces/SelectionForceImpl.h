@@ -1,8 +1,8 @@
 #pragma once
 
-#include "density/DensityQueries.h"
 #include "openmm/internal/ForceImpl.h"
-#include "openmmdensity/NeighborListForce.h"
+#include "openmmdensity/SelectionForce.h"
+#include "packed/PackedQueries.h"
 
 namespace DensityPlugin {
 
@@ -12,7 +12,7 @@ public:
     explicit SelectionForceImpl(const SelectionForce& owner) : owner(owner) {}
 
     const OpenMM::Force& getOwner() const override { return owner; }
-    std::vector<std::string> getKernelNames() override { return listKernelNames(); }
+    std::vector<std::string> getKernelNames() override { return {CalcPackedKernel::Name()}; }
     std::map<std::string, double> getDefaultParameters() override { return {}; }
     void initialize(OpenMM::ContextImpl& contextImpl) override;
     void updateContextState(OpenMM::ContextImpl& /*context*/, bool& /*forcesInvalid*/) override {}
@@ -23,6 +23,11 @@ public:
     void update();
     /** The current positions. Fails if there are none yet. */
     Input getInput();
+    /** This Force's state of a consumer that needs only its selection and positions. */
+    template <class Queries>
+    Queries& get() {
+        return cache->get<Queries>();
+    }
     void getDistances(const PackedRange& range, Results& results);
     void getFingerprint(const FingerprintFormat& format, Results& results);
 
@@ -37,44 +42,7 @@ protected:
 
 private:
     Selection packedSelection;
-    std::optional<PackedQueries> packed;
-};
-
-class NeighborListForceImpl : public SelectionForceImpl {
-public:
-    using SelectionForceImpl::SelectionForceImpl;
-    NeighborQueries& getQueries() { return *queries; }
-
-private:
-    void configure(int numAtoms) override;
-
-    std::optional<NeighborQueries> queries;
-};
-
-class DensityForceImpl : public SelectionForceImpl {
-public:
-    using SelectionForceImpl::SelectionForceImpl;
-
-    std::map<std::string, double> getDefaultParameters() override { return defaultParameters; }
-    void updateContextState(OpenMM::ContextImpl& context, bool& forcesInvalid) override;
-    double calcForcesAndEnergy(OpenMM::ContextImpl& context, bool includeForces, bool includeEnergy,
-                               int groups) override;
-
-    DensityQueries& getQueries() { return *queries; }
-    Averages getAverages();
-    void resetAverages();
-
-private:
-    void configure(int numAtoms) override;
-    void sampleIfDue();
-
-    std::optional<DensityQueries> queries;
-    std::shared_ptr<const Bias> bias;
-    std::map<std::string, double> defaultParameters;
-    Averaging averaging;
-    int64_t numSamples = 0;
-    /** The step count when sampleIfDue() last looked, and when the integrator last began a step. */
-    std::optional<long long> stepSeen, stepBegun;
+    std::optional<QueryCache> cache;
 };
 
 } // namespace DensityPlugin

@@ -1,6 +1,6 @@
 #include "openmmdensity/NeighborListForce.h"
-#include "ForceImpls.h"
-#include "support/Errors.h"
+#include "NeighborListForceImpl.h"
+#include "support/Require.h"
 
 namespace DensityPlugin {
 

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "density/DensitySettings.h"
+#include "simd/Loops.h"
+
+namespace DensityPlugin {
+
+/** The distance product multiplies four squared distances, so distances must lie within this factor of 1. */
+constexpr double FLOAT_SPAN = 32768;
+/** The most rows that multiplyBothWays takes. */
+constexpr int MOST_ROWS = 256;
+/** Its logarithms are whole multiples of one part in this many. */
+constexpr int LOG_STEPS = 1 << 24;
+/** The points along each edge of one piece of a grid. */
+constexpr int BRICK = 16;
+
+/** One row of a density, and what has been summed for it. All lengths are those of the Window. */
+struct DensityRow {
+    float x[3];
+    int key;
+    /** A pair's sharpness and weight are the row's plus the column's. */
+    float sharpness, weight;
+    /** The least squared distance and, for forces, the least gap between one and the squared cutoff. */
+    float nearest, nearestToCutoff;
+    /** The value or the force. The product of squared distances is sum[0] * 2^sum[1]. */
+    double sum[3];
+};
+
+/** For each column, a product of squared distances as its binary logarithm. */
+struct ColumnProducts {
+    /** The logarithm is whole + steps / LOG_STEPS. */
+    int *whole, *steps;
+    /** None of the factors is smaller. */
+    float* nearest;
+};
+
+/** A built-in measure, in the lengths of a Window. */
+struct ScaledMeasure {
+    Measure::Kind kind;
+    MeasureNumbers numbers;
+};
+
+/** A source of a Brick: its position from the first point, and its sharpness, in scaled lengths. */
+struct BrickSource {
+    double x[3];
+    float sharpness, squaredRange;
+};
+
+/** The values at BRICK^3 points of a grid, row-major. */
+struct Brick {
+    alignas(64) float values[BRICK * BRICK * BRICK];
+    double spacing[3];
+};
+
+struct DensityLoops : Loops {
+    void (*addValues)(const ScaledMeasure& measure, const Window& window, const Columns& columns, DensityRow* rows,
+                      int numRows);
+    /** Adds weight * slope * (column - row). */
+    void (*addForces)(const ScaledMeasure& measure, const Window& window, const Columns& columns, DensityRow* rows,
+                      int numRows);
+    /** The distance product, for columns that are none of the rows, and theirs with the rows. It ignores keys. */
+    void (*multiplyBothWays)(const Window& window, const Columns& columns, DensityRow* rows, int numRows,
+                             const ColumnProducts& products);
+    /** Adds the terms of a short-ranged measure. */
+    void (*addToBrick)(const ScaledMeasure& measure, const BrickSource* sources, int numSources, Brick& brick);
+};
+
+} // namespace DensityPlugin

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "simd/Loops.h"
+
+namespace DensityPlugin {
+
+/** One row of a neighbor list. */
+struct ListRow {
+    float x[3];
+    int key;
+    /** Columns of a lower rank are left out. */
+    int lowestRank;
+};
+
+struct ListedRow {
+    int length;
+    /** The least by which the squared distance of an entry falls short of the limit. */
+    float slack;
+};
+
+struct ListLoops : Loops {
+    /** Copies the columns within a Reach, as seen from its centre, with their keys, labels, ranks and squares. */
+    void (*narrowColumns)(const Columns& all, const Reach& reach, Columns& result);
+    /** Writes the label of each narrowed column whose squared distance is below the limit. */
+    ListedRow (*listNeighbors)(const Columns& columns, const ListRow& row, float limit, int* found);
+};
+
+} // namespace DensityPlugin

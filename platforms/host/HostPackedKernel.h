@@ -1,0 +1,34 @@
+#pragma once
+
+#include "HostGather.h"
+#include "packed/PackedKernel.h"
+#include <algorithm>
+#include <cmath>
+
+namespace DensityPlugin {
+
+/** One element of CalcPackedKernel::quantizeDistances. */
+inline uint16_t quantizeDistance(const Vec3& vector, double resolution) {
+    return static_cast<uint16_t>(std::min(std::floor(std::sqrt(vector.dot(vector)) / resolution + 0.5), 256.0));
+}
+
+class HostPackedKernel : public CalcPackedKernel {
+public:
+    HostPackedKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
+        : CalcPackedKernel(platform), gatherer(context) {}
+
+    void setPoints(std::shared_ptr<const PointSet> newPoints) override;
+    void computeDistances(const Input& input, const PackedRange& range, Results& results) override;
+    void computeTripletSums(const void* values, int numValues, const PackedRange& range, Results& results) override;
+
+protected:
+    /** These fill a range that is not empty. The untyped arrays have the range's type. */
+    virtual void fillDistances(const std::vector<Vec3>& positions, const Lattice& lattice, const PackedRange& range,
+                               void* distances) = 0;
+    virtual void fillTripletSums(const void* values, int numValues, const PackedRange& range, void* sums) = 0;
+
+    HostGather gatherer;
+    std::shared_ptr<const PointSet> points;
+};
+
+} // namespace DensityPlugin
