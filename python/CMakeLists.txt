@@ -9,15 +9,17 @@ execute_process(
 file(CONFIGURE OUTPUT built-with.json CONTENT [[{"OpenMM": "@openmm_version@", "SWIG": "@SWIG_VERSION@"}]])
 
 set(bindings "${CMAKE_CURRENT_SOURCE_DIR}/bindings")
+find_sources(interfaces bindings/*.i)
+find_sources(sources bindings/*.cpp)
 add_custom_command(
     OUTPUT swig_wrap.cpp swig.py
     COMMAND "${SWIG_EXECUTABLE}" -c++ -python -o swig_wrap.cpp -outdir . "${bindings}/swig.i"
-    DEPENDS bindings/swig.i bindings/openmm.i
+    DEPENDS ${interfaces}
     VERBATIM)
 set_source_files_properties(swig_wrap.cpp PROPERTIES COMPILE_OPTIONS "-w;-O1")
 
 Python_add_library(_swig MODULE WITH_SOABI
-    "${CMAKE_CURRENT_BINARY_DIR}/swig_wrap.cpp" bindings/Arguments.cpp bindings/DeviceArrays.cpp bindings/PythonCall.cpp)
+    "${CMAKE_CURRENT_BINARY_DIR}/swig_wrap.cpp" ${sources})
 configure_density_target(_swig)
 target_include_directories(_swig PRIVATE bindings)
 target_compile_definitions(_swig PRIVATE "DENSITY_VERSION=\"${PROJECT_VERSION}\"")

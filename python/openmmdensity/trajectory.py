@@ -12,11 +12,11 @@ import numpy as np
 from MDAnalysis.coordinates.memory import MemoryReader
 from MDAnalysis.lib.mdamath import triclinic_box
 
-from ._gather import Gather
 from ._inputs import Floats, InputError, Lengths, as_integer, as_lengths
-from ._segment import Segment
-from ._structure import later_locations, open_structure, quietly
 from .files.output import PathLike
+from .reading.gather import Gather
+from .reading.segment import Segment
+from .reading.structure import later_locations, open_structure, quietly
 
 _BATCH_ATOMS = 2**18  # Frames times atoms in a batch: enough to fill a GPU, and 6 MB.
 _BATCH_FRAMES = 32

@@ -13,11 +13,11 @@ from tqdm import tqdm
 
 from .. import files
 from .._inputs import Floats, Length, as_length
-from .._publish import publishing, require_output
-from .._structure import identify
 from ..analyzer import Analyzer
 from ..files.output import PathLike
+from ..files.publish import publishing, require_output
 from ..measure import Measure, native_measure
+from ..reading.structure import identify
 from ..trajectory import Trajectory
 from . import export
 from .jobs import ContactJob, DensityJob, DistanceJob, Job, NeighborJob, Result, Task

@@ -17,8 +17,8 @@ from typing import Any
 import openmm
 
 from .._inputs import InputError
-from .._structure import quietly
 from ..analyzer import Analyzer
+from ..reading.structure import quietly
 from ..trajectory import Trajectory
 from .jobs import Job, Result, Task
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from .. import files
 from .._inputs import Floats, Indices
-from .._structure import identify
 from ..analyzer import Analyzer
 from ..dielectric import Dielectric
 from ..dielectric.fitting import superpose
+from ..reading.structure import identify
 from ..trajectory import Batch
 from .jobs import Job
 from .selection import Selection

@@ -11,7 +11,7 @@ from MDAnalysis.lib.mdamath import triclinic_box
 
 from .. import files
 from .._inputs import Floats
-from .._structure import quietly
+from ..reading.structure import quietly
 from ..trajectory import Trajectory
 
 _BLOCK = 2**18  # The numbers read at once.

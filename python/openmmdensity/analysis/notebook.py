@@ -4,11 +4,11 @@ import MDAnalysis as mda
 import numpy as np
 from MDAnalysis.analysis.base import AnalysisBase
 
-from .._gather import Gather, box_of_cell
 from .._inputs import Floats, InputError
-from .._segment import Header
 from ..analyzer import Analyzer
 from ..measure import Measure, native_measure
+from ..reading.gather import Gather, box_of_cell
+from ..reading.segment import Header
 from ..trajectory import frames_per_batch
 from .selection import Radii, Selection, average_by_residue
 

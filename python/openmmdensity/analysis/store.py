@@ -15,7 +15,7 @@ import numpy as np
 
 from .. import files
 from .._inputs import InputError
-from .._publish import require_writable
+from ..files.publish import require_writable
 from ..trajectory import Trajectory
 from .jobs import Job, Result, Task
 

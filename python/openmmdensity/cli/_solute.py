@@ -9,8 +9,8 @@ import openmm
 from MDAnalysis.lib.util import openany
 
 from .._inputs import Floats, InputError, as_md_units
-from .._structure import column, file_format, name_atom, open_structure, reading
 from ..radii import getRadii
+from ..reading.structure import column, file_format, name_atom, open_structure, reading
 from ..trajectory import Trajectory
 
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._inputs import Floats, InputError
-from .._publish import require_writable
 from ..dielectric import ApbsInput, Dielectric, MapAverage
 from ..dielectric.maps import MAP_EXTENSIONS, PICTURE_EXTENSIONS
+from ..files.publish import require_writable
 from . import options, runs
 
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._inputs import InputError
-from .._publish import publishing, require_output
 from ..files.densitycsv import _cell
+from ..files.publish import publishing, require_output
 from . import options, runs
 
 if TYPE_CHECKING:

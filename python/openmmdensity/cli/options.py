@@ -84,7 +84,7 @@ def _parse_radius(text: str) -> tuple[str, float]:
 
 
 def add_output(parser: argparse.ArgumentParser, formats: str, *, required: bool = True) -> "argparse._ArgumentGroup":
-    """Adds -o, --overwrite and --quiet, and returns their group. Write files through ``_publish.publishing``."""
+    """Adds -o, --overwrite and --quiet, and returns their group. Write files through ``files.publish.publishing``."""
     group = parser.add_argument_group("output")
     group.add_argument("-o", "--output", required=required, metavar="OUT", help=formats)
     group.add_argument("--overwrite", action="store_true", help="replace existing output, once the new is complete")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._inputs import Floats, InputError
-from .._publish import publishing, require_output
+from ..files.publish import publishing, require_output
 from ..frameindex import FrameIndex
 from . import options
 
@@ -78,7 +78,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _read_query(args: argparse.Namespace, trajectory: "Trajectory", atoms: Any) -> Floats:
-    from .._structure import column, name_atom
+    from ..reading.structure import column, name_atom
     from ..trajectory import Trajectory
 
     if args.frame is not None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import validation
 from .._inputs import InputError
-from .._publish import publishing, require_output
+from ..files.publish import publishing, require_output
 from . import measures, options, runs
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._inputs import InputError, Length, Lengths, as_md_units, as_numbers
-from .._publish import publishing
 from ..files.output import PathLike
+from ..files.publish import publishing
 from ..grid import Grid
 from .average import MapAverage
 from .maps import ANGSTROMS_PER_NM

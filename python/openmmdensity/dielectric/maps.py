@@ -6,8 +6,8 @@ import os
 import numpy as np
 
 from .._inputs import Floats, InputError
-from .._publish import publishing, require_writable
 from ..files.output import PathLike
+from ..files.publish import publishing, require_writable
 from ..grid import Grid
 from .slices import draw_slices
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from MDAnalysis.lib.util import openany
 
-from ._gather import box_of_cell
-from ._inputs import Floats, InputError
-from ._structure import MMCIF_FORMATS, file_format, open_coordinates, reading
+from .._inputs import Floats, InputError
+from .gather import box_of_cell
+from .structure import MMCIF_FORMATS, file_format, open_coordinates, reading
 
 _CRYSTAL = re.compile(
     r"^CRYST1.{49}(?!P ?1 *\d* *$)[A-Z]|^EXPDTA.*(DIFFRACTION|CRYSTAL)|^_exptl\.method .*(DIFFRACTION|CRYSTAL)"

@@ -125,5 +125,5 @@ def test_an_edited_table_is_named_and_left_alone(path, edit, message):
 
 
 def test_a_version_1_table_continues(path):
-    shutil.copy(Path(__file__).parent / "data" / "density-v1.csv", path)
+    shutil.copy(Path(__file__).parents[1] / "data" / "density-v1.csv", path)
     assert [row["step"] for row in rows_of(write(path, density(), [6], append=True))][::5] == ["1", "2", "5", "6"]

@@ -7,9 +7,9 @@ import MDAnalysis as mda
 import numpy as np
 from MDAnalysis.lib.mdamath import triclinic_vectors
 
-from ._inputs import Floats, InputError
-from ._molecules import Molecules
-from ._structure import name_atom
+from .._inputs import Floats, InputError
+from .molecules import Molecules
+from .structure import name_atom
 
 _PLACEHOLDER = 1.001  # A cell no larger than this, in angstroms, stands for "none".
 

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array, csgraph
 
-from ._inputs import Floats, InputError
-from ._structure import column, name_atom
+from .._inputs import Floats, InputError
+from .structure import column, name_atom
 
 Links: TypeAlias = NDArray[np.intp]  # Atom indices, shape (2, links).
 

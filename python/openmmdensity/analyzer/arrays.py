@@ -7,8 +7,8 @@ import numpy as np
 import openmm
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._binary import swig
-from ._inputs import (
+from .._binary import swig
+from .._inputs import (
     Floats,
     Frames,
     Indices,
@@ -24,10 +24,10 @@ from ._inputs import (
     as_range,
     require_flat,
 )
-from .device import take
-from .grid import Grid, native_grid
-from .measure import Measure, native_measure
-from .neighborlist import from_arrays
+from ..device import take
+from ..grid import Grid, native_grid
+from ..measure import Measure, native_measure
+from ..neighborlist import from_arrays
 
 
 def _as_selection(

@@ -9,7 +9,7 @@ import numpy as np
 
 import openmmdensity as od
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
 def run(command, folder):

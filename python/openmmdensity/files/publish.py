@@ -6,7 +6,7 @@ import os
 import secrets
 from collections.abc import Iterator, Sequence
 
-from .files.output import PathLike, checkOutput
+from .output import PathLike, checkOutput
 
 
 def require_writable(path: PathLike, overwrite: bool) -> None:

@@ -10,14 +10,14 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 from openmm import Context, State, app, unit
 
-from . import files
-from ._background import Background
-from ._inputs import InputError, Length, as_fingerprint_format, as_integer
-from .analyzer import Analyzer
-from .files.formats import writer_class
-from .files.output import PathLike
-from .forces import DensityForce, NeighborListForce
-from .frameindex import FrameIndex
+from .. import files
+from .._inputs import InputError, Length, as_fingerprint_format, as_integer
+from ..analyzer import Analyzer
+from ..files.formats import writer_class
+from ..files.output import PathLike
+from ..forces import DensityForce, NeighborListForce
+from ..frameindex import FrameIndex
+from .background import Background
 
 AnyForce = DensityForce | NeighborListForce
 Force = TypeVar("Force", bound=AnyForce)

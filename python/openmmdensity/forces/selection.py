@@ -7,9 +7,9 @@ import numpy as np
 import openmm
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._binary import swig
-from ._inputs import Indices, InputError, Length, as_fingerprint_format, as_indices, as_range
-from .device import take
+from .._binary import swig
+from .._inputs import Indices, InputError, Length, as_fingerprint_format, as_indices, as_range
+from ..device import take
 
 Native = TypeVar("Native", bound=swig.SelectionForce)
 

@@ -19,9 +19,9 @@ from MDAnalysis.lib.util import guess_format, openany
 from numpy.typing import NDArray
 from openmm import unit
 
-from ._inputs import InputError
-from .files import Atoms
-from .radii import _group_elements
+from .._inputs import InputError
+from ..files import Atoms
+from ..radii import _group_elements
 
 MMCIF_FORMATS = ("CIF", "MMCIF", "PDBX")
 _UNCOUNTED_FORMATS = ("TRJ", "MDCRD", "CRDBOX", "TRZ", "DATA")  # Their readers must be told the number of atoms.

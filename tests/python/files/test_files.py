@@ -15,7 +15,7 @@ from framesamples import PRODUCT, SUM, assert_frames, contents, density, frame, 
 from openmmdensity import files
 from openmmdensity.files import growing
 
-DATA = Path(__file__).parent / "data"
+DATA = Path(__file__).parents[1] / "data"
 
 
 @pytest.fixture

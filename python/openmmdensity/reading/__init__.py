@@ -1,0 +1,1 @@
+"""Structures and trajectories, from files to positions in nm."""
