@@ -1,11 +1,8 @@
-"""The ``openmm-density`` command. See docs/command-line.md.
-
-Each command is a module here. The first line of its docstring is its help, ``configure(parser)`` adds its arguments,
-and ``run(args)`` does the work. It imports slow libraries inside ``run``, and reports bad input by raising.
-"""
+"""The ``openmm-density`` command, which only parses: the work is in ``analysis``. See docs/command-line.md."""
 
 import argparse
 import importlib
+import pkgutil
 import sys
 import warnings
 from collections.abc import Sequence
@@ -14,8 +11,9 @@ from typing import NoReturn
 import openmm
 
 from .. import __version__
+from . import commands
 
-COMMANDS = ["density", "neighbors", "distances", "dielectric", "similar", "validate", "info"]
+COMMANDS = [module.name for module in pkgutil.iter_modules(commands.__path__)]
 
 _PROGRAM = "openmm-density"
 # The package's messages name their remedies as Python's keywords.
@@ -40,16 +38,16 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         prog=_PROGRAM, description="Densities, neighbors and distances of the atoms of saved trajectories."
     )
     parser.add_argument("--version", action="version", version=f"{_PROGRAM} {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    parsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
-        module = importlib.import_module(f".{name}", __name__)
+        module = importlib.import_module(f".{name}", commands.__name__)
         summary = str(module.__doc__).splitlines()[0]
-        command = commands.add_parser(name, help=summary, description=summary)
+        command = parsers.add_parser(name, help=summary, description=summary)
         command.add_argument("--traceback", action="store_true", help="show where an error was raised")
         command.set_defaults(run=module.run)
         module.configure(command)
     if argv and argv[0] in COMMANDS:  # Only a command's own parser can take files that follow options.
-        return commands.choices[argv[0]].parse_intermixed_args(argv[1:])
+        return parsers.choices[argv[0]].parse_intermixed_args(argv[1:])
     return parser.parse_args(argv)
 
 

@@ -16,7 +16,7 @@ from trajectorysamples import ADK, ALPHA, fail, open_universe, read_positions, r
 
 import openmmdensity as od
 from openmmdensity.analysis import jobs
-from openmmdensity.cli import similar
+from openmmdensity.cli.commands import similar
 
 vesin = pytest.importorskip("vesin")
 

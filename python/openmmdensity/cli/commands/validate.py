@@ -5,10 +5,10 @@ import csv
 
 import numpy as np
 
-from .. import validation
-from .._inputs import InputError
-from ..files.publish import publishing, require_output
-from . import measures, options, runs
+from ... import validation
+from ..._inputs import InputError
+from ...files.publish import publishing, require_output
+from .. import measures, options, runs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Runs the command."""
-    from ..analysis.selection import select_atoms
+    from ...analysis.selection import select_atoms
 
     if args.samples < 1:
         raise InputError(f"--samples must be at least 1, got {args.samples}")

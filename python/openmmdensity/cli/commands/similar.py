@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._inputs import Floats, InputError
-from ..files.publish import publishing, require_output
-from ..frameindex import FrameIndex
-from . import options
+from ..._inputs import Floats, InputError
+from ...files.publish import publishing, require_output
+from ...frameindex import FrameIndex
+from .. import options
 
 if TYPE_CHECKING:
-    from ..trajectory import Trajectory
+    from ...trajectory import Trajectory
 
 _BATCHES_PER_SEARCH = 64
 _COLUMNS = ("rank", "frame", "timePs", "distance", "meanDifferenceNm")
@@ -78,8 +78,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _read_query(args: argparse.Namespace, trajectory: "Trajectory", atoms: Any) -> Floats:
-    from ..reading.structure import column, name_atom
-    from ..trajectory import Trajectory
+    from ...reading.structure import column, name_atom
+    from ...trajectory import Trajectory
 
     if args.frame is not None:
         if not -trajectory.numFrames <= args.frame < trajectory.numFrames:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._inputs import Floats, InputError
-from ..dielectric import ApbsInput, Dielectric, MapAverage
-from ..dielectric.maps import MAP_EXTENSIONS, PICTURE_EXTENSIONS
-from ..files.publish import require_writable
-from . import options, runs
+from ..._inputs import Floats, InputError
+from ...dielectric import ApbsInput, Dielectric, MapAverage
+from ...dielectric.maps import MAP_EXTENSIONS, PICTURE_EXTENSIONS
+from ...files.publish import require_writable
+from .. import options, runs
 
 if TYPE_CHECKING:
-    from ..trajectory import Trajectory
+    from ...trajectory import Trajectory
 
 _TABLE_EXTENSIONS = (".h5", ".hdf5", ".csv", ".npy", ".pdb")
 
@@ -123,7 +123,7 @@ def _check_options(args: argparse.Namespace, is_table: bool) -> None:
 
 def _read_solute(args: argparse.Namespace, trajectory: "Trajectory") -> tuple[Any, Dielectric, Floats | None]:
     """The solute's atoms, the model of just those, and their charges if the files have any."""
-    from ._solute import read_parameters, select_solute
+    from .._solute import read_parameters, select_solute
 
     atoms = select_solute(trajectory, args.select)
     radii, charges = read_parameters(args, atoms)
@@ -144,7 +144,7 @@ def _fitted_atoms(args: argparse.Namespace, trajectory: "Trajectory", atoms: Any
 def _write_maps(args: argparse.Namespace) -> None:
     from tqdm import tqdm
 
-    from ._solute import read_reference
+    from .._solute import read_reference
 
     analyzer = options.open_analyzer(args)
     trajectory = options.open_trajectory(args)
@@ -176,8 +176,8 @@ def _write_maps(args: argparse.Namespace) -> None:
 
 
 def _write_table(args: argparse.Namespace) -> None:
-    from ..analysis.dielectric import AtomDielectricJob, ProbeDielectricJob
-    from ._solute import read_reference
+    from ...analysis.jobs.dielectric import AtomDielectricJob, ProbeDielectricJob
+    from .._solute import read_reference
 
     with runs.running(args, args.output) as (analyzer, trajectory):
         atoms, model, _ = _read_solute(args, trajectory)

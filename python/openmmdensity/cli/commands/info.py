@@ -7,9 +7,9 @@ from pathlib import Path
 
 import openmm
 
-from .. import __version__
-from .._platforms import name_target, try_platforms
-from ..analyzer import Analyzer
+from ... import __version__
+from ..._platforms import name_target, try_platforms
+from ...analyzer import Analyzer
 
 _PACKAGES = ("numpy", "scipy", "h5py", "MDAnalysis", "matplotlib", "distributed")
 _GPU_REMEDIES = {
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Runs the command."""
     print("Versions")
-    _row("openmm-density", f"{__version__} in {Path(__file__).parents[1]}")
+    _row("openmm-density", f"{__version__} in {Path(__file__).parents[2]}")
     _row("OpenMM", f"{openmm.Platform.getOpenMMVersion()} in {Path(openmm.__file__).parent}")
     _row("Python", sys.version.split()[0])
     for package in _PACKAGES:

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._inputs import InputError
-from ..files.densitycsv import _cell
-from ..files.publish import publishing, require_output
-from . import options, runs
+from ..._inputs import InputError
+from ...files.densitycsv import _cell
+from ...files.publish import publishing, require_output
+from .. import options, runs
 
 if TYPE_CHECKING:
-    from ..analysis.analyzer import ContactMap
+    from ...analysis.analyzer import ContactMap
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,8 +30,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Runs the command."""
-    from ..analysis.analyzer import PICTURES
-    from ..analysis.store import partial_path
+    from ...analysis.analyzer import PICTURES
+    from ...analysis.store import partial_path
 
     wants_map = args.contacts or args.plot
     if not (args.output or wants_map):
@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> None:
             with publishing(args.contacts, replace) as temporary:
                 np.save(temporary, contacts.frequencies) if is_npy else _write_csv(contacts, temporary)
         if args.plot:
-            from ..analysis.plots import plot_contacts
+            from ...analysis.plots import plot_contacts
 
             with publishing(args.plot, replace) as temporary:
                 plot_contacts(contacts, temporary)

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .. import files
-from .._inputs import Floats, InputError, float_size
-from ..analyzer import Analyzer
-from ..measure import Measure
-from ..packed import countPairs
-from ..trajectory import Batch, Trajectory
-from .selection import Selection, average_by_residue
+from ... import files
+from ..._inputs import Floats, InputError, float_size
+from ...analyzer import Analyzer
+from ...measure import Measure
+from ...packed import countPairs
+from ...trajectory import Batch, Trajectory
+from ..selection import Selection, average_by_residue
 
 _LIST_WEIGHT = 64  # An atom's row of a neighbor list counts as this many atoms in the size of a batch.
 _PIECE = 2**22  # The most distances that are in memory at once.

@@ -6,15 +6,15 @@ from typing import Any
 import MDAnalysis as mda
 import numpy as np
 
-from .. import files
-from .._inputs import Floats, Indices
-from ..analyzer import Analyzer
-from ..dielectric import Dielectric
-from ..dielectric.fitting import superpose
-from ..reading.structure import identify
-from ..trajectory import Batch
-from .jobs import Job
-from .selection import Selection
+from ... import files
+from ..._inputs import Floats, Indices
+from ...analyzer import Analyzer
+from ...dielectric import Dielectric
+from ...dielectric.fitting import superpose
+from ...reading.structure import identify
+from ...trajectory import Batch
+from ..selection import Selection
+from . import Job
 
 
 class _DielectricJob(Job):

@@ -2,7 +2,7 @@
 
 import argparse
 
-from . import options, runs
+from .. import options, runs
 
 _FLAGS = {
     "half": "list each pair once",

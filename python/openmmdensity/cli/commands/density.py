@@ -2,7 +2,7 @@
 
 import argparse
 
-from . import measures, options, runs
+from .. import measures, options, runs
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
