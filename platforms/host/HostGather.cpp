@@ -1,5 +1,5 @@
 #include "HostGather.h"
-#include "support/Errors.h"
+#include "HostResults.h"
 
 namespace DensityPlugin {
 
@@ -22,6 +22,8 @@ void HostGather::gather(const Input& input, int64_t frame, std::vector<Vec3>& po
         const std::vector<Vec3>& current = *getData(context).positions;
         for (const int atom : usedAtoms)
             positions[atom] = current[atom];
+    } else if (input.getFrames().devicePositions) {
+        failNoDeviceInput();
     } else if (input.getFrames().type == DataType::Float32) {
         copyAtoms<float>(input.getFrames(), frame, usedAtoms, positions);
     } else {

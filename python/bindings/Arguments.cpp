@@ -39,9 +39,10 @@ void convert(PyObject* object, Selection& selection) {
 void convert(PyObject* object, Frames& frames) {
     PyObject* positions = nullptr;
     PyObject* boxes = nullptr;
-    std::array<int, 3> periodic{};
+    PyObject* periodic = nullptr;
+    PyObject* systems = nullptr;
     long long firstFrame = 0;
-    unpack(object, "OO(ppp)L", &positions, &boxes, periodic.data(), &periodic[1], &periodic[2], &firstFrame);
+    unpack(object, "OOOLO", &positions, &boxes, &periodic, &firstFrame, &systems);
     const ArrayView view(positions);
     frames.data = view.data;
     frames.type = getFloatType(view.itemSize);
@@ -51,7 +52,15 @@ void convert(PyObject* object, Frames& frames) {
     frames.dimensions = static_cast<int>(view.shape.back());
     if (boxes != Py_None)
         convert(boxes, frames.boxes);
-    frames.periodic = {periodic[0] != 0, periodic[1] != 0, periodic[2] != 0};
+    if (PyTuple_Check(periodic)) {
+        std::array<int, 3> flags{};
+        unpack(periodic, "ppp", flags.data(), &flags[1], &flags[2]);
+        frames.periodic = {flags[0] != 0, flags[1] != 0, flags[2] != 0};
+    } else {
+        convert(periodic, frames.periodicBySystem);
+    }
+    if (systems != Py_None)
+        convert(systems, frames.systems);
     frames.firstFrame = firstFrame;
 }
 

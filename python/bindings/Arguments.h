@@ -46,7 +46,10 @@ void convert(PyObject* object, std::optional<T>& optional) {
 
 /** (particles, sources, groups, radii) */
 void convert(PyObject* object, Selection& selection);
-/** (positions as [frames x] atoms x dimensions, boxes as n x 3 x 3 or None, three periodic flags, first frame) */
+/**
+ * (positions as [frames x] atoms x dimensions, boxes as n x 3 x 3 or None, three periodic flags or n x 3 of them, first
+ * frame, starts of systems or None). Positions and boxes may be DLPack capsules.
+ */
 void convert(PyObject* object, Frames& frames);
 /** (origin, spacing, shape, bytes in a value, scale, offset) */
 void convert(PyObject* object, Grid& grid);

@@ -2,7 +2,6 @@
 
 import numbers
 import operator
-from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -144,11 +143,20 @@ def as_fingerprint_format(length: int, resolution: Length) -> tuple[int, float]:
     return as_integer("length", length), as_length("resolution", resolution)
 
 
+#: Which box vectors are periodic: one flag, one for each vector, or a row of those for each system.
+Periodic: TypeAlias = bool | ArrayLike
+
+
 class Frames:
-    """The positions and boxes of one frame, or of a stack of frames."""
+    """The positions and boxes of one frame, a stack of frames, or a ragged batch of `systems`."""
 
     def __init__(
-        self, positions: Lengths, box: Lengths | None = None, periodic: bool | Sequence[bool] = True, first: int = 0
+        self,
+        positions: Lengths,
+        box: Lengths | None = None,
+        periodic: Periodic = True,
+        first: int = 0,
+        systems: ArrayLike | None = None,
     ) -> None:
         array = as_lengths("positions", positions, keep_float32=True)
         if array.shape == (0,):
@@ -161,6 +169,11 @@ class Frames:
         self.positions = array
         self.count = len(array) if self.isStack else 1
         self.numAtoms, self.dimensions = array.shape[-2:]
+        self.systems = None if systems is None else require_flat("systems", as_integers("systems", systems, np.int64))
+        if self.systems is not None and not len(self.systems):
+            raise InputError("systems must hold the first atom of each system and then the number of atoms, got none")
+        #: The number of frames, or of systems.
+        self.numSystems = self.count if self.systems is None else len(self.systems) - 1
         self.boxes = None if box is None else self._as_boxes(box)
         self.periodic = self._as_flags(periodic)
         self.first = as_integer("firstFrame", first, 64)
@@ -168,9 +181,11 @@ class Frames:
     def _as_boxes(self, box: Lengths) -> Floats:
         boxes = as_lengths("box", box)
         size = self.dimensions
-        if boxes.shape != (size, size) and boxes.shape != (self.count, size, size):
+        if boxes.shape != (size, size) and boxes.shape != (self.numSystems, size, size):
+            each = "" if self.systems is None else f", one for each of the {self.numSystems} systems"
             raise InputError(
-                f"box must have shape ({size}, {size}) or ({self.count}, {size}, {size}), got shape {boxes.shape}"
+                f"box must have shape ({size}, {size}) or ({self.numSystems}, {size}, {size}){each}, "
+                f"got shape {boxes.shape}"
             )
         if size == 3:
             return boxes.reshape(-1, 3, 3)
@@ -178,17 +193,25 @@ class Frames:
         padded[:, :2, :2] = boxes
         return padded
 
-    def _as_flags(self, periodic: bool | Sequence[bool]) -> tuple[bool, ...]:
+    def _as_flags(self, periodic: Periodic) -> tuple[bool, ...] | NDArray[np.bool_]:
         if isinstance(periodic, bool):
             return (periodic,) * 3
-        flags = np.asarray(periodic)
-        if flags.dtype.kind not in "biu" or flags.shape not in ((), (self.dimensions,)):
-            raise InputError(f"periodic must be one flag or {self.dimensions}, got {periodic!r}")
-        return (*map(bool, np.broadcast_to(flags, self.dimensions)), False)[:3]
+        flags, size = np.asarray(periodic), self.dimensions
+        if flags.dtype.kind not in "biu" or flags.shape not in ((), (size,), (self.numSystems, size)):
+            raise InputError(
+                f"periodic must be one flag or {size}, or have shape ({self.numSystems}, {size}), got {periodic!r}"
+            )
+        if flags.ndim < 2:
+            return (*map(bool, np.broadcast_to(flags, size)), False)[:3]
+        padded = np.zeros((len(flags), 3), np.bool_)
+        padded[:, :size] = flags
+        return padded
 
-    def native(self, frame: int | None = None) -> tuple[NDArray[Any], Floats | None, tuple[bool, ...], int]:
+    def native(self, frame: int | None = None) -> tuple[Any, ...]:
         """All frames, or one, as the bindings take them."""
         if frame is None or not self.isStack:
-            return self.positions, self.boxes, self.periodic, self.first
-        boxes = self.boxes if self.boxes is None or len(self.boxes) == 1 else self.boxes[frame : frame + 1]
-        return self.positions[frame : frame + 1], boxes, self.periodic, self.first + frame
+            return self.positions, self.boxes, self.periodic, self.first, self.systems
+        own = slice(frame, frame + 1)
+        boxes = self.boxes if self.boxes is None or len(self.boxes) == 1 else self.boxes[own]
+        periodic = self.periodic if isinstance(self.periodic, tuple) else self.periodic[own]
+        return self.positions[own], boxes, periodic, self.first + frame, None

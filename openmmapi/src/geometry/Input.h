@@ -2,10 +2,15 @@
 
 #include "Lattice.h"
 #include "openmm/internal/ContextImpl.h"
+#include <memory>
 
 namespace DensityPlugin {
 
-/** Where a kernel finds its positions: the Context it belongs to, or frames on the host. */
+/**
+ * Where a kernel finds its positions: the Context it belongs to, or the caller's Frames. Either is a batch of systems,
+ * each with its own box. A Context or one frame is a batch of one, a stack has a system for each frame, and a ragged
+ * batch is one frame that is cut into systems. Selections count a frame's atoms.
+ */
 class Input {
 public:
     /** The Context's current positions and, if periodic, its current box. */
@@ -17,13 +22,29 @@ public:
     /** Only for input that is not live. */
     const Frames& getFrames() const { return *frames; }
     int64_t getNumFrames() const { return isLive() ? 1 : frames->numFrames; }
+    /** Of one frame, and so of all the systems of a ragged batch together. */
     int getNumAtoms() const { return numAtoms; }
     int getDimensions() const { return isLive() ? 3 : frames->dimensions; }
-    const Lattice& getLattice(int64_t frame) const { return lattices[lattices.size() == 1 ? 0 : frame]; }
+
+    bool isRagged() const { return !isLive() && !frames->systems.empty(); }
+    int64_t getNumSystems() const {
+        return isRagged() ? static_cast<int64_t>(frames->systems.size()) - 1 : getNumFrames();
+    }
+    /** Whether the systems differ in their boxes or those are on a GPU. Their Lattices are then made on first use. */
+    bool hasManyLattices() const { return sharedLattice == nullptr; }
+    /** Which of a system's box vectors are periodic. */
+    std::array<bool, 3> getPeriodicAxes(int64_t system) const;
+    bool isPeriodic(int64_t system) const { return getPeriodicAxes(system) != std::array<bool, 3>{}; }
+    /** Fails if any system's box is bad, or the boxes are on a GPU. Safe across threads. */
+    const Lattice& getLattice(int64_t system) const;
+
     /** The shape of a result that has this shape in each frame. */
     std::vector<int64_t> stackShape(std::vector<int64_t> shape) const;
-    /** One frame alone. `storage` receives its description and must outlive the result. */
-    Input selectFrame(int64_t frame, Frames& storage) const;
+    /**
+     * One frame, or one system of a ragged batch, alone and with its atoms counted from 0. `storage` receives its
+     * description and must outlive the result.
+     */
+    Input selectFrame(int64_t system, Frames& storage) const;
     /** The same positions with nothing periodic. */
     Input withoutBox() const;
 
@@ -33,18 +54,27 @@ public:
     Input withProbes(const std::vector<Vec3>& points) const;
 
     void requireSingleFrame() const;
-    /** " in frame 7", or nothing if there is only the one frame. */
-    std::string describeFrame(int64_t frame) const;
+    /** For a consumer that takes no ragged batch. */
+    void requireEqualSystems() const;
+    /** " in frame 7", " in system 7", or nothing if there is only the one frame. */
+    std::string describeFrame(int64_t system) const;
     /** Reports a coordinate that is not finite or is beyond the limit on lengths. */
     [[noreturn]] void failBadPosition(int64_t frame, int atom) const;
 
 private:
+    struct ManyLattices;
+
     Input() = default;
+    void requireSystems() const;
+    Lattice makeLattice(int64_t system) const;
 
     const Frames* frames = nullptr;
     const std::vector<Vec3>* probes = nullptr;
     int numAtoms = 0;
-    std::vector<Lattice> lattices;
+    std::shared_ptr<const Lattice> sharedLattice;
+    std::shared_ptr<ManyLattices> manyLattices;
+    /** If this is one system of a ragged batch: its number and its first atom, for messages. */
+    int64_t selectedSystem = -1, firstAtom = 0;
 };
 
 } // namespace DensityPlugin

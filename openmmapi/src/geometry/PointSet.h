@@ -1,6 +1,7 @@
 #pragma once
 
 #include "openmmdensity/Selection.h"
+#include <cstdint>
 
 namespace DensityPlugin {
 
@@ -21,6 +22,24 @@ struct PointSet {
     std::vector<int> sources;
     /** For every atom, a number from 0 up to numAtoms. Empty without groups. */
     std::vector<int> groups;
+};
+
+/** A PointSet of a ragged batch, with its particles and sources grouped by system and otherwise in their order. */
+struct SystemPoints {
+    /** `starts` is Frames::systems. */
+    SystemPoints(const PointSet& points, const std::vector<int64_t>& starts);
+
+    /** The PointSet of one system alone, with its atoms counted from 0. */
+    PointSet select(const PointSet& points, int64_t system) const;
+    /** Where the caller's selection has the k-th of `particles`, which is its row in a result. */
+    int getRow(int k) const { return rows.empty() ? k : rows[k]; }
+
+    std::vector<int64_t> starts;
+    std::vector<int> particles, sources;
+    /** For each system, and then for the end, a place in those two lists. */
+    std::vector<int> firstParticles, firstSources;
+    /** Empty if the caller's particles were grouped already. */
+    std::vector<int> rows;
 };
 
 /** The whole numbers from `first` on. */
