@@ -12,6 +12,26 @@ GPU_PRECISIONS = ("single", "mixed", "double")
 TARGETS = [("Reference", None), ("CPU", None)] + [(name, p) for name in ("OpenCL", "CUDA") for p in GPU_PRECISIONS]
 
 
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the tests that are marked 'full'")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "full: slow, and so run only with --full")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("full"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("full")])
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
+
+
+def as_parameter(name, precision):
+    """On a CPU, OpenCL spends minutes compiling the kernels of each precision."""
+    marks = [pytest.mark.full] if name == "OpenCL" and precision != "mixed" else []
+    return pytest.param((name, precision), id=f"{name}-{precision}" if precision else name, marks=marks)
+
+
 class Target:
     """A platform and a precision, with the accuracy that the manual promises for them."""
 
@@ -28,7 +48,7 @@ class Target:
         return openmm.Context(system, integrator or openmm.VerletIntegrator(0.001), platform, self.properties)
 
 
-@pytest.fixture(scope="session", params=TARGETS, ids=lambda target: "-".join(filter(None, target)))
+@pytest.fixture(scope="session", params=[as_parameter(*target) for target in TARGETS])
 def target(request):
     """Every platform and precision. Those that OpenMM itself cannot open here are skipped."""
     name, precision = request.param

@@ -3,6 +3,8 @@
 // A subwarp, here a whole warp, owns a brick, and each lane a line of BRICK_DEPTH points along z, which share dx^2 +
 // dy^2. The lanes look at candidates around the brick's centre in parallel, and each source that reaches the brick is
 // then shared with all.
+//
+// CUDA variant: BRICK_HEIGHT=8
 
 #include "cellPairs.cc"
 

@@ -1,6 +1,8 @@
 #include "Device.h"
 #include "Buffer.h"
 #include "support/Errors.h"
+#include <cstdlib>
+#include <fstream>
 #include <set>
 
 namespace DensityPlugin {
@@ -19,6 +21,20 @@ void appendFile(const std::string& name, std::set<std::string>& seen, std::strin
         else
             source += line + "\n";
     }
+}
+
+/** Notes a variant of a kernel file in the folder that the environment names, if any, for scripts/compile-kernels. */
+void logVariant(const KernelName& name, OpenMM::ComputeContext& context) {
+    const char* folder = std::getenv("OPENMM_DENSITY_KERNEL_LOG");
+    if (folder == nullptr)
+        return;
+    const char* precision = context.getUseDoublePrecision()  ? "double"
+                            : context.getUseMixedPrecision() ? "mixed"
+                                                             : "single";
+    std::ofstream file(std::string(folder) + "/" + name.file + "-" + precision + "-" +
+                       std::to_string(std::hash<std::string>()(name.defines)));
+    if (!(file << name.defines))
+        fail("cannot write to ", folder, ", which OPENMM_DENSITY_KERNEL_LOG names");
 }
 
 } // namespace
@@ -59,6 +75,7 @@ const Device::Handle& Device::getFunction(const KernelName& name) {
             std::string source = name.defines;
             std::set<std::string> seen;
             appendFile(name.file, seen, source);
+            logVariant(name, context);
             program = compile(source);
         }
         function = findFunction(program, name.function);

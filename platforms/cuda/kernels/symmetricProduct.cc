@@ -5,6 +5,13 @@
 // 32 steps each lane holds the sum of its own column. Eight squared distances are multiplied for each logarithm, along
 // rows and along columns, which makes about 8.5 instructions for a pair. The tiles of all strips are laid end to end
 // and shared out evenly among the warps. Sums are added in fixed point, so their order does not matter.
+//
+// CUDA variant:
+// CUDA variant: HAS_GROUPS
+// CUDA variant: PERIODIC
+// CUDA variant: PERIODIC HAS_GROUPS
+// CUDA variant: PERIODIC SKEWED
+// CUDA variant: PERIODIC SKEWED HAS_GROUPS
 
 #include "points.cc"
 

@@ -1,9 +1,10 @@
-// Loads the plugins and runs the suite on every Target.
+// Loads the plugins and runs the suite on every Target. The slow cases, whose names start with Full, need --full.
 
 #include "Fixture.h"
 #include "openmm/Platform.h"
 #include "openmm/System.h"
 #include "openmm/VerletIntegrator.h"
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 
@@ -97,6 +98,10 @@ INSTANTIATE_TEST_SUITE_P(Every, OnPlatform,
 int main(int argc, char** argv) {
     using namespace DensityPlugin::Testing;
     testing::InitGoogleTest(&argc, argv);
+    if (std::find(argv, argv + argc, std::string("--full")) == argv + argc) {
+        std::string& filter = testing::GTEST_FLAG(filter);
+        filter += filter.find('-') == std::string::npos ? "-*.Full*" : ":*.Full*";
+    }
     OpenMM::Platform::loadPluginsFromDirectory(findFolder("OPENMM_PLUGIN_DIR", DEFAULT_OPENMM_PLUGIN_DIR));
     OpenMM::Platform::loadPluginsFromDirectory(findFolder("DENSITY_PLUGIN_DIR", DEFAULT_DENSITY_PLUGIN_DIR));
     for (const std::string& failure : OpenMM::Platform::getPluginLoadFailures())
