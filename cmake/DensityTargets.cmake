@@ -17,6 +17,21 @@ function(find_sources result)
     set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
+# Sets the cache variable `result` to the folder that has `header`: `folder` within a Python package, which is how pip's
+# builds get headers, or else one of the usual places. `remedy` says how to install it.
+function(find_header result header package folder remedy)
+    if(Python_EXECUTABLE AND NOT ${result})
+        execute_process(
+            COMMAND "${Python_EXECUTABLE}" -c
+                "import importlib.util as u; print(u.find_spec('${package}').submodule_search_locations[0] + '/${folder}')"
+            OUTPUT_VARIABLE hint OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+    endif()
+    find_path(${result} ${header} HINTS ${hint})
+    if(NOT ${result})
+        message(FATAL_ERROR "${header} was not found. Set ${result} to its folder, or install it: ${remedy}")
+    endif()
+endfunction()
+
 function(configure_density_target target)
     target_compile_features(${target} PUBLIC cxx_std_17)
     # Fused multiply-adds would make platforms disagree about pairs at the cutoff.

@@ -1,4 +1,5 @@
 #include "DeviceArrays.h"
+#include <dlpack/dlpack.h>
 
 namespace DensityPlugin {
 
@@ -8,25 +9,9 @@ using Shared = std::shared_ptr<DeviceArray>;
 constexpr const char* CAPSULE_NAME = "openmmdensity.DeviceArray";
 /** A consumer renames the capsule when it takes the tensor over. */
 constexpr const char* UNUSED_TENSOR_NAME = "dltensor";
-constexpr int32_t DLPACK_CUDA = 2;
-enum DlpackTypeCode : uint8_t { DLPACK_INT = 0, DLPACK_UINT = 1, DLPACK_FLOAT = 2 };
-
-/** The memory layout of DLPack's DLManagedTensor. */
-struct ManagedTensor {
-    void* data;
-    int32_t deviceType, deviceId;
-    int32_t numDimensions;
-    uint8_t typeCode, typeBits;
-    uint16_t typeLanes;
-    int64_t* shape;
-    int64_t* strides;
-    uint64_t byteOffset;
-    void* owner;
-    void (*release)(ManagedTensor*);
-};
 
 struct Export {
-    ManagedTensor tensor;
+    DLManagedTensor managed;
     Shared array;
     std::vector<int64_t> shape;
 };
@@ -40,8 +25,8 @@ const Shared& unwrap(PyObject* capsule) {
 
 uint8_t getTypeCode(DataType type) {
     if (type == DataType::UInt8)
-        return DLPACK_UINT;
-    return type == DataType::Int32 || type == DataType::Int64 ? DLPACK_INT : DLPACK_FLOAT;
+        return kDLUInt;
+    return type == DataType::Int32 || type == DataType::Int64 ? kDLInt : kDLFloat;
 }
 
 } // namespace
@@ -64,21 +49,18 @@ PyObject* exportDeviceArray(PyObject* capsule) {
     const Shared& array = unwrap(capsule);
     const ArraySpec& spec = array->getSpec();
     auto* held = new Export{{}, array, spec.shape};
-    ManagedTensor& tensor = held->tensor;
+    DLTensor& tensor = held->managed.dl_tensor;
     tensor.data = array->share();
-    tensor.deviceType = DLPACK_CUDA;
-    tensor.deviceId = array->getDevice();
-    tensor.numDimensions = static_cast<int32_t>(spec.shape.size());
-    tensor.typeCode = getTypeCode(spec.type);
-    tensor.typeBits = static_cast<uint8_t>(8 * sizeOf(spec.type));
-    tensor.typeLanes = 1;
+    tensor.device = {kDLCUDA, array->getDevice()};
+    tensor.ndim = static_cast<int32_t>(spec.shape.size());
+    tensor.dtype = {getTypeCode(spec.type), static_cast<uint8_t>(8 * sizeOf(spec.type)), 1};
     tensor.shape = held->shape.data();
-    tensor.owner = held;
-    tensor.release = [](ManagedTensor* self) { delete static_cast<Export*>(self->owner); };
-    return PyCapsule_New(&tensor, UNUSED_TENSOR_NAME, [](PyObject* exported) {
+    held->managed.manager_ctx = held;
+    held->managed.deleter = [](DLManagedTensor* self) { delete static_cast<Export*>(self->manager_ctx); };
+    return PyCapsule_New(&held->managed, UNUSED_TENSOR_NAME, [](PyObject* exported) {
         if (PyCapsule_IsValid(exported, UNUSED_TENSOR_NAME) != 0) {
-            auto* unused = static_cast<ManagedTensor*>(PyCapsule_GetPointer(exported, UNUSED_TENSOR_NAME));
-            unused->release(unused);
+            auto* unused = static_cast<DLManagedTensor*>(PyCapsule_GetPointer(exported, UNUSED_TENSOR_NAME));
+            unused->deleter(unused);
         }
     });
 }
