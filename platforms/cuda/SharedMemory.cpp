@@ -12,8 +12,8 @@ constexpr size_t PAGE = 2 << 20;
 
 class SharedMemoryPool::Array : public DeviceArray {
 public:
-    Array(std::shared_ptr<SharedMemoryPool> pool, std::shared_ptr<Memory> memory, ArraySpec spec)
-        : pool(std::move(pool)), memory(std::move(memory)), spec(std::move(spec)) {}
+    Array(std::shared_ptr<SharedMemoryPool> pool, std::shared_ptr<Memory> memory, ArraySpec spec, size_t offset = 0)
+        : pool(std::move(pool)), memory(std::move(memory)), spec(std::move(spec)), offset(offset) {}
 
     // A consumer drops its tensor as soon as it has queued its kernels, and those may not have read the block yet.
     ~Array() override {
@@ -29,22 +29,29 @@ public:
     int getDevice() const override { return pool->ordinal; }
     void* share() override {
         wasShared = true;
-        return reinterpret_cast<void*>(unwrap(*memory).address); // NOLINT(performance-no-int-to-ptr)
+        return reinterpret_cast<void*>(getAddress()); // NOLINT(performance-no-int-to-ptr)
     }
     void download(void* destination) const override {
         CUresult result = spec.getBytes() > 0 ? CUDA_ERROR_INVALID_CONTEXT : CUDA_SUCCESS;
         const std::lock_guard<std::mutex> lock(pool->mutex);
         if (spec.getBytes() > 0)
-            pool->inAnyContext([&] {
-                result = cuMemcpyDtoH(destination, unwrap(*memory).address, static_cast<size_t>(spec.getBytes()));
-            });
+            pool->inAnyContext(
+                [&] { result = cuMemcpyDtoH(destination, getAddress(), static_cast<size_t>(spec.getBytes())); });
         check(result, "download");
+    }
+    std::shared_ptr<DeviceArray> view(int64_t first, const std::vector<int64_t>& shape) const override {
+        return std::make_shared<Array>(pool, memory, ArraySpec{spec.name, spec.type, shape},
+                                       offset + first * sizeOf(spec.type));
     }
 
 private:
+    CUdeviceptr getAddress() const { return unwrap(*memory).address + offset; }
+
     std::shared_ptr<SharedMemoryPool> pool;
     std::shared_ptr<Memory> memory;
     ArraySpec spec;
+    /** In bytes. */
+    size_t offset;
     bool wasShared = false;
 };
 

@@ -14,9 +14,14 @@ struct HostEntries {
 
     int dimensions;
     int32_t* indices = nullptr;
-    double* distances = nullptr;
-    double* vectors = nullptr;
+    DataType type;
+    /** Of that type. */
+    void *distances = nullptr, *vectors = nullptr;
     int32_t* shifts = nullptr;
+
+private:
+    template <class Real>
+    void writeReals(int64_t entry, const Vec3& vector) const;
 };
 
 } // namespace DensityPlugin

@@ -1,51 +1,103 @@
-#include "host/HostEntries.h"
-#include "host/HostNeighborsKernel.h"
-#include "host/HostResults.h"
-#include "neighbors/NeighborPairs.h"
+#include "host/HostListKernel.h"
+#include "neighbors/NearestRow.h"
 #include "openmmdensity/Interrupt.h"
 #include "support/KernelRegistry.h"
 
 namespace DensityPlugin {
 
-class ReferenceNeighborsKernel : public HostNeighborsKernel {
+namespace {
+
+/** The rows of one system, by trying every image of every source. */
+class RowsWithinCutoff {
 public:
-    using HostNeighborsKernel::HostNeighborsKernel;
+    RowsWithinCutoff(const HostList& list, int64_t number, const HostSystem& system)
+        : system(system), judge(list.makeJudge(number)) {}
 
-    void computeNeighbors(const Input& input, const NeighborFields& fields, Results& results) override;
-};
+    double getLongestRow() const { return static_cast<double>(system.getSources().size() * judge.getNumImages()); }
 
-const KernelRegistration<ReferenceNeighborsKernel> registration;
-
-void ReferenceNeighborsKernel::computeNeighbors(const Input& input, const NeighborFields& fields, Results& results) {
-    std::vector<Vec3> positions;
-    gatherer.gather(input, 0, positions);
-    const PairJudge judge(*settings, input.getLattice(0));
-    const auto numRows = static_cast<int64_t>(settings->points.particles.size());
-    const auto forEachEntry = [&](int64_t row, auto&& visit) {
-        InterruptScope::check();
-        const int i = settings->points.particles[row];
-        for (const int j : settings->points.sources)
+    template <class Visit>
+    void forEachEntry(int i, Visit&& visit) {
+        const std::vector<Vec3>& positions = system.getPositions();
+        for (const int j : system.getSources())
             judge.forEachImage(i, j, positions[i], positions[j],
                                [&](const Vec3& shift, const Vec3& vector) { visit(j, shift, vector); });
-    };
-    const auto countRow = [&](int64_t row) {
-        int64_t length = 0;
-        forEachEntry(row, [&](int, const Vec3&, const Vec3&) { length++; });
-        return length;
-    };
+    }
 
-    refuseHopelessList(*settings, judge.getNumImages(), fields, input.getDimensions(), countRow);
-    const ArraySpec spec = {"offsets", DataType::Int64, {numRows + 1}};
-    auto* offsets = static_cast<int64_t*>(allocateOnHost(results, spec, Remedy::neighbors));
-    offsets[0] = 0;
-    for (int64_t row = 0; row < numRows; row++)
-        offsets[row + 1] = offsets[row] + countRow(row);
+private:
+    const HostSystem& system;
+    PairJudge judge;
+};
 
-    const HostEntries entries(results, offsets[numRows], fields, input.getDimensions());
-    int64_t entry = 0;
-    for (int64_t row = 0; row < numRows; row++)
-        forEachEntry(row,
-                     [&](int j, const Vec3& shift, const Vec3& vector) { entries.write(entry++, j, shift, vector); });
-}
+/** The rows of one system, by offering every source. */
+class RowsOfNearest {
+public:
+    RowsOfNearest(const HostList& list, int64_t /*number*/, const HostSystem& system)
+        : system(system), row(list.settings, system.getLattice()), longestRow(list.settings.k) {}
+
+    double getLongestRow() const { return longestRow; }
+
+    template <class Visit>
+    void forEachEntry(int i, Visit&& visit) {
+        row.start(i, system.getPositions()[i]);
+        for (const int j : system.getSources())
+            row.offer(j, system.getPositions()[j]);
+        for (const NearestRow::Entry& entry : row.finish())
+            visit(entry.atom, entry.shift, entry.vector);
+    }
+
+private:
+    const HostSystem& system;
+    NearestRow row;
+    int longestRow;
+};
+
+template <class Interface, class Rows>
+class ReferenceListKernel : public HostListKernel<Interface> {
+public:
+    using HostListKernel<Interface>::HostListKernel;
+
+private:
+    void fill(HostList& list) override {
+        HostSystem system;
+        for (int64_t number = 0; number < list.getNumSystems(); number++) {
+            list.open(number, system);
+            count(list, number, system);
+        }
+        const HostEntries entries = list.allocateEntries();
+        for (int64_t number = 0; number < list.getNumSystems(); number++) {
+            list.open(number, system);
+            Rows rows(list, number, system);
+            for (int member = 0; member < list.countRows(number); member++) {
+                InterruptScope::check();
+                int64_t entry = system.getStart(member);
+                rows.forEachEntry(system.getParticles()[member], [&](int j, const Vec3& shift, const Vec3& vector) {
+                    entries.write(entry++, j, shift, vector);
+                });
+            }
+        }
+    }
+
+    static void count(HostList& list, int64_t number, const HostSystem& system) {
+        Rows rows(list, number, system);
+        const auto countRow = [&](int64_t member) {
+            InterruptScope::check();
+            int64_t length = 0;
+            rows.forEachEntry(system.getParticles()[member], [&](int, const Vec3&, const Vec3&) { length++; });
+            return length;
+        };
+        const int64_t numRows = list.countRows(number);
+        list.refuseHopeless(numRows, static_cast<double>(numRows) * rows.getLongestRow(), countRow);
+        for (int member = 0; member < numRows; member++) {
+            const int64_t length = countRow(member);
+            system.setLength(member, length);
+            list.addEntries(length);
+        }
+    }
+};
+
+const KernelRegistration<ReferenceListKernel<CalcNeighborsKernel, RowsWithinCutoff>> neighborsRegistration;
+const KernelRegistration<ReferenceListKernel<CalcNearestKernel, RowsOfNearest>> nearestRegistration;
+
+} // namespace
 
 } // namespace DensityPlugin

@@ -40,11 +40,36 @@ public:
     void densityOnGrid(const Frames& frames, const Measure& measure, const Selection& selection, const Grid& grid,
                        Results& results);
 
-    /** The list of a single frame. As Results, arrays named like the members of NeighborList. */
+    /**
+     * Lists, for each particle, every image of a source that is closer than the cutoff.
+     *
+     * The Results are "offsets" (int64, particles + 1), "indices" (int32, entries), and as the fields ask "distances"
+     * (entries), "vectors" and "shifts" (int32; both entries x dimensions). A ragged batch gives one such list, whose
+     * indices count through all its atoms. In a stack the frames' entries lie end to end: "offsets" is frames x
+     * (particles + 1), with each frame's starting at 0, and "frameOffsets" (int64, frames + 1) says where each frame's
+     * entries start. "frameOffsets" is always in host memory.
+     */
+    void neighbors(const Frames& frames, const NeighborOptions& options, Results& results);
+    /** The list of a single frame or a ragged batch. */
+    NeighborList neighbors(const Frames& frame, const NeighborOptions& options);
     NeighborList neighbors(const Frames& frame, double cutoff, const Selection& selection = {}, bool half = false,
                            const NeighborFields& fields = {});
     void neighbors(const Frames& frame, double cutoff, const Selection& selection, bool half,
                    const NeighborFields& fields, Results& results);
+    /**
+     * Lists each particle's k nearest sources, by distance, then index, then shift. Periodic images count, a particle's
+     * own too. A row is short only if there are too few, within the options' cutoff if they have one. The Results are
+     * those of neighbors(). Fails if k < 1 or the options ask for a half list.
+     */
+    void nearest(const Frames& frames, int k, const NeighborOptions& options, Results& results);
+    NeighborList nearest(const Frames& frame, int k, const NeighborOptions& options = {});
+    /** The array "edgeIndex" (int64, 2 x entries) of a list on this GPU: each entry's particle, then its source. */
+    void edgeIndex(const DeviceList& list, Results& results);
+    /**
+     * The array "padded" (int32, particles x width) of a list on this GPU: its rows, filled up with -1. The width is by
+     * default that of the longest row, and a smaller one fails.
+     */
+    void padded(const DeviceList& list, std::optional<int64_t> width, Results& results);
 
     /** A range of the packed distances of a single frame, as the array "distances". */
     void distances(const Frames& frame, const PackedRange& range, Results& results);

@@ -23,6 +23,16 @@ public:
     /** The list at the Context's current positions. As Results, arrays named like the members of NeighborList. */
     NeighborList getNeighbors(OpenMM::Context& context, const NeighborFields& fields = {}) const;
     void getNeighbors(OpenMM::Context& context, const NeighborFields& fields, Results& results) const;
+    /**
+     * Each particle's k nearest sources at the Context's current positions, as Analyzer::nearest() gives them. The
+     * Force's selection and periodicity apply; its cutoff and its half flag do not.
+     *
+     * @param within  if given, only sources closer than this many nm are listed
+     */
+    NeighborList getNearest(OpenMM::Context& context, int k, const NeighborFields& fields = {},
+                            std::optional<double> within = {}) const;
+    void getNearest(OpenMM::Context& context, int k, const NeighborFields& fields, std::optional<double> within,
+                    Results& results) const;
     /** The selection and the half flag that a Context works with, which changes since its last update do not affect. */
     const Selection& getSelectionInContext(OpenMM::Context& context) const;
     bool getHalfInContext(OpenMM::Context& context) const;

@@ -35,6 +35,8 @@ public:
     virtual void* share() = 0;
     /** Copies the whole array to the host. */
     virtual void download(void* destination) const = 0;
+    /** An array of this shape that shares the memory, from element number `first` on. It must lie within this one. */
+    virtual std::shared_ptr<DeviceArray> view(int64_t first, const std::vector<int64_t>& shape) const = 0;
 };
 
 /** Receives the arrays that a query produces, so that they are written once, into memory of the caller's choice. */

@@ -15,10 +15,7 @@ void NeighborListForce::setCutoff(double distance) {
 }
 
 NeighborList NeighborListForce::getNeighbors(OpenMM::Context& context, const NeighborFields& fields) const {
-    NeighborList list;
-    VectorResults results = list.asResults();
-    getNeighbors(context, fields, results);
-    return list;
+    return collectList(fields, [&](Results& results) { getNeighbors(context, fields, results); });
 }
 
 void NeighborListForce::getNeighbors(OpenMM::Context& context, const NeighborFields& fields, Results& results) const {
@@ -26,12 +23,29 @@ void NeighborListForce::getNeighbors(OpenMM::Context& context, const NeighborFie
     impl.getQueries().compute(impl.getInput(), fields, results);
 }
 
+NeighborList NeighborListForce::getNearest(OpenMM::Context& context, int k, const NeighborFields& fields,
+                                           std::optional<double> within) const {
+    return collectList(fields, [&](Results& results) { getNearest(context, k, fields, within, results); });
+}
+
+void NeighborListForce::getNearest(OpenMM::Context& context, int k, const NeighborFields& fields,
+                                   std::optional<double> within, Results& results) const {
+    auto& impl = dynamic_cast<NeighborListForceImpl&>(getImplInContext(context));
+    NeighborOptions options;
+    options.cutoff = within;
+    options.selection = getSelectionInContext(context);
+    const Input input = impl.getInput();
+    auto& queries = impl.get<NearestQueries>();
+    queries.configure(options, k, input.getNumAtoms());
+    queries.compute(input, fields, results);
+}
+
 const Selection& NeighborListForce::getSelectionInContext(OpenMM::Context& context) const {
-    return dynamic_cast<NeighborListForceImpl&>(getImplInContext(context)).getQueries().getSelection();
+    return dynamic_cast<NeighborListForceImpl&>(getImplInContext(context)).getQueries().getOptions().selection;
 }
 
 bool NeighborListForce::getHalfInContext(OpenMM::Context& context) const {
-    return dynamic_cast<NeighborListForceImpl&>(getImplInContext(context)).getQueries().getSettings().half;
+    return dynamic_cast<NeighborListForceImpl&>(getImplInContext(context)).getQueries().getOptions().half;
 }
 
 OpenMM::ForceImpl* NeighborListForce::createImpl() const {
@@ -42,7 +56,7 @@ void NeighborListForceImpl::configure(int numAtoms) {
     const auto& force = dynamic_cast<const NeighborListForce&>(owner);
     if (!queries)
         queries.emplace(*context);
-    queries->configure(force.getCutoff(), force.getHalf(), force.getSelection(), numAtoms);
+    queries->configure({force.getCutoff(), {}, {}, force.getHalf(), force.getSelection(), {}}, std::nullopt, numAtoms);
 }
 
 } // namespace DensityPlugin

@@ -8,9 +8,9 @@ namespace DensityPlugin {
 std::vector<ArraySpec> describeEntryArrays(int64_t numEntries, const NeighborFields& fields, int dimensions) {
     std::vector<ArraySpec> specs = {{"indices", DataType::Int32, {numEntries}}};
     if (fields.distances)
-        specs.push_back({"distances", DataType::Float64, {numEntries}});
+        specs.push_back({"distances", fields.type, {numEntries}});
     if (fields.vectors)
-        specs.push_back({"vectors", DataType::Float64, {numEntries, dimensions}});
+        specs.push_back({"vectors", fields.type, {numEntries, dimensions}});
     if (fields.shifts)
         specs.push_back({"shifts", DataType::Int32, {numEntries, dimensions}});
     return specs;
@@ -34,11 +34,8 @@ int64_t getSampledRow(int k, int64_t numRows) {
     return (2 * k + 1) * numRows / (int64_t{2} * NUM_SAMPLED_ROWS);
 }
 
-void refuseHopelessList(const NeighborSettings& settings, size_t numImages, const NeighborFields& fields,
-                        int dimensions, const std::function<int64_t(int64_t row)>& countRow) {
-    const auto numRows = static_cast<int64_t>(settings.points.particles.size());
-    const double mostEntries = static_cast<double>(numRows) * static_cast<double>(settings.points.sources.size()) *
-                               static_cast<double>(numImages);
+void refuseHopelessList(int64_t numRows, double mostEntries, const NeighborFields& fields, int dimensions,
+                        const std::function<int64_t(int64_t row)>& countRow) {
     if (numRows <= NUM_SAMPLED_ROWS || countEntryBytes(mostEntries, fields, dimensions) <= ALWAYS_AVAILABLE)
         return;
     double estimate = 0;

@@ -20,10 +20,9 @@ public:
     /** Calls visit(shift, vector) for each entry that source j makes in the row of particle i, ascending by shift. */
     template <class Visit>
     void forEachImage(int i, int j, const Vec3& xi, const Vec3& xj, Visit&& visit) const {
-        if (i == j ? !settings.points.groups.empty() : settings.points.getKey(i) == settings.points.getKey(j))
+        if (settings.shareGroup(i, j) || settings.belongsToOtherRow(i, j))
             return;
-        if (settings.belongsToOtherRow(i, j))
-            return;
+        const double threshold = settings.getThreshold(i, j);
         const Vec3 delta = xj - xi;
         const Vec3 base = lattice.roundingShift(delta);
         // The offsets come in opposite pairs, so the middle one is zero and those after it are positive.
@@ -31,7 +30,7 @@ public:
         for (size_t k = (i == j && settings.half) ? zero : 0; k < offsets.size(); k++) {
             const Vec3 shift = base + offsets[k];
             const Vec3 vector = lattice.applyShift(delta, shift);
-            if (vector.dot(vector) < settings.threshold && (i != j || k != zero))
+            if (vector.dot(vector) < threshold && (i != j || k != zero))
                 visit(shift, vector);
         }
     }
@@ -56,8 +55,8 @@ constexpr double ESTIMATE_MARGIN = 2;
 /** The k-th of the rows that are sampled. */
 int64_t getSampledRow(int k, int64_t numRows);
 /** Fails, after counting only a sample of its rows, if a list clearly cannot fit in host memory. */
-void refuseHopelessList(const NeighborSettings& settings, size_t numImages, const NeighborFields& fields,
-                        int dimensions, const std::function<int64_t(int64_t row)>& countRow);
+void refuseHopelessList(int64_t numRows, double mostEntries, const NeighborFields& fields, int dimensions,
+                        const std::function<int64_t(int64_t row)>& countRow);
 
 [[noreturn]] void failShiftOverflow(int atom);
 

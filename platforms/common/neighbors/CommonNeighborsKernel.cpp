@@ -131,6 +131,8 @@ void CommonNeighborsKernel::describeEntries(Memory& offsets, std::map<std::strin
 // The rows are filled without waiting for their count, into room for a little more than last time. Only if that guess
 // was poor are they filled again.
 void CommonNeighborsKernel::computeNeighbors(const Input& input, const NeighborFields& fields, Results& results) {
+    if (input.isRagged() || !input.stackShape({}).empty() || settings->hasTypes() || fields.type != DataType::Float64)
+        fail("GPU platforms do not yet list batches or stacks, by types or in float32");
     const DeviceScope scope(*device);
     const int numRows = points.getNumParticles();
     const int dimensions = input.getDimensions();

@@ -224,7 +224,7 @@ void TileLister::forEachRow(const CellList::Cell& tile, Visit&& visit) {
             InterruptScope::check();
         for (; first < end; first++) {
             const ListedRow row = frame.loops.listNeighbors(nearby, rows[first], limit, found);
-            visit(rows[first].slot, row.length, row.length == 0 || row.slack > doubt);
+            visit(rows[first].slot, row.length, row.length == 0 || (row.slack > doubt && !frame.settings.hasTypes()));
         }
     }
 }
@@ -252,10 +252,10 @@ void TileLister::makeRoom(int64_t numLabels) {
     found = labels.data();
 }
 
-KeptRows TileLister::count(const CellList::Cell& tile, int64_t mostKept, int64_t* lengths) {
+KeptRows TileLister::count(const CellList::Cell& tile, int64_t mostKept) {
     // The lengths are scattered, and a store that misses the cache holds up all the later ones.
     for (int slot = tile.begin; slot < tile.end; slot++)
-        __builtin_prefetch(lengths + frame.tiling.getRows().cells.members[slot], 1);
+        __builtin_prefetch(frame.system.getOffset(frame.tiling.getRows().cells.members[slot]) + 1, 1);
     bool isKept = false;
     if (frame.usesFloat) {
         collect(tile);
@@ -276,7 +276,7 @@ KeptRows TileLister::count(const CellList::Cell& tile, int64_t mostKept, int64_t
                 length++;
             });
         const int member = frame.tiling.getRows().cells.members[slot];
-        lengths[member] = length;
+        frame.system.setLength(member, length);
         if (isKept) {
             kept.members.push_back(member);
             found += length;
@@ -287,7 +287,7 @@ KeptRows TileLister::count(const CellList::Cell& tile, int64_t mostKept, int64_t
     return kept;
 }
 
-void TileLister::fill(const CellList::Cell& tile, const int64_t* offsets, bool hasFields, const HostEntries& entries) {
+void TileLister::fill(const CellList::Cell& tile, bool hasFields, const HostEntries& entries) {
     const bool hasImages = frame.usesFloat && hasFields;
     if (frame.usesFloat) {
         collect(tile);
@@ -298,7 +298,7 @@ void TileLister::fill(const CellList::Cell& tile, const int64_t* offsets, bool h
         labelWithImages();
     const Tiling::Side& side = frame.tiling.getRows();
     forEachRow(tile, [&](int slot, int numFound, bool isCertain) {
-        int64_t entry = offsets[side.cells.members[slot]];
+        int64_t entry = frame.system.getStart(side.cells.members[slot]);
         if (!isCertain) {
             if (hasImages)
                 std::transform(found, found + numFound, found, [this](int label) { return imageAtoms[label]; });

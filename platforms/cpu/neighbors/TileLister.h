@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ListLoops.h"
-#include "host/HostEntries.h"
+#include "host/HostList.h"
 #include "pairs/Tiling.h"
 
 namespace DensityPlugin {
@@ -10,6 +10,7 @@ namespace DensityPlugin {
 struct ListFrame {
     const NeighborSettings& settings;
     const ListLoops& loops;
+    const HostSystem& system;
     const std::vector<Vec3>& positions;
     const Lattice& lattice;
     const Tiling& tiling;
@@ -34,10 +35,10 @@ class TileLister {
 public:
     explicit TileLister(const ListFrame& frame) : frame(frame) {}
 
-    /** Writes the length of each row to lengths[its member]. Returns the rows if they may take up so many entries. */
-    KeptRows count(const CellList::Cell& tile, int64_t mostKept, int64_t* lengths);
+    /** Sets the length of each row. Returns the rows if they may take up so many entries. */
+    KeptRows count(const CellList::Cell& tile, int64_t mostKept);
     /** Finds the rows again, and writes them in their places. */
-    void fill(const CellList::Cell& tile, const int64_t* offsets, bool hasFields, const HostEntries& entries);
+    void fill(const CellList::Cell& tile, bool hasFields, const HostEntries& entries);
 
 private:
     /** A column as the caller gave it, and the shift that brings it to the tile. */

@@ -1,0 +1,99 @@
+#include "HostList.h"
+#include "HostResults.h"
+#include <numeric>
+
+namespace DensityPlugin {
+
+HostList::HostList(const Input& input, const NeighborSettings& settings, const HostGather& gatherer,
+                   std::vector<Vec3>& positions, const NeighborFields& fields, Results& results)
+    : settings(settings), fields(fields), input(input), gatherer(gatherer), positions(positions), results(results),
+      isStack(!input.stackShape({}).empty()), hasOneSet(settings.points.hasOneSet()),
+      numRows(static_cast<int64_t>(settings.points.particles.size())) {
+    if (!isStack)
+        gatherer.gather(input, 0, positions);
+    if (input.isRagged())
+        ragged.emplace(settings.points, input.getFrames().systems);
+    const auto allocate = [&](const char* name, const std::vector<int64_t>& shape) {
+        return static_cast<int64_t*>(allocateOnHost(results, {name, DataType::Int64, shape}, Remedy::neighbors));
+    };
+    offsets = allocate("offsets", input.stackShape({numRows + 1}));
+    if (isStack) {
+        frameOffsets = allocate("frameOffsets", {input.getNumFrames() + 1});
+        std::fill_n(frameOffsets, input.getNumFrames() + 1, 0);
+    }
+    affordable = ALWAYS_AVAILABLE / countEntryBytes(1, fields, input.getDimensions());
+}
+
+int64_t HostList::countRows(int64_t number) const {
+    return ragged ? ragged->firstParticles[number + 1] - ragged->firstParticles[number] : numRows;
+}
+
+void HostList::open(int64_t number, HostSystem& system) const {
+    system.lattice = &input.getLattice(number);
+    system.positions = isStack ? &system.ownPositions : &positions;
+    if (isStack)
+        gatherer.gather(input, number, system.ownPositions);
+    system.offsets = isStack ? offsets + number * (numRows + 1) : offsets;
+    system.rows = nullptr;
+    system.particles = &settings.points.particles;
+    system.sources = &settings.points.sources;
+    if (ragged) {
+        const int first = ragged->firstParticles[number];
+        system.ownParticles.assign(ragged->particles.begin() + first,
+                                   ragged->particles.begin() + ragged->firstParticles[number + 1]);
+        system.ownSources.assign(ragged->sources.begin() + ragged->firstSources[number],
+                                 ragged->sources.begin() + ragged->firstSources[number + 1]);
+        system.particles = &system.ownParticles;
+        system.sources = &system.ownSources;
+        if (ragged->rows.empty())
+            system.offsets += first;
+        else
+            system.rows = ragged->rows.data() + first;
+    }
+    if (hasOneSet)
+        system.sources = system.particles;
+    reopen(number, system);
+}
+
+void HostList::reopen(int64_t number, HostSystem& system) const {
+    system.firstEntry = isStack ? frameOffsets[number] : 0;
+}
+
+PairJudge HostList::makeJudge(int64_t number) const {
+    const Lattice& lattice = input.getLattice(number);
+    try {
+        return {settings, lattice};
+    } catch (const OpenMM::OpenMMException& error) {
+        const std::string place = input.describeFrame(number);
+        fail(place.empty() ? "" : place.substr(1) + ", ", error.what());
+    }
+}
+
+void HostList::refuseHopeless(int64_t systemRows, double mostEntries,
+                              const std::function<int64_t(int64_t row)>& countRow) const {
+    refuseHopelessList(systemRows, mostEntries, fields, input.getDimensions(), countRow);
+}
+
+void HostList::addEntries(int64_t count) {
+    const auto total = static_cast<double>(numCounted += count);
+    if (total <= affordable || getNumSystems() == 1)
+        return;
+    const double entryBytes = countEntryBytes(1, fields, input.getDimensions());
+    requireHostMemory(total * entryBytes, describeList(total, true) + " or more", Remedy::frames);
+    affordable = getAvailableHostMemory() / entryBytes;
+}
+
+HostEntries HostList::allocateEntries() {
+    int64_t numEntries = 0;
+    for (int64_t frame = 0; frame < input.getNumFrames(); frame++) {
+        int64_t* own = offsets + frame * (numRows + 1);
+        own[0] = 0;
+        std::partial_sum(own, own + numRows + 1, own);
+        numEntries += own[numRows];
+        if (isStack)
+            frameOffsets[frame + 1] = numEntries;
+    }
+    return {results, numEntries, fields, input.getDimensions()};
+}
+
+} // namespace DensityPlugin
