@@ -2,71 +2,10 @@
 
 import argparse
 import sys
-from typing import TYPE_CHECKING
 
-import numpy as np
-
-from .._inputs import Floats, InputError
 from ..analyzer import Analyzer
-
-if TYPE_CHECKING:
-    from ..trajectory import Trajectory
-
-
-def add_input(parser: argparse.ArgumentParser, *, select: str = "all", periodic: bool = True) -> None:
-    """Adds STRUCTURE, TRAJECTORY..., --select, the choice of frames and the treatment of the box."""
-    parser.add_argument("structure", metavar="STRUCTURE", help="PDB, mmCIF, PQR, GRO, PSF, prmtop, TPR, XYZ, ...")
-    parser.add_argument(
-        "trajectories",
-        metavar="TRAJECTORY",
-        nargs="*",
-        default=[],
-        help="DCD, XTC, TRR, NetCDF, ..., read in a row (default: the structure's own frames)",
-    )
-    group = parser.add_argument_group("atoms and frames")
-    group.add_argument(
-        "--select", default=select, metavar="TEXT", help="an MDAnalysis selection (default: %(default)s)"
-    )
-    group.add_argument("--start", type=int, metavar="N", help="the first frame, from 0; negative counts from the end")
-    group.add_argument("--stop", type=int, metavar="N", help="the first frame to leave out")
-    group.add_argument("--stride", type=int, default=1, metavar="N", help="take every Nth frame")
-    parser.set_defaults(periodic=False)
-    if periodic:
-        group.add_argument("--periodic", action="store_true", help="measure between nearest periodic images")
-    group.add_argument("--as-stored", action="store_true", help="do not make molecules whole")
-    group.add_argument(
-        "--box", metavar="A,B,C[,ALPHA,BETA,GAMMA]", help="a box in nm and degrees, in place of the files' own"
-    )
-
-
-def open_trajectory(args: argparse.Namespace) -> "Trajectory":
-    """The Trajectory of `add_input`. The atoms are ``trajectory.select(args.select)``."""
-    from ..trajectory import Trajectory
-
-    return Trajectory(
-        args.structure,
-        args.trajectories,
-        start=args.start,
-        stop=args.stop,
-        stride=args.stride,
-        periodic=args.periodic,
-        asStored=args.as_stored,
-        box=None if args.box is None else _parse_box(args.box),
-    )
-
-
-def _parse_box(text: str) -> Floats:
-    from MDAnalysis.lib.mdamath import triclinic_vectors
-
-    try:
-        numbers = [float(number) for number in text.split(",")]
-        with np.errstate(invalid="ignore"):
-            box: Floats = triclinic_vectors(numbers + [90, 90, 90] * (len(numbers) == 3), np.float64)
-        if box[2, 2] > 0:
-            return box
-    except ValueError:
-        pass
-    raise InputError(f"--box must be three lengths in nm, with or without a cell's three angles, got '{text}'")
+from .inputs import add_input as add_input
+from .inputs import open_trajectory as open_trajectory
 
 
 def add_radius(group: "argparse._ArgumentGroup") -> None:
