@@ -10,7 +10,7 @@ import pickle
 import threading
 import uuid
 import warnings
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from typing import Any
 
@@ -18,7 +18,6 @@ import openmm
 
 from .._inputs import InputError
 from ..analyzer import Analyzer
-from ..reading.structure import quietly
 from ..trajectory import Trajectory
 from .jobs import Job, Result, Task
 
@@ -69,7 +68,7 @@ class Cluster:
             warnings.warn("the scheduler has no workers yet; waiting for one", stacklevel=2)
         self.platform: str = _result(self._submit(_choose_platform, platform, self._properties))
 
-    def compute(self, trajectory: Trajectory, job: Job, tasks: Iterator[Task]) -> Generator[Result, None, None]:
+    def compute(self, trajectory: Trajectory, job: Job, tasks: Iterable[Task]) -> Generator[Result, None, None]:
         """The results of the tasks, in their order. Dask repeats those of a worker that dies."""
         try:
             yield from self._compute(trajectory, job, tasks)
@@ -78,7 +77,7 @@ class Cluster:
         except distributed.KilledWorker as error:
             raise OSError("the same frames have killed several Dask workers; their logs say why") from error
 
-    def _compute(self, trajectory: Trajectory, job: Job, tasks: Iterator[Task]) -> Iterator[Result]:
+    def _compute(self, trajectory: Trajectory, job: Job, tasks: Iterable[Task]) -> Iterator[Result]:
         # A task rather than scattered data, which would be lost with its worker.
         work = self._client.submit(bytes, pickle.dumps((trajectory, job)), pure=False)
         token = uuid.uuid4().hex
@@ -115,7 +114,7 @@ class _WorkerState:
 def _on_worker(function: Callable[..., Any], *arguments: Any) -> Any:
     """Runs one task at a time. Bad input is returned, since the worker would log a traceback for an exception."""
     state = vars(distributed.get_worker()).setdefault("_openmm_density", _WorkerState())
-    with state.lock, quietly():
+    with state.lock, warnings.catch_warnings(action="ignore"):  # A job hands its own back.
         try:
             return function(state, *arguments)
         except (ValueError, openmm.OpenMMException) as error:

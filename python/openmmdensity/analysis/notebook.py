@@ -3,14 +3,16 @@
 import MDAnalysis as mda
 import numpy as np
 from MDAnalysis.analysis.base import AnalysisBase
+from numpy.typing import ArrayLike
 
 from .._inputs import Floats, InputError
 from ..analyzer import Analyzer
+from ..files.kinds.reduce import average_by_residue
 from ..measure import Measure, native_measure
 from ..reading.gather import Gather, box_of_cell
 from ..reading.segment import Header
 from ..trajectory import frames_per_batch
-from .selection import Radii, Selection, average_by_residue
+from .selection import Radii, Selection, check_atoms, find_groups
 
 
 class DensityAnalysis(AnalysisBase):  # type: ignore[misc]
@@ -26,7 +28,7 @@ class DensityAnalysis(AnalysisBase):  # type: ignore[misc]
         atoms: mda.AtomGroup | mda.Universe,
         measure: Measure | None = None,
         *,
-        sources: mda.AtomGroup | None = None,
+        sources: mda.AtomGroup | ArrayLike | None = None,
         exclude: str | None = None,
         radii: Radii = None,
         periodic: bool = False,
@@ -34,15 +36,18 @@ class DensityAnalysis(AnalysisBase):  # type: ignore[misc]
         analyzer: Analyzer | None = None,
         verbose: bool = False,
     ) -> None:
-        if any(isinstance(group, mda.core.groups.UpdatingAtomGroup) for group in (atoms, sources)):
-            raise InputError("the atoms must be the same in every frame, but the selection has updating=True")
-        if sources is not None and sources.universe is not atoms.universe:
+        everything = atoms.universe.atoms
+        if getattr(sources, "universe", atoms.universe) is not atoms.universe:
             raise InputError("the sources must belong to the same Universe as the atoms")
         self._atoms = atoms.atoms
         super().__init__(atoms.universe.trajectory, verbose=verbose)
         self._measure = Measure(native_measure(measure))
-        self._selection = Selection(self._atoms, sources, exclude)
-        self._selection.find_radii(atoms.universe, self._measure, radii)
+        self._selection = Selection(
+            check_atoms("atoms", atoms, len(everything)),
+            None if sources is None else check_atoms("sources", sources, len(everything)),
+            find_groups(everything, exclude),
+        )
+        self._selection.find_radii(everything, self._measure, radii)
         self._periodic = periodic
         self._whole = not periodic and not asStored
         self._analyzer = analyzer or Analyzer()

@@ -1,19 +1,25 @@
-"""Particles, sources and groups as MDAnalysis atoms, and as the Analyzer and the result files count them."""
+"""Particles, sources and groups as a user names them, and as the Analyzer and the result files count them."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-import MDAnalysis as mda
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from .._inputs import Floats, InputError, Length, Lengths, as_lengths
+from .._inputs import Floats, InputError, Length, Lengths, as_integers, as_lengths, require_flat
+from ..files import Atoms
 from ..measure import Measure
 from ..radii import getRadii
+from ..reading.structure import identify
 from ..trajectory import Trajectory
 
+if TYPE_CHECKING:
+    import MDAnalysis as mda
+
+#: A selection in MDAnalysis's language, an AtomGroup, or indices into the structure.
+AtomChoice: TypeAlias = "str | mda.AtomGroup | ArrayLike"
 #: A radius for every atom of the structure, or additions to Bondi's table.
-Radii = Lengths | Mapping[str, Length] | None
+Radii: TypeAlias = Lengths | Mapping[str, Length] | None
 
 _GROUPS = {"residue": "resindices", "segment": "segindices"}
 
@@ -21,52 +27,93 @@ _GROUPS = {"residue": "resindices", "segment": "segindices"}
 class Selection:
     """Indices into the whole structure. Only the atoms `read` are taken from the frames."""
 
-    def __init__(self, particles: mda.AtomGroup, sources: mda.AtomGroup | None, exclude: str | None) -> None:
-        if exclude is not None and exclude not in _GROUPS:
-            raise InputError(f"exclude must be 'residue' or 'segment', got {exclude!r}")
-        self.particles = particles.indices
-        self.sources = None if sources is None else sources.indices
-        self.groups = None if exclude is None else getattr(particles.universe.atoms, _GROUPS[exclude])
-        self.radii: Floats | None = None
-        self.read = np.unique(self.particles) if self.sources is None else np.union1d(self.particles, self.sources)
+    def __init__(
+        self, particles: NDArray[Any], sources: NDArray[Any] | None = None, groups: NDArray[Any] | None = None
+    ) -> None:
+        self.particles = particles
+        self.sources = sources
+        #: Arguments of the Analyzer that have an entry for every atom of the structure, such as groups and radii.
+        self.per_atom: dict[str, NDArray[Any]] = {} if groups is None else {"groups": groups}
+        self.read = np.unique(particles) if sources is None else np.union1d(particles, sources)
 
-    def find_radii(self, universe: mda.Universe, measure: Measure, radii: Radii) -> None:
-        """Sets the radii, if the measure uses them. Only sources need one."""
+    def find_radii(self, owner: "Trajectory | mda.AtomGroup", measure: Measure, radii: Radii) -> None:
+        """Sets the radii, if the measure uses them. `owner` has the structure's Universe."""
         if measure.name != "gaussian":
             if radii is not None:
                 raise InputError(f"only the measure gaussian uses radii, not {measure.name}")
-        elif radii is None or isinstance(radii, Mapping):
-            sources = self.particles if self.sources is None else self.sources
-            self.radii = np.zeros(len(universe.atoms))
-            self.radii[sources] = getRadii(universe.atoms[sources], radii)
+            return
+        atoms = owner.universe.atoms
+        if radii is None or isinstance(radii, Mapping):
+            sources = self.particles if self.sources is None else self.sources  # No other atom needs one.
+            found: Floats = np.zeros(len(atoms))
+            found[sources] = getRadii(atoms[sources], radii)
         else:
-            self.radii = as_lengths("radii", radii)
-            if self.radii.shape != (len(universe.atoms),):
-                raise InputError(f"radii must have {len(universe.atoms)} entries, got shape {self.radii.shape}")
+            found = as_lengths("radii", radii)
+            if found.shape != (len(atoms),):
+                raise InputError(f"radii must have {len(atoms)} entries, got shape {found.shape}")
+        self.per_atom["radii"] = found
+
+    def rows(self, indices: NDArray[Any]) -> NDArray[np.intp]:
+        """Where these atoms of the structure are among those `read`."""
+        return np.searchsorted(self.read, indices)
 
     def for_file(self) -> dict[str, Any]:
         """The keyword arguments that describe a result file."""
-        return {name: array for name, array in vars(self).items() if name != "read" and array is not None}
+        return self._lists() | self.per_atom
 
     def for_analyzer(self) -> dict[str, Any]:
         """The keyword arguments of the Analyzer, for positions of the atoms `read`."""
-        return {
-            name: np.searchsorted(self.read, array) if name in ("particles", "sources") else array[self.read]
-            for name, array in self.for_file().items()
-        }
+        lists = {name: self.rows(indices) for name, indices in self._lists().items()}
+        return lists | {name: array[self.read] for name, array in self.per_atom.items()}
+
+    def _lists(self) -> dict[str, NDArray[Any]]:
+        return {"particles": self.particles} | ({} if self.sources is None else {"sources": self.sources})
 
 
 def select_atoms(
-    trajectory: Trajectory, select: str, sources: str | None = None, exclude: str | None = None
+    trajectory: Trajectory, select: AtomChoice, sources: "AtomChoice | None" = None, exclude: str | None = None
 ) -> Selection:
-    """The Selection that these MDAnalysis selections make."""
+    """The Selection that the arguments of an analysis make."""
+    particles = find_atoms(trajectory, "select", select)
+    found = None if sources is None else find_atoms(trajectory, "sources", sources)
+    return Selection(particles, found, find_groups(trajectory.universe.atoms, exclude))
+
+
+def find_atoms(trajectory: Trajectory, name: str, choice: AtomChoice) -> NDArray[Any]:
+    """The indices of the atoms that the argument `name` chooses. There must be some."""
     if not isinstance(trajectory, Trajectory):
         raise InputError(f"trajectory must be a Trajectory, got {trajectory!r}")
-    return Selection(trajectory.select(select), None if sources is None else trajectory.select(sources), exclude)
+    if isinstance(choice, str):
+        return np.asarray(trajectory.select(choice).indices)
+    return check_atoms(name, choice, len(trajectory.universe.atoms))
 
 
-def average_by_residue(values: Floats, residues: NDArray[Any]) -> Floats:
-    """The mean of each row over the columns of each residue, in order of residue index."""
-    order = np.argsort(residues, kind="stable")
-    _, starts, counts = np.unique(residues[order], return_index=True, return_counts=True)
-    return np.asarray(np.add.reduceat(values[:, order], starts, axis=1) / counts)
+def check_atoms(name: str, choice: "mda.AtomGroup | ArrayLike", count: int) -> NDArray[Any]:
+    """An AtomGroup or a list as the indices of some distinct atoms, of a structure that has `count`."""
+    group: Any = choice
+    if hasattr(group, "universe"):
+        if hasattr(group, "update_selection"):
+            raise InputError(f"the atoms must be the same in every frame, but {name} has updating=True")
+        if len(group.universe.atoms) != count:
+            raise InputError(f"{name} belongs to a Universe of {len(group.universe.atoms)} atoms, not of {count}")
+        group = group.atoms.indices
+    indices = require_flat(name, as_integers(name, group, np.int64))
+    if not len(indices):
+        raise InputError(f"{name} has no atoms")
+    for index in indices[(indices < 0) | (indices >= count)][:1]:
+        raise InputError(f"{name} contains {index}, but the structure has {count} atoms")
+    for index in np.flatnonzero(np.bincount(indices) > 1)[:1]:
+        raise InputError(f"{name} contains {index} more than once")
+    return indices
+
+
+def find_groups(atoms: Any, exclude: str | None) -> NDArray[Any] | None:
+    """The residue or segment of each of these atoms, as `exclude` asks."""
+    if exclude is not None and exclude not in _GROUPS:
+        raise InputError(f"exclude must be 'residue' or 'segment', got {exclude!r}")
+    return None if exclude is None else getattr(atoms, _GROUPS[exclude])
+
+
+def identities(trajectory: Trajectory) -> Atoms:
+    """The names of all atoms of the structure, as result files record them."""
+    return identify(trajectory.universe.atoms)

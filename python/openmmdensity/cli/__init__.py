@@ -1,6 +1,7 @@
 """The ``openmm-density`` command, which only parses: the work is in ``analysis``. See docs/command-line.md."""
 
 import argparse
+import functools
 import importlib
 import pkgutil
 import sys
@@ -25,6 +26,8 @@ _OPTIONS = {
     " asStored=True": " --as-stored",
     " box=...": " --box",
     " stop=": " --stop ",
+    " query=FILE": " --query FILE",
+    " query=FRAME": " --frame N",
 }
 
 
@@ -70,8 +73,9 @@ def _explain(error: BaseException) -> str:
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command, by default that of ``sys.argv``, and returns its exit status."""
     args = _parse(sys.argv[1:] if argv is None else argv)
+    warn_once = functools.cache(lambda text: _report("warning", text))
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_: _report("warning", message)
+        warnings.showwarning = lambda message, *_: warn_once(str(message))
         try:
             args.run(args)
         except (Exception, KeyboardInterrupt) as error:

@@ -3,13 +3,16 @@
 import argparse
 import contextlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from . import options
 
 if TYPE_CHECKING:
     from ..analysis.analyzer import TrajectoryAnalyzer
+    from ..files import Table
     from ..trajectory import Trajectory
+
+_PREVIEW_ROWS = 20
 
 
 def add_sources(group: "argparse._ArgumentGroup") -> None:
@@ -26,6 +29,30 @@ def add_run(parser: argparse.ArgumentParser, formats: str, *, required: bool = T
     cluster.add_argument("--workers", type=int, metavar="N", help="start N Dask workers on this machine")
     cluster.add_argument("--scheduler", metavar="ADDRESS", help="use the workers of a running Dask scheduler")
     return output
+
+
+def add_report(parser: argparse.ArgumentParser, frames: str, summary: str, plot: str) -> "argparse._ArgumentGroup":
+    """`add_run` for a command whose answer is a table, with --summary and --plot. The texts say what each file has."""
+    output = add_run(parser, f".h5: {frames}; or .csv: the table (default: only print the table)", required=False)
+    output.add_argument("--summary", metavar="FILE", help=f"write the table (.csv): {summary}")
+    output.add_argument("--plot", metavar="FILE", help=f"draw {plot} (.png, .pdf, .svg, .jpg)")
+    return output
+
+
+#: The arguments of `add_report` that an analysis takes.
+REPORT = ("output", "summary", "plot", "overwrite", "resume")
+
+
+def keywords(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """These arguments, for an analysis whose keywords have the same names."""
+    return {name: getattr(args, name) for name in names}
+
+
+def show(args: argparse.Namespace, table: "Table | None") -> None:
+    """Prints a command's answer: all of it unless a file has it, and otherwise its first rows."""
+    is_saved = args.output or getattr(args, "summary", None)
+    if table is not None and not (is_saved and args.quiet):
+        print(table.text(_PREVIEW_ROWS if is_saved else None))
 
 
 @contextlib.contextmanager
@@ -45,4 +72,5 @@ def running(args: argparse.Namespace, *outputs: str | None) -> Iterator[tuple["T
         analyzer = TrajectoryAnalyzer(args.platform, properties, client=client, progress=not args.quiet)
         yield analyzer, trajectory
     frames = f"{len(trajectory)} frame{'s' * (len(trajectory) != 1)}"
-    options.summarize(args, f"{', '.join(filter(None, outputs))}: {frames}", analyzer.platform)
+    written = ", ".join(filter(None, outputs))
+    options.summarize(args, f"{written}: {frames}" if written else frames, analyzer.platform)

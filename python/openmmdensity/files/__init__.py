@@ -9,6 +9,7 @@ from .identities import Atoms
 from .neighbors import NeighborFile, describeNeighbors
 from .output import checkOutput
 from .reader import FrameFile
+from .table import Table
 from .writer import FrameWriter, Writer
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "FrameFile",
     "FrameWriter",
     "NeighborFile",
+    "Table",
     "Writer",
     "checkOutput",
     "describeDensity",

@@ -7,16 +7,16 @@ import json
 import math
 import os
 import re
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .density import source_counts
 from .description import FORMAT, FORMAT_VERSION, Description, FileFormatError, require_same, require_version
 from .output import PathLike, write_at, write_failure
+from .table import csv_cell
 from .writer import Pieces, Writer
 
-_FORMULA = re.compile(r"(?!-\d+\Z)(\s*[=+\-@]|[\t\r])")  # A negative residue number is harmless.
 _STEP_AND_TIME = re.compile(rb"-?\d+,[^,\n]*,")
 _CUT_STEP_AND_TIME = re.compile(rb"-?\d*(,[^,\n]*)?")
 
@@ -38,14 +38,14 @@ class DensityCsvWriter(Writer):
             group + name.title() if name in ("index", "name", "id") else name: column.tolist()
             for name, column in description.table(f"{group}s").items()
         }
-        self._identities = [",".join(_cell(str(item)) for item in row) for row in zip(*table.values(), strict=True)]
+        self._identities = [",".join(csv_cell(str(item)) for item in row) for row in zip(*table.values(), strict=True)]
         if not self._identities:
             raise ValueError(f"cannot write {path}: no particles are selected, so a frame would have no rows")
         self._lines_per_frame = sum(identity.count("\n") + 1 for identity in self._identities)
         self._summary = {"format": FORMAT, "formatVersion": FORMAT_VERSION} | description.summary()
         self._summary["unit"] = description.fields["values"].unit
         is_product = attributes["measure"] == "distanceProduct" and group == "atom"
-        self._source_counts = _source_counts(description) if is_product else None
+        self._source_counts = source_counts(description) if is_product else None
         self._length_unit = json.loads(str(attributes["measureParameters"])).get("lengthUnit", 1.0)
         derived = ["geometricMeanDistanceNm", "product"] if is_product else []
         self._header = (",".join(["step", "timePs", *table, "value", *derived, "description"]) + "\n").encode()
@@ -92,7 +92,7 @@ class DensityCsvWriter(Writer):
             cells = zip(self._identities, self._numbers(frame), strict=True)
             rows = [f"{step},{time},{identity},{numbers}," for identity, numbers in cells]
             if end == len(self._header):
-                rows[0] += _cell(json.dumps(self._summary))
+                rows[0] += csv_cell(json.dumps(self._summary))
             data = ("\n".join(rows) + "\n").encode()
             try:
                 write_at(self._descriptor, data, end)
@@ -141,18 +141,3 @@ def _is_start_of_frame(text: bytes, identities: list[bytes]) -> bool:
         if not at:
             break
     return True
-
-
-def _source_counts(description: Description) -> NDArray[Any]:
-    """Count the sources of each particle: all but those in its group, which without groups is the particle alone."""
-    constants = description.constants
-    groups = constants.get("groups", np.arange(int(description.attributes["numAtoms"])))
-    of_sources, own = np.sort(groups[constants["sources"]]), groups[constants["particles"]]
-    return np.asarray(len(of_sources) - (of_sources.searchsorted(own, "right") - of_sources.searchsorted(own, "left")))
-
-
-def _cell(text: str) -> str:
-    """Return text as one CSV cell that a spreadsheet will not evaluate."""
-    row = io.StringIO()
-    csv.writer(row).writerow(["'" + text if _FORMULA.match(text) else text, ""])
-    return row.getvalue().removesuffix(",\r\n")

@@ -5,13 +5,20 @@ import os
 from .density import DensityFile
 from .densitycsv import DensityCsvWriter
 from .description import Description, FileFormatError
+from .kinds.contacts import ContactFile
+from .kinds.resemblance import ResemblanceFile
 from .neighbors import NeighborFile
 from .output import PathLike
 from .reader import FrameFile
 from .snapshot import open_snapshot
 from .writer import FrameWriter, Writer
 
-_READERS = {"density": DensityFile, "neighbors": NeighborFile}
+_READERS = {
+    "contacts": ContactFile,
+    "density": DensityFile,
+    "neighbors": NeighborFile,
+    "resemblance": ResemblanceFile,
+}
 
 
 def load(path: PathLike) -> FrameFile:

@@ -6,6 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+#: The columns of a file's table of residues, and their names in that of atoms.
+RESIDUE_COLUMNS = {"index": "residueIndex", "name": "residueName", "id": "residueId", "chainId": "chainId"}
+
 
 @dataclasses.dataclass(frozen=True)
 class Atoms:
@@ -54,6 +57,12 @@ class Atoms:
                 raise ValueError(f"there are {len(self)} atoms, but their '{name}' has the shape {column.shape}")
             constants[f"atoms/{name}"] = column[indices]
         return constants
+
+    def residue_constants(self, indices: NDArray[np.int32]) -> dict[str, NDArray[Any]]:
+        """Return the "residues" group of a file: those that have one of these atoms, in order of residue index."""
+        atoms = self.constants(indices)
+        _, first = np.unique(atoms["atoms/residueIndex"], return_index=True)
+        return {f"residues/{name}": atoms[f"atoms/{source}"][first] for name, source in RESIDUE_COLUMNS.items()}
 
     def selection(
         self, particles: ArrayLike | None, sources: ArrayLike | None, groups: ArrayLike | None

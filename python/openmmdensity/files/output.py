@@ -1,14 +1,14 @@
 """Opening an output file: no silent replacement, one writer at a time, and never a half-made file."""
 
 import contextlib
-import errno
 import fcntl
 import gc
 import io
 import os
-import secrets
+import stat
 import time
 import warnings
+from collections.abc import Iterator
 
 PathLike = str | os.PathLike[str]
 
@@ -32,25 +32,20 @@ def checkOutput(path: PathLike, *, overwrite: bool = False, append: bool = False
 def open_output(path: PathLike, header: bytes | memoryview, *, overwrite: bool, append: bool) -> io.FileIO:
     """Return the file, locked against other writers. A new file appears with `header` already in it."""
     checkOutput(path, overwrite=overwrite, append=append)
-    target = os.path.realpath(path)
     with contextlib.ExitStack() as stack:
-        replace = (overwrite or append) and os.path.exists(target)
-        if replace:
-            earlier = stack.enter_context(io.FileIO(target, "r+"))
-            _lock(earlier, path)
-            if not os.path.samestat(os.fstat(earlier.fileno()), os.stat(target)):
-                raise BlockingIOError(f"{path} has just been replaced by another writer")
-            if append and os.path.getsize(target) > 0:
-                stack.pop_all()
+        earlier = _hold(path) if overwrite or append else None
+        if earlier is not None:
+            if append and os.fstat(earlier.fileno()).st_size > 0:
                 return earlier
-        temporary = f"{target}.{secrets.token_hex(4)}.tmp"
+            stack.callback(release, earlier)
+        temporary = temporary_name(path)
         try:
             with contextlib.ExitStack() as unfinished:
                 file = unfinished.enter_context(io.FileIO(temporary, "x+"))
                 _lock(file, path)
                 write_at(file.fileno(), header, 0)
                 os.fsync(file.fileno())
-                _publish(temporary, target, replace)
+                move_into_place(temporary, path, earlier)
                 unfinished.pop_all()
         except OSError as error:
             raise OSError(error.errno, f"cannot create {path}: {error.strerror}") from error
@@ -58,6 +53,44 @@ def open_output(path: PathLike, header: bytes | memoryview, *, overwrite: bool, 
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(temporary)
         return file
+
+
+@contextlib.contextmanager
+def holding(path: PathLike) -> Iterator[io.FileIO | None]:
+    """Keep other writers from a file, and give it, or None if there is none. Raises if another writer has it."""
+    file = _hold(path)
+    try:
+        yield file
+    finally:
+        if file is not None:
+            release(file)
+
+
+def temporary_name(path: PathLike) -> str:
+    """Return an unused name in the folder of `path`."""
+    return f"{os.path.realpath(path)}.{os.urandom(4).hex()}.tmp"
+
+
+def move_into_place(finished: str, path: PathLike, earlier: io.FileIO | None) -> None:
+    """Give a file its final name. It replaces only `earlier`, which the caller holds, and takes its mode and group."""
+    target = os.path.realpath(path)
+    if earlier is None:
+        try:
+            os.link(finished, target)  # Unlike a rename, this fails if the target has appeared.
+        except OSError:
+            if os.path.exists(target):
+                raise
+            # Otherwise the file system has no hard links.
+        else:
+            os.unlink(finished)
+            return
+    else:
+        status = os.fstat(earlier.fileno())
+        with contextlib.suppress(OSError):  # Only a member of the group may, and not on every file system.
+            os.chown(finished, -1, status.st_gid)
+        if stat.S_IMODE(os.stat(finished).st_mode) != stat.S_IMODE(status.st_mode):
+            os.chmod(finished, stat.S_IMODE(status.st_mode))
+    os.replace(finished, target)
 
 
 def release(file: io.FileIO) -> None:
@@ -82,6 +115,21 @@ def write_failure(error: OSError, path: PathLike, frames: int) -> OSError:
     )
 
 
+def _hold(path: PathLike) -> io.FileIO | None:
+    try:
+        file = io.FileIO(path, "r+")
+    except FileNotFoundError:
+        return None
+    try:
+        _lock(file, path)
+        if not os.path.samestat(os.fstat(file.fileno()), os.stat(path)):
+            raise BlockingIOError(f"{path} has just been replaced by another writer")
+    except BaseException:
+        file.close()
+        raise
+    return file
+
+
 def _lock(file: io.FileIO, path: PathLike) -> None:
     """Prove that nobody else has the file, then keep a shared lock: it admits HDF5's readers but no writer."""
     for attempt in range(_LOCK_ATTEMPTS):
@@ -93,21 +141,12 @@ def _lock(file: io.FileIO, path: PathLike) -> None:
             if attempt == 0:
                 gc.collect()  # A discarded Simulation may still hold its reporter in a reference cycle.
             time.sleep(_LOCK_PAUSE_SECONDS)
-        except OSError as error:
-            if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP):
-                raise
-            warnings.warn(f"the file system cannot lock {path}, so a second writer would go unnoticed", stacklevel=2)
+        except OSError as error:  # File systems without locks answer with many codes, some of them their own.
+            folder = os.path.dirname(os.path.realpath(path))
+            warnings.warn(
+                f"the file system cannot lock files in {folder} ({error.strerror}), "
+                "so a second writer would go unnoticed",
+                stacklevel=1,
+            )
             return
     raise BlockingIOError(f"{path} is in use by another writer or an open h5py.File; close that first")
-
-
-def _publish(temporary: str, target: str, replace: bool) -> None:
-    if not replace:
-        try:
-            os.link(temporary, target)  # Unlike a rename, this fails if the target has appeared.
-            return
-        except OSError:
-            if os.path.exists(target):
-                raise
-            # Otherwise the file system has no hard links.
-    os.replace(temporary, target)

@@ -3,42 +3,46 @@
 import contextlib
 import errno
 import os
-import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from .output import PathLike, checkOutput
+from .output import PathLike, checkOutput, holding, move_into_place, temporary_name
+
+
+def extension_of(path: PathLike) -> str:
+    """Return the extension of a name, in lower case."""
+    return os.path.splitext(path)[1].lower()
 
 
 def require_writable(path: PathLike, overwrite: bool) -> None:
-    """Raises now, before any work is done, if `publishing` would."""
+    """Raise now, before any work is done, if `publishing` would."""
     checkOutput(path, overwrite=True)
     if os.path.exists(path) and not overwrite:
         raise FileExistsError(f"{path} already exists; use overwrite=True to replace it")
     if not os.access(path if os.path.exists(path) else os.path.dirname(os.path.realpath(path)), os.W_OK):
         raise PermissionError(f"cannot write {path}: permission denied")
+    with holding(path):
+        pass
 
 
-def require_output(path: PathLike, extensions: Sequence[str], overwrite: bool, inputs: Sequence[str] = ()) -> str:
-    """Returns the extension of `path` in lower case, after checking that it is one of these and can be written."""
-    extension = os.path.splitext(path)[1].lower()
-    if extension not in extensions:
+def require_output(path: PathLike, extensions: Iterable[str], overwrite: bool, inputs: Sequence[PathLike] = ()) -> str:
+    """Return the extension of `path`, after checking that it is one of these, is no input, and can be written."""
+    extensions = list(extensions)
+    if extension_of(path) not in extensions:
         raise ValueError(f"cannot write {path}: its name must end in {', '.join(extensions)}")
     if os.path.realpath(path) in map(os.path.realpath, inputs):
-        raise ValueError(f"cannot write {path}: it is one of the inputs")
+        raise ValueError(f"cannot write {path}: it is one of the input files, and none of the inputs is ever replaced")
     require_writable(path, overwrite)
-    return extension
+    return extension_of(path)
 
 
 @contextlib.contextmanager
 def publishing(path: PathLike, overwrite: bool) -> Iterator[str]:
-    """Gives a temporary name with the same extension, and moves that file to `path` if nothing goes wrong."""
+    """Give a temporary name with the same extension, and move that file to `path` if nothing goes wrong."""
     require_writable(path, overwrite)
-    target = os.path.realpath(path)
-    temporary = f"{target}.{secrets.token_hex(4)}.tmp{os.path.splitext(path)[1].lower()}"
+    temporary = temporary_name(path) + extension_of(path)
     try:
         yield temporary
-        require_writable(path, overwrite)
-        os.replace(temporary, target)
+        publish(temporary, path, overwrite)
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise OSError(error.errno, f"cannot write {path}: {os.strerror(error.errno)}") from error
@@ -46,3 +50,10 @@ def publishing(path: PathLike, overwrite: bool) -> Iterator[str]:
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(temporary)
+
+
+def publish(finished: str, path: PathLike, overwrite: bool) -> None:
+    """Move a finished file to `path`, unless a writer holds that, or it exists and `overwrite` is not set."""
+    require_writable(path, overwrite)
+    with holding(path) as earlier:
+        move_into_place(finished, path, earlier if overwrite else None)

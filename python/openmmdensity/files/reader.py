@@ -4,14 +4,21 @@ import functools
 import operator
 import os
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import h5py
 import numpy as np
 from numpy.typing import NDArray
 
 from .description import Description
+from .identities import RESIDUE_COLUMNS
 from .output import PathLike
+from .pictures import PICTURES, drawing
+from .publish import publishing, require_output
+from .table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class FrameFile:
@@ -45,6 +52,11 @@ class FrameFile:
         return self.description.table("atoms")
 
     @property
+    def residues(self) -> dict[str, NDArray[Any]]:
+        """The residues' index, name, id and chainId, if the file has values for residues; otherwise empty."""
+        return self.description.table("residues")
+
+    @property
     def units(self) -> dict[str, str]:
         """The unit of each field, as text."""
         return {name: field.unit for name, field in self.description.datasets().items()}
@@ -56,6 +68,37 @@ class FrameFile:
         rows = slice(*self._dataset("ranges")[index]) if "ranges" in self._datasets else None
         fields = self.description.fields
         return {name: self._dataset(name)[rows if field.ragged else index] for name, field in fields.items()}
+
+    def summary(self) -> Table:
+        """Return the table that sums up the frames, as the command of this kind of file gives it.
+
+        Raises
+        ------
+        ValueError
+            If the file has no frames, or its kind has no summary.
+        """
+        self._require_frames()
+        return self._summarize()
+
+    def plot(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Draw the picture that the command of this kind of file draws.
+
+        Parameters
+        ----------
+        path
+            A name ending in .png, .pdf, .svg or .jpg.
+        overwrite
+            Whether to replace an existing file, which otherwise raises FileExistsError.
+
+        Raises
+        ------
+        ValueError
+            If the file has no frames, or its kind has no picture.
+        """
+        self._require_frames()
+        require_output(path, PICTURES, overwrite)
+        with publishing(path, overwrite) as temporary, drawing(temporary) as figure:
+            self._draw(figure)
 
     def close(self) -> None:
         """Release the file."""
@@ -87,6 +130,23 @@ class FrameFile:
 
     def __repr__(self) -> str:
         return f"<{self.kind} file {self.path!r}: {len(self)} frames of {', '.join(self.description.fields)}>"
+
+    def _summarize(self) -> Table:
+        raise ValueError(f"a {self.kind} file has no summary")
+
+    def _draw(self, figure: "Figure") -> None:
+        raise ValueError(f"a {self.kind} file has no picture")
+
+    def _residue_columns(self) -> dict[str, NDArray[Any]]:
+        """Return the columns that name each residue in a summary: of the table of residues, or else of the atoms'."""
+        if self.residues:
+            return {heading: self.residues[name] for name, heading in RESIDUE_COLUMNS.items()}
+        _, first = np.unique(self.atoms["residueIndex"], return_index=True)
+        return {heading: self.atoms[heading][first] for heading in RESIDUE_COLUMNS.values()}
+
+    def _require_frames(self) -> None:
+        if not len(self):
+            raise ValueError(f"{self.path} has no frames yet")
 
     def _dataset(self, name: str) -> h5py.Dataset:
         if not self._file:

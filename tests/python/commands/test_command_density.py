@@ -164,7 +164,8 @@ def test_plot_shows_the_values(alpha, monkeypatch):
     monkeypatch.setattr(matplotlib.figure.Figure, "savefig", lambda *a, **k: (figures.append(a[0]), savefig(*a, **k)))
     run("density", *ADK, *ALPHA, "-o", "out.h5", "--plot", "out.png")
     profile, heat, _ = figures[0].axes
-    expected = log_products(alpha)
+    expected = np.exp(log_products(alpha) / 213)
+    assert profile.get_ylabel() == "geometric mean distance (nm)"
     np.testing.assert_allclose(profile.lines[0].get_xydata().T, [np.arange(1, 215), expected.mean(0)], atol=1e-3)
     band = profile.collections[0].get_paths()[0].vertices[:, 1]
     assert band.max() == pytest.approx((expected.mean(0) + expected.std(0)).max(), abs=1e-3)

@@ -15,8 +15,7 @@ from scipy.stats import spearmanr
 from trajectorysamples import ADK, ALPHA, fail, open_universe, read_positions, run
 
 import openmmdensity as od
-from openmmdensity.analysis import jobs
-from openmmdensity.cli.commands import similar
+from openmmdensity.analysis.jobs import distances as jobs
 
 vesin = pytest.importorskip("vesin")
 
@@ -143,8 +142,7 @@ def test_fingerprints_rank_frames_as_distance_rmsd_does(query):
     assert spearmanr(found["distance"], rmsd[found["frame"].astype(int)]).statistic >= 0.95
 
 
-def test_similar_equals_brute_force_across_blocks(monkeypatch):
-    monkeypatch.setattr(similar, "_BATCHES_PER_SEARCH", 2)
+def test_similar_equals_brute_force_across_blocks():
     run("similar", *ADK, ADK[1], "--query", PDB_small, "-k", 5, "-o", "out.csv")
     fingerprints = od.Analyzer().fingerprints
     rows = np.tile(fingerprints(read_positions(ADK, "name CA")).astype(int), (2, 1))

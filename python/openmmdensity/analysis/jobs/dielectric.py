@@ -12,16 +12,15 @@ from ...analyzer import Analyzer
 from ...dielectric import Dielectric
 from ...dielectric.fitting import superpose
 from ...reading.structure import identify
-from ...trajectory import Batch
 from ..selection import Selection
-from . import Job
+from . import Batch, Job
 
 
 class _DielectricJob(Job):
     """Its file is a density file of the measure "dielectric". The model has a radius for each atom of the solute."""
 
     def __init__(self, solute: mda.AtomGroup, model: Dielectric, description: files.Description) -> None:
-        super().__init__(Selection(solute, None, None), 1)
+        super().__init__(Selection(solute.indices))
         self._model = model
         self.description = description
         description.attributes |= {"measure": "dielectric", "inside": model.inside, "outside": model.outside}
@@ -52,7 +51,8 @@ class AtomDielectricJob(_DielectricJob):
         self._residues = solute.resindices
         self._per_residue = per_residue
 
-    def _compute(self, analyzer: Analyzer, batch: Batch, part: int) -> dict[str, Any]:
+    def compute(self, analyzer: Analyzer, batch: Batch) -> dict[str, Any]:
+        """The values."""
         model = self._model_on(analyzer)
         of = model.ofResidues if self._per_residue else model.ofAtoms
         return {"values": of(batch.positions, self._residues, box=batch.boxes)}
@@ -78,7 +78,8 @@ class ProbeDielectricJob(_DielectricJob):
         super().__init__(solute, model, description)
         self._sites, self._reference, self._fit = sites, reference, fit
 
-    def _compute(self, analyzer: Analyzer, batch: Batch, part: int) -> dict[str, Any]:
+    def compute(self, analyzer: Analyzer, batch: Batch) -> dict[str, Any]:
+        """The values."""
         if self._fit is not None:
             for frame, number in zip(batch.positions, batch.frames, strict=True):
                 frame[:] = superpose(frame, self._reference, self._fit, number)[0]

@@ -11,13 +11,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     runs.add_sources(measures.add_measure(parser))
     output = runs.add_run(parser, ".h5, .csv, .npy (frames by atoms), or .pdb (time averages as B-factors)")
     output.add_argument("--per-residue", action="store_true", help="average over the selected atoms of each residue")
+    output.add_argument("--summary", metavar="FILE", help="write each residue's mean and standard deviation (.csv)")
     output.add_argument("--plot", metavar="FILE", help="draw the residues' profile and a map over time (.png, .pdf)")
 
 
 def run(args: argparse.Namespace) -> None:
     """Runs the command."""
     measure = measures.make_measure(args)
-    with runs.running(args, args.output, args.plot) as (analyzer, trajectory):
+    with runs.running(args, args.output, args.summary, args.plot) as (analyzer, trajectory):
         analyzer.density(
             trajectory,
             args.output,
@@ -27,6 +28,7 @@ def run(args: argparse.Namespace) -> None:
             exclude=args.exclude,
             radii=dict(args.radius) or None,
             perResidue=args.per_residue,
+            summary=args.summary,
             plot=args.plot,
             overwrite=args.overwrite,
             resume=args.resume,

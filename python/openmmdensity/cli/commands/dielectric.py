@@ -176,7 +176,9 @@ def _write_maps(args: argparse.Namespace) -> None:
 
 
 def _write_table(args: argparse.Namespace) -> None:
+    from ...analysis.jobs.density import density_formats
     from ...analysis.jobs.dielectric import AtomDielectricJob, ProbeDielectricJob
+    from ...analysis.outputs import Output
     from .._solute import read_reference
 
     with runs.running(args, args.output) as (analyzer, trajectory):
@@ -187,4 +189,4 @@ def _write_table(args: argparse.Namespace) -> None:
             job = ProbeDielectricJob(atoms, model, args.periodic, np.array(args.probe), reference, fit)
         else:
             job = AtomDielectricJob(atoms, model, args.periodic, args.per_residue)
-        analyzer._write_values(trajectory, job, args.output, args.overwrite, args.resume)
+        analyzer._run(trajectory, job, [Output(args.output, density_formats(trajectory))], args.overwrite, args.resume)

@@ -1,18 +1,9 @@
 """Write all distances between the atoms, or a map of how often residues touch."""
 
 import argparse
-import os
-from typing import TYPE_CHECKING
-
-import numpy as np
 
 from ..._inputs import InputError
-from ...files.densitycsv import _cell
-from ...files.publish import publishing, require_output
 from .. import options, runs
-
-if TYPE_CHECKING:
-    from ...analysis.analyzer import ContactMap
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,50 +21,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Runs the command."""
-    from ...analysis.analyzer import PICTURES
-    from ...analysis.store import partial_path
-
     wants_map = args.contacts or args.plot
     if not (args.output or wants_map):
         raise InputError("there is nothing to write; give -o, --contacts or --plot")
     if args.cutoff is not None and not wants_map:
         raise InputError("--cutoff is for --contacts and --plot; the command 'neighbors' lists the close pairs")
-    if args.output and args.contacts and os.path.realpath(args.output) == os.path.realpath(args.contacts):
-        raise InputError(f"-o and --contacts are both {args.output}")
-    # An existing map is taken for the interrupted run's own only if that run has left its distances too.
-    resumes = args.resume and args.output and any(map(os.path.exists, (args.output, partial_path(args.output))))
-    replace = bool(args.overwrite or resumes)
-    is_npy = args.contacts and require_output(args.contacts, (".csv", ".npy"), replace) == ".npy"
-    if args.plot:
-        require_output(args.plot, PICTURES, replace)
-
+    shared = runs.keywords(args, "select", "cutoff", "plot", "overwrite", "resume")
     with runs.running(args, args.output, args.contacts, args.plot) as (analyzer, trajectory):
         if args.output:
-            analyzer.distances(
-                trajectory,
-                args.output,
-                select=args.select,
-                dtype=args.dtype,
-                overwrite=args.overwrite,
-                resume=args.resume,
-            )
-        if wants_map:
-            contacts = analyzer.contacts(trajectory, args.cutoff, select=args.select)
-        if args.contacts:
-            with publishing(args.contacts, replace) as temporary:
-                np.save(temporary, contacts.frequencies) if is_npy else _write_csv(contacts, temporary)
-        if args.plot:
-            from ...analysis.plots import plot_contacts
-
-            with publishing(args.plot, replace) as temporary:
-                plot_contacts(contacts, temporary)
-
-
-def _write_csv(contacts: "ContactMap", path: str) -> None:
-    """Writes a row for each pair of residues that ever touches."""
-    residues = [",".join(_cell(str(item)) for item in row) for row in zip(*contacts.residues.values(), strict=True)]
-    columns = [f"{name}{side}" for side in "12" for name in ("residueIndex", "residueName", "residueId", "chainId")]
-    with open(path, "w", encoding="utf-8") as file:
-        print(*columns, "frequency", sep=",", file=file)
-        for first, second in np.argwhere(np.triu(contacts.frequencies, 1)):
-            print(residues[first], residues[second], contacts.frequencies[first, second], sep=",", file=file)
+            analyzer.distances(trajectory, args.output, dtype=args.dtype, contacts=args.contacts, **shared)
+        else:
+            analyzer.contacts(trajectory, output=args.contacts, **shared)

@@ -27,4 +27,4 @@ def run(args: argparse.Namespace) -> None:
     """Runs the command."""
     names = ("select", "sources", "exclude", *_FLAGS, "overwrite", "resume")
     with runs.running(args, args.output) as (analyzer, trajectory):
-        analyzer.neighbors(trajectory, args.output, args.cutoff, **{name: getattr(args, name) for name in names})
+        analyzer.neighbors(trajectory, args.output, args.cutoff, **runs.keywords(args, *names))

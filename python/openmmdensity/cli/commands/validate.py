@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     stride = max(1, (len(trajectory) - 1) // (args.samples - 1)) if args.samples > 1 else 1
     batch = trajectory.read(trajectory.universe.atoms[selection.read], trajectory.frames[::stride][: args.samples])
     pairs = selection.for_analyzer()
-    selection.find_radii(trajectory.universe, measure, dict(args.radius) or None)
+    selection.find_radii(trajectory, measure, dict(args.radius) or None)
     comparisons = [
         validation.compare_density(batch.positions, measure, box=batch.boxes, **selection.for_analyzer()),
         validation.compare_neighbors(batch.positions, args.neighbor_cutoff, box=batch.boxes, **pairs),

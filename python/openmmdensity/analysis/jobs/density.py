@@ -1,0 +1,91 @@
+"""A measure's value for each atom in each frame."""
+
+from functools import partial
+from typing import Any
+
+from ... import files
+from ...analyzer import Analyzer
+from ...files.kinds.reduce import average_by_residue
+from ...files.output import PathLike
+from ...measure import Measure, native_measure
+from ...trajectory import Trajectory
+from .. import export
+from ..outputs import FRAMES, PLOT, SUMMARY, Exporter, Output
+from ..runner import Runner
+from ..selection import AtomChoice, Radii, Selection, identities, select_atoms
+from . import Batch, Job
+
+
+class DensityJob(Job):
+    """A measure's value for each particle, or its mean over each residue."""
+
+    def __init__(self, trajectory: Trajectory, selection: Selection, measure: Measure, per_residue: bool) -> None:
+        super().__init__(selection)
+        self.description = files.describeDensity(
+            measure,
+            identities(trajectory),
+            periodic=trajectory.periodic,
+            perResidue=per_residue,
+            **selection.for_file(),
+        )
+        self._measure = measure
+        self._residues = self.description.constants["atoms/residueIndex"] if per_residue else None
+
+    def compute(self, analyzer: Analyzer, batch: Batch) -> dict[str, Any]:
+        """The values."""
+        values = analyzer.density(batch.positions, self._measure, box=batch.boxes, **batch.arguments)
+        return {"values": values if self._residues is None else average_by_residue(values, self._residues)}
+
+
+def density_formats(trajectory: Trajectory) -> dict[str, Exporter | None]:
+    """What a density file can be written as."""
+    pdb = partial(export.write_density_pdb, trajectory=trajectory)
+    return FRAMES | {".csv": export.write_csv, ".npy": export.write_npy, ".pdb": pdb}
+
+
+def analyze(
+    self: Runner,
+    trajectory: Trajectory,
+    output: PathLike,
+    measure: Measure | None = None,
+    *,
+    select: AtomChoice = "all",
+    sources: "AtomChoice | None" = None,
+    exclude: str | None = None,
+    radii: Radii = None,
+    perResidue: bool = False,
+    summary: PathLike | None = None,
+    plot: PathLike | None = None,
+    overwrite: bool = False,
+    resume: bool = False,
+) -> None:
+    """Writes a measure's value for each selected atom in each frame.
+
+    Parameters
+    ----------
+    trajectory
+        The frames.
+    output
+        A density file (.h5, .csv), an array of frames by atoms (.npy), or the first frame with each atom's mean as its
+        B-factor (.pdb).
+    measure
+        By default the distance product. The values have its unit.
+    select, sources, exclude
+        The atoms that get a value, those that count towards it (by default the same), and the pairs to leave out.
+    radii
+        For a measure that uses radii: one for every atom of the structure in nm, or what ``getRadii`` takes as
+        ``extra``. By default they are those of ``getRadii``.
+    perResidue
+        Whether to write the mean over each residue's selected atoms instead.
+    summary
+        A .csv file for each residue's mean and standard deviation over the frames.
+    plot
+        A picture (.png, .pdf, .svg, .jpg) of those, and of the change over time.
+    overwrite, resume
+        What to do about existing files; see the class.
+    """
+    measure = Measure(native_measure(measure))
+    selection = select_atoms(trajectory, select, sources, exclude)
+    selection.find_radii(trajectory, measure, radii)
+    outputs = [Output(output, density_formats(trajectory)), Output(summary, SUMMARY), Output(plot, PLOT)]
+    self._run(trajectory, DensityJob(trajectory, selection, measure, perResidue), outputs, overwrite, resume)

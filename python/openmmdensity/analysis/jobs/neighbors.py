@@ -1,0 +1,77 @@
+"""Each frame's neighbor list."""
+
+from typing import Any
+
+import numpy as np
+
+from ... import files
+from ..._inputs import Length, as_length
+from ...analyzer import Analyzer
+from ...files.output import PathLike
+from ...trajectory import Trajectory
+from ..outputs import FRAMES, Output
+from ..runner import Runner
+from ..selection import AtomChoice, Selection, identities, select_atoms
+from . import LIST_WEIGHT, Batch, Job
+
+
+class NeighborJob(Job):
+    """Neighbor lists. `options` are half, distances, vectors and shifts."""
+
+    def __init__(self, trajectory: Trajectory, selection: Selection, cutoff: float, options: dict[str, bool]) -> None:
+        super().__init__(selection, LIST_WEIGHT)
+        self.description = files.describeNeighbors(
+            cutoff, identities(trajectory), periodic=trajectory.periodic, **selection.for_file(), **options
+        )
+        self._cutoff, self._options = cutoff, options
+
+    def compute(self, analyzer: Analyzer, batch: Batch) -> dict[str, Any]:
+        """The lists, with indices into the whole structure."""
+        lists = analyzer.neighbors(batch.positions, self._cutoff, box=batch.boxes, **batch.arguments | self._options)
+        arrays = {
+            name: batch.boxes if name == "boxes" else [getattr(neighbors, name) for neighbors in lists]
+            for name in self.description.fields
+        }
+        numbers = self.selection.read.astype(np.int32)
+        return arrays | {"indices": [numbers[neighbors.indices] for neighbors in lists]}
+
+
+def analyze(
+    self: Runner,
+    trajectory: Trajectory,
+    output: PathLike,
+    cutoff: Length,
+    *,
+    select: AtomChoice = "all",
+    sources: "AtomChoice | None" = None,
+    exclude: str | None = None,
+    half: bool = False,
+    distances: bool = False,
+    vectors: bool = False,
+    shifts: bool = False,
+    overwrite: bool = False,
+    resume: bool = False,
+) -> None:
+    """Writes each frame's neighbor list. ``load(output)[i]`` is the NeighborList of frame i.
+
+    Parameters
+    ----------
+    trajectory
+        The frames.
+    output
+        A neighbor file (.h5). Its indices count all atoms of the structure.
+    cutoff
+        Pairs strictly closer than this, in nm, are listed.
+    select, sources, exclude
+        The atoms that get a row, those that are listed (by default the same), and the pairs to leave out.
+    half
+        Whether to list each pair once.
+    distances, vectors, shifts
+        Whether to store those arrays of the lists too.
+    overwrite, resume
+        What to do about existing files; see the class.
+    """
+    options = {"half": half, "distances": distances, "vectors": vectors, "shifts": shifts}
+    selection = select_atoms(trajectory, select, sources, exclude)
+    job = NeighborJob(trajectory, selection, as_length("cutoff", cutoff), options)
+    self._run(trajectory, job, [Output(output, FRAMES)], overwrite, resume)

@@ -1,0 +1,76 @@
+"""Sums and means over all the frames of a file, read a few megabytes at a time."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._inputs import Floats
+
+BLOCK = 2**18  # The numbers read at once.
+
+
+def blocks_of_rows(dataset: h5py.Dataset) -> Iterator[slice]:
+    """Cut the rows of a dataset into blocks of a few megabytes, or single rows."""
+    rows = max(1, BLOCK // max(1, math.prod(dataset.shape[1:])))
+    return (slice(start, start + rows) for start in range(0, len(dataset), rows))
+
+
+def total(dataset: h5py.Dataset) -> NDArray[Any]:
+    """Return the sum of a field over the frames, as int64 or float64."""
+    result = np.zeros(dataset.shape[1:], np.float64 if dataset.dtype.kind == "f" else np.int64)
+    for rows in blocks_of_rows(dataset):
+        result += dataset[rows].sum(0, result.dtype)
+    return result
+
+
+def mean_and_spread(
+    dataset: h5py.Dataset, transform: Callable[[Floats], Floats] = lambda block: block
+) -> tuple[Floats, Floats]:
+    """Return the mean of a field over the frames, and its standard deviation. NaN stands for no value.
+
+    `transform` is applied to each block of frames first. It must keep their first axis.
+    """
+    count = mean = squares = np.zeros(transform(np.ones((1, *dataset.shape[1:]))).shape[1:])
+    with np.errstate(invalid="ignore"):  # Infinite values have no spread.
+        sums = np.zeros_like(mean)
+        for rows in blocks_of_rows(dataset):
+            block = transform(dataset[rows].astype(np.float64))
+            added, block_sums = (~np.isnan(block)).sum(0), np.nansum(block, 0)
+            block_mean = block_sums / np.maximum(added, 1)
+            # The squares about each block's own mean, joined as by Chan, Golub and LeVeque, lose no digits.
+            between = (block_mean - mean) ** 2 * count * added / np.maximum(count + added, 1)
+            squares = squares + np.nansum((block - block_mean) ** 2, 0) + between
+            count, sums = count + added, sums + block_sums
+            mean = sums / np.maximum(count, 1)
+        return sums / count, np.sqrt(squares / count)
+
+
+def tally(dataset: h5py.Dataset) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Return the distinct rows of an integer field of shape (rows, K) in ascending order, and how often each occurs."""
+    keys, counts = np.empty((0, dataset.shape[1]), np.int64), np.empty(0, np.int64)
+    start = 0
+    while start < len(dataset):
+        block = dataset[start : start + max(BLOCK, len(keys))]  # No shorter than the tally, so that time stays linear.
+        start += len(block)
+        keys, counts = np.concatenate([keys, block]), np.concatenate([counts, np.ones(len(block), np.int64)])
+        order = np.lexsort(keys.T[::-1])
+        keys = keys[order]
+        firsts = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]).any(1)))
+        keys, counts = keys[firsts], np.add.reduceat(counts[order], firsts)
+    return keys, counts
+
+
+def average_by_residue(values: Floats, residues: NDArray[Any]) -> Floats:
+    """Return the mean of each row over the columns of each residue, in order of residue index, leaving out NaN."""
+    order = np.argsort(residues, kind="stable")
+    _, starts, counts = np.unique(residues[order], return_index=True, return_counts=True)
+    columns = values[:, order]
+    if (missing := np.isnan(columns)).any():
+        columns[missing] = 0
+        counts = counts - np.add.reduceat(missing, starts, axis=1, dtype=np.int64)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.add.reduceat(columns, starts, axis=1) / counts)
