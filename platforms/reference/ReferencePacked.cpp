@@ -8,17 +8,13 @@ namespace DensityPlugin {
 namespace {
 
 template <class Number>
-void writeDistances(const std::vector<Vec3>& positions, const std::vector<int>& particles, const Lattice& lattice,
-                    const PackedRange& range, Number* distances) {
-    const auto n = static_cast<int64_t>(particles.size());
-    auto [i, j] = indexToPair(range.start, n);
-    for (int64_t k = 0; k < *range.count; k++) {
-        const Vec3 vector = lattice.nearestImage(positions[particles[j]] - positions[particles[i]]);
+void writeDistances(const std::vector<Vec3>& positions, const PointSet& points, const Lattice& lattice,
+                    DistanceCursor at, int64_t count, Number* distances) {
+    for (int64_t k = 0; k < count; k++) {
+        const Vec3 vector = lattice.nearestImage(positions[points.sources[at.j]] - positions[points.particles[at.i]]);
         distances[k] = static_cast<Number>(std::sqrt(vector.dot(vector)));
-        if (++j == n) {
+        if (at.advance(1))
             InterruptScope::check();
-            j = ++i + 1;
-        }
     }
 }
 
@@ -46,19 +42,20 @@ public:
                            uint16_t* steps) override;
 
 private:
-    void fillDistances(const std::vector<Vec3>& positions, const Lattice& lattice, const PackedRange& range,
-                       void* distances) override;
+    void fillDistances(const std::vector<Vec3>& positions, const Lattice& lattice, bool isRectangle,
+                       const PackedRange& range, void* distances) override;
     void fillTripletSums(const void* values, int numValues, const PackedRange& range, void* sums) override;
 };
 
 const KernelRegistration<ReferencePackedKernel> registration;
 
-void ReferencePackedKernel::fillDistances(const std::vector<Vec3>& positions, const Lattice& lattice,
+void ReferencePackedKernel::fillDistances(const std::vector<Vec3>& positions, const Lattice& lattice, bool isRectangle,
                                           const PackedRange& range, void* distances) {
+    const DistanceCursor first(*points, isRectangle, range.start);
     if (range.type == DataType::Float32)
-        writeDistances(positions, points->particles, lattice, range, static_cast<float*>(distances));
+        writeDistances(positions, *points, lattice, first, *range.count, static_cast<float*>(distances));
     else
-        writeDistances(positions, points->particles, lattice, range, static_cast<double*>(distances));
+        writeDistances(positions, *points, lattice, first, *range.count, static_cast<double*>(distances));
 }
 
 void ReferencePackedKernel::quantizeDistances(const Input& input, const std::vector<std::array<int, 2>>& pairs,

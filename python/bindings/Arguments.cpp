@@ -2,20 +2,6 @@
 
 namespace DensityPlugin {
 
-namespace {
-
-template <class... Targets>
-void unpack(PyObject* tuple, const char* format, Targets*... targets) {
-    if (PyArg_ParseTuple(tuple, format, targets...) == 0)
-        throw PythonError();
-}
-
-DataType getFloatType(int64_t itemSize) {
-    return itemSize == sizeof(float) ? DataType::Float32 : DataType::Float64;
-}
-
-} // namespace
-
 ArrayView::ArrayView(PyObject* object) {
     Py_buffer buffer;
     if (PyObject_GetBuffer(object, &buffer, PyBUF_C_CONTIGUOUS) != 0)
@@ -85,12 +71,6 @@ void convert(PyObject* object, PackedRange& range) {
         range.count = PyLong_AsLongLong(count);
     if (PyErr_Occurred() != nullptr)
         throw PythonError();
-}
-
-void convert(PyObject* object, NeighborFields& fields) {
-    std::array<int, 3> flags{};
-    unpack(object, "ppp", flags.data(), &flags[1], &flags[2]);
-    fields = {flags[0] != 0, flags[1] != 0, flags[2] != 0};
 }
 
 void convert(PyObject* object, FingerprintFormat& format) {

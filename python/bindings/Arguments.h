@@ -6,6 +6,17 @@
 
 namespace DensityPlugin {
 
+/** PyArg_ParseTuple, which throws if it fails. */
+template <class... Targets>
+void unpack(PyObject* tuple, const char* format, Targets*... targets) {
+    if (PyArg_ParseTuple(tuple, format, targets...) == 0)
+        throw PythonError();
+}
+
+inline DataType getFloatType(int64_t itemSize) {
+    return itemSize == sizeof(float) ? DataType::Float32 : DataType::Float64;
+}
+
 /** A C-contiguous array that the caller keeps alive. */
 struct ArrayView {
     ArrayView() = default;
@@ -38,6 +49,12 @@ inline void convert(PyObject* object, double& number) {
         throw PythonError();
 }
 
+inline void convert(PyObject* object, int64_t& number) {
+    number = PyLong_AsLongLong(object);
+    if (PyErr_Occurred() != nullptr)
+        throw PythonError();
+}
+
 template <class T>
 void convert(PyObject* object, std::optional<T>& optional) {
     if (object != Py_None)
@@ -55,8 +72,6 @@ void convert(PyObject* object, Frames& frames);
 void convert(PyObject* object, Grid& grid);
 /** (start, count or None, bytes in a value) */
 void convert(PyObject* object, PackedRange& range);
-/** (distances, vectors, shifts) */
-void convert(PyObject* object, NeighborFields& fields);
 /** (length, resolution) */
 void convert(PyObject* object, FingerprintFormat& format);
 

@@ -1,5 +1,6 @@
 #include "DeviceArrays.h"
 #include <dlpack/dlpack.h>
+#include <numeric>
 
 namespace DensityPlugin {
 
@@ -16,37 +17,56 @@ struct Export {
     std::vector<int64_t> shape;
 };
 
-const Shared& unwrap(PyObject* capsule) {
-    const auto* array = static_cast<Shared*>(PyCapsule_GetPointer(capsule, CAPSULE_NAME));
-    if (array == nullptr)
-        throw PythonError();
-    return *array;
-}
-
 uint8_t getTypeCode(DataType type) {
     if (type == DataType::UInt8)
         return kDLUInt;
     return type == DataType::Int32 || type == DataType::Int64 ? kDLInt : kDLFloat;
 }
 
+/** Rows `first` to `end` of an array's first axis. */
+Shared viewRows(const DeviceArray& array, int64_t first, int64_t end, bool keepsAxis) {
+    std::vector<int64_t> shape = array.getSpec().shape;
+    if (first < 0 || end < first || end > shape.at(0))
+        throw std::out_of_range("a view must lie within its device array");
+    const int64_t rowLength = std::accumulate(shape.begin() + 1, shape.end(), int64_t{1}, std::multiplies<>());
+    shape[0] = end - first;
+    return array.view(first * rowLength, {shape.begin() + (keepsAxis ? 0 : 1), shape.end()});
+}
+
 } // namespace
 
+const Shared& unwrapDeviceArray(PyObject* capsule) {
+    const auto* array = static_cast<Shared*>(PyCapsule_GetPointer(capsule, CAPSULE_NAME));
+    if (array == nullptr)
+        throw PythonError();
+    return *array;
+}
+
 Reference wrapDeviceArray(const Shared& array) {
-    return own(PyCapsule_New(new Shared(array), CAPSULE_NAME, [](PyObject* capsule) { delete &unwrap(capsule); }));
+    return own(
+        PyCapsule_New(new Shared(array), CAPSULE_NAME, [](PyObject* capsule) { delete &unwrapDeviceArray(capsule); }));
 }
 
 PyObject* describeDeviceArray(PyObject* capsule) {
-    const DeviceArray& array = *unwrap(capsule);
+    const DeviceArray& array = *unwrapDeviceArray(capsule);
     return Py_BuildValue("Osi", makeShape(array.getSpec()).get(), getTypeName(array.getSpec().type), array.getDevice());
 }
 
+PyObject* sliceDeviceArray(PyObject* capsule, int64_t first, int64_t end) {
+    return wrapDeviceArray(viewRows(*unwrapDeviceArray(capsule), first, end, true)).release();
+}
+
+PyObject* indexDeviceArray(PyObject* capsule, int64_t row) {
+    return wrapDeviceArray(viewRows(*unwrapDeviceArray(capsule), row, row + 1, false)).release();
+}
+
 void downloadDeviceArray(PyObject* capsule, Results& results) {
-    const DeviceArray& array = *unwrap(capsule);
+    const DeviceArray& array = *unwrapDeviceArray(capsule);
     array.download(results.allocate(array.getSpec()));
 }
 
 PyObject* exportDeviceArray(PyObject* capsule) {
-    const Shared& array = unwrap(capsule);
+    const Shared& array = unwrapDeviceArray(capsule);
     const ArraySpec& spec = array->getSpec();
     auto* held = new Export{{}, array, spec.shape};
     DLTensor& tensor = held->managed.dl_tensor;

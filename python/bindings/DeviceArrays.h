@@ -7,6 +7,10 @@
 namespace DensityPlugin {
 
 Reference wrapDeviceArray(const std::shared_ptr<DeviceArray>& array);
+const std::shared_ptr<DeviceArray>& unwrapDeviceArray(PyObject* capsule);
+/** Capsules of array[first:end] and array[row], which share the array's memory. */
+PyObject* sliceDeviceArray(PyObject* capsule, int64_t first, int64_t end);
+PyObject* indexDeviceArray(PyObject* capsule, int64_t row);
 /** (shape, NumPy's name of the type, device ordinal) */
 PyObject* describeDeviceArray(PyObject* capsule);
 void downloadDeviceArray(PyObject* capsule, Results& results);

@@ -12,6 +12,7 @@
 %{
 #include "Arguments.h"
 #include "DeviceArrays.h"
+#include "ListArguments.h"
 using namespace DensityPlugin;
 %}
 
@@ -36,7 +37,10 @@ CONVERTED(Frames)
 CONVERTED(Grid)
 CONVERTED(PackedRange)
 CONVERTED(NeighborFields)
+CONVERTED(NeighborOptions)
+CONVERTED(DeviceList)
 CONVERTED(FingerprintFormat)
+CONVERTED(std::optional<int64_t>)
 CONVERTED(std::vector<double>)
 CONVERTED(std::vector<OpenMM::Vec3>)
 CONVERTED(std::optional<double>)
@@ -64,6 +68,8 @@ CONVERTED(std::optional<std::vector<double>>)
 %constant const char* version = DENSITY_VERSION;
 
 PyObject* describeDeviceArray(PyObject* capsule);
+PyObject* sliceDeviceArray(PyObject* capsule, int64_t first, int64_t end);
+PyObject* indexDeviceArray(PyObject* capsule, int64_t row);
 void downloadDeviceArray(PyObject* capsule, Results& results);
 PyObject* exportDeviceArray(PyObject* capsule);
 

@@ -19,13 +19,21 @@ class DeviceArray:
 
     def __init__(self, capsule: object) -> None:
         self._capsule = capsule
-        shape, dtype, device = swig.describeDeviceArray(capsule)
-        #: The extent of each dimension.
-        self.shape: tuple[int, ...] = shape
-        #: The NumPy type of an element.
-        self.dtype: np.dtype[Any] = np.dtype(dtype)
-        #: The CUDA device ordinal.
-        self.device: int = device
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The extent of each dimension."""
+        return swig.describeDeviceArray(self._capsule)[0]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The NumPy type of an element."""
+        return np.dtype(swig.describeDeviceArray(self._capsule)[1])
+
+    @property
+    def device(self) -> int:
+        """The CUDA device ordinal."""
+        return swig.describeDeviceArray(self._capsule)[2]
 
     def __len__(self) -> int:
         return self.shape[0]

@@ -73,6 +73,11 @@ public:
 
     /** A range of the packed distances of a single frame, as the array "distances". */
     void distances(const Frames& frame, const PackedRange& range, Results& results);
+    /**
+     * The same for the selection's particles. If it has sources, the result is the rectangle of particles x sources
+     * instead, or with a start or a count, that range of it in row-major order. Distances are to the nearest image.
+     */
+    void distances(const Frames& frame, const Selection& selection, const PackedRange& range, Results& results);
     /** A range of (values[z] + values[y]) + values[x], as the array "sums". The values have the range's type. */
     void tripletSums(const void* values, int64_t numValues, const PackedRange& range, Results& results);
     /** Frames x length bytes, as the array "fingerprints". Boxes are ignored. */

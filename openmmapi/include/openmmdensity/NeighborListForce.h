@@ -33,6 +33,9 @@ public:
                             std::optional<double> within = {}) const;
     void getNearest(OpenMM::Context& context, int k, const NeighborFields& fields, std::optional<double> within,
                     Results& results) const;
+    /** Analyzer::edgeIndex() and Analyzer::padded(), for a list on the Context's GPU. */
+    void edgeIndex(OpenMM::Context& context, const DeviceList& list, Results& results) const;
+    void padded(OpenMM::Context& context, const DeviceList& list, std::optional<int64_t> width, Results& results) const;
     /** The selection and the half flag that a Context works with, which changes since its last update do not affect. */
     const Selection& getSelectionInContext(OpenMM::Context& context) const;
     bool getHalfInContext(OpenMM::Context& context) const;

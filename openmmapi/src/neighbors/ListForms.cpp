@@ -1,16 +1,14 @@
 // The forms that models take, made from a list that is on a GPU.
 
-#include "NeighborsKernel.h"
+#include "NeighborListForceImpl.h"
 #include "analyzer/AnalyzerContext.h"
 #include "openmmdensity/Analyzer.h"
+#include "openmmdensity/NeighborListForce.h"
 #include "support/Errors.h"
-#include "support/Queries.h"
 
 namespace DensityPlugin {
 
 namespace {
-
-using FormQueries = LazyKernel<CalcListFormsKernel>;
 
 bool isFlat(const std::shared_ptr<DeviceArray>& array, DataType type) {
     return array && array->getSpec().type == type && array->getSpec().shape.size() == 1;
@@ -24,22 +22,47 @@ void requireList(const DeviceList& list) {
         fail("a list needs one offset for each of its particles, and one more");
 }
 
+class FormQueries {
+public:
+    explicit FormQueries(OpenMM::ContextImpl& context) : kernel(context) {}
+
+    void computeEdgeIndex(const DeviceList& list, Results& results) {
+        requireList(list);
+        kernel->computeEdgeIndex(list, results);
+    }
+
+    void computePadded(const DeviceList& list, std::optional<int64_t> width, Results& results) {
+        requireList(list);
+        const int64_t needed = kernel->findLongestRow(list);
+        if (width && *width < needed)
+            fail("width must be at least ", needed, ", the length of the longest row, got ", *width);
+        kernel->computePadded(list, width.value_or(needed), results);
+    }
+
+private:
+    LazyKernel<CalcListFormsKernel> kernel;
+};
+
 } // namespace
 
 void Analyzer::edgeIndex(const DeviceList& list, Results& results) {
-    requireList(list);
     const auto lock = context->lock();
-    queries->get<FormQueries>()->computeEdgeIndex(list, results);
+    queries->get<FormQueries>().computeEdgeIndex(list, results);
 }
 
 void Analyzer::padded(const DeviceList& list, std::optional<int64_t> width, Results& results) {
-    requireList(list);
     const auto lock = context->lock();
-    auto& kernel = queries->get<FormQueries>();
-    const int64_t needed = kernel->findLongestRow(list);
-    if (width && *width < needed)
-        fail("width must be at least ", needed, ", the length of the longest row, got ", *width);
-    kernel->computePadded(list, width.value_or(needed), results);
+    queries->get<FormQueries>().computePadded(list, width, results);
+}
+
+void NeighborListForce::edgeIndex(OpenMM::Context& context, const DeviceList& list, Results& results) const {
+    dynamic_cast<NeighborListForceImpl&>(getImplInContext(context)).get<FormQueries>().computeEdgeIndex(list, results);
+}
+
+void NeighborListForce::padded(OpenMM::Context& context, const DeviceList& list, std::optional<int64_t> width,
+                               Results& results) const {
+    auto& impl = dynamic_cast<NeighborListForceImpl&>(getImplInContext(context));
+    impl.get<FormQueries>().computePadded(list, width, results);
 }
 
 } // namespace DensityPlugin

@@ -26,7 +26,8 @@ NeighborSettings::NeighborSettings(const NeighborOptions& options, std::optional
     }
     threshold = squaredThreshold(cutoff);
 
-    std::sort(points.sources.begin(), points.sources.end());
+    if (options.selection.particles || options.selection.sources)
+        std::sort(points.sources.begin(), points.sources.end());
     if (half) {
         std::vector<char> isSource(numAtoms);
         for (const int atom : points.sources)

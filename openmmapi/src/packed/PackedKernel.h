@@ -13,10 +13,12 @@ public:
     static std::string Name() { return "DensityPluginCalcPacked"; }
     explicit CalcPackedKernel(const OpenMM::Platform& platform) : KernelImpl(Name(), platform) {}
 
-    /** The particles and the sources are the same. */
     virtual void setPoints(std::shared_ptr<const PointSet> points) = 0;
-    /** Gives "distances" for a single frame. */
+    /** Gives "distances" between the particles of a single frame, which are also the sources. */
     virtual void computeDistances(const Input& input, const PackedRange& range, Results& results) = 0;
+    /** Gives "distances", of this shape, for a range of the row-major rectangle of particles by sources. */
+    virtual void computeRectangle(const Input& input, const PackedRange& range, const std::vector<int64_t>& shape,
+                                  Results& results) = 0;
     /** Writes the distance between each pair of atoms as floor(r / resolution + 1/2), at most 256, for every frame. */
     virtual void quantizeDistances(const Input& input, const std::vector<std::array<int, 2>>& pairs, double resolution,
                                    uint16_t* steps) = 0;

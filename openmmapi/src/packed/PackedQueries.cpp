@@ -20,29 +20,40 @@ PackedRange resolve(PackedRange range, int64_t total) {
 
 } // namespace
 
-void PackedQueries::configure(const Selection& selection, int numAtoms) {
-    if (points && points->numAtoms == numAtoms && particles == selection.particles)
+void PackedQueries::configure(const Indices& particles, const Indices& sources, int numAtoms) {
+    if (points && points->numAtoms == numAtoms && configured.particles == particles && configured.sources == sources)
         return;
-    Selection onlyParticles;
-    onlyParticles.particles = selection.particles;
-    const auto newPoints = std::make_shared<const PointSet>(onlyParticles, numAtoms);
+    Selection selection;
+    selection.particles = particles;
+    selection.sources = sources;
+    const auto newPoints = std::make_shared<const PointSet>(selection, numAtoms);
     kernel->setPoints(newPoints);
     points = newPoints;
-    particles = selection.particles;
+    configured = std::move(selection);
 }
 
 void PackedQueries::computeDistances(const Input& input, const Selection& selection, const PackedRange& range,
                                      Results& results) {
     input.requireSingleFrame();
-    configure(selection, input.getNumAtoms());
-    kernel->computeDistances(input, resolve(range, countPairs(static_cast<int64_t>(points->particles.size()))),
-                             results);
+    input.requireEqualSystems();
+    if (selection.groups)
+        fail("distances takes no groups, since it gives every pair");
+    configure(selection.particles, selection.sources, input.getNumAtoms());
+    const auto numRows = static_cast<int64_t>(points->particles.size());
+    if (!selection.sources)
+        return kernel->computeDistances(input, resolve(range, countPairs(numRows)), results);
+    std::vector<int64_t> shape = {numRows, static_cast<int64_t>(points->sources.size())};
+    const PackedRange resolved = resolve(range, shape[0] * shape[1]);
+    if (range.start != 0 || range.count)
+        shape = {*resolved.count};
+    kernel->computeRectangle(input, resolved, shape, results);
 }
 
 void PackedQueries::computeFingerprints(const Input& input, const Selection& selection, const FingerprintFormat& format,
                                         Results& results) {
     requirePositive("resolution", format.resolution);
-    configure(selection, input.getNumAtoms());
+    input.requireEqualSystems();
+    configure(selection.particles, std::nullopt, input.getNumAtoms());
     auto pairs = chooseFingerprintPairs(static_cast<int>(points->particles.size()), format.length);
     for (auto& pair : pairs)
         pair = {points->particles[pair[0]], points->particles[pair[1]]};
@@ -68,9 +79,13 @@ void PackedQueries::computeTripletSums(const void* values, int64_t numValues, co
     kernel->computeTripletSums(values, static_cast<int>(numValues), resolved, results);
 }
 
-void Analyzer::distances(const Frames& frame, const PackedRange& range, Results& results) {
+void Analyzer::distances(const Frames& frame, const Selection& selection, const PackedRange& range, Results& results) {
     const auto lock = context->lock();
-    queries->get<PackedQueries>().computeDistances(Input(frame), {}, range, results);
+    queries->get<PackedQueries>().computeDistances(Input(frame), selection, range, results);
+}
+
+void Analyzer::distances(const Frames& frame, const PackedRange& range, Results& results) {
+    distances(frame, {}, range, results);
 }
 
 void Analyzer::tripletSums(const void* values, int64_t numValues, const PackedRange& range, Results& results) {

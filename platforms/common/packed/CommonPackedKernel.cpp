@@ -10,6 +10,7 @@ namespace {
 
 /** A range for the host passes through a buffer of this many entries. */
 constexpr int64_t ENTRIES_PER_PIECE = 1 << 22;
+constexpr int RECTANGLE_ENTRIES_PER_LANE = 16;
 
 KernelName inPacked(const char* function, DataType type, const std::string& defines = "") {
     return {"packed.cc", function, defineOutputType(type) + defines};
@@ -23,13 +24,15 @@ public:
 
     void setPoints(std::shared_ptr<const PointSet> set) override;
     void computeDistances(const Input& input, const PackedRange& range, Results& results) override;
+    void computeRectangle(const Input& input, const PackedRange& range, const std::vector<int64_t>& shape,
+                          Results& results) override;
     void quantizeDistances(const Input& input, const std::vector<std::array<int, 2>>& pairs, double resolution,
                            uint16_t* steps) override;
     void computeTripletSums(const void* values, int numValues, const PackedRange& range, Results& results) override;
 
 private:
     /** Gives a packed range, which write(start, count, memory) makes in one piece or in several. */
-    void produce(const char* name, const PackedRange& range, Results& results,
+    void produce(const ArraySpec& spec, const PackedRange& range, Results& results,
                  const std::function<void(int64_t start, int64_t count, Memory& memory)>& write);
 
     PairSearch points{*device, false};
@@ -43,9 +46,8 @@ void CommonPackedKernel::setPoints(std::shared_ptr<const PointSet> set) {
     points.setPoints(*set);
 }
 
-void CommonPackedKernel::produce(const char* name, const PackedRange& range, Results& results,
+void CommonPackedKernel::produce(const ArraySpec& spec, const PackedRange& range, Results& results,
                                  const std::function<void(int64_t start, int64_t count, Memory& memory)>& write) {
-    const ArraySpec spec = {name, range.type, {*range.count}};
     if (results.wantsDeviceArrays()) {
         ResultArray array(*device, piece, results, spec, Remedy::range);
         if (*range.count > 0)
@@ -80,13 +82,30 @@ void CommonPackedKernel::computeDistances(const Input& input, const PackedRange&
     const KernelName name = inPacked("writeDistances", range.type,
                                      points.getDefines() + defineIf(isFromPoints, "FROM_POINTS") +
                                          defineIf(input.getLattice(0).getNumPeriodic() > 0, "PERIODIC"));
-    produce("distances", range, results, [&](int64_t start, int64_t count, Memory& memory) {
-        const auto firstRow = static_cast<int>(indexToPair(start, n)[0]);
-        const auto endRow = static_cast<int>(indexToPair(start + count - 1, n)[0]) + 1;
-        const int64_t numBlocks =
-            divideUp(endRow - firstRow, DISTANCE_ROWS) * (divideUp(n - firstRow, DISTANCE_COLUMNS) + 1);
-        device->launch(name, numBlocks * BLOCK, BLOCK, points.gather.positions, points.atoms, points.points,
-                       points.metrics, n, points.gather.geometries, firstRow, endRow, start, count, memory);
+    produce({"distances", range.type, {*range.count}}, range, results,
+            [&](int64_t start, int64_t count, Memory& memory) {
+                const auto firstRow = static_cast<int>(indexToPair(start, n)[0]);
+                const auto endRow = static_cast<int>(indexToPair(start + count - 1, n)[0]) + 1;
+                const int64_t numBlocks =
+                    divideUp(endRow - firstRow, DISTANCE_ROWS) * (divideUp(n - firstRow, DISTANCE_COLUMNS) + 1);
+                device->launch(name, numBlocks * BLOCK, BLOCK, points.gather.positions, points.atoms, points.points,
+                               points.metrics, n, points.gather.geometries, firstRow, endRow, start, count, memory);
+            });
+}
+
+void CommonPackedKernel::computeRectangle(const Input& input, const PackedRange& range,
+                                          const std::vector<int64_t>& shape, Results& results) {
+    const DeviceScope scope(*device);
+    points.gather.withOffsets(input, true, true, [&] { points.gatherOnly(input, 0, 1, 0); });
+    device->finish();
+    points.requireFinite(input, 0, 1, 0);
+    const KernelName name =
+        inPacked("writeRectangle", range.type, defineIf(input.getLattice(0).getNumPeriodic() > 0, "PERIODIC"));
+    produce({"distances", range.type, shape}, range, results, [&](int64_t start, int64_t count, Memory& memory) {
+        const int runLength = device->getLanes() * RECTANGLE_ENTRIES_PER_LANE;
+        const int64_t threads = divideUp(count, int64_t{runLength}) * device->getLanes();
+        device->launch(name, threads, BLOCK, points.gather.positions, points.atoms, points.getFirstSource(),
+                       points.getNumSources(), points.gather.geometries, runLength, start, count, memory);
     });
 }
 
@@ -113,7 +132,7 @@ void CommonPackedKernel::computeTripletSums(const void* values, int numValues, c
     const DeviceScope scope(*device);
     const int64_t bytes = int64_t{numValues} * sizeOf(range.type);
     device->upload(operands.fit<char>(bytes).get(), 0, values, bytes);
-    produce("sums", range, results, [&](int64_t start, int64_t count, Memory& memory) {
+    produce({"sums", range.type, {*range.count}}, range, results, [&](int64_t start, int64_t count, Memory& memory) {
         const int64_t threads = divideUp(count, int64_t{device->getLanes()} * TRIPLETS_PER_LANE) * device->getLanes();
         device->launch(inPacked("writeTripletSums", range.type), threads, BLOCK, operands, numValues, start, count,
                        memory);

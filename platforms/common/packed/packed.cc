@@ -1,4 +1,4 @@
-// Results that are laid out by index: packed distances, triplet sums and fingerprints.
+// Results that are laid out by index: packed distances, rectangles of distances, triplet sums and fingerprints.
 
 #include "points.cc"
 
@@ -80,6 +80,27 @@ KERNEL void writeDistances(GLOBAL const Position* RESTRICT positions, GLOBAL con
                 distances[first + k] = findDistance(row, column, geometry);
 #endif
             }
+        }
+    }
+}
+
+// A warp takes a run of entries of the rectangle, so that its lanes are busy and write together whatever the shape is.
+KERNEL void writeRectangle(GLOBAL const Position* RESTRICT positions, GLOBAL const int* RESTRICT atoms, int firstSource,
+                           int numSources, GLOBAL const Geometry* RESTRICT geometry, int runLength, mm_long start,
+                           mm_long count, GLOBAL OUTPUT_TYPE* RESTRICT distances) {
+    for (mm_long first = (mm_long)WARP_ID * runLength + LANE; first < count; first += (mm_long)NUM_WARPS * runLength) {
+        int row = (int)((start + first) / numSources);
+        int column = (int)((start + first) % numSources);
+        Position origin = positions[atoms[row]];
+        const int end = (int)min((mm_long)runLength, count - first);
+#pragma unroll 1
+        for (int k = 0; k < end; k += LANES, column += LANES) {
+            if (column >= numSources) {
+                row += column / numSources;
+                column %= numSources;
+                origin = positions[atoms[row]];
+            }
+            distances[first + k] = (OUTPUT_TYPE)findDistance(origin, positions[atoms[firstSource + column]], geometry);
         }
     }
 }

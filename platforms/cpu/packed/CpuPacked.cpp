@@ -14,18 +14,26 @@ constexpr int64_t ENTRIES_PER_TASK = 1 << 16;
 /** The distances that are computed at a time. */
 constexpr int BLOCK = 512;
 
-/** The particles' coordinates, padded. */
+/** The coordinates of some atoms, padded. */
 using Coordinates = std::array<std::vector<double>, 3>;
 
+Coordinates listCoordinates(const std::vector<Vec3>& positions, const std::vector<int>& atoms) {
+    Coordinates x;
+    for (int k = 0; k < 3; k++) {
+        x[k].resize(atoms.size() + PADDING);
+        std::transform(atoms.begin(), atoms.end(), x[k].begin(), [&](int atom) { return positions[atom][k]; });
+    }
+    return x;
+}
+
 template <class Number>
-void writeDistances(const Loops& loops, const Coordinates& x, int64_t n, const PlainLattice& lattice, int64_t start,
-                    int64_t count, Number* distances) {
-    auto [i, j] = indexToPair(start, n);
+void writeDistances(const Loops& loops, const Coordinates& rows, const Coordinates& columns,
+                    const PlainLattice& lattice, DistanceCursor at, int64_t count, Number* distances) {
     alignas(64) double squares[BLOCK];
     while (count > 0) {
-        const auto size = static_cast<int>(std::min<int64_t>({BLOCK, n - j, count}));
-        const double origin[3] = {x[0][i], x[1][i], x[2][i]};
-        const double* const others[3] = {&x[0][j], &x[1][j], &x[2][j]};
+        const auto size = static_cast<int>(std::min<int64_t>({BLOCK, at.numColumns - at.j, count}));
+        const double origin[3] = {rows[0][at.i], rows[1][at.i], rows[2][at.i]};
+        const double* const others[3] = {&columns[0][at.j], &columns[1][at.j], &columns[2][at.j]};
         loops.findNearestImages(lattice, origin, others, size, nullptr, squares);
         if constexpr (std::is_same_v<Number, double>) {
             loops.takeRoots(squares, size, distances);
@@ -35,8 +43,7 @@ void writeDistances(const Loops& loops, const Coordinates& x, int64_t n, const P
         }
         distances += size;
         count -= size;
-        if ((j += size) == n)
-            j = ++i + 1;
+        at.advance(size);
     }
 }
 
@@ -77,25 +84,20 @@ public:
                            uint16_t* steps) override;
 
 private:
-    void fillDistances(const std::vector<Vec3>& positions, const Lattice& lattice, const PackedRange& range,
-                       void* distances) override;
+    void fillDistances(const std::vector<Vec3>& positions, const Lattice& lattice, bool isRectangle,
+                       const PackedRange& range, void* distances) override;
     void fillTripletSums(const void* values, int numValues, const PackedRange& range, void* sums) override;
 };
 
 const KernelRegistration<CpuPackedKernel> registration;
 
-void CpuPackedKernel::fillDistances(const std::vector<Vec3>& positions, const Lattice& lattice,
+void CpuPackedKernel::fillDistances(const std::vector<Vec3>& positions, const Lattice& lattice, bool isRectangle,
                                     const PackedRange& range, void* distances) {
-    const auto n = static_cast<int64_t>(points->particles.size());
-    Coordinates x;
-    for (int k = 0; k < 3; k++) {
-        x[k].resize(n + PADDING);
-        for (int64_t i = 0; i < n; i++)
-            x[k][i] = positions[points->particles[i]][k];
-    }
+    const Coordinates rows = listCoordinates(positions, points->particles);
+    const Coordinates columns = listCoordinates(positions, points->sources);
     const PlainLattice plain = makePlain(lattice);
     writeRange(workers, range, distances, [&](int64_t start, int64_t count, auto* destination) {
-        writeDistances(loops, x, n, plain, start, count, destination);
+        writeDistances(loops, rows, columns, plain, {*points, isRectangle, start}, count, destination);
     });
 }
 

@@ -3,7 +3,6 @@ WITHOUT_GIL(~Analyzer)
 WITHOUT_GIL(density)
 WITHOUT_GIL(densityAt)
 WITHOUT_GIL(densityOnGrid)
-WITHOUT_GIL(distances)
 WITHOUT_GIL(sumTriplets)
 WITHOUT_GIL(fingerprints)
 
@@ -18,7 +17,6 @@ public:
                    const std::vector<OpenMM::Vec3>& points, Results& placed);
     void densityOnGrid(const Frames& frames, const Measure& measure, const Selection& selection, const Grid& grid,
                        Results& results);
-    void distances(const Frames& frame, const PackedRange& range, Results& placed);
     void fingerprints(const Frames& frames, const Selection& selection, const FingerprintFormat& format,
                       Results& results);
     %extend {

@@ -1,5 +1,10 @@
 WITHOUT_GIL(getNeighbors)
+WITHOUT_GIL(getNearest)
 WITHOUT_GIL(neighbors)
+WITHOUT_GIL(nearest)
+WITHOUT_GIL(edgeIndex)
+WITHOUT_GIL(padded)
+WITHOUT_GIL(distances)
 WITHOUT_GIL(listTriplets)
 
 class NeighborListForce : public SelectionForce {
@@ -11,6 +16,11 @@ public:
     void setHalf(bool half);
     bool getHalfInContext(OpenMM::Context& context) const;
     void getNeighbors(OpenMM::Context& context, const NeighborFields& fields, Results& placed) const;
+    void getNearest(OpenMM::Context& context, int k, const NeighborFields& fields, const std::optional<double>& within,
+                    Results& placed) const;
+    void edgeIndex(OpenMM::Context& context, const DeviceList& list, Results& placed) const;
+    void padded(OpenMM::Context& context, const DeviceList& list, const std::optional<int64_t>& width,
+                Results& placed) const;
     %extend {
         static NeighborListForce* downcast(OpenMM::Force& force) { return dynamic_cast<NeighborListForce*>(&force); }
         void readParticlesInContext(OpenMM::Context& context, Results& results) const {
@@ -29,8 +39,21 @@ void listTriplets(const ArrayView& particles, const ArrayView& offsets, const Ar
 %}
 
 %extend Analyzer {
-    void neighbors(const Frames& frame, double cutoff, const Selection& selection, bool half,
-                   const NeighborFields& fields, Results& placed) {
-        $self->neighbors(frame, cutoff, selection, half, fields, placed);
+    void neighbors(const Frames& frames, const NeighborOptions& options, Results& placed) {
+        $self->neighbors(frames, options, placed);
+    }
+    void nearest(const Frames& frames, int k, const NeighborOptions& options, Results& placed) {
+        $self->nearest(frames, k, options, placed);
+    }
+    void edgeIndex(const DeviceList& list, Results& placed) { $self->edgeIndex(list, placed); }
+    void padded(const DeviceList& list, const std::optional<int64_t>& width, Results& placed) {
+        $self->padded(list, width, placed);
+    }
+    void distances(const Frames& frame, const std::optional<std::vector<int>>& particles,
+                   const std::optional<std::vector<int>>& sources, const PackedRange& range, Results& placed) {
+        Selection selection;
+        selection.particles = particles;
+        selection.sources = sources;
+        $self->distances(frame, selection, range, placed);
     }
 }

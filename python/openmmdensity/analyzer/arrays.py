@@ -12,12 +12,10 @@ from .._inputs import (
     Floats,
     Frames,
     Indices,
-    InputError,
     Length,
     Lengths,
     as_fingerprint_format,
     as_indices,
-    as_length,
     as_numbers,
     as_points,
     as_radii,
@@ -27,7 +25,7 @@ from .._inputs import (
 from ..device import take
 from ..grid import Grid, native_grid
 from ..measure import Measure, native_measure
-from ..neighborlist import from_arrays
+from .lists import ListMethods
 
 
 def _as_selection(
@@ -40,7 +38,7 @@ def _as_selection(
     return *indices, as_radii(radii)
 
 
-class Analyzer:
+class Analyzer(ListMethods):
     """Runs the Forces' kernels on plain arrays, with no System. It is reusable at any size.
 
     ``platform`` is the name of an OpenMM platform, by default the fastest that works, and ``properties`` are that
@@ -113,52 +111,6 @@ class Analyzer:
         selection = _as_selection(sources=sources, radii=radii)
         request = native_grid(grid, dtype, scale, offset)
         return np.asarray(self._native.densityOnGrid(frames, native_measure(measure), selection, request)["values"])
-
-    def neighbors(
-        self,
-        positions: Lengths,
-        cutoff: Length,
-        *,
-        box: Lengths | None = None,
-        periodic: bool | Sequence[bool] = True,
-        particles: ArrayLike | None = None,
-        sources: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-        half: bool = False,
-        distances: bool = False,
-        vectors: bool = False,
-        shifts: bool = False,
-        device: bool = False,
-        firstFrame: int = 0,
-    ) -> Any:
-        """The NeighborList of every (i, j, shift) closer than the cutoff, or a list of them for a stack."""
-        frames = Frames(positions, box, periodic, firstFrame)
-        selection = _as_selection(particles, sources, groups)
-        job = as_length("cutoff", cutoff), selection, bool(half), (distances, vectors, shifts), bool(device)
-        rows = None if selection[0] is None else selection[0].copy()
-        lists = [
-            from_arrays(self._native.neighbors(frames.native(frame), *job), rows, frames.numAtoms, bool(half))
-            for frame in range(frames.count)
-        ]
-        return lists if frames.isStack else lists[0]
-
-    def distances(
-        self,
-        positions: Lengths,
-        *,
-        box: Lengths | None = None,
-        periodic: bool | Sequence[bool] = True,
-        start: int = 0,
-        count: int | None = None,
-        dtype: DTypeLike = np.float64,
-        device: bool = False,
-        firstFrame: int = 0,
-    ) -> Any:
-        """A range of one frame's distances, in nm and in the order of SciPy's ``pdist``."""
-        frames = Frames(positions, box, periodic, firstFrame)
-        if frames.isStack:
-            raise InputError(f"positions must be a single frame, shape (N, 3), got shape {frames.positions.shape}")
-        return take(self._native.distances(frames.native(), as_range(start, count, dtype), bool(device)), "distances")
 
     def tripletSums(self, values: ArrayLike, *, start: int = 0, count: int | None = None, device: bool = False) -> Any:
         """A range of ``values[z] + values[y] + values[x]`` for z <= y <= x, with z outermost.

@@ -211,7 +211,7 @@ class NeighborListReporter(_Reporter[NeighborListForce]):
         super().__init__(
             file, reportInterval, NeighborListForce.cast(force), "neighbors", append, overwrite, background
         )
-        self._extras = {"distances": distances, "vectors": vectors, "shifts": shifts}
+        self._extras: dict[str, Any] = {"distances": distances, "vectors": vectors, "shifts": shifts}
 
     def _settings(self) -> dict[str, Any]:
         return _selection(self._force) | {"cutoff": self._force.getCutoff(), "half": self._force.getHalf()}

@@ -49,6 +49,7 @@ def test_a_list_without_entries_has_every_form(target, size):
     found = target.analyzer.neighbors(POSITIONS[:size], 0.01, distances=True, vectors=True)
     assert found.counts().tolist() == [0] * size
     assert found.pairs().shape == (0, 2)
+    assert (found.edgeIndex().shape, found.padded().shape) == ((2, 0), (size, 0))
     assert (found.toSparse().shape, found.toSparse().nnz) == ((size, size), 0)
     assert found.triplets().atoms.shape == (0, 3)
 
@@ -107,3 +108,15 @@ def test_lists_equal_vesins(target, size, cutoff, periodic):
     np.testing.assert_array_equal(found.pairs(), pairs[order])
     np.testing.assert_array_equal(found.shifts, shifts[order])
     np.testing.assert_allclose(found.vectors, vectors[order], rtol=0, atol=target.relative_bound * cutoff)
+
+
+@on_reference
+def test_edge_index_and_padded_rows(target):
+    line = [[0, 0, 0], [0.1, 0, 0], [0.2, 0, 0], [5, 0, 0]]
+    found = target.analyzer.neighbors(line, 0.15, particles=[3, 1, 0], sources=range(4))
+    np.testing.assert_array_equal(found.edgeIndex(), np.int64([[1, 1, 0], [0, 2, 1]]), strict=True)
+    np.testing.assert_array_equal(found.padded(), np.int32([[-1, -1], [0, 2], [1, -1]]), strict=True)
+    assert found.padded(3).tolist() == [[-1, -1, -1], [0, 2, -1], [1, -1, -1]]
+    for width in (1, -1):
+        with pytest.raises(openmm.OpenMMException, match=f"width must be at least 2, .* got {width}"):
+            found.padded(width)

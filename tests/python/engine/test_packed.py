@@ -7,7 +7,7 @@ import numpy as np
 import openmm
 import pytest
 from coresamples import get_positions, liquid, on_each_platform, start
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
 
 import openmmdensity as od
 
@@ -105,3 +105,33 @@ def test_a_request_too_large_for_memory_gives_its_size_and_the_remedy(target):
     with pytest.raises(openmm.OpenMMException, match=r"GB.*start and count"):
         target.analyzer.tripletSums(np.zeros(100_000))
     assert target.analyzer.distances([[0, 0], [3, 4]]).tolist() == [pytest.approx(5)]
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(0, 5), (5, 0), (1, 1), (700, 3), (3, 700), (33, 31), (300, 513)])
+def test_two_sets_give_the_rectangle(target, rows, columns):
+    positions, box = liquid(800)
+    random = np.random.default_rng(0)
+    sets = {"particles": random.permutation(800)[:rows], "sources": random.permutation(800)[:columns]}
+    deltas = positions[sets["sources"]] - positions[sets["particles"], None]
+    wrapped = deltas - box[0, 0] * np.rint(deltas / box[0, 0])
+    for cell, vectors in (({}, deltas), ({"box": box}, wrapped)):
+        found = target.analyzer.distances(positions, **sets, **cell)
+        np.testing.assert_allclose(found, np.linalg.norm(vectors, axis=2), rtol=0, atol=1e-14, strict=True)
+    rounded = target.analyzer.distances(positions, **sets, box=box, dtype=np.float32)
+    np.testing.assert_array_equal(rounded, found.astype(np.float32), strict=True)
+    start, count = found.size // 3, found.size // 2
+    piece = target.analyzer.distances(positions, **sets, box=box, start=start, count=count)
+    np.testing.assert_array_equal(piece, found.ravel()[start : start + count], strict=True)
+
+
+def test_particles_alone_give_packed_distances_and_sources_alone_a_rectangle(target):
+    positions, some = liquid(50)[0], [40, 3, 17, 8]
+    np.testing.assert_allclose(target.analyzer.distances(positions, particles=some), pdist(positions[some]))
+    np.testing.assert_allclose(target.analyzer.distances(positions, sources=some), cdist(positions, positions[some]))
+    positions[17, 0] = np.nan
+    with pytest.raises(openmm.OpenMMException, match="particle 17 is not finite"):
+        target.analyzer.distances(positions, particles=[0], sources=some)
+    with pytest.raises(openmm.OpenMMException, match="sources contains index 50, which is out of range"):
+        target.analyzer.distances(positions, sources=[50])
+    with pytest.raises(openmm.OpenMMException, match=r"needs 8000\.0 GB.* in pieces"):
+        target.analyzer.distances(np.zeros((10**6, 3)), sources=np.arange(10**6))
