@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import warnings
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from .slices import draw_slices
 ANGSTROMS_PER_NM = 10
 MAP_EXTENSIONS = (".dx", ".mrc", ".ccp4")
 PICTURE_EXTENSIONS = (".png", ".pdf", ".svg")
+
+_WHOLE_STEP = 1e-6
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -42,11 +45,21 @@ class DielectricMap:
             exported.export(path, "dx", type="double", typequote="")  # The only spelling that APBS reads.
             return
         exported.export(path, "mrc")
-        # GridDataFormats rounds the origin to whole steps, which would move any other map by up to half a step.
-        if not np.allclose(origin / spacing, np.round(origin / spacing), rtol=0, atol=1e-6):
+        # A header places a map by NSTART, in whole steps, and in MRC files also by ORIGIN. Readers differ in which
+        # they use, so only a map that starts at a whole number of steps lies right in all of them.
+        steps = np.round(origin / spacing)
+        rest = origin - steps * spacing
+        if np.abs(rest / spacing).max() > _WHOLE_STEP:
+            is_ccp4 = extension == ".ccp4"
             with mrcfile.open(path, "r+") as file:
-                file.header.nxstart = file.header.nystart = file.header.nzstart = 0
-                file.header.origin = tuple(origin)
+                file.header.nxstart, file.header.nystart, file.header.nzstart = steps.astype(int) * is_ccp4
+                file.header.origin = tuple(rest if is_ccp4 else origin)
+            shift = np.linalg.norm(rest if is_ccp4 else origin) / ANGSTROMS_PER_NM
+            warnings.warn(
+                f"the grid does not start at a whole number of steps, so programs that place a {extension} map by "
+                f"NSTART alone show it {shift:.2g} nm from its structure; save it as .dx, or use MapAverage's own grid",
+                stacklevel=3,
+            )
 
 
 def check_map_file(path: PathLike, overwrite: bool) -> str:
