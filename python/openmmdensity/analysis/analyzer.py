@@ -1,7 +1,7 @@
 """The analyses of the command line, for Python."""
 
 from ..files.kinds.contacts import ContactMap
-from .jobs import contacts, density, distances, neighbors, similar
+from .jobs import contacts, density, dielectric, distances, neighbors, similar
 from .runner import Runner
 
 __all__ = ["ContactMap", "TrajectoryAnalyzer"]
@@ -32,6 +32,7 @@ class TrajectoryAnalyzer(Runner):
 
     contacts = contacts.analyze
     density = density.analyze
+    dielectric = dielectric.analyze
     distances = distances.analyze
     neighbors = neighbors.analyze
     similar = similar.analyze

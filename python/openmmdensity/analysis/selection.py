@@ -79,10 +79,16 @@ def select_atoms(
     return Selection(particles, found, find_groups(trajectory.universe.atoms, exclude))
 
 
-def find_atoms(trajectory: Trajectory, name: str, choice: AtomChoice) -> NDArray[Any]:
-    """The indices of the atoms that the argument `name` chooses. There must be some."""
+def require_trajectory(trajectory: Trajectory) -> Trajectory:
+    """The argument, which must be a Trajectory."""
     if not isinstance(trajectory, Trajectory):
         raise InputError(f"trajectory must be a Trajectory, got {trajectory!r}")
+    return trajectory
+
+
+def find_atoms(trajectory: Trajectory, name: str, choice: AtomChoice) -> NDArray[Any]:
+    """The indices of the atoms that the argument `name` chooses. There must be some."""
+    require_trajectory(trajectory)
     if isinstance(choice, str):
         return np.asarray(trajectory.select(choice).indices)
     return check_atoms(name, choice, len(trajectory.universe.atoms))

@@ -4,6 +4,7 @@ import argparse
 import functools
 import importlib
 import pkgutil
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -17,17 +18,17 @@ from . import commands
 COMMANDS = [module.name for module in pkgutil.iter_modules(commands.__path__)]
 
 _PROGRAM = "openmm-density"
-# The package's messages name their remedies as Python's keywords.
+# The package's messages name their remedies as Python's keywords. "perResidue=True" and "box=..." become the options of
+# the same name, and these become others.
+_KEYWORD = re.compile(r" ([a-z]\w*)=(?:True|\.\.\.)")
 _OPTIONS = {
     " append=True": " --resume",
-    " resume=True": " --resume",
-    " overwrite=True": " --overwrite",
-    " periodic=True": " --periodic",
-    " asStored=True": " --as-stored",
-    " box=...": " --box",
-    " stop=": " --stop ",
+    " extraRadii=...": " --radius",
+    " fit=False": " --no-fit",
+    " probes=...": " --probe",
     " query=FILE": " --query FILE",
     " query=FRAME": " --frame N",
+    " stop=": " --stop ",
 }
 
 
@@ -54,11 +55,15 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(argv)
 
 
-def _report(kind: str, message: object) -> None:
+def _report(args: argparse.Namespace, kind: str, message: object) -> None:
+    def as_option(keyword: re.Match[str]) -> str:
+        name = re.sub("[A-Z]", r"_\g<0>", keyword[1]).lower()
+        return f" --{name.replace('_', '-')}" if name in args else keyword[0]
+
     line = f"{_PROGRAM}: {kind}: {' '.join(str(message).split())}"
     for keyword, option in _OPTIONS.items():
         line = line.replace(keyword, option)
-    print(line, file=sys.stderr)
+    print(_KEYWORD.sub(as_option, line), file=sys.stderr)
 
 
 def _explain(error: BaseException) -> str:
@@ -73,7 +78,7 @@ def _explain(error: BaseException) -> str:
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command, by default that of ``sys.argv``, and returns its exit status."""
     args = _parse(sys.argv[1:] if argv is None else argv)
-    warn_once = functools.cache(lambda text: _report("warning", text))
+    warn_once = functools.cache(lambda text: _report(args, "warning", text))
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_: warn_once(str(message))
         try:
@@ -81,6 +86,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         except (Exception, KeyboardInterrupt) as error:
             if args.traceback:
                 raise
-            _report("error", _explain(error))
+            _report(args, "error", _explain(error))
             return 130 if isinstance(error, KeyboardInterrupt) else 1
     return 0

@@ -3,7 +3,6 @@
 import argparse
 import sys
 
-from ..analyzer import Analyzer
 from .inputs import add_input as add_input
 from .inputs import open_trajectory as open_trajectory
 
@@ -12,6 +11,16 @@ def add_radius(group: "argparse._ArgumentGroup") -> None:
     """Adds --radius, which gives a list of (element, nm)."""
     text = "add to or change Bondi's radii, as in Fe=0.2; repeatable"
     group.add_argument("--radius", action="append", default=[], type=_parse_radius, metavar="ELEMENT=NM", help=text)
+
+
+def add_radii(group: "argparse._ArgumentGroup") -> None:
+    """Adds --radii and --radius, which are the file and the additions of ``analysis.solute.read_parameters``."""
+    group.add_argument(
+        "--radii",
+        metavar="FILE",
+        help="radii and charges from a .pqr, or an OpenMM System as .xml (default: a PQR structure's, or Bondi's)",
+    )
+    add_radius(group)
 
 
 def _parse_radius(text: str) -> tuple[str, float]:
@@ -23,7 +32,7 @@ def _parse_radius(text: str) -> tuple[str, float]:
 
 
 def add_output(parser: argparse.ArgumentParser, formats: str, *, required: bool = True) -> "argparse._ArgumentGroup":
-    """Adds -o, --overwrite and --quiet, and returns their group. Write files through ``files.publish.publishing``."""
+    """Adds -o, --overwrite and --quiet, and returns their group."""
     group = parser.add_argument_group("output")
     group.add_argument("-o", "--output", required=required, metavar="OUT", help=formats)
     group.add_argument("--overwrite", action="store_true", help="replace existing output, once the new is complete")
@@ -51,11 +60,6 @@ def platform_properties(args: argparse.Namespace) -> dict[str, object]:
     """The platform's properties that `add_platform` set."""
     given = {"Precision": args.precision, "DeviceIndex": args.device}
     return {name: value for name, value in given.items() if value is not None}
-
-
-def open_analyzer(args: argparse.Namespace) -> Analyzer:
-    """The Analyzer of `add_platform`."""
-    return Analyzer(args.platform, platform_properties(args))
 
 
 def summarize(args: argparse.Namespace, what: str, platform: str) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +60,16 @@ _COMMON = """\
     pdie {inside}"""
 
 
+def warn_of_other_frames() -> None:
+    """Warns that the maps are not those of the positions that the charges have."""
+    warnings.warn(
+        "the input for APBS has the charges of the reference in a map of other frames, where some of them lie in the "
+        "solvent, so its energy can be far too negative and is not the mean over the frames; give one structure at a "
+        "time, or use the command 'solvation'",
+        stacklevel=3,
+    )
+
+
 class ApbsInput:
     """The three dielectric maps that APBS reads, each shifted by half a step along one axis, and its other files.
 
@@ -107,7 +118,9 @@ class ApbsInput:
         with contextlib.ExitStack() as stack:
             new = {key: Path(stack.enter_context(publishing(file, overwrite))) for key, file in files.items()}
             averages = self._averages
-            if not averages[0].count:
+            if averages[0].count > 1:
+                warn_of_other_frames()
+            elif not averages[0].count:
                 averages = self._new_averages()
                 for average in averages:
                     average.add(self._reference)
@@ -116,10 +129,14 @@ class ApbsInput:
             new["pqr"].write_text(self._pqr_text())
             new["input"].write_text(self._input_text(files))
 
-    def _new_averages(self) -> list[MapAverage]:
+    def _shifted_grids(self) -> dict[str, Grid]:
         grid = self.grid
-        shifted = [Grid(grid.origin + shift, grid.spacing, grid.shape) for shift in np.diag(grid.spacing / 2)]
-        return [MapAverage(self._dielectric, self._reference, each, fit=self._fit) for each in shifted]
+        shifts = zip("xyz", np.diag(grid.spacing / 2), strict=True)
+        return {axis: Grid(grid.origin + shift, grid.spacing, grid.shape) for axis, shift in shifts}
+
+    def _new_averages(self) -> list[MapAverage]:
+        grids = self._shifted_grids().values()
+        return [MapAverage(self._dielectric, self._reference, grid, fit=self._fit) for grid in grids]
 
     def _pqr_text(self) -> str:
         """APBS reads only the five numbers. Spaces separate them however wide they are."""

@@ -43,8 +43,12 @@ class MapAverage:
         self.count = 0
         self._sum: Floats | None = None
 
-    def add(self, positions: Lengths, *, box: Lengths | None = None) -> None:
-        """Adds one frame or a stack. The fitted atoms must be in one piece; a ``box`` adds the solute's images."""
+    def add(self, positions: Lengths, *, box: Lengths | None = None, firstFrame: int | None = None) -> None:
+        """Adds one frame or a stack. The fitted atoms must be in one piece; a ``box`` adds the solute's images.
+
+        ``firstFrame`` is the number that messages give the first frame, by default the number of frames so far.
+        """
+        first = self.count if firstFrame is None else firstFrame
         frames = Frames(positions, box)
         if (frames.numAtoms, frames.dimensions) != self.reference.shape:
             raise InputError(f"positions must have the shape {self.reference.shape}, got {frames.positions.shape}")
@@ -52,11 +56,11 @@ class MapAverage:
             frame, boxes, *_ = frames.native(index)
             frame, rotation = frame.reshape(-1, 3), np.eye(3)
             if self._fit is not None:
-                frame, rotation = superpose(frame, self.reference, self._fit, self.count)
+                frame, rotation = superpose(frame, self.reference, self._fit, first + index)
             vectors = None if boxes is None else boxes[0] @ rotation
-            values = self._dielectric.onGrid(frame, self.grid, box=vectors, firstFrame=self.count).values
+            values = self._dielectric.onGrid(frame, self.grid, box=vectors, firstFrame=first + index).values
             if self._must_hold_solute and boxes is None:
-                self._warn_if_cut_off(frame[self._dielectric.solute])
+                self._warn_if_cut_off(frame[self._dielectric.solute], first + index)
             self._sum = values if self._sum is None else np.add(self._sum, values, out=self._sum)
             self.count += 1
 
@@ -66,12 +70,12 @@ class MapAverage:
             raise InputError("there is no map yet, as no frame has been added")
         return DielectricMap(self._sum / self.count, self.grid)
 
-    def _warn_if_cut_off(self, solute: NDArray[Any]) -> None:
+    def _warn_if_cut_off(self, solute: NDArray[Any], frame: int) -> None:
         steps = (solute - self.grid.origin) / self.grid.spacing
         if (steps < -0.5).any() or (steps > np.array(self.grid.shape) - 0.5).any():
             self._must_hold_solute = False
             warnings.warn(
-                f"part of the solute lies outside the map in frame {self.count}; raise the padding, and check that "
+                f"part of the solute lies outside the map in frame {frame}; raise the padding, and check that "
                 "the solute is not split across the periodic box",
                 stacklevel=3,
             )

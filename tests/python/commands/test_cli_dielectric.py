@@ -10,6 +10,7 @@ from MDAnalysisTests import datafiles
 from openmm import app
 from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
+from trajectorysamples import read_positions, save
 
 import openmmdensity as od
 from openmmdensity.cli import main
@@ -86,6 +87,54 @@ def test_a_table_resumes(peptide):
     assert Path("resumed.h5").read_bytes() == Path("whole.h5").read_bytes()
 
 
+def test_a_map_resumes_after_a_bad_frame(peptide, capsys, monkeypatch):
+    monkeypatch.setattr(od.trajectory, "_BATCH_FRAMES", 1)
+    frames = read_positions(["peptide.pqr", "tumbling.dcd"])
+    frames += np.random.default_rng(0).normal(0, 0.03, frames.shape)
+    save("good.dcd", frames), save("other.dcd", frames[::-1])
+    frames[2, 0, 0] = np.nan
+    save("bad.dcd", frames)
+    options = "--spacing 0.2 --platform CPU"
+    assert dielectric(f"peptide.pqr good.dcd -o whole.dx {options}") == 0
+    assert dielectric(f"peptide.pqr bad.dcd -o resumed.dx {options}") == 1
+    assert "resumed.dx.partial.h5 has the first 2 frames" in capsys.readouterr().err
+    for other, message in [
+        ("other.dcd", "made from other coordinates"),
+        ("good.dcd --start 1", "made from other frames"),
+        ("good.dcd --sigma 1", "'model' is"),
+        ("good.dcd --fit backbone", "'fit' is"),
+    ]:
+        assert dielectric(f"peptide.pqr {other} -o resumed.dx --resume {options}") == 1
+        assert message in capsys.readouterr().err
+    assert dielectric(f"peptide.pqr good.dcd -o resumed.dx --resume {options}") == 0
+    assert Path("resumed.dx").read_bytes() == Path("whole.dx").read_bytes()
+    assert not list(Path().glob("*partial*"))
+
+
+def test_apbs_input_is_that_of_the_class_and_warns_of_a_trajectory(peptide, capsys):
+    assert dielectric("peptide.pqr -o one.dx --apbs --spacing 0.2 --padding 0.2") == 0
+    assert "warning" not in capsys.readouterr().err
+    model = od.Dielectric(od.getRadii(peptide))
+    Path("class").mkdir()
+    od.ApbsInput(model, read_positions(["peptide.pqr"])[0], peptide.charges, spacing=0.2, padding=0.2).save(
+        "class/one.in"
+    )
+    assert Path("one.in").read_text() == Path("class/one.in").read_text()
+    for name in ("one_x.dx", "one_z.dx"):
+        np.testing.assert_allclose(gridData.Grid(name).grid, gridData.Grid(f"class/{name}").grid, atol=1e-3)
+    assert dielectric("peptide.pqr tumbling.dcd -o mean.dx --apbs --spacing 0.2 --padding 0.2") == 0
+    assert (
+        capsys.readouterr().err.count("warning: the input for APBS has the charges of the reference in a map of") == 1
+    )
+
+
+def test_python_takes_the_solute_in_any_order(peptide):
+    order = np.random.default_rng(1).permutation(len(peptide))
+    od.TrajectoryAnalyzer().dielectric(od.Trajectory("peptide.pqr"), "out.npy", select=order)
+    expected = brute_force(peptide, peptide.positions, peptide.resindices[:, None] != peptide.resindices)
+    np.testing.assert_allclose(np.load("out.npy")[0], expected[order], atol=0.02)
+
+
 def test_periodic_images_fill_a_map(peptide):
     assert dielectric("peptide.pqr -o box.mrc --spacing 0.25 --periodic --box 2,2,2") == 0
     values = gridData.Grid("box.mrc").grid
@@ -113,7 +162,10 @@ def test_the_solute_leaves_out_water_and_ions_and_takes_radii_from_a_system(tmp_
         ("peptide.pdb -o out.dx --apbs", "--apbs needs charges"),
         ("peptide.pqr -o out.csv --apbs", "--apbs needs a map"),
         ("peptide.pqr -o out.dx --per-residue", "--per-residue needs a table"),
-        ("peptide.pqr -o out.dx --workers 2", "--workers needs a table"),
+        ("peptide.pqr -o out.csv --per-residue --reference peptide.pdb", "--reference is only for maps and probes"),
+        ("peptide.pqr -o out.dx --no-fit --reference peptide.pdb", "--reference has no effect with --no-fit"),
+        ("peptide.pqr -o out.dx --probe 0 0 0", "--probe needs a table"),
+        ("peptide.pdb -o out.dx --radii peptide.pqr --picture peptide.pqr", "must end in .png"),
         ("peptide.pqr -o out.dx --periodic --fit backbone", "--fit needs whole molecules"),
         ("peptide.pqr -o out.dx --spacing 0", "spacing must be positive"),
         ("peptide.pdb -o out.dx --radii reversed.pqr", "another order"),

@@ -1,47 +1,82 @@
-"""The jobs that give a solute's dielectric constant in each frame, at its atoms or at probe sites."""
+"""A solute's dielectric constant: at its atoms or at probe sites in each frame, or as a mean map."""
 
+import abc
 import copy
-from typing import Any
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import MDAnalysis as mda
 import numpy as np
 
 from ... import files
-from ..._inputs import Floats, Indices
+from ..._inputs import Floats, Indices, InputError, Length, Lengths, as_points
 from ...analyzer import Analyzer
-from ...dielectric import Dielectric
+from ...dielectric import ApbsInput, Dielectric, DielectricMap, MapAverage
+from ...dielectric.apbs import warn_of_other_frames
 from ...dielectric.fitting import superpose
-from ...reading.structure import identify
-from ..selection import Selection
+from ...dielectric.maps import MAP_EXTENSIONS, PICTURE_EXTENSIONS
+from ...files.output import PathLike
+from ...files.publish import extension_of
+from ...grid import Grid
+from ...trajectory import Trajectory
+from ..outputs import Output
+from ..runner import Runner
+from ..selection import AtomChoice, Selection, identities
+from ..solute import find_fitted, read_parameters, read_reference, select_solute
+from ..store import summed_mean
 from . import Batch, Job
+from .density import density_formats
+
+if TYPE_CHECKING:
+    import MDAnalysis as mda
+
+_SAME_PLACE = 1e-3  # In nm: what the rounding of coordinates in a file may move an atom by.
+
+
+class _Placement(NamedTuple):
+    """Where the solute stands while it is measured: the rows `fit`, if any, are laid on the reference."""
+
+    reference: Floats
+    fit: Indices | None
+
+    def apply(self, positions: Floats, frames: range) -> Floats:
+        if self.fit is None:
+            return positions
+        pairs = zip(positions, frames, strict=True)
+        return np.array([superpose(frame, self.reference, self.fit, number)[0] for frame, number in pairs])
 
 
 class _DielectricJob(Job):
-    """Its file is a density file of the measure "dielectric". The model has a radius for each atom of the solute."""
+    """The model has a radius for each atom of the solute, in the solute's order."""
 
-    def __init__(self, solute: mda.AtomGroup, model: Dielectric, description: files.Description) -> None:
+    def __init__(self, solute: "mda.AtomGroup", model: Dielectric, description: files.Description) -> None:
         super().__init__(Selection(solute.indices))
         self._model = model
         self.description = description
         description.attributes |= {"measure": "dielectric", "inside": model.inside, "outside": model.outside}
 
-    def _model_on(self, analyzer: Analyzer) -> Dielectric:
+    def compute(self, analyzer: Analyzer, batch: Batch) -> dict[str, Any]:
         model = copy.copy(self._model)  # The job itself must stay free of an Analyzer, to be sent to workers.
         model.analyzer = analyzer
-        return model
+        return self._evaluate(model, batch.positions[:, batch.arguments["particles"]], batch)
+
+    @abc.abstractmethod
+    def _evaluate(self, model: Dielectric, positions: Floats, batch: Batch) -> dict[str, Any]:
+        """What `compute` returns, for the solute at these positions."""
 
 
 class AtomDielectricJob(_DielectricJob):
-    """The value at each atom of the solute, or its mean over each residue."""
+    """A density file of the value at each atom of the solute, or of its mean over each residue."""
 
-    def __init__(self, solute: mda.AtomGroup, model: Dielectric, periodic: bool, per_residue: bool) -> None:
+    def __init__(self, trajectory: Trajectory, solute: "mda.AtomGroup", model: Dielectric, per_residue: bool) -> None:
         everything = solute.universe.atoms
         radii = np.zeros(len(everything))
         radii[solute.indices] = model.radii
         description = files.describeDensity(
             model.measure,
-            identify(everything),
-            periodic=periodic,
+            identities(trajectory),
+            periodic=trajectory.periodic,
             particles=solute.indices,
             groups=everything.resindices,
             radii=radii,
@@ -51,36 +86,202 @@ class AtomDielectricJob(_DielectricJob):
         self._residues = solute.resindices
         self._per_residue = per_residue
 
-    def compute(self, analyzer: Analyzer, batch: Batch) -> dict[str, Any]:
-        """The values."""
-        model = self._model_on(analyzer)
+    def _evaluate(self, model: Dielectric, positions: Floats, batch: Batch) -> dict[str, Any]:
         of = model.ofResidues if self._per_residue else model.ofAtoms
-        return {"values": of(batch.positions, self._residues, box=batch.boxes)}
+        return {"values": of(positions, self._residues, box=batch.boxes)}
 
 
 class ProbeDielectricJob(_DielectricJob):
-    """The value at sites, which take the place of atoms in the file. The rows `fit` are first laid on the reference."""
+    """A density file of the value at sites, which take the place of atoms in it."""
 
     def __init__(
-        self,
-        solute: mda.AtomGroup,
-        model: Dielectric,
-        periodic: bool,
-        sites: Floats,
-        reference: Floats,
-        fit: Indices | None,
+        self, trajectory: Trajectory, solute: "mda.AtomGroup", model: Dielectric, sites: Floats, placement: _Placement
     ) -> None:
         numbers = np.arange(len(sites))
         names, blank = [" ".join(map(str, site)) for site in sites], [""] * len(sites)
         probes = files.Atoms(names, blank, numbers, ["probe"] * len(sites), numbers.astype(str), blank)
-        description = files.describeDensity(model.measure, probes, periodic=periodic)
+        description = files.describeDensity(model.measure, probes, periodic=trajectory.periodic)
         description.constants["points"] = sites
         super().__init__(solute, model, description)
-        self._sites, self._reference, self._fit = sites, reference, fit
+        self._sites, self._placement = sites, placement
 
-    def compute(self, analyzer: Analyzer, batch: Batch) -> dict[str, Any]:
-        """The values."""
-        if self._fit is not None:
-            for frame, number in zip(batch.positions, batch.frames, strict=True):
-                frame[:] = superpose(frame, self._reference, self._fit, number)[0]
-        return {"values": self._model_on(analyzer).at(batch.positions, self._sites, box=batch.boxes)}
+    def _evaluate(self, model: Dielectric, positions: Floats, batch: Batch) -> dict[str, Any]:
+        return {"values": model.at(self._placement.apply(positions, batch.frames), self._sites, box=batch.boxes)}
+
+
+class MapJob(_DielectricJob):
+    """The sum of the frames' maps: "map" on the grid of a MapAverage with these `extent` keywords, and any `others`."""
+
+    summed = True
+
+    def __init__(
+        self,
+        trajectory: Trajectory,
+        solute: "mda.AtomGroup",
+        model: Dielectric,
+        placement: _Placement,
+        extent: dict[str, Length],
+        others: dict[str, Grid],
+    ) -> None:
+        self._settings: dict[str, Any] = extent | {"fit": False if placement.fit is None else placement.fit}
+        self._reference, self._others = placement.reference, others
+        self._grids = {"map": MapAverage(model, self._reference, **self._settings).grid} | others
+        description = files.Description(
+            "maps",
+            {name: files.Field("float64", (int(np.prod(grid.shape)),)) for name, grid in self._grids.items()},
+            {"periodic": trajectory.periodic, "model": repr(model.measure), "grid": repr(self._grids["map"])},
+            {"particles": solute.indices, "radii": model.radii, "reference": self._reference}
+            | ({} if placement.fit is None else {"fit": placement.fit}),
+        )
+        super().__init__(solute, model, description)
+
+    def read_map(self, file: files.FrameFile, name: str) -> DielectricMap:
+        """The mean on one of the grids, from the finished file."""
+        return DielectricMap(summed_mean(file, name).reshape(self._grids[name].shape), self._grids[name])
+
+    def _evaluate(self, model: Dielectric, positions: Floats, batch: Batch) -> dict[str, Any]:
+        sums = {}
+        for name in self._grids:
+            average = MapAverage(model, self._reference, self._others.get(name), **self._settings)
+            for row, frame in enumerate(batch.frames):
+                average.add(positions[row], box=None if batch.boxes is None else batch.boxes[row], firstFrame=frame)
+            sums[name] = average.getMap().values.ravel() * average.count
+        return sums
+
+
+def analyze(
+    self: Runner,
+    trajectory: Trajectory,
+    output: PathLike,
+    *,
+    select: AtomChoice = "solute",
+    model: Mapping[str, Any] | None = None,
+    radii: PathLike | None = None,
+    extraRadii: Mapping[str, Length] | None = None,
+    perResidue: bool = False,
+    probes: Lengths | None = None,
+    spacing: Length = 0.05,
+    padding: Length = 1.0,
+    reference: PathLike | None = None,
+    fit: "AtomChoice | bool" = True,
+    picture: PathLike | None = None,
+    apbs: bool = False,
+    overwrite: bool = False,
+    resume: bool = False,
+) -> None:
+    """Writes a solute's local dielectric constant: its mean map, or a table of values in each frame.
+
+    Parameters
+    ----------
+    trajectory
+        The frames. If they are periodic, the solute's images count too, and nothing is fitted.
+    output
+        The mean map (.dx, .mrc, .ccp4) or a picture of it (.png, .pdf, .svg); or a table of each atom's value, with its
+        own residue left out, in one of the formats of ``density``.
+    select
+        The solute. "solute" is everything, less any water and the single ions that come with it.
+    model
+        Keywords of ``Dielectric``, such as ``{"inside": 2}``.
+    radii
+        A PQR file, or an OpenMM System as .xml, with radii and charges for all atoms or for the solute's. By default
+        they are a PQR structure's own, or else Bondi's radii.
+    extraRadii
+        Additions to Bondi's table, in nm, such as ``{"Fe": 0.2}``.
+    perResidue
+        For a table: whether to write the mean over each residue instead.
+    probes
+        For a table: sites of the reference, shape (Q, 3) in nm, at which to give the value instead.
+    spacing, padding
+        For a map: the grid's step, and its margin around the reference's solute, in nm.
+    reference
+        For a map or probes: the structure file that frames are fitted to. By default it is the trajectory's structure,
+        or the first frame if that has no coordinates.
+    fit
+        For a map or probes: the atoms of the solute to fit on, True for all, or False to leave frames where they are.
+    picture
+        With a map: a file for a picture of three slices through it.
+    apbs
+        With a map: whether to write input for APBS beside it, as ``ApbsInput.save`` does. It needs charges. They stay
+        at the reference's positions, so a warning is given unless the map is of just those.
+    overwrite, resume
+        What to do about existing files; see the class.
+    """
+    solute = select_solute(trajectory, select)
+    tables = density_formats(trajectory)
+    is_table = extension_of(output) in tables
+    if not is_table and extension_of(output) not in MAP_EXTENSIONS + PICTURE_EXTENSIONS:
+        known = " ".join([*MAP_EXTENSIONS, *PICTURE_EXTENSIONS, *tables])
+        raise InputError(f"cannot write {output}: its name must end in one of {known}")
+    has_probes, has_reference = probes is not None, reference is not None
+    placing = {"fit=...": not isinstance(fit, bool), "reference=...": has_reference}
+    _refuse(is_table, {"apbs=True": apbs, "picture=...": picture is not None}, "needs a map as output, such as a .dx")
+    _refuse(not is_table, {"perResidue=True": perResidue}, "needs a table as output, such as a .csv")
+    _refuse(not is_table or extension_of(output) == ".pdb", {"probes=...": has_probes}, "needs a table, such as a .csv")
+    _refuse(has_probes, {"perResidue=True": perResidue}, "has no effect with probes=...")
+    _refuse(is_table and not has_probes, placing, "is only for maps and probes")
+    _refuse(trajectory.periodic, placing | {"apbs=True": apbs}, "needs whole molecules; leave out periodic=True")
+    _refuse(fit is False, {"reference=...": has_reference}, "has no effect with fit=False; leave out one of them")
+
+    found_radii, charges = read_parameters(solute, radii, extraRadii)
+    dielectric = Dielectric(found_radii, **(model or {}))
+    outputs = [Output(output, tables)]
+    job: Job
+    if is_table and probes is None:
+        job = AtomDielectricJob(trajectory, solute, dielectric, perResidue)
+    else:
+        fitted = find_fitted(trajectory, solute, False if trajectory.periodic else fit)
+        placement = _Placement(read_reference(trajectory, solute, select, reference, fitted is not None), fitted)
+        extent = {"spacing": spacing, "padding": padding}
+        if probes is not None:
+            job = ProbeDielectricJob(trajectory, solute, dielectric, as_points(probes), placement)
+        elif apbs:
+            if charges is None:
+                raise InputError(
+                    "apbs=True needs charges, and the structure has none; use a PQR file, or see radii=..."
+                )
+            _warn_unless_one_conformation(trajectory, solute, placement)
+            solver = ApbsInput(dielectric, placement.reference, charges, spacing=spacing, padding=padding)
+            job = MapJob(trajectory, solute, dielectric, placement, extent, solver._shifted_grids())
+            outputs = _map_outputs(job, output, picture) + _apbs_outputs(job, solver, Path(output).with_suffix(".in"))
+        else:
+            job = MapJob(trajectory, solute, dielectric, placement, extent, {})
+            outputs = _map_outputs(job, output, picture)
+    self._run(trajectory, job, outputs, overwrite, resume, inputs=[radii, reference])
+
+
+def _refuse(applies: bool, given: dict[str, bool], reason: str) -> None:
+    """Refuses the first of the given arguments, which would have no effect."""
+    for name, is_given in given.items():
+        if applies and is_given:
+            raise InputError(f"{name} {reason}")
+
+
+def _warn_unless_one_conformation(trajectory: Trajectory, solute: "mda.AtomGroup", placement: _Placement) -> None:
+    first = trajectory.frames[:1]
+    moved = placement.apply(trajectory.read(solute, first).positions, first) - placement.reference
+    if len(trajectory) > 1 or np.abs(moved).max() > _SAME_PLACE:
+        warn_of_other_frames()
+
+
+def _save_map(job: MapJob, name: str, file: files.FrameFile, path: str) -> None:
+    job.read_map(file, name).save(path)
+
+
+def _map_outputs(job: MapJob, output: PathLike, picture: PathLike | None) -> list[Output]:
+    save = partial(_save_map, job, "map")
+    return [
+        Output(output, dict.fromkeys(MAP_EXTENSIONS + PICTURE_EXTENSIONS, save)),
+        Output(None if picture == output else picture, dict.fromkeys(PICTURE_EXTENSIONS, save)),
+    ]
+
+
+def _apbs_outputs(job: MapJob, solver: ApbsInput, path: Path) -> list[Output]:
+    def write(text: str, _: object, temporary: str) -> None:
+        Path(temporary).write_text(text)
+
+    names = solver.getFiles(path)
+    return [
+        *(Output(names[axis], {".dx": partial(_save_map, job, axis)}) for axis in "xyz"),
+        Output(names["pqr"], {".pqr": partial(write, solver._pqr_text())}),
+        Output(names["input"], {".in": partial(write, solver._input_text(names))}),
+    ]

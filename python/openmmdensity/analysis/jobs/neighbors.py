@@ -18,7 +18,7 @@ from . import LIST_WEIGHT, Batch, Job
 class NeighborJob(Job):
     """Neighbor lists. `options` are half, distances, vectors and shifts."""
 
-    def __init__(self, trajectory: Trajectory, selection: Selection, cutoff: float, options: dict[str, bool]) -> None:
+    def __init__(self, trajectory: Trajectory, selection: Selection, cutoff: float, options: dict[str, Any]) -> None:
         super().__init__(selection, LIST_WEIGHT)
         self.description = files.describeNeighbors(
             cutoff, identities(trajectory), periodic=trajectory.periodic, **selection.for_file(), **options
