@@ -20,9 +20,21 @@ get_property(plugins GLOBAL PROPERTY DENSITY_PLUGINS)
 add_dependencies(TestOpenMMDensity ${plugins})
 
 # One process for each platform and precision, because opening a GPU Context is slow.
-add_test(NAME Host COMMAND TestOpenMMDensity --gtest_filter=Host.*)
-foreach(target Reference CPU_baseline CPU_avx2 CPU_avx512 OpenCL_single OpenCL_mixed OpenCL_double
+# The label "full" is on the slow cases, and on the precisions whose kernels PoCL would spend minutes compiling.
+foreach(target Host Reference CPU_baseline CPU_avx2 CPU_avx512 OpenCL_single OpenCL_mixed OpenCL_double
                CUDA_single CUDA_mixed CUDA_double)
-    add_test(NAME ${target} COMMAND TestOpenMMDensity --gtest_filter=*/${target})
-    set_tests_properties(${target} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 3600)
+    if(target STREQUAL Host)
+        set(cases Host.*)
+        set(slow_cases Host.Full*)
+    else()
+        set(cases */${target})
+        set(slow_cases *.Full*/${target})
+    endif()
+    add_test(NAME ${target} COMMAND TestOpenMMDensity --gtest_filter=${cases})
+    add_test(NAME ${target}_full COMMAND TestOpenMMDensity --full --gtest_filter=${slow_cases})
+    set_tests_properties(${target} ${target}_full PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 3600)
+    set_tests_properties(${target}_full PROPERTIES LABELS full)
 endforeach()
+set_tests_properties(OpenCL_single OpenCL_double PROPERTIES LABELS full)
+# The longest starts first.
+set_tests_properties(OpenCL_mixed PROPERTIES COST 1000)

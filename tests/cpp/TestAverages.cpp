@@ -62,6 +62,8 @@ struct AveragedLiquid : Simulation {
 } // namespace
 
 TEST_P(OnPlatform, AveragesOverTenThousandSamples) {
+    if (isQuickRunOnPocl())
+        GTEST_SKIP() << "slow on PoCL; run with --full";
     Simulation simulation(makeLiquid(33, 2).withoutBox());
     auto& springs = simulation.add(new CustomExternalForce("5000*((x-a)^2+(y-b)^2+(z-c)^2)"));
     for (const char* name : {"a", "b", "c"})

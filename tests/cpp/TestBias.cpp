@@ -106,13 +106,17 @@ TEST_P(OnPlatform, BiasMatchesFiniteDifferencesAndReference) {
     overlapping.selection.sources = random.choose(35, 45);
     disjoint.selection.particles = countUp(0, 45, 2);
     disjoint.selection.sources = countUp(1, 45, 2);
+    const std::vector<Definition> thorough = sample(Define::all());
     for (const Definition& definition : Define::all()) {
         Simulation simulation(same), reference(same);
         const std::array forces = {&addBias(simulation, same, definition), &addBias(reference, same, definition)};
         const std::array contexts = {&simulation.start(target()), &reference.start({"Reference", ""})};
         contexts[1]->setPositions(simulation.update(same).positions);
-        for (const Scene& sets : {same, overlapping, disjoint}) {
-            for (const Scene& scene : {sets, sets.withoutBox()}) {
+        const bool isSampled = std::any_of(thorough.begin(), thorough.end(), [&](const Definition& other) {
+            return other.measure.getName() == definition.measure.getName();
+        });
+        for (const Scene& sets : isSampled ? std::vector{same, overlapping, disjoint} : std::vector{same}) {
+            for (const Scene& scene : isSampled ? std::vector{sets, sets.withoutBox()} : std::vector{sets}) {
                 for (int k = 0; k < 2; k++) {
                     configure(*forces[k], scene);
                     forces[k]->updateParametersInContext(*contexts[k]);
@@ -167,7 +171,7 @@ TEST_P(OnPlatform, BiasOnBothSidesOfTheCellList) {
     below.selection.particles = countUp(0, 2000);
     above.selection.particles = random.choose(2050, 2400);
     above.selection.sources = random.choose(2200, 2400);
-    for (const Definition& definition : Define::shortRanged()) {
+    for (const Definition& definition : sample(Define::shortRanged())) {
         Simulation simulation(whole);
         DensityForce& force = addBias(simulation, whole, definition);
         Context& context = simulation.start(target());

@@ -114,10 +114,10 @@ TEST_P(OnPlatform, DensityOfTwoAtomsHasClosedForm) {
 }
 
 TEST_P(OnPlatform, DensityAtSmallAwkwardSizes) {
-    for (const Definition& definition : Define::all())
+    for (const Definition& definition : sample(Define::all()))
         for (const int size : listAwkwardSizes(128))
             EXPECT_DENSITY(makeLiquid(size, size).withoutBox(), definition);
-    for (const Definition& definition : Define::all())
+    for (const Definition& definition : sample(Define::all()))
         for (const int size : listAwkwardSizes(64))
             EXPECT_DENSITY(makeLiquid(size, size), definition);
 }
@@ -180,7 +180,7 @@ TEST_P(OnPlatform, DensityTakesTheTrueNearestImage) {
 }
 
 TEST_P(OnPlatform, DensityInASlabIgnoresTheOtherAxis) {
-    for (const Definition& definition : Define::all()) {
+    for (const Definition& definition : sample(Define::all())) {
         for (int open = 0; open < 3; open++) {
             Scene scene = makeLiquid(60, 5, Shape::triclinic());
             scene.periodic[open] = false;
@@ -194,7 +194,7 @@ TEST_P(OnPlatform, DensityFarFromTheOrigin) {
     Random random(6);
     Scene scene = makeLiquid(100, 6, Shape::triclinic());
     scene.positions[0][0] = -1e-9;
-    for (const Definition& definition : Define::all()) {
+    for (const Definition& definition : sample(Define::all())) {
         EXPECT_DENSITY(scene.withoutBox().translated(Vec3(1000, -1000, 1000)), definition);
         EXPECT_DENSITY(scene.translated(Vec3(1000, -1000, 1000)), definition);
         EXPECT_DENSITY(scene.scattered(100, random), definition);
@@ -217,7 +217,7 @@ TEST_P(OnPlatform, DensityOfDegenerateShapes) {
     Scene line = plane;
     for (int atom = 0; atom < line.size(); atom++)
         line.positions[atom] = Vec3(0, 0.15 * atom, 0);
-    for (const Definition& definition : Define::all())
+    for (const Definition& definition : sample(Define::all()))
         for (const Scene& scene : {plane, line, makeScene(std::vector<Vec3>(40, Vec3(1, 2, 3)))})
             EXPECT_DENSITY(scene, definition);
 }
@@ -226,7 +226,7 @@ TEST_P(OnPlatform, DensityOfCoincidentAtomsAffectsThemAlone) {
     Scene scene = makeLiquid(100, 9);
     scene.positions[70] = scene.positions[3];
     scene.positions[41] = scene.positions[40];
-    for (const Definition& definition : Define::all()) {
+    for (const Definition& definition : sample(Define::all())) {
         EXPECT_DENSITY(scene, definition);
         EXPECT_DENSITY(scene.withoutBox(), definition);
         EXPECT_DENSITY(scene.withoutBox().grouped(2), definition);
@@ -237,7 +237,7 @@ TEST_P(OnPlatform, DensityOfCoincidentAtomsAffectsThemAlone) {
 
 TEST_P(OnPlatform, DensityWithoutSourcesIsZero) {
     Scene scene = makeLiquid(40, 10);
-    for (const Definition& definition : Define::all()) {
+    for (const Definition& definition : sample(Define::all())) {
         scene.selection.sources.emplace();
         EXPECT_EQ(analyzer().density(scene.getFrames(), definition.measure, scene.selection), std::vector<double>(40));
         scene.selection.sources.reset();
@@ -278,7 +278,7 @@ TEST_P(OnPlatform, DensityProductOfThousands) {
 // Sampled rows could miss one wrong tile. On a periodic lattice every row has the same value, so all can be checked.
 TEST_P(OnPlatform, DensityIsUniformOnALargeLattice) {
     const Scene scene = makeLattice(target().isReference() ? 8 : 17, 0.25);
-    for (const Definition& definition : Define::all()) {
+    for (const Definition& definition : sample(Define::all())) {
         const std::vector<double> expected(scene.size(), bruteDensity(scene, definition, {0})[0]);
         if (!definition.isGaussian()) {
             EXPECT_TRUE(areClose(analyzer().density(scene.getFrames(), definition.measure), expected,
@@ -410,7 +410,7 @@ TEST_P(OnPlatform, DensityOfStacksOfTinyAndLargeFrames) {
 TEST_P(OnPlatform, DensityAtPoints) {
     Scene scene = makeLiquid(120, 17, Shape::skewed()).grouped(3);
     scene.selection.sources = countUp(1, 120, 2);
-    for (const Definition& definition : Define::all()) {
+    for (const Definition& definition : sample(Define::all())) {
         for (const Scene& variant : {scene, scene.withoutBox()}) {
             for (const int count : {0, 1, 300}) {
                 const std::vector<Vec3> points = makeProbes(variant, count, -1, 2);

@@ -264,7 +264,7 @@ TEST_P(OnPlatform, ForcesRefuseBadStatesAndGoOnWorking) {
     context.reinitialize();
     EXPECT_ERROR(density.getValues(context), "positions");
     EXPECT_ERROR(pairs.getNeighbors(context), "positions");
-    EXPECT_THROW(DensityForce().getValues(context), OpenMMException);
+    EXPECT_ERROR(DensityForce().getValues(context), "not present in the Context");
 
     for (const double bad : {std::nan(""), HUGE_VAL}) {
         std::vector<Vec3> positions = scene.positions;

@@ -1,4 +1,7 @@
+import os
+import re
 import signal
+from pathlib import Path
 
 import openmm
 import pytest
@@ -7,9 +10,39 @@ import openmmdensity as od
 
 # A shell starts a background job with Ctrl-C ignored, and some tests send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# The processes that tests start import the same support modules.
+SUPPORT = str(Path(__file__).resolve().parent / "support")
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), SUPPORT]))
 
 GPU_PRECISIONS = ("single", "mixed", "double")
 TARGETS = [("Reference", None), ("CPU", None)] + [(name, p) for name in ("OpenCL", "CUDA") for p in GPU_PRECISIONS]
+
+# A skip with one of these reasons is a failure if the variable DENSITY_TEST_REQUIRE has its word.
+REQUIRABLE = {
+    "OpenCL": "OpenMM has no OpenCL",
+    "CUDA": "OpenMM has no CUDA|could not import '(torch|cupy|pynvml)",
+    # Only a machine with a GPU gets the large array libraries.
+    "peers": "not on the PATH|could not import '(?!torch|cupy|pynvml|jax|numba)",
+}
+
+
+def fail_if_required(report):
+    if report.skipped and isinstance(report.longrepr, tuple):
+        reason = report.longrepr[2]
+        for word in os.environ.get("DENSITY_TEST_REQUIRE", "").split():
+            if re.search(REQUIRABLE[word], reason):
+                report.outcome, report.longrepr = "failed", f"DENSITY_TEST_REQUIRE has {word}, but: {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return fail_if_required((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return fail_if_required((yield))
 
 
 def pytest_addoption(parser):
@@ -18,12 +51,18 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "full: slow, and so run only with --full")
+    config.addinivalue_line("markers", "full_on_opencl: as full, but only where the target is OpenCL")
+
+
+def is_slow(item):
+    is_on_opencl = "OpenCL-" in item.name
+    return item.get_closest_marker("full") or (is_on_opencl and item.get_closest_marker("full_on_opencl"))
 
 
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("full"):
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("full")])
-        items[:] = [item for item in items if not item.get_closest_marker("full")]
+        config.hook.pytest_deselected(items=[item for item in items if is_slow(item)])
+        items[:] = [item for item in items if not is_slow(item)]
 
 
 def as_parameter(name, precision):

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "BruteForce.h"
 #include "OpenMMDensity.h"
 #include <gtest/gtest.h>
 
@@ -36,6 +37,13 @@ protected:
     static Analyzer& analyzer();
     /** Whether this is OpenCL on PoCL, where OpenMM's own minimizer crashes even without the plugin. */
     static bool isPocl();
+    /** Whether this is PoCL without --full. It takes most of a second to compile each variant of a kernel. */
+    static bool isQuickRunOnPocl();
+    /**
+     * The measures that a case about geometry or selections tries. A quick run on PoCL has one without a cutoff, one
+     * with a cutoff, and one with radii; every other run has them all.
+     */
+    static std::vector<Definition> sample(std::vector<Definition> definitions);
 };
 
 /** The text of a file in the folder of test data. */

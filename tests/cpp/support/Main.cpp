@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
+#include <set>
 
 namespace DensityPlugin::Testing {
 
@@ -16,10 +17,16 @@ namespace {
 constexpr int EVERYTHING_SKIPPED = 77;
 
 std::map<std::string, std::unique_ptr<Analyzer>> analyzers;
+bool isFullRun = false;
 
 std::string findFolder(const char* variable, const char* fallback) {
     const char* folder = std::getenv(variable);
     return folder != nullptr ? folder : fallback;
+}
+
+bool isRequired(const std::string& platform) {
+    const char* required = std::getenv("DENSITY_TEST_REQUIRE");
+    return required != nullptr && std::string(required).find(platform) != std::string::npos;
 }
 
 bool hasInstructionSet(const std::string& name) {
@@ -62,8 +69,10 @@ void OnPlatform::SetUp() {
     const std::string name = target().getName();
     if (obstacles.count(name) == 0)
         obstacles[name] = findObstacle(target());
-    if (!obstacles[name].empty())
+    if (!obstacles[name].empty()) {
+        ASSERT_FALSE(isRequired(target().platform)) << "DENSITY_TEST_REQUIRE has this platform: " << obstacles[name];
         GTEST_SKIP() << obstacles[name];
+    }
     if (target().platform == "CPU")
         setenv("OPENMM_DENSITY_SIMD", target().variant.c_str(), 1);
     if (!analyzers[name])
@@ -76,6 +85,22 @@ Analyzer& OnPlatform::analyzer() {
 
 bool OnPlatform::isPocl() {
     return analyzer().getProperties()["OpenCLPlatformName"] == "Portable Computing Language";
+}
+
+bool OnPlatform::isQuickRunOnPocl() {
+    return !isFullRun && isPocl();
+}
+
+std::vector<Definition> OnPlatform::sample(std::vector<Definition> definitions) {
+    if (!isQuickRunOnPocl())
+        return definitions;
+    std::set<std::string> wanted = {Measure::distanceProduct().getName(), Measure::coordination(1).getName(),
+                                    Measure::gaussian().getName()};
+    std::vector<Definition> kept;
+    for (Definition& definition : definitions)
+        if (wanted.erase(definition.measure.getName()) > 0)
+            kept.push_back(std::move(definition));
+    return kept;
 }
 
 std::string readDataFile(const std::string& name) {
@@ -98,7 +123,8 @@ INSTANTIATE_TEST_SUITE_P(Every, OnPlatform,
 int main(int argc, char** argv) {
     using namespace DensityPlugin::Testing;
     testing::InitGoogleTest(&argc, argv);
-    if (std::find(argv, argv + argc, std::string("--full")) == argv + argc) {
+    isFullRun = std::find(argv, argv + argc, std::string("--full")) != argv + argc;
+    if (!isFullRun) {
         std::string& filter = testing::GTEST_FLAG(filter);
         filter += filter.find('-') == std::string::npos ? "-*.Full*" : ":*.Full*";
     }

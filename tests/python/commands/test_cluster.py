@@ -87,6 +87,7 @@ def test_a_worker_killed_midway(client, inputs, monkeypatch):
     assert_same("cluster.h5", "serial.h5")
 
 
+@pytest.mark.full
 def test_workers_started_by_the_command():
     command = "density", *ADK, *ALPHA, "--platform", "CPU"
     assert run(*command, "-o", "cluster.npy", "--workers", 2) == "cluster.npy: 98 frames, on the CPU platform\n"
@@ -107,6 +108,7 @@ def test_a_scheduler_that_stops_midway(inputs, monkeypatch):
     assert_same("cluster.h5", "serial.h5")
 
 
+@pytest.mark.full
 def test_a_scheduler_that_is_not_running(monkeypatch):
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.3)
     with socket.socket() as reserved:

@@ -53,6 +53,7 @@ def wait_at_random(wait, kill, chance, longest):
 @pytest.mark.parametrize(
     ("command", "name", "kills"), [("density", "out.h5", 40), ("neighbors", "out.h5", 40), ("density", "out.csv", 20)]
 )
+@pytest.mark.full
 def test_100_kills_of_an_analysis_at_random_moments(inputs, command, name, kills):
     def work(report):
         add = files.Writer._add
@@ -100,6 +101,7 @@ class Announcer:
 
 
 @pytest.mark.filterwarnings("ignore:the run")
+@pytest.mark.full
 def test_100_kills_of_a_reporting_simulation_at_random_moments(tmp_path):
     def resume(report):
         water.report_to(folder, append=True)

@@ -12,6 +12,7 @@ import sys
 import numpy as np
 import openmm
 import psutil
+import pytest
 from coresamples import liquid, make_system, on_each_platform, on_reference, start
 
 import openmmdensity as od
@@ -38,18 +39,14 @@ def used_heap():
 
 
 def used_device_memory():
-    """Bytes in use on the first GPU, or 0 with no library to ask."""
+    """Bytes in use on the first GPU."""
     with contextlib.suppress(ImportError):
         import pynvml
 
         pynvml.nvmlInit()
         return pynvml.nvmlDeviceGetMemoryInfo(pynvml.nvmlDeviceGetHandleByIndex(0)).used
-    with contextlib.suppress(ImportError):
-        import cupy
-
-        free, total = cupy.cuda.runtime.memGetInfo()
-        return total - free
-    return 0
+    free, total = pytest.importorskip("cupy").cuda.runtime.memGetInfo()
+    return total - free
 
 
 def measure_growth(target, action, repeats):
@@ -80,6 +77,7 @@ def test_a_leak_is_seen_even_where_it_fits_into_freed_memory(target):
 
 
 @on_each_platform
+@pytest.mark.full_on_opencl
 def test_memory_is_flat_over_many_queries(target):
     positions = liquid(20)[0]
     density, pairs = od.DensityForce(), od.NeighborListForce(0.4)
@@ -100,6 +98,7 @@ def test_memory_is_flat_over_many_queries(target):
 
 
 @on_each_platform
+@pytest.mark.full_on_opencl
 def test_memory_is_flat_over_many_contexts(target):
     positions = liquid(50_000)[0]
     density, pairs = od.DensityForce(), od.NeighborListForce(0.4)

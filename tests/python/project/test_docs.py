@@ -3,6 +3,7 @@
 A block that opens with ```python notest is only compiled.
 """
 
+import os
 import re
 import subprocess
 import sys
@@ -10,8 +11,10 @@ from pathlib import Path
 
 import pytest
 
+import openmmdensity as od
+
 ROOT = Path(__file__).parents[3]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^(?P<indent> *)```python(?P<notest> notest)?\n(?P<code>.*?)^ *```$", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!\w+:)([^)#\s]*)(?:#([^)\s]+))?\)")
 
@@ -46,7 +49,10 @@ def test_code_runs(page, tmp_path):
     # A real file, which the workers that a page starts can import.
     script = tmp_path / f"page_{page.stem}.py"
     script.write_text(extract_script(text))
-    result = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True, timeout=900)
+    # Left to itself OpenMM would take OpenCL on a CPU, and spend most of the time compiling its own kernels.
+    environment = {"OPENMM_DEFAULT_PLATFORM": od.Analyzer().platform} | dict(os.environ)
+    command = [sys.executable, script]
+    result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=900)
     assert result.returncode == 0, result.stderr
 
 

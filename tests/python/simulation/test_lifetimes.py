@@ -24,6 +24,7 @@ import openmmdensity as od
 POSITIONS = liquid(20)[0]
 
 
+@pytest.mark.full_on_opencl
 @on_each_platform
 def test_any_order_of_deleting(target):
     for order in itertools.permutations(("context", "system", "force", "result")):
@@ -51,7 +52,8 @@ def test_a_force_that_went_with_its_system_says_so(make):
     del system
     for dead in (force, cast, removed):
         for use in (dead.getParticles, dead.getForceGroup, lambda dead=dead: openmm.XmlSerializer.serialize(dead)):
-            with pytest.raises((openmm.OpenMMException, TypeError)):
+            # OpenMM's own methods refuse it as SWIG does any object that is no Force.
+            with pytest.raises((openmm.OpenMMException, TypeError), match=r"deleted with the System|OpenMM::Force"):
                 use()
         with pytest.raises(openmm.OpenMMException, match="deleted with the System"):
             dead.setParticles([0])
@@ -99,6 +101,7 @@ class Interrupted(Exception):
     """Stands in for KeyboardInterrupt, which would end the whole run if it escaped."""
 
 
+@pytest.mark.full_on_opencl
 @on_each_platform
 def test_another_thread_runs_during_a_long_call_and_ctrl_c_stops_it(target):
     """A call that ran to its end would meet the NaN in the last frame, and fail in another way."""
