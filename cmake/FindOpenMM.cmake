@@ -18,7 +18,7 @@ find_library(OpenMM_LIBRARY OpenMM HINTS ${_openmm_hints} PATH_SUFFIXES lib)
 include(FindPackageHandleStandardArgs)
 find_package_handle_standard_args(OpenMM
     REQUIRED_VARS OpenMM_LIBRARY OpenMM_INCLUDE_DIR
-    REASON_FAILURE_MESSAGE "Install OpenMM 8.6 (pip install openmm), or set OPENMM_DIR to its prefix.")
+    REASON_FAILURE_MESSAGE "Install OpenMM 8.4, 8.5 or 8.6 (pip install openmm), or set OPENMM_DIR to its prefix.")
 
 if(OpenMM_FOUND AND NOT TARGET OpenMM::OpenMM)
     add_library(OpenMM::OpenMM SHARED IMPORTED)

@@ -25,7 +25,11 @@ class Provider:
         """A wheel requires the minor version that it was built against."""
         if self.is_sdist:
             return {"dependencies": []}
-        minor = _get_minor(metadata.version("openmm"))
+        try:
+            from openmm.version import short_version
+        except ImportError as error:
+            raise SystemExit(f"openmm-density builds against OpenMM: {error}. Run `pip install openmm`.") from None
+        minor = _get_minor(short_version)
         if minor not in settings["supported"]:
             raise SystemExit(f"openmm-density needs OpenMM {', '.join(settings['supported'])}; this one is {minor}.")
         return {"dependencies": [f"openmm=={minor}.*"]}

@@ -1,6 +1,3 @@
-context:
-  openmm: "8.6.1"
-
 package:
   name: openmm-density
   version: "0.1.0"
@@ -30,18 +27,22 @@ requirements:
   host:
     - python
     - pip
-    - scikit-build-core >=0.11
-    - openmm ==${{ openmm }}
+    - scikit-build-core >=1.2
+    - openmm ${{ openmm }}.*
+    - dlpack
+    - xsimd
     # Headers only. The CUDA plugin then fits whichever CUDA the user's OpenMM has.
     - cuda-cudart-dev_${{ target_platform }}
     - cuda-crt-dev_${{ target_platform }}
   run:
     - python
-    - openmm ==${{ openmm }}
+    - openmm ${{ openmm }}.*
     - numpy
     - scipy
     - h5py
-    - mdanalysis >=2.9
+    - mdanalysis >=2.11
+    - gemmi >=0.7
+    - gsd >=3.2
     - matplotlib-base
     - tqdm
     - griddataformats >=1.1

@@ -14,9 +14,10 @@ __all__ = ["loadFailures", "swig"]
 #: For each platform that this machine has but the package cannot use, the reason.
 loadFailures: dict[str, str] = {}
 
+_SUPPORTED_OPENMM = ("8.4", "8.5", "8.6")
 _REBUILD = (
-    "in its source folder, run `pip install scikit-build-core 'swig=={swig}.*' nvidia-cuda-runtime nvidia-cuda-crt`, "
-    "then `pip install --force-reinstall --no-deps --no-build-isolation .`"
+    "in its source folder, run `pip install scikit-build-core 'swig=={swig}.*' apache-tvm-ffi pythran "
+    "nvidia-cuda-runtime nvidia-cuda-crt`, then `pip install --force-reinstall --no-deps --no-build-isolation .`"
 )
 # Without its driver, a GPU platform is not expected to load.
 _DRIVERS = {"CUDA": "libcuda.so.1", "OpenCL": "libOpenCL.so.1"}
@@ -37,13 +38,26 @@ def _describe_rebuild() -> str:
     return _REBUILD.format(swig=version[1] if version else "4")
 
 
+def _get_minor(version: str) -> str:
+    return ".".join(version.split(".")[:2])
+
+
 def _require_same_openmm(built_for: str) -> None:
+    """OpenMM's binary interface changes with its minor version."""
     installed = openmm.version.short_version
-    if installed != built_for:
-        raise ImportError(
-            f"openmm-density was built for OpenMM {built_for}, but {installed} is installed. Run `pip install "
-            f"openmm=={built_for}` or `conda install openmm={built_for}`. Or rebuild it: {_describe_rebuild()}"
-        )
+    if _get_minor(installed) == _get_minor(built_for):
+        return
+    # The star admits a release such as 8.4.0.post2.
+    message = (
+        f"openmm-density was built for OpenMM {built_for}, but {installed} is installed. Run `pip install "
+        f"openmm=={built_for}.\\*` or `conda install openmm={_get_minor(built_for)}`. "
+    )
+    if _get_minor(installed) not in _SUPPORTED_OPENMM:
+        raise ImportError(message + f"It can be built only for OpenMM {', '.join(_SUPPORTED_OPENMM)}.")
+    raise ImportError(
+        message + f"Or keep this OpenMM, and install the wheel for {_get_minor(installed)} or rebuild the package: "
+        f"{_describe_rebuild()}"
+    )
 
 
 def _require_same_swig_runtime(built_with: str) -> None:

@@ -2,17 +2,22 @@
 
 import importlib.metadata
 import json
+import os
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import openmm.version
 import pytest
+from coresamples import on_targets
 
 import openmmdensity as od
 from openmmdensity import _binary
 
+ROOT = Path(__file__).parents[3]
 REBUILD = "pip install --force-reinstall --no-deps --no-build-isolation ."
 # Gives the copy's folder precedence over an editable install, whose finder comes before the path's.
 USE_COPY = "import sys, importlib.machinery as m; sys.meta_path.insert(0, m.PathFinder)"
@@ -66,6 +71,43 @@ def test_another_openmm_is_refused_before_any_library_is_loaded(binary):
     assert f"built for OpenMM 8.2.0, but {openmm.version.short_version} is installed" in message
     assert "pip install openmm==8.2.0" in message
     assert REBUILD in message
+
+
+def test_another_patch_version_of_openmm_is_accepted(binary):
+    minor = openmm.version.short_version.rpartition(".")[0]
+    (binary / "built-with.json").write_text(json.dumps({"OpenMM": f"{minor}.99", "SWIG": "4.5.0"}))
+    assert run(binary, IMPORT).stdout == "[]\n"
+
+
+def test_an_unsupported_openmm_is_not_answered_with_a_rebuild(binary):
+    message = import_error(binary, "import openmm.version; openmm.version.short_version = '8.2.0'")
+    assert "but 8.2.0 is installed" in message
+    assert "only for OpenMM 8.4, 8.5, 8.6" in message
+    assert REBUILD not in message
+
+
+def test_the_recipe_and_the_messages_follow_pyproject():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    supported = settings["tool"]["dynamic-metadata"][0]["supported"]
+    assert list(_binary._SUPPORTED_OPENMM) == supported
+    assert f"openmm: {json.dumps(supported)}" in (ROOT / "conda/variants.yaml").read_text()
+    for requirement in settings["build-system"]["requires"]:
+        assert re.match(r"[\w-]+", requirement)[0] in _binary._REBUILD
+    run_section = (ROOT / "conda/recipe.yaml").read_text().split("  run:")[1].split("tests:")[0]
+    for requirement in settings["project"]["dependencies"]:
+        assert re.match(r"[\w-]+", requirement)[0].lower() in run_section, "conda/recipe.yaml lacks it"
+
+
+@on_targets(("OpenCL", "mixed"))
+def test_info_names_pocls_missing_linker(target, tmp_path):
+    if target.analyzer.properties["OpenCLPlatformName"] != "Portable Computing Language":
+        pytest.skip("only PoCL calls a linker")
+    environment = os.environ | {"PATH": str(tmp_path), "POCL_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-m", "openmmdensity", "info"]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert re.search(r"OpenCL +not usable: .*linker.*binutils", result.stdout)
+    assert re.search(r"CPU +usable", result.stdout)
 
 
 def test_another_swig_runtime_is_refused(binary):
