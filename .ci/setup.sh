@@ -1,10 +1,7 @@
-# What the stages share. Source it; it changes to the repository's root.
+# What the slow stages share, which build the sources anew. Source it; it changes to the repository's root.
 
 source "$(dirname "${BASH_SOURCE[0]}")/../scripts/setup.sh"
 
-# Several stages build the same sources with the same flags.
-install_system_packages ccache
-export CXX=${CXX:-g++} CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$PWD
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 # Configures and builds with plain CMake, against the OpenMM in .venv.
