@@ -61,6 +61,13 @@ public:
     std::shared_ptr<DeviceArray> share(std::shared_ptr<Memory> memory, const ArraySpec& spec) override {
         return pool->share(std::move(memory), spec);
     }
+    std::shared_ptr<Memory> borrow(const DeviceTensor& tensor) override {
+        if (tensor.device != cuda.getDeviceIndex())
+            fail("the input is on GPU ", tensor.device, ", but this runs on GPU ", cuda.getDeviceIndex(),
+                 "; move it there, or set the property DeviceIndex to ", tensor.device);
+        pool->waitForDefaultStream();
+        return std::make_shared<CudaMemory>(reinterpret_cast<CUdeviceptr>(tensor.data), 0, nullptr);
+    }
 
     void upload(Memory& memory, size_t offset, const void* data, size_t bytes) override {
         transfers.upload(unwrap(memory).address + offset, data, bytes, queue.getStream());
@@ -82,6 +89,7 @@ public:
     void finish() override { check(cuStreamSynchronize(queue.getStream()), "run the kernels"); }
 
     void queueTogether(const std::function<void()>& function) override { queue.together(function); }
+    void flush() override { queue.getStream(); }
     void queueBeside(int numInLine, const std::function<void()>& function) override {
         queue.beside(numInLine, function);
     }

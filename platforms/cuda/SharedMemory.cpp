@@ -17,9 +17,7 @@ public:
 
     // A consumer drops its tensor as soon as it has queued its kernels, and those may not have read the block yet.
     ~Array() override {
-        unsigned int flags = 0;
-        int isActive = 0;
-        if (wasShared && cuDevicePrimaryCtxGetState(pool->device, &flags, &isActive) == CUDA_SUCCESS && isActive != 0)
+        if (wasShared && pool->hasPrimaryContext())
             pool->inPrimaryContext([] { cuCtxSynchronize(); });
     }
     Array(const Array&) = delete;
@@ -54,6 +52,19 @@ private:
     size_t offset;
     bool wasShared = false;
 };
+
+bool SharedMemoryPool::hasPrimaryContext() const {
+    unsigned int flags = 0;
+    int isActive = 0;
+    return cuDevicePrimaryCtxGetState(device, &flags, &isActive) == CUDA_SUCCESS && isActive != 0;
+}
+
+void SharedMemoryPool::waitForDefaultStream() const {
+    CUresult result = CUDA_SUCCESS;
+    if (hasPrimaryContext())
+        inPrimaryContext([&] { result = cuStreamSynchronize(CU_STREAM_LEGACY); });
+    check(result, "wait for the input");
+}
 
 void SharedMemoryPool::inPrimaryContext(const std::function<void()>& function) const {
     CUcontext primary = nullptr;

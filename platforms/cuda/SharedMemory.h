@@ -16,6 +16,8 @@ public:
 
     std::shared_ptr<Memory> allocate(size_t bytes);
     std::shared_ptr<DeviceArray> share(std::shared_ptr<Memory> memory, const ArraySpec& spec);
+    /** Waits for the default stream of the primary context, if that is in use. */
+    void waitForDefaultStream() const;
     /** Called before OpenMM's context is destroyed. Blocks that are still in use are freed when they come back. */
     void close();
 
@@ -30,6 +32,7 @@ private:
     void takeBack(Block block);
     /** Runs a function with OpenMM's context current, or after close() the primary one. The mutex must be held. */
     void inAnyContext(const std::function<void()>& function) const;
+    bool hasPrimaryContext() const;
     void inPrimaryContext(const std::function<void()>& function) const;
     void destroy(Block block) const;
 

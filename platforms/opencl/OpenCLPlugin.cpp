@@ -67,6 +67,7 @@ public:
     std::shared_ptr<DeviceArray> share(std::shared_ptr<Memory> /*memory*/, const ArraySpec& /*spec*/) override {
         failNoDeviceArrays();
     }
+    std::shared_ptr<Memory> borrow(const DeviceTensor& /*tensor*/) override { failNoDeviceInput(); }
 
     void upload(Memory& memory, size_t offset, const void* data, size_t bytes) override {
         for (size_t done = 0; done < bytes; done += LARGEST_STAGE) {

@@ -1,4 +1,5 @@
 #include "Lattice.h"
+#include "Geometry.h"
 #include "support/Errors.h"
 #include <algorithm>
 #include <cmath>
@@ -8,8 +9,6 @@ namespace DensityPlugin {
 namespace {
 
 const Box IDENTITY = {Vec3(1, 0, 0), Vec3(0, 1, 0), Vec3(0, 0, 1)};
-/** A box is singular if its volume is less than this part of the product of its edges. */
-constexpr double SMALLEST_SQUARENESS = 1e-12;
 /** A relative margin that covers rounding in the arithmetic on boxes. */
 constexpr double MARGIN = 1e-9;
 /** How far short of half a width a distance must stay for 32-bit fractional coordinates to find its image. */
@@ -23,11 +22,17 @@ Vec3 combine(const Box& vectors, const Vec3& counts) {
     return vectors[0] * counts[0] + vectors[1] * counts[1] + vectors[2] * counts[2];
 }
 
-/** The part of v at right angles to the first `count` of some orthonormal axes. */
-Vec3 rejectFrom(Vec3 v, const Box& axes, int count) {
-    for (int k = 0; k < count; k++)
-        v -= axes[k] * v.dot(axes[k]);
-    return v;
+/** The text that a GPU compiles too. */
+struct BoxReduction {
+    static double roundedProduct(double a, double b) { return a * b; }
+#define FUNCTION static inline
+#include "lattice.inc"
+#undef FUNCTION
+};
+static_assert(LONGEST_BOX_VECTOR == Limits::largestLength && SHORTEST_BOX_VECTOR == Limits::smallestLength);
+
+Vec3 toVec3(const Position& p) {
+    return {p.x, p.y, p.z};
 }
 
 std::string describe(const Box& box) {
@@ -53,85 +58,30 @@ bool precedes(const Vec3& a, const Vec3& b) {
 
 Lattice::Lattice() : basis(IDENTITY), reciprocal(IDENTITY), axes(IDENTITY) {}
 
+Geometry deriveGeometry(const Box& box, const std::array<bool, 3>& periodic) {
+    const std::array<Position, 3> vectors = {toPosition(box[0]), toPosition(box[1]), toPosition(box[2])};
+    Geometry geometry{};
+    BoxReduction::reduceBox(vectors.data(), toBits(periodic), &geometry);
+    return geometry;
+}
+
 Lattice::Lattice(const Box& vectors, const std::array<bool, 3>& periodic) {
-    double squareness = 1;
+    const Geometry geometry = deriveGeometry(vectors, periodic);
+    if (geometry.fault == BOX_IS_NOT_FINITE)
+        fail("box must be finite, got ", describe(vectors));
+    if (geometry.fault == BOX_IS_SINGULAR)
+        fail("box is singular: its periodic vectors must be independent and not zero, got ", describe(vectors));
+    numPeriodic = geometry.numPeriodic;
     for (int k = 0; k < 3; k++) {
-        if (!periodic[k])
-            continue;
-        const double length = norm(vectors[k]);
-        if (!(length <= Limits::largestLength))
-            fail("box must be finite, got ", describe(vectors));
-        const Vec3 normal = rejectFrom(vectors[k], axes, numPeriodic);
-        squareness *= norm(normal) / length;
-        if (!(squareness >= SMALLEST_SQUARENESS) || length < Limits::smallestLength)
-            fail("box is singular: its periodic vectors must be independent and not zero, got ", describe(vectors));
-        box[k] = basis[numPeriodic] = vectors[k];
-        basisShifts[numPeriodic] = IDENTITY[k];
-        axes[numPeriodic++] = normal / norm(normal);
+        box[k] = toVec3(geometry.box[k]);
+        reciprocal[k] = toVec3(geometry.reciprocal[k]);
+        basisShifts[k] = toVec3(geometry.basisShifts[k]);
+        axes[k] = toVec3(geometry.axes[k]);
     }
-    reduce();
-    completeBasis();
-    findCloserImages();
-}
-
-// In up to three dimensions a basis is Minkowski-reduced when no vector gets shorter by adding the others. Rounded
-// projections take the large steps, and sums of both others the last ones.
-void Lattice::reduce() {
-    for (bool shortened = true; shortened;) {
-        shortened = false;
-        for (int k = 0; k < numPeriodic; k++) {
-            const int p = (k + 1) % 3;
-            const int q = (k + 2) % 3;
-            const auto tryAdding = [&](double timesP, double timesQ) {
-                const Vec3 shift = basisShifts[k] + basisShifts[p] * timesP + basisShifts[q] * timesQ;
-                const Vec3 vector = combine(box, shift);
-                if (vector.dot(vector) < basis[k].dot(basis[k]) * (1 - MARGIN)) {
-                    basis[k] = vector;
-                    basisShifts[k] = shift;
-                    shortened = true;
-                }
-            };
-            if (p < numPeriodic)
-                tryAdding(-std::rint(basis[k].dot(basis[p]) / basis[p].dot(basis[p])), 0);
-            if (q < numPeriodic)
-                tryAdding(0, -std::rint(basis[k].dot(basis[q]) / basis[q].dot(basis[q])));
-            for (const double timesP : {-1, 1})
-                for (const double timesQ : {-1, 1})
-                    tryAdding(timesP, timesQ);
-        }
-    }
-}
-
-void Lattice::completeBasis() {
-    for (int k = 0; k < 3; k++) {
-        Vec3 normal = k < numPeriodic ? rejectFrom(basis[k], axes, k) : Vec3();
-        if (k >= numPeriodic)
-            for (const Vec3& direction : IDENTITY) {
-                const Vec3 candidate = rejectFrom(direction, axes, k);
-                if (norm(candidate) > norm(normal))
-                    normal = candidate;
-            }
-        axes[k] = normal / norm(normal);
-        if (k >= numPeriodic)
-            basis[k] = axes[k];
-    }
-    const double volume = basis[0].dot(basis[1].cross(basis[2]));
     for (int k = 0; k < 3; k++)
-        reciprocal[k] = basis[(k + 1) % 3].cross(basis[(k + 2) % 3]) / volume;
-}
-
-// In a reduced basis the nearest image is at most one cell from the rounded one along each vector. Subtracting v
-// shortens d if 2 d.v > v.v, and over the centred cell the largest 2 d.v is the sum of |basis[k].v|.
-void Lattice::findCloserImages() {
-    forEachCombination({numPeriodic > 0 ? 1 : 0, numPeriodic > 1 ? 1 : 0, numPeriodic > 2 ? 1 : 0},
-                       [this](const Vec3& counts) {
-                           const Vec3 v = combine(basis, counts);
-                           double largest = 0;
-                           for (int k = 0; k < numPeriodic; k++)
-                               largest += std::abs(basis[k].dot(v));
-                           if (precedes(Vec3(), counts) && largest > v.dot(v) * (1 + 1e-14))
-                               closerImages.push_back(v);
-                       });
+        basis[k] = k < numPeriodic ? combine(box, basisShifts[k]) : axes[k];
+    for (int k = 0; k < geometry.numCloserImages; k++)
+        closerImages.push_back(toVec3(geometry.closerImages[k]));
 }
 
 double Lattice::getWidth(int k) const {

@@ -51,10 +51,6 @@ public:
     bool operator==(const Lattice& other) const { return box == other.box; }
 
 private:
-    void reduce();
-    void completeBasis();
-    void findCloserImages();
-
     int numPeriodic = 0;
     Box box, basis, reciprocal, basisShifts, axes;
     std::vector<Vec3> closerImages;

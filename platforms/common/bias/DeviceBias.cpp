@@ -34,21 +34,20 @@ private:
     std::vector<int> atoms;
 };
 
-/** COMPUTE_BIAS of rowValues.cc. `energies` holds an array for the energy, then one for each derivative. */
+/** COMPUTE_BIAS of biasWeights.cc. `energies` holds an array for the energy, then one for each derivative. */
 std::string defineBias(OpenMM::ComputeContext& context, const Bias& bias) {
     std::map<std::string, std::string> variables = {{"rho", "rho"}};
     for (const auto& [name, value] : bias.definition.globalParameters)
         variables[name] = "((double)globals[" + std::to_string(context.registerGlobalParam(name)) + "])";
     int index = 0;
     for (const auto& parameter : bias.definition.perParticleParameters)
-        variables[parameter.first] = "parameters[" + std::to_string(index++) + " * (mm_long)numPositions + atom]";
+        variables[parameter.first] = "parameters[" + std::to_string(index++) + " * (mm_long)numAtoms + atom]";
     std::map<std::string, Lepton::ParsedExpression> expressions = {{"weight = ", bias.slope.getParsed()},
                                                                    {"energies[row] = ", bias.energy.getParsed()}};
     index = 1;
     for (const Expression& slope : bias.parameterSlopes)
         expressions["energies[" + std::to_string(index++) + " * (mm_long)numRows + row] = "] = slope.getParsed();
-    return defineIf(true, "TO_BIAS") +
-           defineIf(true, "COMPUTE_BIAS", generateCode(context, expressions, variables, "double"));
+    return defineIf(true, "COMPUTE_BIAS", generateCode(context, expressions, variables, "double"));
 }
 
 } // namespace
@@ -104,7 +103,9 @@ void DeviceBias::begin(const Input& input, const BiasRequest& request) {
     device.queueBeside(0, [&] {
         sums.points.gather.withOffsets(input, input.getLattice(0).getNumPeriodic() == 0, false,
                                        [&] { sums.sum(input, 0, 1, 0, false, cleared); });
-        sums.finish(defines, Arguments(context.getGlobalParamValues(), parameters, weights, energies, forceSums));
+        sums.finish(
+            {"biasWeights.cc", "findWeights", defines},
+            Arguments(context.getGlobalParamValues(), parameters, input.getNumAtoms(), weights, energies, forceSums));
         if (request.forces)
             sums.addForces(weights, forceSums);
     });

@@ -18,24 +18,24 @@ KERNEL void addTileForces(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT sharpne
     const Vector zero = makeVector(0, 0, 0);
 
     FOR_EACH_TILE_ITEM (item) {
-        const TileItem t = findTileItem(item, numRows, numSources, chunkLength);
-        const int atom = points[min(t.firstRow, numRows - 1)].id;
-        const Point row = withKey(points[min(t.firstRow, numRows - 1)], groups);
+        const TileItem t = TILE_ITEM(item);
+        const int atom = t.rows[min(t.firstRow, t.numRows - 1)].id;
+        const Point row = withKey(t.rows[min(t.firstRow, t.numRows - 1)], groups);
         const Role role = getRole(atom, weights, sharpnesses);
         Vector force = zero;
         for (int first = t.begin; first < t.end; first += TILE_BLOCK) {
-            const Point source = points[firstSource + min(first + (int)LOCAL_ID, t.end - 1)];
+            const Point source = t.sources[min(first + (int)LOCAL_ID, t.end - 1)];
             SYNC_THREADS;
             tile[LOCAL_ID] = withKey(source, groups);
             tileRoles[LOCAL_ID] = getRole(source.id, weights, sharpnesses);
             tileAtoms[LOCAL_ID] = source.id;
             SYNC_THREADS;
-            const int numColumns = t.firstRow - LANE < numRows ? min(TILE_BLOCK, t.end - first) : 0;
+            const int numColumns = t.firstRow - LANE < t.numRows ? min(TILE_BLOCK, t.end - first) : 0;
             for (int k = 0; k < numColumns; k++) {
                 const Point column = tile[k];
                 const Vector d = nearestVector(separate(row, column, shape), &images);
                 const Scalar r2 = square(d);
-                const bool isPair = t.firstRow < numRows && row.id != column.id && !(r2 > cutoffSquare);
+                const bool isPair = t.firstRow < t.numRows && row.id != column.id && !(r2 > cutoffSquare);
                 if (warpBallot(isPair) == 0)
                     continue;
                 const Scalar factor =

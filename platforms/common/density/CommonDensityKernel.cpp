@@ -11,7 +11,7 @@ constexpr int64_t MOST_MAPPED_VALUES = 1 << 18;
 
 /** A periodic density does not care which image of an atom it gets. */
 bool needsOffsets(const Input& input) {
-    return input.getLattice(0).getNumPeriodic() == 0;
+    return input.isLive() && !input.isPeriodic(0);
 }
 
 const KernelRegistration<CommonDensityKernel> registration;
@@ -23,18 +23,26 @@ void CommonDensityKernel::configure(std::shared_ptr<const DensitySettings> setti
     sums.configure(std::move(settings));
 }
 
+void CommonDensityKernel::writeValues(Memory& values, int64_t firstValue) {
+    const std::optional<SystemPoints>& systems = sums.points.getSystems();
+    sums.finish({"values.cc", "writeValues", ""},
+                Arguments(values, firstValue, systems && !systems->rows.empty(), sums.points.resultRows));
+}
+
 // While the device works on one batch, the host collects the one before it and uploads the next.
 void CommonDensityKernel::computeValues(const Input& input, Results& results) {
     const DeviceScope scope(*device);
-    const int64_t numRows = sums.points.getNumParticles();
-    const ArraySpec spec = {"values", DataType::Float64, input.stackShape({numRows})};
+    sums.followSystems(input);
+    const int64_t rowsPerFrame = sums.points.getNumParticles();
+    const ArraySpec spec = {"values", DataType::Float64, input.stackShape({rowsPerFrame})};
+    // The rows of a ragged batch may be in any order, so they reach the host all at once.
     std::optional<ResultArray> onDevice;
     double* values = nullptr;
-    if (results.wantsDeviceArrays())
+    if (results.wantsDeviceArrays() || input.isRagged())
         onDevice.emplace(*device, largeResult, results, spec, Remedy::frames);
     else
         values = static_cast<double*>(allocateOnHost(results, spec, Remedy::frames));
-    const bool isMapped = !onDevice && numRows <= MOST_MAPPED_VALUES;
+    const bool isMapped = !onDevice && rowsPerFrame <= MOST_MAPPED_VALUES;
 
     struct Batch {
         int64_t first;
@@ -44,22 +52,24 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
         device->waitForMark(batch.slot);
         sums.points.requireFinite(input, batch.first, batch.size, batch.slot);
         if (isMapped)
-            device->copyOnHost(values + batch.first * numRows,
-                               mappedValues.at(batch.slot).read<double>(batch.size * numRows),
-                               batch.size * numRows * sizeof(double));
+            device->copyOnHost(values + batch.first * rowsPerFrame,
+                               mappedValues.at(batch.slot).read<double>(batch.size * rowsPerFrame),
+                               batch.size * rowsPerFrame * sizeof(double));
     };
     std::optional<Batch> previous;
-    for (Batch batch = {0, 0, 0}; batch.first < input.getNumFrames(); batch.first += batch.size, batch.slot ^= 1) {
+    int64_t firstRow = 0;
+    for (Batch batch = {0, 0, 0}; batch.first < input.getNumSystems(); batch.first += batch.size, batch.slot ^= 1) {
         batch.size = sums.getBatchSize(input, batch.first);
         Buffer& buffer = isMapped ? mappedValues.at(batch.slot) : largeResult;
-        Memory& destination = onDevice ? onDevice->get() : buffer.fit<double>(batch.size * numRows).get();
+        Memory& destination = onDevice ? onDevice->get() : buffer.fit<double>(batch.size * rowsPerFrame).get();
         sums.points.gather.withOffsets(input, needsOffsets(input), true, [&] {
             sums.sum(input, batch.first, batch.size, batch.slot, true);
-            sums.finish(defineIf(true, "TO_VALUES"), Arguments(destination, onDevice ? batch.first * numRows : 0));
+            writeValues(destination, onDevice ? firstRow : 0);
             device->mark(batch.slot);
         });
         if (!isMapped && !onDevice)
-            device->download(destination, 0, values + batch.first * numRows, batch.size * numRows * sizeof(double));
+            device->download(destination, 0, values + firstRow, batch.size * rowsPerFrame * sizeof(double));
+        firstRow += sums.points.getNumRows();
         if (previous) {
             collect(*previous);
             InterruptScope::check();
@@ -87,7 +97,7 @@ std::shared_future<std::vector<double>> CommonDensityKernel::startValues(const I
     device->queueBeside(1, [&] {
         sums.points.gather.withOffsets(input, needsOffsets(input), false,
                                        [&] { sums.sum(input, 0, 1, FUTURE_SLOT, false); });
-        sums.finish(defineIf(true, "TO_VALUES"), Arguments(mapped, int64_t{0}));
+        writeValues(mapped.get(), 0);
         device->mark(FUTURE_SLOT);
     });
     startedValues = std::async(std::launch::deferred, [this, input, numRows, &mapped] {
@@ -117,8 +127,9 @@ void CommonDensityKernel::addSample(const Input& input, const Averaging& averagi
     // The simulation may move the atoms as soon as gather has read them.
     device->queueBeside(1, [&] {
         sums.points.gather.withOffsets(input, needsOffsets(input), false, [&] { sums.sum(input, 0, 1, 0, false); });
-        sums.finish(defineIf(true, "TO_AVERAGES"), Arguments(sampleSums.fit<SampleSums>(sums.points.getNumParticles()),
-                                                             badSampledAtom, averaging.alpha, averaging.beta, isFirst));
+        sums.finish({"averages.cc", "addSample", ""},
+                    Arguments(sampleSums.fit<SampleSums>(sums.points.getNumParticles()), badSampledAtom,
+                              averaging.alpha, averaging.beta, isFirst));
     });
 }
 

@@ -22,6 +22,8 @@ public:
     double addBias(const Input& input, const BiasRequest& request) override;
 
 private:
+    /** Queues the last kernel of the batch that was summed. */
+    void writeValues(Memory& values, int64_t firstValue);
     /** Afterwards the future no longer depends on this kernel. */
     void waitForStartedValues();
 

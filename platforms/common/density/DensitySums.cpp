@@ -1,8 +1,6 @@
 #include "DensitySums.h"
-#include "density/Formulas.h"
-#include "openmm/common/ExpressionUtilities.h"
-#include "openmmdensity/Interrupt.h"
 #include <algorithm>
+#include <cmath>
 
 namespace DensityPlugin {
 
@@ -10,10 +8,7 @@ namespace {
 
 using Kind = Measure::Kind;
 
-// Every choice below depends on the settings and the frame alone, so that a frame's values do not depend on the batch
-// that it is in.
-
-/** Up to this many pairs, the tiles finish sooner than a cell list can be built. They also take frames in batches. */
+/** Up to this many pairs, the tiles finish sooner than a cell list can be built. */
 constexpr int64_t MOST_PAIRS_WITHOUT_CELLS = int64_t{1} << 24;
 /** A running simulation has other work for the device, which the cells leave more room for. */
 constexpr int64_t MOST_LIVE_PAIRS_WITHOUT_CELLS = int64_t{1} << 22;
@@ -22,191 +17,129 @@ constexpr int FEWEST_FOR_SYMMETRY = 4096;
 /** From this size on, a thread of the tiles keeps several rows. */
 constexpr int64_t FEWEST_PAIRS_FOR_BLOCKING = int64_t{1} << 26;
 constexpr int BLOCKED_ROWS = 4;
-/** A launch takes a few milliseconds on a large GPU, and stays far below a second on a small one. */
-constexpr int64_t PAIRS_PER_LAUNCH = int64_t{1} << 33;
-constexpr int64_t PAIRS_PER_LAUNCH_ON_CPU = int64_t{1} << 26;
-constexpr int64_t LONGEST_CHUNK = 32768;
-constexpr int64_t MOST_CHUNKS_FOR_LENGTH = 32;
 /** A brick of a coarser grid than this meets mostly sources that reach few of its points. */
 constexpr double LARGEST_BRICK_IN_RANGES = 2;
 
-std::string defineMeasure(OpenMM::ComputeContext& context, const DensitySettings& settings) {
-    const Kind kind = settings.measure.getKind();
-    std::string term;
-    std::string slope;
-    if (kind == Kind::Custom) {
-        const Expression f = parseCustomMeasure(settings.measure.getExpression());
-        const std::string prelude = "const real r = sqrt(r2); ";
-        term = prelude + generateCode(context, {{"result = ", f.getParsed()}}, {{"r", "r"}}, "real");
-        slope = prelude +
-                generateCode(context, {{"result = ", f.differentiate("r").getParsed()}}, {{"r", "r"}}, "real") +
-                "result = r2 > 0 ? result / r : 0;";
-    } else {
-        const char* arguments = kind == Kind::Gaussian       ? "(r2, sharpness, c);"
-                                : kind == Kind::Coordination ? "(r2, c);"
-                                                             : "(r2);";
-        term = "result = " + settings.measure.getName() + "Term" + arguments;
-        slope = "result = " + settings.measure.getName() + "Slope" + arguments;
+/** For each row of a ragged batch, the number of sources that it is paired with. */
+std::vector<int> countPartners(const PointSet& set, const SystemPoints& systems) {
+    std::vector<int> counts, sourcesWithKey(set.numAtoms);
+    for (size_t system = 0; system + 1 < systems.starts.size(); system++) {
+        const int first = systems.firstSources[system];
+        const int end = systems.firstSources[system + 1];
+        for (int k = first; k < end; k++)
+            sourcesWithKey[set.getKey(systems.sources[k])]++;
+        for (int k = systems.firstParticles[system]; k < systems.firstParticles[system + 1]; k++)
+            counts.push_back(end - first - sourcesWithKey[set.getKey(systems.particles[k])]);
+        for (int k = first; k < end; k++)
+            sourcesWithKey[set.getKey(systems.sources[k])] = 0;
     }
-    return defineIf(true, "COMPUTE_TERM", term) + defineIf(true, "COMPUTE_SLOPE", slope) +
-           defineIf(true, "POWER_N", std::to_string(settings.numbers.n)) +
-           defineIf(true, "POWER_M", std::to_string(settings.numbers.m)) +
-           defineIf(kind == Kind::DistanceProduct, "IS_PRODUCT") + defineIf(kind == Kind::Gaussian, "IS_GAUSSIAN") +
-           defineIf(kind == Kind::Custom, "IS_CUSTOM") + defineIf(std::isfinite(settings.range), "HAS_CUTOFF");
-}
-
-/** Calls launch(first, end) for slices of `count` items. */
-template <class Launch>
-void launchInSlices(Device& device, int64_t count, int64_t perSlice, bool mayWait, Launch&& launch) {
-    const int64_t numSlices = divideUp(count, perSlice);
-    for (int64_t slice = 0; slice < numSlices; slice++) {
-        if (slice > 0 && mayWait) {
-            device.finish();
-            InterruptScope::check();
-        }
-        launch(count * slice / numSlices, count * (slice + 1) / numSlices);
-    }
+    return counts;
 }
 
 } // namespace
 
-std::string generateCode(OpenMM::ComputeContext& context,
-                         const std::map<std::string, Lepton::ParsedExpression>& expressions,
-                         const std::map<std::string, std::string>& variables, const std::string& type) {
-    std::string code = context.getExpressionUtilities().createExpressions(expressions, variables, {}, {}, "temp", type);
-    std::replace(code.begin(), code.end(), '\n', ' ');
-    return code;
-}
-
 DensitySums::DensitySums(Device& device) : device(device), wide(device.getContext().getUseDoublePrecision()) {}
 
 void DensitySums::configure(std::shared_ptr<const DensitySettings> newSettings) {
-    measureDefines = defineMeasure(device.getContext(), *newSettings);
+    measure.configure(*newSettings);
     settings = std::move(newSettings);
     points.setPoints(settings->points);
     if (settings->measure.getKind() == Kind::DistanceProduct)
         numPartners.assign(settings->countPartners());
-    if (wide)
-        sharpnesses.assign(settings->sharpness);
-    else
-        sharpnesses.assign(std::vector<float>(settings->sharpness.begin(), settings->sharpness.end()));
 }
 
-DensitySums::Path DensitySums::choosePath(const Input& input, int64_t frame) const {
-    const int64_t numPairs = int64_t{points.getNumParticles()} * points.getNumSources();
+void DensitySums::followSystems(const Input& input) {
+    if (points.followSystems(settings->points, input) && settings->measure.getKind() == Kind::DistanceProduct)
+        numPartners.assign(input.isRagged() ? countPartners(settings->points, *points.getSystems())
+                                            : settings->countPartners());
+}
+
+DensitySums::Plan DensitySums::choosePlan(const Input& input, int64_t system) const {
+    const int64_t numRows = points.countRows(system);
+    const int64_t numPairs = numRows * points.countSources(system);
     const int64_t mostPairs = input.isLive() ? MOST_LIVE_PAIRS_WITHOUT_CELLS : MOST_PAIRS_WITHOUT_CELLS;
+    // The cells are right but slow if a source may have two images in range. Of a box on the device, that is unknown.
+    const bool isBoxKnown = input.isLive() || !input.getFrames().deviceBoxes;
     if (std::isfinite(settings->range) && numPairs > mostPairs &&
-        input.getLattice(frame).hasSingleImage(settings->range))
-        return Path::Cells;
-    const bool isSymmetric = settings->measure.getKind() == Kind::DistanceProduct && points.hasOneSet() && !wide &&
-                             device.getLanes() > 1 && points.getNumParticles() >= FEWEST_FOR_SYMMETRY;
-    return isSymmetric ? Path::Symmetric : Path::Tiles;
+        (!isBoxKnown || input.getLattice(system).hasSingleImage(settings->range)))
+        return {Path::Cells, points.chooseSubwarpBits(numRows)};
+    if (settings->measure.getKind() == Kind::DistanceProduct && points.hasOneSet() && !wide && device.getLanes() > 1 &&
+        numRows >= FEWEST_FOR_SYMMETRY)
+        return {Path::Symmetric, 0};
+    const bool isBlocked = numRows >= int64_t{2} * BLOCKED_ROWS * TILE_BLOCK && numPairs >= FEWEST_PAIRS_FOR_BLOCKING;
+    return {Path::Tiles, isBlocked ? BLOCKED_ROWS : 1};
 }
 
-int DensitySums::getBatchSize(const Input& input, int64_t firstFrame) const {
-    const int64_t most = std::min<int64_t>(Gather::getBatchSize(input, 0), input.getNumFrames() - firstFrame);
-    int size = 0;
-    while (size < most && choosePath(input, firstFrame + size) == Path::Tiles)
+int DensitySums::getBatchSize(const Input& input, int64_t firstSystem) const {
+    const Plan first = choosePlan(input, firstSystem);
+    const int most = first.path == Path::Symmetric ? 1 : Gather::countBatch(input, firstSystem);
+    int size = 1;
+    while (size < most && choosePlan(input, firstSystem + size) == first)
         size++;
-    return std::max(size, 1);
-}
-
-Arguments DensitySums::getMeasureArguments(bool inDouble) {
-    if (inDouble)
-        return Arguments(sharpnesses, Formulas<double>::loadConstants(settings->numbers));
-    return Arguments(sharpnesses, Formulas<float>::loadConstants(settings->numbers));
-}
-
-// Sources are cut into chunks until one frame has enough items to fill the device, several times over if it is large.
-int DensitySums::getChunkLength(int rowsPerThread) const {
-    const int64_t numRowBlocks =
-        std::max<int64_t>(1, divideUp(points.getNumParticles(), int64_t{rowsPerThread} * TILE_BLOCK));
-    const int64_t wanted = int64_t{device.getContext().getNumThreadBlocks()} * (rowsPerThread > 1 ? 8 : 2);
-    const int64_t forLength = std::min(divideUp(points.getNumSources(), LONGEST_CHUNK), MOST_CHUNKS_FOR_LENGTH);
-    const int64_t length = divideUp(points.getNumSources(), std::max(divideUp(wanted, numRowBlocks), forLength));
-    return static_cast<int>(std::max<int64_t>(1, divideUp(length, TILE_BLOCK)) * TILE_BLOCK);
-}
-
-void DensitySums::launchTiles(const KernelName& name, int rowsPerThread, bool mayWait, const Arguments& rest) {
-    OpenMM::ComputeContext& context = device.getContext();
-    const int chunkLength = getChunkLength(rowsPerThread);
-    const int64_t rowsPerItem = int64_t{rowsPerThread} * TILE_BLOCK;
-    const int64_t numItems = points.gather.getNumFrames() * divideUp(points.getNumParticles(), rowsPerItem) *
-                             std::max<int64_t>(1, divideUp(points.getNumSources(), chunkLength));
-    const int64_t numPairs = context.getIsCPU() ? PAIRS_PER_LAUNCH_ON_CPU : PAIRS_PER_LAUNCH;
-    const int64_t perSlice = std::max<int64_t>(numPairs / (rowsPerItem * chunkLength), context.getNumThreadBlocks());
-    launchInSlices(device, numItems, perSlice, mayWait, [&](int64_t first, int64_t end) {
-        device.launch(name, (end - first) * TILE_BLOCK, TILE_BLOCK, points.points, points.metrics, points.groups,
-                      points.getNumParticles(), points.getFirstSource(), points.getNumSources(), chunkLength,
-                      static_cast<int>(first), static_cast<int>(end), rest);
-    });
+    return size;
 }
 
 void DensitySums::launchSymmetric(bool periodic, bool mayWait) {
-    const int count = points.getNumParticles();
+    const int count = points.getNumRows();
     const int lanes = device.getLanes();
     const int64_t numStrips = divideUp(count, STRIP_ROWS);
     const int64_t numTiles =
         numStrips * divideUp(count, lanes) - numStrips * (numStrips - 1) / 2 * (STRIP_ROWS / lanes);
     const KernelName name = {"symmetricProduct.cc", "multiplySymmetric",
                              points.getDefines() + defineIf(periodic, "PERIODIC"), Threads::OneWave};
-    launchInSlices(device, numTiles, PAIRS_PER_LAUNCH / STRIP_ROWS / lanes, mayWait, [&](int64_t first, int64_t end) {
+    const int64_t perSlice = tiles.getPairsPerLaunch() / STRIP_ROWS / lanes;
+    launchInSlices(device, numTiles, perSlice, mayWait, [&](int64_t first, int64_t end) {
         device.launch(name, (end - first) * lanes, SYMMETRIC_BLOCK, points.points, points.groups, points.metrics, count,
-                      first, end - first, partialSums);
+                      first, end - first, rowSums.sums);
     });
 }
 
-void DensitySums::sum(const Input& input, int64_t firstFrame, int numFrames, int slot, bool mayWait, Cleared cleared) {
-    const Lattice& lattice = input.getLattice(firstFrame);
-    const int64_t numRows = points.getNumParticles();
-    path = choosePath(input, firstFrame);
-    if (path == Path::Cells) {
-        numChunks = 1;
-        points.placeInCells(input, firstFrame, settings->range, true, slot, cleared);
-        points.launchSubwarps(
-            {"cellValues.cc", "sumCells", points.getDefines() + measureDefines}, numRows,
-            points.chooseSubwarpBits(numRows),
-            Arguments(squaredThreshold(settings->range), getMeasureArguments(wide), partialSums.fit<double>(numRows)));
-    } else if (path == Path::Symmetric) {
-        numChunks = 0;
-        const Cleared sums = {&partialSums.fit<int64_t>(2 * numRows), 2 * numRows * int64_t{sizeof(int64_t)}};
-        points.placeForTiles(input, firstFrame, 1, settings->range, slot, sums, cleared);
-        launchSymmetric(lattice.getNumPeriodic() > 0, mayWait);
-    } else {
-        const bool isBlocked = numRows >= int64_t{2} * BLOCKED_ROWS * TILE_BLOCK &&
-                               numRows * points.getNumSources() >= FEWEST_PAIRS_FOR_BLOCKING;
-        const int rowsPerThread = isBlocked ? BLOCKED_ROWS : 1;
-        numChunks =
-            static_cast<int>(std::max<int64_t>(1, divideUp(points.getNumSources(), getChunkLength(rowsPerThread))));
-        points.placeForTiles(input, firstFrame, numFrames, settings->range, slot, {}, cleared);
-        const std::string defines =
-            points.getDefines() + measureDefines + defineIf(true, "ROWS", std::to_string(rowsPerThread));
-        launchTiles({"tileValues.cc", "sumTiles", defines}, rowsPerThread, mayWait,
-                    Arguments(getMeasureArguments(wide), partialSums.fit<double>(numFrames * numRows * numChunks)));
+void DensitySums::sum(const Input& input, int64_t firstSystem, int numSystems, int slot, bool mayWait,
+                      Cleared cleared) {
+    plan = choosePlan(input, firstSystem);
+    switch (plan.path) {
+    case Path::Cells:
+        points.placeInCells(input, firstSystem, numSystems, settings->range, CellOrder::Fixed, slot, cleared);
+        rowSums.reserve(points, [](int) { return 1; });
+        return points.launchSubwarps(
+            {"cellValues.cc", "sumCells", points.getDefines() + measure.getDefines()}, points.getNumRows(), plan.width,
+            Arguments(squaredThreshold(settings->range), measure.getArguments(), rowSums.sums));
+    case Path::Symmetric:
+        points.placeForTiles(input, firstSystem, 1, settings->range, slot,
+                             rowSums.reserveFixedPoint(points.countRows(firstSystem)), cleared);
+        return launchSymmetric(input.isPeriodic(firstSystem), mayWait);
+    case Path::Tiles:
+        points.placeForTiles(input, firstSystem, numSystems, settings->range, slot, {}, cleared);
+        tiles.cut(plan.width);
+        rowSums.reserve(points, [&](int system) { return tiles.getNumChunks(system); });
+        return tiles.launch(
+            {"tileValues.cc", "sumTiles",
+             points.getDefines() + measure.getDefines() + defineIf(true, "ROWS", std::to_string(plan.width))},
+            mayWait, Arguments(measure.getArguments(), rowSums.spans, rowSums.sums));
     }
 }
 
-void DensitySums::finish(const std::string& defines, const Arguments& destination) {
+void DensitySums::finish(KernelName name, const Arguments& rest) {
     Gather& gather = points.gather;
-    const std::string common = measureDefines + defineIf(points.hasGroups(), "HAS_GROUPS") +
-                               defineIf(true, "Storage", wide ? "double" : "float");
-    device.launch({"rowValues.cc", "finishRows", common + defines},
-                  int64_t{gather.getNumFrames()} * points.getNumParticles(), TILE_BLOCK, gather.positions,
-                  gather.getNumPositions(), gather.geometries, gather.getGeometryStride(), points.atoms, points.groups,
-                  points.getNumParticles(), points.getFirstSource(), points.getNumSources(), gather.getNumFrames(),
-                  points.layouts, partialSums, numChunks, numPartners, getMeasureArguments(true),
-                  std::log(settings->measure.findParameter("lengthUnit").value_or(1)), destination);
+    name.defines = measure.getDefines() + defineIf(points.hasGroups(), "HAS_GROUPS") +
+                   defineIf(true, "Storage", wide ? "double" : "float") + name.defines;
+    device.launch(name, points.getNumRows(), TILE_BLOCK, gather.positions, gather.geometries,
+                  gather.getGeometryStride(), points.atoms, points.groups, points.spans, points.systemOfPoint,
+                  points.getNumSystems(), points.getNumRows(), points.layouts, rowSums.spans, rowSums.sums, numPartners,
+                  measure.getArguments(true), std::log(settings->measure.findParameter("lengthUnit").value_or(1)),
+                  rest);
 }
 
 void DensitySums::addForces(Buffer& weights, Buffer& forceSums) {
-    const std::string defines = points.getDefines() + measureDefines + defineIf(points.hasOneSet(), "ONE_SET");
-    const Arguments rest(getMeasureArguments(wide), weights, forceSums);
-    if (path == Path::Cells)
-        points.launchSubwarps({"cellForces.cc", "addCellForces", defines}, points.getNumParticles(),
-                              points.chooseSubwarpBits(points.getNumParticles()),
+    const std::string defines = points.getDefines() + measure.getDefines() + defineIf(points.hasOneSet(), "ONE_SET");
+    const Arguments rest(measure.getArguments(), weights, forceSums);
+    if (plan.path == Path::Cells) {
+        points.launchSubwarps({"cellForces.cc", "addCellForces", defines}, points.getNumRows(), plan.width,
                               Arguments(squaredThreshold(settings->range), rest));
-    else if (points.getNumSources() > 0)
-        launchTiles({"tileForces.cc", "addTileForces", defines}, 1, false, rest);
+    } else if (points.getNumSources() > 0) {
+        forceTiles.cut(1);
+        forceTiles.launch({"tileForces.cc", "addTileForces", defines}, false, rest);
+    }
 }
 
 bool DensitySums::sumGrid(const Input& input, const Grid& grid, Buffer& values) {
@@ -238,11 +171,12 @@ bool DensitySums::sumGrid(const Input& input, const Grid& grid, Buffer& values) 
         corners.push_back(grid.origin + Vec3(extent[0] * (k & 1), extent[1] * (k >> 1 & 1), extent[2] * (k >> 2)));
     const Input probed = input.withProbes(corners);
     values.fit<char>(grid.getNumPoints() * sizeOf(grid.type));
-    points.gather.withOffsets(probed, true, false, [&] { points.placeInCells(probed, 0, reach, true, 0); });
-    const std::string defines = points.getDefines() + measureDefines + defineOutputType(grid.type) +
+    points.gather.withOffsets(probed, true, false,
+                              [&] { points.placeInCells(probed, 0, 1, reach, CellOrder::Fixed, 0); });
+    const std::string defines = points.getDefines() + measure.getDefines() + defineOutputType(grid.type) +
                                 defineIf(true, "BRICK_HEIGHT", std::to_string(height));
     points.launchSubwarps({"bricks.cc", "sumBricks", defines}, numBricks, device.getLaneBits(),
-                          Arguments(reach * reach, getMeasureArguments(wide), points.layouts, bricks, values));
+                          Arguments(reach * reach, measure.getArguments(), points.layouts, bricks, values));
     return true;
 }
 

@@ -1,27 +1,28 @@
 #pragma once
 
-#include "density/DensitySettings.h"
+#include "MeasureCode.h"
+#include "RowSums.h"
 #include "openmmdensity/Grid.h"
-#include "pairs/PairSearch.h"
-#include "support/Expression.h"
+#include "pairs/Tiles.h"
 
 namespace DensityPlugin {
 
-/** Queues a density's kernels: it chooses between the tiles and the cells, and knows the measure's code. */
+/** Queues the kernels that sum a density's pairs, by the path that suits each system. */
 class DensitySums {
 public:
     explicit DensitySums(Device& device);
 
     void configure(std::shared_ptr<const DensitySettings> newSettings);
     const DensitySettings& getSettings() const { return *settings; }
-    /** How many frames, from this one on, go into one call of sum(). */
-    int getBatchSize(const Input& input, int64_t firstFrame) const;
+    /** Must precede the other calls for an Input that may be ragged, or that follows one. */
+    void followSystems(const Input& input);
+    /** How many systems, from this one on, go into one call of sum(). */
+    int getBatchSize(const Input& input, int64_t firstSystem) const;
 
-    /** Gathers frames and sums their pairs. With `mayWait`, long work is waited for in slices and can be interrupted.
-     */
-    void sum(const Input& input, int64_t firstFrame, int numFrames, int slot, bool mayWait, Cleared cleared = {});
-    /** Turns the sums into values. `defines` and `destination` say where those go; see rowValues.cc. */
-    void finish(const std::string& defines, const Arguments& destination);
+    /** Gathers a batch and sums its pairs. With `mayWait`, long work is waited for in slices and can be interrupted. */
+    void sum(const Input& input, int64_t firstSystem, int numSystems, int slot, bool mayWait, Cleared cleared = {});
+    /** Launches a kernel with a thread for each row. It takes ROW_PARAMETERS, of rowValue.cc, and then `rest`. */
+    void finish(KernelName name, const Arguments& rest);
     /** Adds the forces of the frame that was summed last, given each atom's weight. */
     void addForces(Buffer& weights, Buffer& forceSums);
     /** Queues the kernels for a grid, or returns false if it should be computed as separate points. */
@@ -32,30 +33,31 @@ public:
 
 private:
     enum class Path { Tiles, Symmetric, Cells };
+    /** Systems share a batch only if they agree on this, so that a system's values do not depend on its batch. */
+    struct Plan {
+        Path path;
+        /** The rows of a thread on the tiles, or the subwarpBits on the cells. */
+        int width;
 
-    Path choosePath(const Input& input, int64_t frame) const;
-    /** The arguments that all of a measure's kernels have in common: the sharpnesses and the constants. */
-    Arguments getMeasureArguments(bool inDouble);
-    /** Launches a kernel of tiles.cc, in slices that are short enough for a desktop's watchdog. */
-    void launchTiles(const KernelName& name, int rowsPerThread, bool mayWait, const Arguments& rest);
+        bool operator==(const Plan& other) const { return path == other.path && width == other.width; }
+    };
+
+    Plan choosePlan(const Input& input, int64_t system) const;
     void launchSymmetric(bool periodic, bool mayWait);
-    int getChunkLength(int rowsPerThread) const;
 
     Device& device;
     bool wide;
     std::shared_ptr<const DensitySettings> settings;
-    std::string measureDefines;
-    Buffer sharpnesses{device}, numPartners{device}, partialSums{device};
-    Path path = Path::Tiles;
-    int numChunks = 0;
+    Buffer numPartners{device};
+    RowSums rowSums{device};
+    Plan plan = {Path::Tiles, 1};
 
 public:
+    MeasureCode measure{device, wide};
     PairSearch points{device, wide};
-};
 
-/** Statements on one line that evaluate expressions, each after its own prefix such as "x = ". */
-std::string generateCode(OpenMM::ComputeContext& context,
-                         const std::map<std::string, Lepton::ParsedExpression>& expressions,
-                         const std::map<std::string, std::string>& variables, const std::string& type);
+private:
+    Tiles tiles{device, points}, forceTiles{device, points};
+};
 
 } // namespace DensityPlugin

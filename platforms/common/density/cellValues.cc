@@ -25,8 +25,9 @@ OUT_OF_LINE Scalar sumDoubtfulPairs(CELL_PARAMETERS, double threshold, GLOBAL co
 KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
     sumCells(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RESTRICT sharpnesses, MeasureConstants constants,
              GLOBAL double* RESTRICT sums) {
-    const DistanceTest test = loadDistanceTest(metric);
     FOR_EACH_SUBWARP_ITEM (item, numRows) {
+        ENTER_SYSTEM(item);
+        const DistanceTest test = loadDistanceTest(metric);
         const Point point = POINT_OF(item);
         Scalar sum = 0;
         int hasDoubts = 0;

@@ -1,5 +1,5 @@
-// Densities over all pairs. Each chunk's sum is stored by itself, and rowValues.cc adds them in order. A sum that
-// cannot be trusted is NaN, which makes rowValues.cc compute the row again in double.
+// Densities over all pairs. Each chunk's sum is stored by itself, and rowValue.cc adds them in order. A sum that
+// cannot be trusted is NaN, which makes rowValue.cc compute the row again in double.
 
 #include "tiles.cc"
 
@@ -92,14 +92,13 @@ FUNCTION double getTotal(Sum sum) {
 #endif
 
 KERNEL void sumTiles(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT sharpnesses, MeasureConstants constants,
-                     GLOBAL double* RESTRICT partialSums) {
+                     GLOBAL const SumSpan* RESTRICT sumSpans, GLOBAL double* RESTRICT partialSums) {
     LOCAL Point tile[TILE_BLOCK];
     LOCAL Scalar tileSharpness[TILE_BLOCK];
     LOCAL Images images;
     FOR_EACH_TILE_ITEM (item) {
-        const TileItem t = findTileItem(item, numRows, numSources, chunkLength);
-        GLOBAL const Point* framePoints = points + (mm_long)t.frame * (firstSource + numSources);
-        GLOBAL const Metric* metric = metrics + t.frame;
+        const TileItem t = TILE_ITEM(item);
+        GLOBAL const Metric* metric = metrics + t.system;
         loadImages(&images, metric);
         const Shape shape = metric->shape;
         const Thresholds limits = {metric->unit * metric->unit, metric->tooClose, metric->surelyInside,
@@ -109,7 +108,7 @@ KERNEL void sumTiles(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT sharpnesses,
         UNROLL
         for (int r = 0; r < ROWS; r++) {
             const Sum empty = EMPTY_SUM;
-            rows[r] = withKey(framePoints[min(t.firstRow + r * TILE_BLOCK, numRows - 1)], groups);
+            rows[r] = withKey(t.rows[min(t.firstRow + r * TILE_BLOCK, t.numRows - 1)], groups);
             sums[r] = empty;
         }
 
@@ -127,12 +126,12 @@ KERNEL void sumTiles(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT sharpnesses,
     }
 
         for (int first = t.begin; first < t.end; first += TILE_BLOCK) {
-            const Point source = framePoints[firstSource + min(first + (int)LOCAL_ID, t.end - 1)];
+            const Point source = t.sources[min(first + (int)LOCAL_ID, t.end - 1)];
             SYNC_THREADS;
             tile[LOCAL_ID] = withKey(source, groups);
             tileSharpness[LOCAL_ID] = SHARPNESS_OF(source.id);
             SYNC_THREADS;
-            const int numColumns = t.firstRow < numRows ? min(TILE_BLOCK, t.end - first) : 0;
+            const int numColumns = t.firstRow < t.numRows ? min(TILE_BLOCK, t.end - first) : 0;
             int next = 0;
             for (; next + RUN <= numColumns; next += RUN) {
                 ADD_COLUMNS(next, RUN)
@@ -149,8 +148,8 @@ KERNEL void sumTiles(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT sharpnesses,
         UNROLL
         for (int r = 0; r < ROWS; r++) {
             const int row = t.firstRow + r * TILE_BLOCK;
-            if (row < numRows)
-                partialSums[((mm_long)t.frame * t.numChunks + t.chunk) * numRows + row] = getTotal(sums[r]);
+            if (row < t.numRows)
+                partialSums[sumSpans[t.system].first + (mm_long)t.chunk * t.numRows + row] = getTotal(sums[r]);
         }
     }
 }

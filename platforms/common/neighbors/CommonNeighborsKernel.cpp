@@ -3,6 +3,7 @@
 #include "openmmdensity/Interrupt.h"
 #include "pairs/PairSearch.h"
 #include "runtime/DeviceKernel.h"
+#include "runtime/Scan.h"
 #include "support/Memory.h"
 #include <numeric>
 
@@ -37,8 +38,8 @@ private:
     std::vector<Vec3> images;
     /** Of the settings' last list. */
     int64_t lastLength = 0;
-    Buffer inBothSets{*device}, imageOffsets{*device}, counts{*device}, segmentSums{*device};
-    Buffer total{*device, Buffer::Kind::Mapped}, overflow{*device};
+    Buffer inBothSets{*device}, imageOffsets{*device}, counts{*device}, overflow{*device};
+    Scan scan{*device};
     /** Scratch for each array of the result, by name. */
     std::map<std::string, Buffer> scratch;
 };
@@ -73,7 +74,7 @@ void CommonNeighborsKernel::countAndScan(bool isGuarded, Memory& offsets) {
     const int numRows = points.getNumParticles();
     launch("countRows", numRows, points.chooseSubwarpBits(numRows),
            Arguments(isGuarded, 0, counts.fit<int64_t>(numRows)));
-    scan(*device, "", counts, Arguments(numRows), numRows, segmentSums, offsets, total);
+    scan.run(counts.get(), numRows, offsets);
 }
 
 void CommonNeighborsKernel::requireRoom(double numEntries, bool isEstimate, const NeighborFields& fields,
@@ -108,7 +109,7 @@ int64_t CommonNeighborsKernel::countLargeList(Memory& offsets, const NeighborFie
         if (lengths[row] > Limits::rowLength)
             fail("particle ", settings->points.particles[row], " has ", lengths[row], " neighbors, and the limit is ",
                  Limits::rowLength, "; ", Remedy::neighbors);
-    return *total.read<int64_t>();
+    return scan.getTotal();
 }
 
 void CommonNeighborsKernel::describeEntries(Memory& offsets, std::map<std::string, ResultArray>& arrays,
@@ -153,14 +154,14 @@ void CommonNeighborsKernel::computeNeighbors(const Input& input, const NeighborF
     };
     const int64_t guess = lastLength <= LONGEST_GUESS ? lastLength + lastLength / WAVERING : 0;
     points.gather.withOffsets(input, true, true, [&] {
-        points.placeInCells(input, 0, settings->cutoff, false, 0);
+        points.placeInCells(input, 0, 1, settings->cutoff, CellOrder::Any, 0);
         countAndScan(true, offsets.get());
         if (guess > 0)
             fill(lastLength, guess, offsets.get(), addArray({"indices", DataType::Int32, {guess}}).get());
     });
     device->finish();
     points.requireFinite(input, 0, 1, 0);
-    int64_t numEntries = *total.read<int64_t>();
+    int64_t numEntries = scan.getTotal();
     const bool isFilled = numEntries <= guess && 2 * numEntries > guess;
     if (!isFilled)
         arrays.clear();

@@ -8,26 +8,24 @@ namespace {
 
 /** No less than the size of a Metric, which only the kernels know. */
 constexpr int64_t METRIC_SIZE = 640;
-constexpr int64_t ITEMS_PER_SEGMENT = 1024;
-constexpr int64_t MOST_SEGMENTS = 512;
 constexpr int64_t ENOUGH_THREADS = 1 << 18;
+/** Up to this many segments for each system, reading its cells again and again is quicker than a second kernel. */
+constexpr int MOST_SEGMENTS_IN_ONE_PASS = 8;
 
 /** The limit on cells as wide as the reach. It leaves room for the empty space around a small molecule. */
-int findMostCells(int numSources) {
-    return std::max(numSources, static_cast<int>(std::clamp<int64_t>(int64_t{8} * numSources, 512, 16384)));
+int findMostCells(int numRows, int numSources) {
+    constexpr int64_t ROOMY = 16384;
+    const int64_t withRoom = std::min(ROOMY, 8 * (int64_t{numSources} + std::min(numRows, 64)));
+    return std::max({1, numSources, static_cast<int>(withRoom)});
 }
 
 } // namespace
 
-void scan(Device& device, const std::string& defines, Buffer& counts, const Arguments& length, int64_t mostItems,
-          Buffer& segmentSums, Memory& starts, Buffer& total) {
-    const auto numSegments =
-        static_cast<int>(std::clamp<int64_t>(divideUp(mostItems, ITEMS_PER_SEGMENT), 1, MOST_SEGMENTS));
-    const int64_t threads = int64_t{numSegments} * BLOCK;
-    segmentSums.fit<int64_t>(MOST_SEGMENTS);
-    device.launch({"scan.cc", "sumSegments", defines}, threads, BLOCK, counts, length, numSegments, segmentSums);
-    device.launch({"scan.cc", "scanSegments", defines}, threads, BLOCK, counts, length, numSegments, segmentSums,
-                  starts, total);
+void PairSearch::uploadAtoms(const std::vector<int>& particles, const std::vector<int>& sources) {
+    atoms.fit<int>(int64_t{getFirstSource()} + numSources);
+    device.upload(atoms.get(), 0, particles.data(), particles.size() * sizeof(int));
+    if (!oneSet)
+        device.upload(atoms.get(), particles.size() * sizeof(int), sources.data(), sources.size() * sizeof(int));
 }
 
 void PairSearch::setPoints(const PointSet& set) {
@@ -35,11 +33,9 @@ void PairSearch::setPoints(const PointSet& set) {
     numSources = static_cast<int>(set.sources.size());
     oneSet = set.hasOneSet();
     grouped = !set.groups.empty();
+    systems.reset();
     gather.setPoints(set);
-    std::vector<int> list = set.particles;
-    if (!oneSet)
-        list.insert(list.end(), set.sources.begin(), set.sources.end());
-    atoms.assign(list);
+    uploadAtoms(set.particles, set.sources);
     if (grouped) {
         std::vector<int> keys = set.groups;
         for (const int atom : set.particles)
@@ -49,59 +45,131 @@ void PairSearch::setPoints(const PointSet& set) {
     }
 }
 
-void PairSearch::deriveLayout(double cutoff, int mostCells, int slot) {
-    const int numFrames = gather.getNumFrames();
-    device.launch(inLayout("deriveLayout"), int64_t{numFrames} * device.getLanes(), 32, gather.partBounds,
-                  gather.getNumParts(), numFrames, gather.geometries, gather.getGeometryStride(), cutoff, mostCells,
-                  numSources, layouts.fit<Layout>(numFrames), metrics.fit<char>(numFrames * METRIC_SIZE),
-                  badAtoms.at(slot).fit<int>(numFrames));
+bool PairSearch::followSystems(const PointSet& set, const Input& input) {
+    if (input.isRagged() ? systems && systems->starts == input.getFrames().systems : !systems)
+        return false;
+    const auto isRegrouped = [&] {
+        return systems && (systems->particles != set.particles || systems->sources != set.sources);
+    };
+    const bool wasRegrouped = isRegrouped();
+    systems.reset();
+    if (input.isRagged())
+        systems.emplace(set, input.getFrames().systems);
+    if (systems)
+        resultRows.assign(systems->rows);
+    if (isRegrouped())
+        uploadAtoms(systems->particles, systems->sources);
+    else if (wasRegrouped)
+        uploadAtoms(set.particles, set.sources);
+    return true;
 }
 
-void PairSearch::place(bool intoCells) {
-    const int numPoints = getFirstSource() + numSources;
-    const int64_t total = int64_t{gather.getNumFrames()} * numPoints;
-    device.launch(inLayout("placePoints"), total, BLOCK, gather.positions, gather.getNumPositions(), atoms, numPoints,
-                  gather.getNumFrames(), layouts, metrics, points.fit<char>(total * getPointSize()),
-                  intoCells ? getFirstSource() : numPoints, cellCounts, ranks);
+int PairSearch::countRows(int64_t system) const {
+    return systems ? systems->firstParticles[system + 1] - systems->firstParticles[system] : numParticles;
 }
 
-void PairSearch::gatherOnly(const Input& input, int64_t firstFrame, int numFrames, int slot) {
-    gather.run(input, firstFrame, numFrames);
-    deriveLayout(std::numeric_limits<double>::infinity(), 0, slot);
+int PairSearch::countSources(int64_t system) const {
+    return systems ? systems->firstSources[system + 1] - systems->firstSources[system] : numSources;
 }
 
-void PairSearch::placeForTiles(const Input& input, int64_t firstFrame, int numFrames, double cutoff, int slot,
+void PairSearch::describeSystems(const Input& input, int64_t firstSystem, int numSystems, bool withCells) {
+    if (!systems)
+        input.requireEqualSystems();
+    Gather::requireBatch(input, numSystems);
+    const int numPositions = input.getNumAtoms() + static_cast<int>(input.getProbes().size());
+    std::vector<SystemSpan> list(numSystems + 1);
+    for (int k = 0; k < numSystems; k++) {
+        const int64_t system = firstSystem + k;
+        SystemSpan& span = list[k];
+        span.numRows = countRows(system);
+        span.numSources = countSources(system);
+        span.firstRowAtom = systems ? systems->firstParticles[system] : 0;
+        span.firstSourceAtom = getFirstSource() + (systems ? systems->firstSources[system] : 0);
+        span.firstPosition = systems ? static_cast<int>(-systems->starts[firstSystem]) : k * numPositions;
+        span.mostCells = withCells ? findMostCells(span.numRows, span.numSources) : 0;
+        list[k + 1].firstRow = span.firstRow + span.numRows;
+        list[k + 1].firstSource = span.firstSource + span.numSources;
+        list[k + 1].firstCell = span.firstCell + int64_t{span.mostCells} * CELL_SUBDIVISION + 1;
+    }
+    spans.update(std::move(list));
+}
+
+void PairSearch::deriveLayout(double cutoff, int slot) {
+    const int count = getNumSystems();
+    device.launch(inFile("layout.cc", "deriveLayout"), int64_t{count} * device.getLanes(), 32, gather.partBounds,
+                  gather.spans, spans, count, gather.geometries, gather.getGeometryStride(), cutoff,
+                  layouts.fit<Layout>(count), metrics.fit<char>(count * METRIC_SIZE),
+                  badAtoms.at(slot).fit<int>(count));
+}
+
+void PairSearch::place(int firstBinned) {
+    const int numPoints = getNumPoints();
+    device.launch(inFile("layout.cc", "placePoints"), numPoints, BLOCK, gather.positions, atoms, spans, getNumSystems(),
+                  getFirstSourcePoint(), numPoints, layouts, metrics, points.fit<char>(numPoints * getPointSize()),
+                  systemOfPoint.fit<int>(getNumSystems() > 1 ? numPoints : 0), firstBinned, cellCounts, ranks);
+}
+
+void PairSearch::gatherOnly(const Input& input, int64_t firstSystem, int numSystems, int slot) {
+    describeSystems(input, firstSystem, numSystems, false);
+    gather.run(input, firstSystem, numSystems);
+    deriveLayout(std::numeric_limits<double>::infinity(), slot);
+}
+
+void PairSearch::placeForTiles(const Input& input, int64_t firstSystem, int numSystems, double cutoff, int slot,
                                Cleared first, Cleared second) {
-    gather.run(input, firstFrame, numFrames, first, second);
-    deriveLayout(cutoff, 0, slot);
-    place(false);
+    describeSystems(input, firstSystem, numSystems, false);
+    gather.run(input, firstSystem, numSystems, first, second);
+    deriveLayout(cutoff, slot);
+    place(getNumPoints());
 }
 
-void PairSearch::placeInCells(const Input& input, int64_t frame, double cutoff, bool fixedOrder, int slot,
-                              Cleared cleared) {
-    const int mostCells = findMostCells(numSources);
-    const int64_t capacity = int64_t{mostCells} * CELL_SUBDIVISION + 1;
-    cellStarts.fit<int>(capacity);
-    ranks.fit<int>(numSources);
-    order.fit<int>(numSources);
-    sorted.fit<char>(numSources * getPointSize());
-    gather.run(input, frame, 1, {&cellCounts.fit<int>(capacity), capacity * int64_t{sizeof(int)}}, cleared);
-    deriveLayout(cutoff, mostCells, slot);
-    place(true);
-    scan(device, defineIf(true, "OF_CELLS"), cellCounts, Arguments(layouts), mostCells, segmentSums, cellStarts.get(),
-         totalInCells);
-    const Arguments cells(points, getFirstSource(), numSources, metrics, cellStarts);
-    device.launch(inLayout("fillCells"), numSources, BLOCK, cells, ranks, sorted,
-                  fixedOrder ? looseOrder.fit<int>(numSources) : order);
+void PairSearch::sortIntoCells(int numSets, bool fixedOrder) {
+    const int firstBinned = numSets > 1 ? 0 : getFirstSourcePoint();
+    const int numBinned = getNumPoints() - firstBinned;
+    ranks.fit<int>(numBinned);
+    place(firstBinned);
+
+    bool hasTwoPasses = false;
+    for (int k = 0; k < getNumSystems() && !hasTwoPasses; k++)
+        hasTwoPasses = gather.spans[k + 1].firstPart - gather.spans[k].firstPart > MOST_SEGMENTS_IN_ONE_PASS;
+    const int64_t numSegments = int64_t{numSets} * gather.getNumParts();
+    const Arguments segments(gather.spans, spans, getNumSystems(), gather.getNumParts(), numSets, layouts, cellCounts);
+    segmentSums.fit<int>(numSegments);
+    if (hasTwoPasses)
+        device.launch(inFile("cellSort.cc", "sumCellSegments"), numSegments * BLOCK, BLOCK, segments, segmentSums);
+    device.launch(inFile("cellSort.cc", "findCellStarts"), numSegments * BLOCK, BLOCK, segments, hasTwoPasses,
+                  segmentSums, cellStarts);
+
+    const Arguments cells(points, systemOfPoint, spans, getNumSystems(), getFirstSourcePoint(), firstBinned,
+                          getNumPoints(), metrics, cellStarts);
+    order.fit<int>(numBinned);
+    sorted.fit<char>(numBinned * getPointSize());
+    device.launch(inFile("cellSort.cc", "fillCells"), numBinned, BLOCK, cells, ranks, sorted,
+                  fixedOrder ? looseOrder.fit<int>(numBinned) : order);
     if (fixedOrder)
-        device.launch(inLayout("rankWithinCells"), numSources, BLOCK, cells, looseOrder, sorted, order);
+        device.launch(inFile("cellSort.cc", "rankWithinCells"), numBinned, BLOCK, cells, looseOrder, sorted, order);
 }
 
-void PairSearch::requireFinite(const Input& input, int64_t firstFrame, int numFrames, int slot) {
-    const int* bad = badAtoms.at(slot).read<int>(numFrames);
-    for (int frame = 0; frame < numFrames; frame++)
-        if (bad[frame] != NO_ATOM)
-            input.failBadPosition(firstFrame + frame, bad[frame]);
+void PairSearch::placeInCells(const Input& input, int64_t firstSystem, int numSystems, double cutoff,
+                              CellOrder cellOrder, int slot, Cleared cleared) {
+    describeSystems(input, firstSystem, numSystems, true);
+    const int numSets = cellOrder == CellOrder::WithRows && !oneSet ? 2 : 1;
+    const int64_t numCells = numSets * spans.back().firstCell;
+    cellStarts.fit<int>(numCells);
+    gather.run(input, firstSystem, numSystems, {&cellCounts.fit<int>(numCells), numCells * int64_t{sizeof(int)}},
+               cleared);
+    deriveLayout(cutoff, slot);
+    sortIntoCells(numSets, cellOrder == CellOrder::Fixed);
+}
+
+void PairSearch::requireFinite(const Input& input, int64_t firstSystem, int numSystems, int slot) {
+    const int* bad = badAtoms.at(slot).read<int>(numSystems);
+    for (int k = 0; k < numSystems; k++) {
+        if (bad[k] == BAD_BOX)
+            gather.boxes.failBadBox(input, firstSystem + k);
+        if (bad[k] != NO_ATOM)
+            input.failBadPosition(firstSystem + k, bad[k]);
+    }
 }
 
 std::string PairSearch::getDefines() const {
@@ -117,8 +185,10 @@ int PairSearch::chooseSubwarpBits(int64_t numRows) const {
 
 void PairSearch::launchSubwarps(KernelName name, int64_t numItems, int subwarpBits, const Arguments& rest) {
     name.threads = Threads::All;
+    name.defines += defineIf(getNumSystems() > 1 || systems, "BATCHED");
     device.launch(name, numItems << subwarpBits, TILE_BLOCK, points, sorted, order, cellStarts, metrics,
-                  gather.positions, gather.geometries, groups, numParticles, oneSet, subwarpBits, rest);
+                  gather.positions, gather.geometries, gather.getGeometryStride(), spans, systemOfPoint, groups,
+                  getNumRows(), oneSet, subwarpBits, rest);
 }
 
 } // namespace DensityPlugin

@@ -4,43 +4,78 @@
 
 namespace DensityPlugin {
 
-/** A PointSet on the device: gathered, turned into Points, and if asked sorted into the cell list. See layout.cc. */
+/** What a consumer needs of the order in the cell list. */
+enum class CellOrder {
+    /** The order of the sources within a cell may vary from run to run. */
+    Any,
+    /** It is that of the sources, so that sums in floating point repeat. */
+    Fixed,
+    /** Like Any, and the rows are sorted into cells as well if they are not the sources. */
+    WithRows
+};
+
+/**
+ * A PointSet on the device, a batch at a time: gathered, turned into Points, and if asked sorted into the cell list.
+ * What it has placed stays until the next batch, for any number of kernels. See layout.cc and cellSort.cc.
+ *
+ * A batch is some consecutive systems of an Input. Its rows are the particles of all of them, system after system, and
+ * so are its sources.
+ */
 class PairSearch {
 public:
     /** `wide` makes Scalar double. */
     PairSearch(Device& device, bool wide) : device(device), wide(wide) {}
 
     void setPoints(const PointSet& set);
+    /**
+     * A consumer that takes ragged batches calls this before each query, with the set that it gave to setPoints().
+     * Returns whether the systems are other than they were.
+     */
+    bool followSystems(const PointSet& set, const Input& input);
+    /** The particles and sources by system, if the Input is ragged. */
+    const std::optional<SystemPoints>& getSystems() const { return systems; }
+    /** Of one of the Input's systems. */
+    int countRows(int64_t system) const;
+    int countSources(int64_t system) const;
 
-    /** Gathers frames and only checks them. `slot` picks the mapped buffer for requireFinite(). */
-    void gatherOnly(const Input& input, int64_t firstFrame, int numFrames, int slot);
-    /** Prepares frames for the tiles. */
-    void placeForTiles(const Input& input, int64_t firstFrame, int numFrames, double cutoff, int slot,
+    /** Gathers a batch and only checks it. `slot` picks the mapped buffer for requireFinite(). */
+    void gatherOnly(const Input& input, int64_t firstSystem, int numSystems, int slot);
+    /** Prepares a batch for the tiles. */
+    void placeForTiles(const Input& input, int64_t firstSystem, int numSystems, double cutoff, int slot,
                        Cleared first = {}, Cleared second = {});
-    /** Prepares one frame's cell list. Without `fixedOrder` the order within a cell varies from run to run. */
-    void placeInCells(const Input& input, int64_t frame, double cutoff, bool fixedOrder, int slot,
-                      Cleared cleared = {});
-    /** Fails if a position was not finite. The kernels must have been waited for. */
-    void requireFinite(const Input& input, int64_t firstFrame, int numFrames, int slot);
+    /** Prepares the cell list of each system of a batch. */
+    void placeInCells(const Input& input, int64_t firstSystem, int numSystems, double cutoff, CellOrder cellOrder,
+                      int slot, Cleared cleared = {});
+    /** Fails if a position was not finite or a box was bad. The kernels must have been waited for. */
+    void requireFinite(const Input& input, int64_t firstSystem, int numSystems, int slot);
 
-    /** WIDE, SKEWED and HAS_GROUPS, for the frames that were placed last. */
+    /** WIDE, SKEWED and HAS_GROUPS, for the batch that was placed last. */
     std::string getDefines() const;
     /** The smallest subwarps, as cells.cc counts them, that give the device enough threads for this many rows. */
     int chooseSubwarpBits(int64_t numRows) const;
     /** Launches a kernel with a subwarp for each of `numItems`. It takes CELL_PARAMETERS and then `rest`. */
     void launchSubwarps(KernelName name, int64_t numItems, int subwarpBits, const Arguments& rest);
 
+    /** Of one frame, which may be ragged. */
     int getNumParticles() const { return numParticles; }
     int getNumSources() const { return numSources; }
-    /** Points and `atoms` list the particles, then the sources unless they are the same. */
+    /** `atoms` lists a frame's particles, then from here its sources, unless they are the same. */
     int getFirstSource() const { return oneSet ? 0 : numParticles; }
     bool hasOneSet() const { return oneSet; }
     bool hasGroups() const { return grouped; }
+    /** Of the batch that was placed last. `points` has its rows, then its sources unless they are the same. */
+    int getNumSystems() const { return gather.getNumSystems(); }
+    int getNumRows() const { return spans.back().firstRow; }
+    int getFirstSourcePoint() const { return oneSet ? 0 : getNumRows(); }
+    int getNumPoints() const { return getFirstSourcePoint() + spans.back().firstSource; }
 
 private:
-    void deriveLayout(double cutoff, int mostCells, int slot);
-    void place(bool intoCells);
-    KernelName inLayout(const char* function) const { return {"layout.cc", function, defineIf(wide, "WIDE")}; }
+    void uploadAtoms(const std::vector<int>& particles, const std::vector<int>& sources);
+    void describeSystems(const Input& input, int64_t firstSystem, int numSystems, bool withCells);
+    void deriveLayout(double cutoff, int slot);
+    void place(int firstBinned);
+    void sortIntoCells(int numSets, bool fixedOrder);
+    KernelName inFile(const char* file, const char* function) const { return {file, function, defineIf(wide, "WIDE")}; }
     /** The bytes in a Point. */
     int64_t getPointSize() const { return wide ? 32 : 16; }
 
@@ -48,17 +83,19 @@ private:
     bool wide;
     int numParticles = 0, numSources = 0;
     bool oneSet = false, grouped = false;
-    Buffer cellCounts{device}, cellStarts{device}, ranks{device}, sorted{device}, order{device}, segmentSums{device};
-    Buffer looseOrder{device}, totalInCells{device};
+    std::optional<SystemPoints> systems;
+    Buffer cellCounts{device}, ranks{device}, segmentSums{device}, looseOrder{device};
     std::array<Buffer, NUM_SLOTS> badAtoms = makeMappedBuffers(device);
 
 public:
     Gather gather{device};
+    Table<SystemSpan> spans{device};
     Buffer atoms{device}, groups{device}, points{device}, layouts{device}, metrics{device};
+    /** Only for a batch of several systems. */
+    Buffer systemOfPoint{device};
+    /** SystemPoints::rows, if it has any. */
+    Buffer resultRows{device};
+    Buffer cellStarts{device}, sorted{device}, order{device};
 };
-
-/** Queues the prefix sums of scan.cc. `length` is its LENGTH_PARAMETER, and `mostItems` bounds the length. */
-void scan(Device& device, const std::string& defines, Buffer& counts, const Arguments& length, int64_t mostItems,
-          Buffer& segmentSums, Memory& starts, Buffer& total);
 
 } // namespace DensityPlugin

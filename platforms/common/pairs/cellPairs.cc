@@ -1,4 +1,4 @@
-// Pairs within a measure's range, from the cell list. The host has checked that only one image can be in range.
+// Pairs within a measure's range, from the cell list. Only the nearest image of a source counts.
 
 #include "cells.cc"
 
@@ -11,8 +11,7 @@ typedef struct {
 
 // `threshold` is the squared range in nm^2.
 OUT_OF_LINE Separation separateExactly(Position from, Position to, GLOBAL const Geometry* geometry, double threshold) {
-    const Position delta = minus(to, from);
-    const Position v = applyShift(delta, roundingShift(delta, geometry), geometry);
+    const Position v = nearestImage(minus(to, from), geometry);
     const Position along = project(v, geometry->axes);
     const Separation s = {
         {(Scalar)along.x, (Scalar)along.y, (Scalar)along.z}, (Scalar)inner(v, v), inner(v, v) < threshold};

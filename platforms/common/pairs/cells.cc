@@ -9,14 +9,34 @@
 
 #include "points.cc"
 
+// `metric`, `positions`, `geometry` and `cellStarts` are those of the batch's first system. See ENTER_SYSTEM.
 #define CELL_PARAMETERS                                                                                                \
     GLOBAL const Point *RESTRICT points, GLOBAL const Point *RESTRICT sorted, GLOBAL const int *RESTRICT order,        \
         GLOBAL const int *RESTRICT cellStarts, GLOBAL const Metric *RESTRICT metric,                                   \
-        GLOBAL const Position *RESTRICT positions, GLOBAL const Geometry *RESTRICT geometry,                           \
+        GLOBAL const Position *RESTRICT positions, GLOBAL const Geometry *RESTRICT geometry, int geometryStride,       \
+        GLOBAL const SystemSpan *RESTRICT spans, GLOBAL const int *RESTRICT systemOfPoint,                             \
         GLOBAL const int *RESTRICT groups, int numRows, int hasOneSet, int subwarpBits
 
 #define CELL_ARGUMENTS                                                                                                 \
-    points, sorted, order, cellStarts, metric, positions, geometry, groups, numRows, hasOneSet, subwarpBits
+    points, sorted, order, cellStarts, metric, positions, geometry, geometryStride, spans, systemOfPoint, groups,      \
+        numRows, hasOneSet, subwarpBits
+
+// A kernel that takes more than a single frame starts the work on each row with this. For the rest of the scope it
+// defines `system`, and makes those four parameters that system's. The subwarps of a warp may be in different systems.
+#ifdef BATCHED
+#define ENTER_SYSTEM(item)                                                                                             \
+    const int system = spans[1].firstRow > (item) ? 0 : systemOfPoint[item];                                           \
+    GLOBAL const Metric* systemsMetric = metric + system;                                                              \
+    GLOBAL const Position* systemsPositions = positions + spans[system].firstPosition;                                 \
+    GLOBAL const Geometry* systemsGeometry = geometry + system * geometryStride;                                       \
+    GLOBAL const int* systemsCellStarts = cellStarts + spans[system].firstCell;                                        \
+    GLOBAL const Metric* RESTRICT metric = systemsMetric;                                                              \
+    GLOBAL const Position* RESTRICT positions = systemsPositions;                                                      \
+    GLOBAL const Geometry* RESTRICT geometry = systemsGeometry;                                                        \
+    GLOBAL const int* RESTRICT cellStarts = systemsCellStarts
+#else
+#define ENTER_SYSTEM(item) const int system = 0
+#endif
 
 #define SUBWARP_SIZE (1 << subwarpBits)
 #define SUBWARP_LANE (LANE & (SUBWARP_SIZE - 1))
@@ -137,7 +157,10 @@ typedef struct {
 } Walk;
 
 FUNCTION Walk beginWalk(GLOBAL const Metric* RESTRICT metric) {
-    const Walk walk = {{{0, 0}, {0, 0}}, {0, 0}, -1, metric->cells.numStrips, 0};
+    Walk walk = {{{0, 0}, {0, 0}}, {0, 0}, -1, metric->cells.numStrips, 0};
+#ifdef BATCHED
+    REDUCE_OVER_WARP(walk.numStrips, max);
+#endif
     return walk;
 }
 
@@ -150,7 +173,7 @@ FUNCTION bool nextSpan(Walk* walk, Point point, bool isBusy, int subwarpBits, GL
     if (!isWrapped && finder == 0) {
         const Strip none = {{0, 0}, {0, 0}};
         walk->own = none;
-        if (isBusy && walk->strip + SUBWARP_LANE < walk->numStrips)
+        if (isBusy && walk->strip + SUBWARP_LANE < metric->cells.numStrips)
             walk->own = findStrip(walk->strip + SUBWARP_LANE, point, metric->cells, cellStarts);
     }
     const int lane = LANE - SUBWARP_LANE + finder;

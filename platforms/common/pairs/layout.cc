@@ -1,4 +1,5 @@
-// Chooses each frame's coordinates from its bounds, on the device so that the host need not wait, and makes its Points.
+// Chooses each system's coordinates from its bounds, on the device so that the host need not wait, and makes its
+// Points.
 
 #include "points.cc"
 
@@ -22,10 +23,6 @@
 #define MOST_CELLS_ON_AXIS 65536
 // From this many sources in a cell as wide as the reach, cells of half the width save more than their strips cost.
 #define FEWEST_SOURCES_FOR_HALVING 40
-
-FUNCTION double norm(Position v) {
-    return sqrt(inner(v, v));
-}
 
 // Fits cells of width `reach` into the periods, given as multiples of the basis vectors. If there would be too many,
 // space is folded: the longest period is halved, so that distant atoms share cells and only look like neighbors.
@@ -59,23 +56,28 @@ FUNCTION bool fitCells(double* periods, int* counts, int* sides, GLOBAL const Ge
     return isFolded;
 }
 
-// `cutoff` is infinite if there is none. With mostCells = 0 the layout is for tiles, and otherwise for cells.
-KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, int numParts, int numFrames,
-                         GLOBAL const Geometry* RESTRICT geometries, int geometryStride, double cutoff, int mostCells,
-                         int numSources, GLOBAL Layout* RESTRICT layouts, GLOBAL Metric* RESTRICT metrics,
+// `cutoff` is infinite if there is none. The layout is for cells if the system's span has room for any, else for tiles.
+KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, GLOBAL const AtomSpan* RESTRICT atomSpans,
+                         GLOBAL const SystemSpan* RESTRICT spans, int numSystems,
+                         GLOBAL const Geometry* RESTRICT geometries, int geometryStride, double cutoff,
+                         GLOBAL Layout* RESTRICT layouts, GLOBAL Metric* RESTRICT metrics,
                          GLOBAL int* RESTRICT badAtoms) {
-    FOR_EACH_WARP_ITEM (frame, numFrames) {
+    FOR_EACH_WARP_ITEM (system, numSystems) {
+        const int mostCells = spans[system].mostCells;
+        const int numSources = spans[system].numSources;
+        const int endPart = atomSpans[system + 1].firstPart;
         double bounds[NUM_BOUNDS] = {INFINITE, INFINITE, INFINITE, INFINITE, INFINITE, INFINITE, INFINITE};
-        for (int part = LANE; part < numParts; part += LANES) {
+#pragma unroll 4
+        for (int part = atomSpans[system].firstPart + LANE; part < endPart; part += LANES) {
             UNROLL
             for (int k = 0; k < NUM_BOUNDS; k++)
-                bounds[k] = fmin(bounds[k], partBounds[(frame * numParts + part) * NUM_BOUNDS + k]);
+                bounds[k] = fmin(bounds[k], partBounds[(mm_long)part * NUM_BOUNDS + k]);
         }
         UNROLL
         for (int k = 0; k < NUM_BOUNDS; k++)
             REDUCE_OVER_WARP(bounds[k], fmin);
 
-        GLOBAL const Geometry* geometry = geometries + frame * geometryStride;
+        GLOBAL const Geometry* geometry = geometries + system * geometryStride;
         const int numPeriodic = geometry->numPeriodic;
         double middle[3], extents[3];
         double spread = 0;
@@ -127,7 +129,7 @@ KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, int numParts,
             size = fmax(size, norm(edges[k]) * unit);
         }
 
-        GLOBAL Metric* metric = metrics + frame;
+        GLOBAL Metric* metric = metrics + system;
         const int numImages = hasSingleImage ? 0 : geometry->numCloserImages;
         for (int k = LANE; k < numImages; k += LANES) {
             const Position v = times(project(geometry->closerImages[k], geometry->axes), 1 / unit);
@@ -137,7 +139,7 @@ KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, int numParts,
         if (LANE != 0)
             continue;
 
-        GLOBAL Layout* layout = layouts + frame;
+        GLOBAL Layout* layout = layouts + system;
         layout->origin = combine(geometry->axes, makePosition(middle[0], middle[1], middle[2]));
         UNROLL
         for (int k = 0; k < 3; k++) {
@@ -148,13 +150,14 @@ KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, int numParts,
         layout->unit = unit;
         layout->size = size;
         layout->numCells = counts[0] * counts[1] * counts[2];
-        layout->badAtom = badAtoms[frame] = (int)bounds[6];
+        layout->badAtom = badAtoms[system] = geometry->fault == BOX_IS_SOUND ? (int)bounds[6] : BAD_BOX;
 
         const double step = 1 / COORDINATE_RANGE;
         const Shape shape = {(Scalar)(edges[0].x * step), (Scalar)(edges[1].x * step), (Scalar)(edges[1].y * step),
                              (Scalar)(edges[2].x * step), (Scalar)(edges[2].y * step), (Scalar)(edges[2].z * step)};
         metric->shape = shape;
         metric->images.count = numImages;
+        metric->hasSingleImage = hasSingleImage;
         metric->unit = (Scalar)unit;
         metric->cells.ySides = sides[1];
         metric->cells.numStrips = sides[1] * sides[2];
@@ -178,54 +181,27 @@ KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, int numParts,
     }
 }
 
-FUNCTION int findCell(Point p, Cells cells) {
-    const int row = multiplyHigh(leadingBits(p.z), cells.counts[2]) * cells.counts[1] +
-                    multiplyHigh(leadingBits(p.y), cells.counts[1]);
-    return row * cells.counts[0] + multiplyHigh(leadingBits(p.x), cells.counts[0]);
-}
-
-// `atoms` lists the particles and the sources. Those from firstBinned on are also counted into their cells.
-KERNEL void placePoints(GLOBAL const Position* RESTRICT positions, int numPositions, GLOBAL const int* RESTRICT atoms,
-                        int numPoints, int numFrames, GLOBAL const Layout* RESTRICT layouts,
-                        GLOBAL const Metric* RESTRICT metrics, GLOBAL Point* RESTRICT points, int firstBinned,
+// A batch's Points are its rows, and then its sources unless they are the same. Those from firstBinned on are also
+// counted into their cells, of which the rows have their own, after all those of the sources.
+KERNEL void placePoints(GLOBAL const Position* RESTRICT positions, GLOBAL const int* RESTRICT atoms,
+                        GLOBAL const SystemSpan* RESTRICT spans, int numSystems, int firstSource, int numPoints,
+                        GLOBAL const Layout* RESTRICT layouts, GLOBAL const Metric* RESTRICT metrics,
+                        GLOBAL Point* RESTRICT points, GLOBAL int* RESTRICT systemOfPoint, int firstBinned,
                         GLOBAL int* RESTRICT cellCounts, GLOBAL int* RESTRICT ranks) {
-    FOR_EACH_ITEM (item, numFrames * numPoints) {
-        const int frame = item / numPoints;
-        const int index = item % numPoints;
-        const int atom = atoms[index];
-        const Point point = makePoint(positions[(mm_long)frame * numPositions + atom], atom, layouts + frame);
+    FOR_EACH_ITEM (item, numPoints) {
+        const bool isSource = item >= firstSource;
+        const int system = isSource ? FIND_SYSTEM(spans, firstSource, numSystems, item - firstSource)
+                                    : FIND_SYSTEM(spans, firstRow, numSystems, item);
+        const SystemSpan span = spans[system];
+        const int atom = atoms[isSource ? span.firstSourceAtom + item - firstSource - span.firstSource
+                                        : span.firstRowAtom + item - span.firstRow];
+        const Point point = makePoint(positions[span.firstPosition + atom], atom, layouts + system);
         points[item] = point;
-        if (index >= firstBinned)
-            ranks[index - firstBinned] = ATOMIC_ADD(&cellCounts[findCell(point, metrics->cells)], 1);
-    }
-}
-
-// Puts the sources in the order of their cells. `order` tells which source each place holds.
-KERNEL void fillCells(GLOBAL const Point* RESTRICT points, int firstSource, int numSources,
-                      GLOBAL const Metric* RESTRICT metric, GLOBAL const int* RESTRICT cellStarts,
-                      GLOBAL const int* RESTRICT ranks, GLOBAL Point* RESTRICT sorted, GLOBAL int* RESTRICT order) {
-    FOR_EACH_ITEM (source, numSources) {
-        const Point point = points[firstSource + source];
-        const int place = cellStarts[findCell(point, metric->cells)] + ranks[source];
-        sorted[place] = point;
-        order[place] = source;
-    }
-}
-
-// The order within a cell came from atomic operations. Sums need it fixed, so this ranks each source among its cell's.
-KERNEL void rankWithinCells(GLOBAL const Point* RESTRICT points, int firstSource, int numSources,
-                            GLOBAL const Metric* RESTRICT metric, GLOBAL const int* RESTRICT cellStarts,
-                            GLOBAL const int* RESTRICT looseOrder, GLOBAL Point* RESTRICT sorted,
-                            GLOBAL int* RESTRICT order) {
-    FOR_EACH_ITEM (loosePlace, numSources) {
-        const int source = looseOrder[loosePlace];
-        const Point point = points[firstSource + source];
-        const int cell = findCell(point, metric->cells);
-        const int end = cellStarts[cell + 1];
-        int place = cellStarts[cell];
-        for (int k = cellStarts[cell]; k < end; k++)
-            place += looseOrder[k] < source ? 1 : 0;
-        sorted[place] = point;
-        order[place] = source;
+        if (numSystems > 1)
+            systemOfPoint[item] = system;
+        if (item >= firstBinned) {
+            const mm_long firstCell = span.firstCell + (isSource ? 0 : spans[numSystems].firstCell);
+            ranks[item - firstBinned] = ATOMIC_ADD(&cellCounts[firstCell + findCell(point, metrics[system].cells)], 1);
+        }
     }
 }

@@ -49,7 +49,7 @@ typedef struct {
     float xx, yx, yy, zx, zy, zz;
 } Cells;
 
-// What the inner loops need to know about a frame.
+// What the inner loops need to know about a system.
 typedef struct {
     Images images;
     Shape shape;
@@ -57,6 +57,7 @@ typedef struct {
     // Squared distances. Below tooClose one is not accurate enough, and from surelyInside up to surelyOutside it
     // cannot be told from the cutoff. Both kinds are computed again in double.
     Scalar tooClose, surelyInside, surelyOutside;
+    int hasSingleImage; // whether no source has two images within the cutoff of a point
     Cells cells;
 } Metric;
 
@@ -69,6 +70,12 @@ FUNCTION Point makePoint(Position position, int id, GLOBAL const Layout* layout)
     const Position f = project(minus(position, layout->origin), layout->toFraction);
     const Point point = {toCoordinate(f.x), toCoordinate(f.y), toCoordinate(f.z), id};
     return point;
+}
+
+FUNCTION int findCell(Point p, Cells cells) {
+    const int row = multiplyHigh(leadingBits(p.z), cells.counts[2]) * cells.counts[1] +
+                    multiplyHigh(leadingBits(p.y), cells.counts[1]);
+    return row * cells.counts[0] + multiplyHigh(leadingBits(p.x), cells.counts[0]);
 }
 
 FUNCTION Vector makeVector(Scalar x, Scalar y, Scalar z) {

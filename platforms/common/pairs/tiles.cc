@@ -1,28 +1,37 @@
-// The one traversal of all pairs. An item of work is a block of rows of one frame, against one chunk of the sources.
+// The one traversal of all pairs. An item of work is a block of rows of one system, against one chunk of its sources.
 // Each thread keeps ROWS rows in registers, and the block passes the chunk through local memory a tile at a time.
 
 #include "points.cc"
 
 #define TILE_PARAMETERS                                                                                                \
     GLOBAL const Point *RESTRICT points, GLOBAL const Metric *RESTRICT metrics, GLOBAL const int *RESTRICT groups,     \
-        int numRows, int firstSource, int numSources, int chunkLength, int firstItem, int endItem
+        GLOBAL const SystemSpan *RESTRICT spans, GLOBAL const TileSpan *RESTRICT tileSpans, int numSystems,            \
+        int firstSource, int firstItem, int endItem
 
 typedef struct {
-    int frame, chunk, numChunks;
+    int system, chunk;
+    GLOBAL const Point *rows, *sources; // the system's
+    int numRows;
     int firstRow;   // this thread's; its others follow at intervals of TILE_BLOCK
     int begin, end; // the chunk's sources
 } TileItem;
 
-FUNCTION TileItem findTileItem(int item, int numRows, int numSources, int chunkLength) {
-    const int numRowBlocks = (numRows + ROWS * TILE_BLOCK - 1) / (ROWS * TILE_BLOCK);
+FUNCTION TileItem findTileItem(TILE_PARAMETERS, int item) {
     TileItem t;
-    t.numChunks = max(1, (numSources + chunkLength - 1) / chunkLength);
-    t.firstRow = item % numRowBlocks * ROWS * TILE_BLOCK + LOCAL_ID;
-    t.chunk = item / numRowBlocks % t.numChunks;
-    t.frame = item / numRowBlocks / t.numChunks;
-    t.begin = t.chunk * chunkLength;
-    t.end = min(t.begin + chunkLength, numSources);
+    t.system = FIND_SYSTEM(tileSpans, firstItem, numSystems, item);
+    const SystemSpan span = spans[t.system];
+    const TileSpan tiles = tileSpans[t.system];
+    const int numRowBlocks = (span.numRows + ROWS * TILE_BLOCK - 1) / (ROWS * TILE_BLOCK);
+    t.rows = points + span.firstRow;
+    t.sources = points + firstSource + span.firstSource;
+    t.numRows = span.numRows;
+    t.firstRow = (item - tiles.firstItem) % numRowBlocks * ROWS * TILE_BLOCK + LOCAL_ID;
+    t.chunk = (item - tiles.firstItem) / numRowBlocks;
+    t.begin = t.chunk * tiles.chunkLength;
+    t.end = min(t.begin + tiles.chunkLength, span.numSources);
     return t;
 }
 
 #define FOR_EACH_TILE_ITEM(item) for (int item = firstItem + GROUP_ID; item < endItem; item += NUM_GROUPS)
+#define TILE_ITEM(item)                                                                                                \
+    findTileItem(points, metrics, groups, spans, tileSpans, numSystems, firstSource, firstItem, endItem, item)

@@ -1,4 +1,5 @@
 #include "Gather.h"
+#include "support/Errors.h"
 #include <algorithm>
 
 namespace DensityPlugin {
@@ -7,28 +8,10 @@ namespace {
 
 constexpr int64_t ELEMENTS_PER_BATCH = 1 << 18;
 constexpr int MOST_FRAMES_PER_BATCH = 4096;
-/** The blocks that share the gathering of a batch. */
+/** The blocks that share the gathering of a batch, besides one for each system. */
 constexpr int MOST_PARTS = 384;
-
-Geometry describe(const Lattice& lattice) {
-    Geometry geometry{};
-    const Box& axes = lattice.getAxes();
-    for (int k = 0; k < 3; k++) {
-        const Vec3& vector = lattice.getBasis()[k];
-        geometry.box[k] = toPosition(lattice.getBox()[k]);
-        geometry.reciprocal[k] = toPosition(lattice.getReciprocal()[k]);
-        geometry.basisShifts[k] = toPosition(lattice.getBasisShifts()[k]);
-        geometry.axes[k] = toPosition(axes[k]);
-        geometry.basis[k] = {vector.dot(axes[0]), k > 0 ? vector.dot(axes[1]) : 0, k > 1 ? vector.dot(axes[2]) : 0};
-        if (k >= lattice.getNumPeriodic())
-            geometry.basis[k] = {k == 0 ? 1.0 : 0.0, k == 1 ? 1.0 : 0.0, k == 2 ? 1.0 : 0.0};
-        geometry.widths[k] = lattice.getWidth(k);
-    }
-    geometry.numPeriodic = lattice.getNumPeriodic();
-    for (const Vec3& image : lattice.getCloserImages())
-        geometry.closerImages[geometry.numCloserImages++] = toPosition(image);
-    return geometry;
-}
+/** Kernels count a batch's particles and sources together in an int. */
+constexpr int64_t MOST_POSITIONS = 1 << 29;
 
 } // namespace
 
@@ -46,6 +29,23 @@ int Gather::getBatchSize(const Input& input, int64_t work) {
     return static_cast<int>(std::clamp<int64_t>(ELEMENTS_PER_BATCH / perFrame, 1, MOST_FRAMES_PER_BATCH));
 }
 
+int Gather::countBatch(const Input& input, int64_t firstSystem) {
+    const int64_t remaining = input.getNumSystems() - firstSystem;
+    if (!input.isRagged())
+        return static_cast<int>(std::min<int64_t>(getBatchSize(input, 0), remaining));
+    const auto starts = input.getFrames().systems.begin() + firstSystem;
+    const auto ends = starts + 1;
+    const int64_t most = std::min(remaining, ELEMENTS_PER_BATCH);
+    return std::max(1, static_cast<int>(std::upper_bound(ends, ends + most, *starts + ELEMENTS_PER_BATCH) - ends));
+}
+
+void Gather::requireBatch(const Input& input, int64_t numSystems) {
+    const int64_t perFrame = input.getNumAtoms() + static_cast<int64_t>(input.getProbes().size());
+    const int64_t total = std::max(numSystems, input.isRagged() ? 0 : numSystems * perFrame);
+    if (total > MOST_POSITIONS)
+        fail("the frames have ", total, " particles together, and the limit for one call is ", MOST_POSITIONS);
+}
+
 void Gather::withOffsets(const Input& source, bool needsOffsets, bool willWait, const std::function<void()>& enqueue) {
     usesOffsets = needsOffsets && source.isLive();
     const bool checksFirst = usesOffsets && (!willWait || cellOffsets.areLikelyStale());
@@ -56,23 +56,22 @@ void Gather::withOffsets(const Input& source, bool needsOffsets, bool willWait, 
         device.queueTogether(enqueue);
 }
 
-void Gather::uploadGeometries(const Input& source, int64_t firstFrame) {
-    bool isShared = true;
-    for (int frame = 1; frame < numFrames && isShared; frame++)
-        isShared = source.getLattice(firstFrame + frame) == source.getLattice(firstFrame);
-    geometryStride = isShared ? 0 : 1;
-    if (isShared && uploadedLattice == source.getLattice(firstFrame))
-        return;
-    std::vector<Geometry> list;
-    skewed = false;
-    for (int frame = 0; frame < (isShared ? 1 : numFrames); frame++) {
-        const Geometry& g = list.emplace_back(describe(source.getLattice(firstFrame + frame)));
-        skewed = skewed || g.basis[1].x != 0 || g.basis[2].x != 0 || g.basis[2].y != 0;
+int64_t Gather::cutIntoParts(const Input& source, int64_t firstSystem) {
+    const int64_t* starts = source.isRagged() ? &source.getFrames().systems[firstSystem] : nullptr;
+    const int64_t total = starts != nullptr ? starts[numSystems] - starts[0] : int64_t{numSystems} * numPositions;
+    // A system gets parts in proportion to its size.
+    const auto perPart = static_cast<int>(std::max<int64_t>(BLOCK, divideUp(total, MOST_PARTS)));
+    const int numProbes = numPositions - source.getNumAtoms();
+    std::vector<AtomSpan> list(numSystems + 1);
+    for (int k = 0; k < numSystems; k++) {
+        AtomSpan& span = list[k];
+        span.firstAtom = starts != nullptr ? static_cast<int>(starts[k]) : 0;
+        span.numAtoms = starts != nullptr ? static_cast<int>(starts[k + 1] - starts[k]) : source.getNumAtoms();
+        span.firstPosition = starts != nullptr ? static_cast<int>(-starts[0]) : k * numPositions;
+        list[k + 1].firstPart = span.firstPart + 1 + std::max(0, span.numAtoms + numProbes - 1) / perPart;
     }
-    uploadedLattice.reset();
-    geometries.assign(list);
-    if (isShared)
-        uploadedLattice = source.getLattice(firstFrame);
+    spans.update(std::move(list));
+    return total;
 }
 
 Arguments Gather::describeContext() {
@@ -85,30 +84,43 @@ Arguments Gather::describeContext() {
                      toPosition(box[0]), toPosition(box[1]), toPosition(box[2]));
 }
 
-void Gather::run(const Input& source, int64_t firstFrame, int count, Cleared first, Cleared second) {
+Arguments Gather::describeFrames(const Frames& frames, int64_t firstSystem) {
+    const bool isRagged = !frames.systems.empty();
+    if (const std::optional<DeviceTensor>& tensor = frames.devicePositions) {
+        borrowed = device.borrow(*tensor);
+        const int64_t frameStride = isRagged ? 0 : tensor->strides[0];
+        return Arguments(*borrowed, firstSystem * frameStride, frameStride, tensor->strides[1], tensor->strides[2],
+                         frames.dimensions);
+    }
+    const auto findStart = [&](int64_t system) {
+        return (isRagged ? frames.systems[system] : system * frames.numAtoms) * frames.dimensions;
+    };
+    const int64_t first = findStart(firstSystem);
+    const int64_t bytes = (findStart(firstSystem + numSystems) - first) * sizeOf(frames.type);
+    device.upload(input.fit<char>(bytes).get(), 0, static_cast<const char*>(frames.data) + first * sizeOf(frames.type),
+                  bytes);
+    return Arguments(input, isRagged ? -first : 0, isRagged ? 0 : findStart(1), int64_t{frames.dimensions}, int64_t{1},
+                     frames.dimensions);
+}
+
+void Gather::run(const Input& source, int64_t firstSystem, int count, Cleared first, Cleared second) {
     const auto numProbes = static_cast<int>(source.getProbes().size());
-    numFrames = count;
+    numSystems = count;
     numPositions = source.getNumAtoms() + numProbes;
-    numParts =
-        static_cast<int>(std::max<int64_t>(1, std::min(divideUp(numPositions, BLOCK), divideUp(MOST_PARTS, count))));
-    uploadGeometries(source, firstFrame);
+    positions.fit<Position>(cutIntoParts(source, firstSystem));
+    partBounds.fit<double>(int64_t{getNumParts()} * NUM_BOUNDS);
     if (numProbes > 0)
         probes.assign(source.getProbes());
-    positions.fit<Position>(static_cast<int64_t>(numFrames) * numPositions);
-    partBounds.fit<double>(static_cast<int64_t>(numFrames) * numParts * NUM_BOUNDS);
-
-    std::string defines = defineIf(source.isLive(), "LIVE");
+    std::string defines = defineIf(true, "LIVE");
     if (!source.isLive()) {
         const Frames& frames = source.getFrames();
-        const int64_t frameBytes = frames.numAtoms * frames.dimensions * sizeOf(frames.type);
-        device.upload(input.fit<char>(frameBytes * count).get(), 0,
-                      static_cast<const char*>(frames.data) + firstFrame * frameBytes, frameBytes * count);
-        defines = defineIf(true, "INPUT_TYPE", frames.type == DataType::Float32 ? "float" : "double");
+        defines = defineInputType(frames.devicePositions ? frames.devicePositions->type : frames.type);
     }
-    device.launch({"gather.cc", "gather", defines}, static_cast<int64_t>(numFrames) * numParts * BLOCK, BLOCK,
-                  source.isLive() ? describeContext() : Arguments(input, source.getDimensions()), isUsed, probes,
-                  geometries, geometryStride, source.getNumAtoms(), numProbes, numFrames, numParts, positions,
-                  partBounds, first.buffer != nullptr ? *first.buffer : nothing, static_cast<int>(first.bytes / 4),
+    const Arguments origin = source.isLive() ? describeContext() : describeFrames(source.getFrames(), firstSystem);
+    boxes.update(source, firstSystem, count);
+    device.launch({"gather.cc", "gather", defines}, int64_t{getNumParts()} * BLOCK, BLOCK, origin, isUsed, probes,
+                  numProbes, geometries, getGeometryStride(), spans, numSystems, getNumParts(), positions, partBounds,
+                  first.buffer != nullptr ? *first.buffer : nothing, first.bytes / 4,
                   second.buffer != nullptr ? *second.buffer : nothing, second.bytes / 4);
 }
 

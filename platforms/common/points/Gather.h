@@ -1,7 +1,7 @@
 #pragma once
 
+#include "Boxes.h"
 #include "CellOffsets.h"
-#include "geometry/Input.h"
 #include "geometry/PointSet.h"
 
 namespace DensityPlugin {
@@ -12,7 +12,7 @@ struct Cleared {
     int64_t bytes = 0;
 };
 
-/** Brings the positions of a batch of frames, or of the live Context, into one array on the device. See gather.cc. */
+/** Brings the positions of a batch of systems, or of the live Context, into one array on the device. See gather.cc. */
 class Gather {
 public:
     explicit Gather(Device& device) : device(device) {}
@@ -20,6 +20,10 @@ public:
     void setPoints(const PointSet& points);
     /** How many frames make a batch that fills the device, if each also needs `work` elements of other arrays. */
     static int getBatchSize(const Input& input, int64_t work);
+    /** How many systems, from this one on, make such a batch. The Input may be ragged. */
+    static int countBatch(const Input& input, int64_t firstSystem);
+    /** Fails if this many systems are too large for one batch. */
+    static void requireBatch(const Input& input, int64_t numSystems);
 
     /**
      * Calls `enqueue`, which runs gather and more, with the Context's current cell offsets if `needsOffsets`.
@@ -27,34 +31,36 @@ public:
      * called again if they had changed.
      */
     void withOffsets(const Input& input, bool needsOffsets, bool willWait, const std::function<void()>& enqueue);
-    void run(const Input& input, int64_t firstFrame, int numFrames, Cleared first = {}, Cleared second = {});
+    /** Gathers some consecutive frames of a stack, or systems of a ragged batch. */
+    void run(const Input& input, int64_t firstSystem, int numSystems, Cleared first = {}, Cleared second = {});
 
     /** Of the last run. */
-    int getNumFrames() const { return numFrames; }
-    int getNumParts() const { return numParts; }
+    int getNumSystems() const { return numSystems; }
+    int getNumParts() const { return spans.back().firstPart; }
+    /** The atoms and probes of one frame. */
     int getNumPositions() const { return numPositions; }
-    int getGeometryStride() const { return geometryStride; }
-    /** Whether any basis has vectors that are not at right angles. */
-    bool isSkewed() const { return skewed; }
+    int getGeometryStride() const { return boxes.getStride(); }
+    bool isSkewed() const { return boxes.isSkewed(); }
 
 private:
-    void uploadGeometries(const Input& input, int64_t firstFrame);
+    /** Fills `spans`, and returns the number of positions in the batch. */
+    int64_t cutIntoParts(const Input& input, int64_t firstSystem);
     Arguments describeContext();
+    /** Uploads the batch, or borrows it if it is on the device. */
+    Arguments describeFrames(const Frames& frames, int64_t firstSystem);
 
     Device& device;
     Buffer isUsed{device}, input{device}, probes{device}, nothing{device};
+    std::shared_ptr<Memory> borrowed;
     CellOffsets cellOffsets{device};
-    std::optional<Lattice> uploadedLattice;
     bool usesOffsets = false;
-    int numFrames = 0, numParts = 0, numPositions = 0, geometryStride = 0;
-    bool skewed = false;
+    int numSystems = 0, numPositions = 0;
 
 public:
-    Buffer positions{device}, geometries{device}, partBounds{device};
+    Boxes boxes{device};
+    Buffer& geometries = boxes.geometries;
+    Table<AtomSpan> spans{device};
+    Buffer positions{device}, partBounds{device};
 };
-
-inline Position toPosition(const Vec3& v) {
-    return {v[0], v[1], v[2]};
-}
 
 } // namespace DensityPlugin

@@ -2,26 +2,7 @@
 
 #include "base.cc"
 
-FUNCTION Position makePosition(double x, double y, double z) {
-    const Position p = {x, y, z};
-    return p;
-}
-
-FUNCTION Position plus(Position a, Position b) {
-    return makePosition(a.x + b.x, a.y + b.y, a.z + b.z);
-}
-
-FUNCTION Position minus(Position a, Position b) {
-    return makePosition(a.x - b.x, a.y - b.y, a.z - b.z);
-}
-
-FUNCTION Position times(Position a, double factor) {
-    return makePosition(roundedProduct(a.x, factor), roundedProduct(a.y, factor), roundedProduct(a.z, factor));
-}
-
-FUNCTION double inner(Position a, Position b) {
-    return (roundedProduct(a.x, b.x) + roundedProduct(a.y, b.y)) + roundedProduct(a.z, b.z);
-}
+#include "vectors.inc"
 
 // The components of a vector along three others.
 FUNCTION Position project(Position v, GLOBAL const Position* axes) {

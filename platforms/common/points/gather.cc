@@ -1,7 +1,7 @@
 // Gather, the only step that knows where positions come from.
 //
 // It writes the atoms in use, and after them the probes, as doubles by atom index, exactly as getState or the caller
-// has them. Each block takes a part of one frame and reduces its bounds. On the way it clears two arrays that later
+// has them. Each block takes a part of one system and reduces its bounds. On the way it clears two arrays that later
 // kernels add to.
 
 #include "doubleGeometry.cc"
@@ -14,29 +14,36 @@
         GLOBAL const int *RESTRICT atomOfSlot, GLOBAL const int4 *RESTRICT cellOffsets, int offsetSize, Position a,    \
         Position b, Position c
 #else
-#define SOURCE_PARAMETERS GLOBAL const INPUT_TYPE *RESTRICT input, int dimensions
+#define SOURCE_PARAMETERS                                                                                              \
+    GLOBAL const INPUT_TYPE *RESTRICT input, mm_long firstElement, mm_long systemStride, mm_long atomStride,           \
+        mm_long componentStride, int dimensions
 #endif
 
 KERNEL void gather(SOURCE_PARAMETERS, GLOBAL const char* RESTRICT isUsed, GLOBAL const Position* RESTRICT probes,
-                   GLOBAL const Geometry* RESTRICT geometries, int geometryStride, int numAtoms, int numProbes,
-                   int numFrames, int numParts, GLOBAL Position* RESTRICT positions, GLOBAL double* RESTRICT partBounds,
-                   GLOBAL int* RESTRICT firstCleared, int numFirstCleared, GLOBAL int* RESTRICT secondCleared,
+                   int numProbes, GLOBAL const Geometry* RESTRICT geometries, int geometryStride,
+                   GLOBAL const AtomSpan* RESTRICT spans, int numSystems, int numParts,
+                   GLOBAL Position* RESTRICT positions, GLOBAL double* RESTRICT partBounds,
+                   GLOBAL int* RESTRICT firstCleared, mm_long numFirstCleared, GLOBAL int* RESTRICT secondCleared,
                    mm_long numSecondCleared) {
     LOCAL double warpBounds[BLOCK / LANES][NUM_BOUNDS];
-    FOR_EACH_ITEM (k, numFirstCleared)
+    for (mm_long k = GLOBAL_ID; k < numFirstCleared; k += GLOBAL_SIZE)
         firstCleared[k] = 0;
     for (mm_long k = GLOBAL_ID; k < numSecondCleared; k += GLOBAL_SIZE)
         secondCleared[k] = 0;
 
-    for (int item = GROUP_ID; item < numFrames * numParts; item += NUM_GROUPS) {
-        const int frame = item / numParts;
-        GLOBAL const Geometry* geometry = geometries + frame * geometryStride;
+    for (int part = GROUP_ID; part < numParts; part += NUM_GROUPS) {
+        const int system = FIND_SYSTEM(spans, firstPart, numSystems, part);
+        const AtomSpan span = spans[system];
+        const int endAtom = span.firstAtom + span.numAtoms;
+        const int step = (spans[system + 1].firstPart - span.firstPart) * BLOCK;
+        GLOBAL const Geometry* geometry = geometries + system * geometryStride;
         double bounds[NUM_BOUNDS] = {INFINITE, INFINITE, INFINITE, INFINITE, INFINITE, INFINITE, NO_ATOM};
-        for (int slot = item % numParts * BLOCK + LOCAL_ID; slot < numAtoms + numProbes; slot += numParts * BLOCK) {
+        for (int slot = span.firstAtom + (part - span.firstPart) * BLOCK + LOCAL_ID; slot < endAtom + numProbes;
+             slot += step) {
             int atom = slot;
             Position p;
-            if (slot >= numAtoms) {
-                p = probes[slot - numAtoms];
+            if (slot >= endAtom) {
+                p = probes[slot - endAtom];
             } else {
 #ifdef LIVE
                 atom = atomOfSlot[slot];
@@ -55,8 +62,8 @@ KERNEL void gather(SOURCE_PARAMETERS, GLOBAL const char* RESTRICT isUsed, GLOBAL
                     p = minus(minus(minus(p, times(a, offset.x)), times(b, offset.y)), times(c, offset.z));
                 }
 #else
-                GLOBAL const INPUT_TYPE* x = input + ((mm_long)frame * numAtoms + atom) * dimensions;
-                p = makePosition(x[0], x[1], dimensions == 3 ? x[2] : 0);
+                GLOBAL const INPUT_TYPE* x = input + (firstElement + system * systemStride + atom * atomStride);
+                p = makePosition(x[0], x[componentStride], dimensions == 3 ? x[2 * componentStride] : 0);
 #endif
             }
             if (!(fabs(p.x) <= LARGEST_COORDINATE && fabs(p.y) <= LARGEST_COORDINATE &&
@@ -64,7 +71,7 @@ KERNEL void gather(SOURCE_PARAMETERS, GLOBAL const char* RESTRICT isUsed, GLOBAL
                 bounds[6] = fmin(bounds[6], (double)atom);
                 p = makePosition(0, 0, 0);
             }
-            positions[(mm_long)frame * (numAtoms + numProbes) + atom] = p;
+            positions[span.firstPosition + atom] = p;
             const Position along = project(p, geometry->axes);
             const double candidates[6] = {along.x, along.y, along.z, -along.x, -along.y, -along.z};
             UNROLL
@@ -83,7 +90,7 @@ KERNEL void gather(SOURCE_PARAMETERS, GLOBAL const char* RESTRICT isUsed, GLOBAL
             double least = INFINITE;
             for (int warp = 0; warp < BLOCK / LANES; warp++)
                 least = fmin(least, warpBounds[warp][LOCAL_ID]);
-            partBounds[item * NUM_BOUNDS + LOCAL_ID] = least;
+            partBounds[(mm_long)part * NUM_BOUNDS + LOCAL_ID] = least;
         }
         SYNC_THREADS;
     }

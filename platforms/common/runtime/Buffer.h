@@ -39,6 +39,29 @@ private:
     std::shared_ptr<Memory> memory;
 };
 
+/** A small array that the host and the device both have. It is uploaded only when it changes. */
+template <class T>
+class Table : public Buffer {
+public:
+    using Buffer::Buffer;
+
+    /** Returns whether the entries differ from the last ones. T must have no padding. */
+    bool update(std::vector<T> values) {
+        if (values.size() == entries.size() &&
+            (values.empty() || std::memcmp(values.data(), entries.data(), values.size() * sizeof(T)) == 0))
+            return false;
+        entries.clear();
+        assign(values);
+        entries = std::move(values);
+        return true;
+    }
+    const T& operator[](int64_t index) const { return entries[index]; }
+    const T& back() const { return entries.back(); }
+
+private:
+    std::vector<T> entries;
+};
+
 inline std::array<Buffer, NUM_SLOTS> makeMappedBuffers(Device& device) {
     const Buffer empty(device, Buffer::Kind::Mapped);
     return {empty, empty, empty};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "geometry/Geometry.h"
 #include "openmm/common/ComputeContext.h"
 #include "openmm/common/ContextSelector.h"
 #include "openmmdensity/Results.h"
@@ -9,6 +10,7 @@
 
 namespace DensityPlugin {
 
+using mm_long = int64_t;
 #include "shared.inc"
 
 /** The text of each kernel file, by name. The build generates this for each GPU plugin. */
@@ -114,6 +116,8 @@ public:
     virtual std::shared_ptr<Memory> allocateShared(size_t bytes) = 0;
     /** Hands over finished memory from allocateShared(). */
     virtual std::shared_ptr<DeviceArray> share(std::shared_ptr<Memory> memory, const ArraySpec& spec) = 0;
+    /** Another library's memory, once it has been written. Fails if this device cannot read it. */
+    virtual std::shared_ptr<Memory> borrow(const DeviceTensor& tensor) = 0;
 
     /** The caller may reuse `data` at once. */
     virtual void upload(Memory& memory, size_t offset, const void* data, size_t bytes) = 0;
@@ -139,9 +143,11 @@ public:
 
     /** Calls a function that queues kernels, which may reach the device in one piece when it returns. */
     virtual void queueTogether(const std::function<void()>& queue) { queue(); }
+    /** Sends the kernels that queueTogether() has held so far. */
+    virtual void flush() {}
     /**
-     * The same, but after the first `numInLine` kernels the rest may run beside the simulation's later work. Whatever
-     * is next queued through this Device waits for them.
+     * Like queueTogether(), but after the first `numInLine` kernels the rest may run beside the simulation's later
+     * work. Whatever is next queued through this Device waits for them.
      */
     virtual void queueBeside(int /*numInLine*/, const std::function<void()>& queue) { queue(); }
 

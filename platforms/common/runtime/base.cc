@@ -5,6 +5,7 @@
 
 #include "warp.cc"
 
+#include "geometry.inc"
 #include "shared.inc"
 
 #define FUNCTION DEVICE static inline
@@ -34,3 +35,29 @@ typedef double Scalar;
 #else
 typedef float Scalar;
 #endif
+
+// Finds the last of `count` table entries whose number is at most `item`. The numbers ascend from 0, lie `stride`
+// apart, and have the number of items at their end.
+FUNCTION int findEntry(GLOBAL const int* RESTRICT numbers, int stride, int count, int item) {
+    if (count == 1)
+        return 0;
+    // This guess is right if all entries have as many items.
+    int low = min(count - 1, (int)((item + 0.5f) * count / numbers[(mm_long)count * stride]));
+    int high = low + 1;
+    if (numbers[(mm_long)low * stride] > item)
+        low = 0;
+    else if (numbers[(mm_long)high * stride] <= item)
+        high = count;
+    while (high - low > 1) {
+        const int middle = low + (high - low) / 2;
+        if (numbers[(mm_long)middle * stride] <= item)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// The system that has an item, given a table of spans and its member that holds each system's first item.
+#define FIND_SYSTEM(table, member, numSystems, item)                                                                   \
+    findEntry(&(table)->member, sizeof(*(table)) / sizeof(int), numSystems, item)

@@ -21,32 +21,48 @@
 #define DISTANCE_ROWS 64
 #define DISTANCE_COLUMNS 768
 #define TRIPLETS_PER_LANE 64
-#define MOST_CLOSER_IMAGES 13
 // The values that gather reduces: the least of three coordinates, of their negatives, and of bad atoms' indices.
 #define NUM_BOUNDS 7
 #define NO_ATOM 2147483647
 
-// A position or a vector in nm, in double precision.
-typedef struct {
-    double x, y, z;
-} Position;
+// What a system reports in place of a bad atom if its box is bad.
+#define BAD_BOX (-1)
 
-// A Lattice.
+// Where gather finds and leaves the atoms of one system of a batch. A table of these has one more for the end.
 typedef struct {
-    Position box[3], reciprocal[3], basisShifts[3], axes[3];
-    Position basis[3]; // in the frame of the axes, where they form a triangular matrix
-    Position closerImages[MOST_CLOSER_IMAGES];
-    double widths[3];
-    int numPeriodic, numCloserImages;
-} Geometry;
+    int firstPart;           // the first of the blocks that share the system
+    int firstAtom, numAtoms; // as selections count them
+    int firstPosition;       // atom a is at positions[firstPosition + a]
+} AtomSpan;
 
-// How one frame's positions became Points.
+// Where the pair search has one system of a batch. A table of these has one more for the end.
+typedef struct {
+    int firstRow, numRows;             // among those of the whole batch
+    int firstSource, numSources;       // likewise
+    int firstRowAtom, firstSourceAtom; // where the list of atoms has its particles and its sources
+    int firstPosition;                 // as in its AtomSpan
+    int mostCells;                     // as wide as the reach; 0 without a cell list
+    mm_long firstCell;
+} SystemSpan;
+
+// How the tiles share out the pairs of one system. A table of these has one more for the end.
+typedef struct {
+    int firstItem, chunkLength;
+} TileSpan;
+
+// One system's partial sums: numChunks arrays, each with a number for every row.
+typedef struct {
+    mm_long first;
+    int numChunks, unused;
+} SumSpan;
+
+// How one system's positions became Points.
 typedef struct {
     Position origin, toFraction[3];
     double unit; // the length in nm of one unit of the Metric
     double size; // the length that the rounding of Points is in proportion to
     int numCells;
-    int badAtom; // the first atom that is not finite, or NO_ATOM
+    int badAtom; // the first atom that is not finite, BAD_BOX or NO_ATOM
 } Layout;
 
 // A Grid, cut into bricks.

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "pairs/PairSearch.h"
+
+namespace DensityPlugin {
+
+/**
+ * Where the paths of a density leave their results: for each system some chunks, each with a double for every row.
+ * rowValue.cc adds a row's chunks in order, so paths add by filling different chunks.
+ */
+class RowSums {
+public:
+    explicit RowSums(Device& device) : spans(device), sums(device) {}
+
+    /** Makes room for the batch that was placed last. countChunks(system) tells how many each has. */
+    template <class CountChunks>
+    void reserve(const PairSearch& points, CountChunks&& countChunks) {
+        std::vector<SumSpan> list(points.getNumSystems());
+        int64_t total = 0;
+        for (int system = 0; system < points.getNumSystems(); system++) {
+            list[system] = {total, countChunks(system), 0};
+            total += int64_t{list[system].numChunks} * points.spans[system].numRows;
+        }
+        spans.update(std::move(list));
+        sums.fit<double>(total);
+    }
+    /** The same for the fixed-point sums of symmetricProduct.cc, which are for one system and start as zeros. */
+    Cleared reserveFixedPoint(int64_t numRows) {
+        spans.update({SumSpan{}});
+        return {&sums.fit<int64_t>(2 * numRows), 2 * numRows * int64_t{sizeof(int64_t)}};
+    }
+
+    Table<SumSpan> spans;
+    Buffer sums;
+};
+
+} // namespace DensityPlugin

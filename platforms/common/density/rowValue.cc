@@ -1,0 +1,97 @@
+// The last step of a density, in double: a thread adds up a row's partial sums. A row whose sum cannot be trusted is
+// computed again from the exact positions, by its whole warp. The kernels that include this hand the value on.
+//
+// Storage is the Scalar of the kernels before this one.
+
+#define WIDE
+#include "points.cc"
+
+#include "measure.cc"
+
+#define HALF_LN_2 0.34657359027997264
+// If the geometric mean of a row's distances is below this part of Layout.size, its Points were too coarse.
+#define SMALLEST_MEAN_DISTANCE (1.0 / 256)
+
+// A SumSpan with no chunks stands for the fixed-point sums of symmetricProduct.cc.
+#define ROW_PARAMETERS                                                                                                 \
+    GLOBAL const Position *RESTRICT positions, GLOBAL const Geometry *RESTRICT geometries, int geometryStride,         \
+        GLOBAL const int *RESTRICT atoms, GLOBAL const int *RESTRICT groups, GLOBAL const SystemSpan *RESTRICT spans,  \
+        GLOBAL const int *RESTRICT systemOfPoint, int numSystems, int numRows, GLOBAL const Layout *RESTRICT layouts,  \
+        GLOBAL const SumSpan *RESTRICT sumSpans, GLOBAL const double *RESTRICT partialSums,                            \
+        GLOBAL const int *RESTRICT numPartners, GLOBAL const Storage *RESTRICT sharpnesses,                            \
+        MeasureConstants constants, double logLengthUnit
+
+#define ROW_ARGUMENTS                                                                                                  \
+    positions, geometries, geometryStride, atoms, groups, spans, systemOfPoint, numSystems, numRows, layouts,          \
+        sumSpans, partialSums, numPartners, sharpnesses, constants, logLengthUnit
+
+// A whole warp runs the body together, so `row` may lie beyond the last.
+#define FOR_EACH_ROW(row) for (int row = GLOBAL_ID; row - LANE < numRows; row += GLOBAL_SIZE)
+
+typedef struct {
+    double value;
+    int particle; // its place in the list of atoms
+    int atom;
+    int badAtom; // of its system
+} RowValue;
+
+FUNCTION bool isFinite(double x) {
+    return fabs(x) < INFINITE;
+}
+
+// The value of atom i, by the whole warp.
+FUNCTION double sumExactly(ROW_PARAMETERS, int system, int i) {
+    const SystemSpan span = spans[system];
+    GLOBAL const Position* x = positions + span.firstPosition;
+    double sum = 0;
+    for (int source = LANE; source < span.numSources; source += LANES) {
+        const int j = atoms[span.firstSourceAtom + source];
+        const Position v = nearestImage(minus(x[j], x[i]), geometries + system * geometryStride);
+        bool counts = getKey(i, groups) != getKey(j, groups);
+#ifdef IS_CUSTOM
+        counts = counts && inner(v, v) < constants.threshold;
+#endif
+        if (counts)
+            sum = COMBINE_TERMS(sum, measureTerm(inner(v, v), SHARPNESS_OF(j), constants));
+    }
+    REDUCE_OVER_WARP(sum, COMBINE_TERMS);
+    return warpShuffle(sum, 0);
+}
+
+FUNCTION RowValue findRowValue(ROW_PARAMETERS, int batchRow) {
+    const int system = numSystems > 1 ? systemOfPoint[min(batchRow, numRows - 1)] : 0;
+    const SystemSpan span = spans[system];
+    const SumSpan sums = sumSpans[system];
+    GLOBAL const Layout* layout = layouts + system;
+    const int row = min(batchRow, numRows - 1) - span.firstRow;
+    const int particle = span.firstRowAtom + row;
+    const int atom = atoms[particle];
+
+    double value = 0;
+#pragma unroll 8
+    for (int chunk = 0; chunk < sums.numChunks; chunk++)
+        value = COMBINE_TERMS(value, partialSums[sums.first + (mm_long)chunk * span.numRows + row]);
+#ifdef IS_PRODUCT
+    if (sums.numChunks == 0) {
+        GLOBAL const mm_long* fixedSums = (GLOBAL const mm_long*)partialSums;
+        value = fixedSums[numRows + row] == 0 ? fixedSums[row] * (1.0 / LOG_SUM_SCALE) : NOT_A_NUMBER;
+    }
+    value *= HALF_LN_2;
+    if (value < numPartners[particle] * (double)log((float)(SMALLEST_MEAN_DISTANCE * layout->size / layout->unit)))
+        value = NOT_A_NUMBER;
+    value += numPartners[particle] * log(layout->unit);
+#endif
+
+    const bool isDoubtful = batchRow < numRows && layout->badAtom == NO_ATOM && !isFinite(value);
+    for (unsigned int pending = warpBallot(isDoubtful); pending != 0; pending &= pending - 1) {
+        const int lane = lowestBit(pending);
+        const double sum = sumExactly(ROW_ARGUMENTS, warpShuffle(system, lane), warpShuffle(atom, lane));
+        if (LANE == lane)
+            value = sum;
+    }
+#ifdef IS_PRODUCT
+    value -= numPartners[particle] * logLengthUnit;
+#endif
+    const RowValue result = {value, particle, atom, layout->badAtom};
+    return result;
+}

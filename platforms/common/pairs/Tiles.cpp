@@ -1,0 +1,53 @@
+#include "Tiles.h"
+#include <algorithm>
+
+namespace DensityPlugin {
+
+namespace {
+/** A launch takes a few milliseconds on a large GPU, and stays far below a second on a small one. */
+constexpr int64_t PAIRS_PER_LAUNCH = int64_t{1} << 33;
+constexpr int64_t PAIRS_PER_LAUNCH_ON_CPU = int64_t{1} << 26;
+constexpr int64_t LONGEST_CHUNK = 32768;
+constexpr int64_t MOST_CHUNKS_FOR_LENGTH = 32;
+} // namespace
+
+int64_t Tiles::getPairsPerLaunch() const {
+    return device.getContext().getIsCPU() ? PAIRS_PER_LAUNCH_ON_CPU : PAIRS_PER_LAUNCH;
+}
+
+// Sources are cut into chunks until one system has enough items to fill the device, several times over if it is large.
+void Tiles::cut(int rowsPerThread) {
+    const int64_t rowsPerItem = int64_t{rowsPerThread} * TILE_BLOCK;
+    const int64_t wanted = int64_t{device.getContext().getNumThreadBlocks()} * (rowsPerThread > 1 ? 8 : 2);
+    std::vector<TileSpan> list(points.getNumSystems() + 1);
+    mostPairsPerItem = 1;
+    for (int system = 0; system < points.getNumSystems(); system++) {
+        const SystemSpan& span = points.spans[system];
+        const int64_t numRowBlocks = divideUp(span.numRows, rowsPerItem);
+        const int64_t forLength = std::min(divideUp(span.numSources, LONGEST_CHUNK), MOST_CHUNKS_FOR_LENGTH);
+        const int64_t forWidth = divideUp(wanted, std::max<int64_t>(1, numRowBlocks));
+        const int64_t share = divideUp(span.numSources, std::max(forWidth, forLength));
+        const int64_t length = std::max<int64_t>(1, divideUp(share, TILE_BLOCK)) * TILE_BLOCK;
+        const int64_t numItems = numRowBlocks * std::max<int64_t>(1, divideUp(span.numSources, length));
+        list[system].chunkLength = static_cast<int>(length);
+        list[system + 1].firstItem = list[system].firstItem + static_cast<int>(numItems);
+        mostPairsPerItem = std::max(mostPairsPerItem, rowsPerItem * length);
+    }
+    spans.update(std::move(list));
+}
+
+int Tiles::getNumChunks(int system) const {
+    return std::max(1, static_cast<int>(divideUp(points.spans[system].numSources, spans[system].chunkLength)));
+}
+
+void Tiles::launch(const KernelName& name, bool mayWait, const Arguments& rest) {
+    const int64_t perSlice =
+        std::max<int64_t>(getPairsPerLaunch() / mostPairsPerItem, device.getContext().getNumThreadBlocks());
+    launchInSlices(device, spans.back().firstItem, perSlice, mayWait, [&](int64_t first, int64_t end) {
+        device.launch(name, (end - first) * TILE_BLOCK, TILE_BLOCK, points.points, points.metrics, points.groups,
+                      points.spans, spans, points.getNumSystems(), points.getFirstSourcePoint(),
+                      static_cast<int>(first), static_cast<int>(end), rest);
+    });
+}
+
+} // namespace DensityPlugin
