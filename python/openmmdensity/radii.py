@@ -2,15 +2,18 @@
 
 import copy
 import os
-import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import openmm
-from openmm import app, unit
+from openmm import unit
 
 from ._inputs import Floats, InputError, Length, as_length
+
+if TYPE_CHECKING:
+    from .reading.residues import Integers
+    from .reading.structure import Structure
 
 #: Van der Waals radii in nm (Bondi, 1964). The table lacks calcium, iron and most other transition metals.
 BONDI_RADII = {
@@ -21,103 +24,105 @@ BONDI_RADII = {
     "Au": 0.166, "Hg": 0.155, "Tl": 0.196, "Pb": 0.202, "U": 0.186,
 }  # fmt: skip
 
-# The names that common force fields give to virtual sites, lone pairs and Drude particles.
-_MASSLESS_NAME = re.compile(r"MW\d?|M\d?|OM|EP.*|LP.*|DUM|M[CN][A-Z]?\d|D[CNOSP].*")
-# Within a molecule CA, CD, NA or HG is carbon, nitrogen or hydrogen. These are the exceptions.
-_TWO_LETTER_NAME = re.compile(r"(BR|CL|CU|FE|MG|MN|MO|NI|SE|SI|ZN)\d*")
-_CHARMM_IONS = {"SOD": "Na", "POT": "K", "CLA": "Cl", "CAL": "Ca", "LIT": "Li", "CES": "Cs", "RUB": "Rb"}
-_CHARMM_IONS |= {"BAR": "Ba", "IOD": "I", "OW": "O", "OH": "O"}  # The last two are water without its hydrogens.
-
 _SCANNED_DISTANCES = np.geomspace(0.01, 3, 60)
 _BISECTIONS = 48
 
 
 def getRadii(source: Any, extra: Mapping[str, Length] | None = None) -> Floats:
-    """The radius in nm of every atom of ``source``, which is one of these:
+    """The radius of every atom, in nm.
 
-    - an OpenMM Topology: Bondi's radius for each element, and 0 for virtual sites;
-    - an MDAnalysis Universe or AtomGroup: the radii of its file if it has them, as a PQR does, and otherwise Bondi's;
-    - an OpenMM System: half the distance of the Lennard-Jones minimum, and 0 where epsilon is 0;
-    - the name of a PQR file.
+    Parameters
+    ----------
+    source : Topology, Universe, AtomGroup, System or path
+        - An OpenMM Topology gives Bondi's radius for each element, and 0 for virtual sites.
+        - MDAnalysis's atoms give the radii of their file if it has them, as a PQR does, and otherwise Bondi's.
+        - An OpenMM System gives half the distance of the Lennard-Jones minimum, and 0 where epsilon is 0.
+        - A path is that of a PQR file.
+    extra : mapping, optional
+        Adds to Bondi's table or overrides it, as in ``{"Fe": 0.2}``. A key may also be the name, or for want of a name
+        the type, of an atom that has no element.
 
-    ``extra`` adds to Bondi's table or overrides it, as in ``{"Fe": 0.2}``. A key may also be the name of an atom that
-    has no element.
+    Returns
+    -------
+    array of shape (atoms,)
+
+    Raises
+    ------
+    InputError
+        If an atom has no radius, or if ``extra`` is given for a source that has radii of its own.
     """
+    if isinstance(source, openmm.System):
+        _refuse_extra(extra)
+        return _lennard_jones_radii(source)
     if isinstance(source, str | os.PathLike):
-        source = _read_pqr(source)
+        return radii_of_structure(_read_pqr(os.fspath(source)), extra=extra)
+    if hasattr(source, "select_atoms"):
+        from .reading.structure import Structure
+
+        return radii_of_structure(Structure.from_universe(source.universe), source.atoms.indices, extra)
+    from openmm import app
+
     if isinstance(source, app.Topology):
-        return _by_element(((_topology_element(atom), atom.name, atom.index) for atom in source.atoms()), extra or {})
-    atoms = getattr(source, "atoms", None)
-    if hasattr(atoms, "names") and not hasattr(atoms, "radii"):
-        return _by_element(zip(_group_elements(atoms), source.atoms.names, source.atoms.ix, strict=True), extra or {})
+        from .reading.elements import MASSLESS_NAME
+
+        rows = ((atom.element.symbol if atom.element else "", atom.name, atom.index) for atom in source.atoms())
+        return _by_element(((*row, bool(MASSLESS_NAME.fullmatch(row[1].upper()))) for row in rows), extra or {})
+    raise InputError(f"radii need a Topology, a System, a PQR file or MDAnalysis's atoms, got {type(source).__name__}")
+
+
+def radii_of_structure(
+    structure: "Structure", atoms: "Integers | None" = None, extra: Mapping[str, Length] | None = None
+) -> Floats:
+    """`getRadii` for some atoms of a Trajectory's structure, by default all."""
+    atoms = np.arange(len(structure)) if atoms is None else atoms
+    if "radii" in structure.columns:
+        _refuse_extra(extra)
+        # In angstroms, and for MDAnalysis in single precision.
+        return np.round(np.asarray(structure.columns["radii"][atoms], np.float64) / 10, 7)
+    names = structure.column("names" if "names" in structure.columns else "types")
+    columns = (structure.elements[atoms], names[atoms], atoms, structure.is_massless[atoms])
+    return _by_element(zip(*(column.tolist() for column in columns), strict=True), extra or {})
+
+
+def _refuse_extra(extra: Mapping[str, Length] | None) -> None:
     if extra:
         raise InputError("radii by element cannot be mixed with those of a PQR file or a System")
-    if isinstance(source, openmm.System):
-        return _lennard_jones_radii(source)
-    if hasattr(atoms, "radii"):
-        # MDAnalysis parses the file's decimals as float32, in angstroms.
-        return np.round(np.asarray(source.atoms.radii, np.float64) / 10, 7)
-    raise InputError(
-        f"radii need a Topology, a System, a PQR file or MDAnalysis atoms with names, got {type(source).__name__}"
-    )
 
 
-def _read_pqr(path: str | os.PathLike[str]) -> Any:
-    import MDAnalysis
+def _read_pqr(path: str) -> "Structure":
+    from .reading.formats import format_of
+    from .reading.opening import reading
+    from .reading.readers import pqr
 
     if not os.path.isfile(path):
         raise FileNotFoundError(f"the PQR file {path} does not exist")
-    try:
-        return MDAnalysis.Universe(os.fspath(path), topology_format="PQR", format="PQR", to_guess=())
-    except (ValueError, IndexError, EOFError) as error:
-        raise InputError(f"cannot read {path} as a PQR file: {error}") from error
+    kind = format_of(path)
+    if kind.name != "PQR" and kind.read_structure:
+        raise InputError(f"cannot read {path} as a PQR file: its name says that it is a {kind.name} file")
+    with reading(f"{path} as a PQR file"):
+        return pqr.read_structure(path)
 
 
-def _by_element(atoms: Iterable[tuple[str, str, int]], extra: Mapping[str, Length]) -> Floats:
-    """Looks up atoms given as (element, name, index). The element is empty if it is not known."""
-    table = BONDI_RADII | {key.capitalize(): as_length(f"the radius of {key}", value) for key, value in extra.items()}
+def _by_element(atoms: Iterable[tuple[str, str, int, bool]], extra: Mapping[str, Length]) -> Floats:
+    """Looks up atoms given as (element, name, index, whether it is massless). The element is empty if it is unknown."""
+    given = {key.capitalize(): as_length(f"the radius of {key}", value) for key, value in extra.items()}
+    table = BONDI_RADII | given
     radii = []
     missing: dict[str, str] = {}
-    for element, name, index in atoms:
+    for element, name, index, is_massless in atoms:
         key = element or name.capitalize()
-        if key in table and (element or key not in BONDI_RADII):
+        if key in (table if element else given):
             radii.append(table[key])
-        elif not element and _MASSLESS_NAME.fullmatch(name.upper()):
+        elif not element and is_massless:
             radii.append(0.0)
         else:
             missing.setdefault(key, f"{f'the element {element}' if element else 'no element'} (atom {index}, {name})")
     if missing:
         raise InputError(
             f"Bondi's table has no radius for atoms with {' or '.join(list(missing.values())[:8])}; "
-            f"give {next(iter(missing))} a radius, leave those atoms out, or take radii from a PQR file"
+            f"give {next(iter(missing)) or 'them'} a radius, leave those atoms out, or take radii from a PQR file"
         )
     return np.array(radii, np.float64)
-
-
-def _topology_element(atom: app.Atom) -> str:
-    return atom.element.symbol if atom.element else ""
-
-
-def _group_elements(atoms: Any) -> list[str]:
-    """The file's elements, and where it has none, those that the names stand for."""
-    stated = atoms.elements if hasattr(atoms, "elements") else [""] * len(atoms)
-    is_alone = np.bincount(atoms.universe.atoms.resindices)[atoms.resindices] == 1
-    return [
-        element.capitalize() or _element_from_name(name.upper(), resname.upper(), alone)
-        for element, name, resname, alone in zip(
-            stated, atoms.names, getattr(atoms, "resnames", [""] * len(atoms)), is_alone, strict=True
-        )
-    ]
-
-
-def _element_from_name(name: str, residue_name: str, is_alone: bool) -> str:
-    letters = re.search("[A-Z]+", name)
-    if letters is None or _MASSLESS_NAME.fullmatch(name):
-        return ""
-    # CA alone in a residue named ALA is part of a trace of alpha carbons.
-    if is_alone and (letters[0] != "CA" or re.fullmatch(r"CAL?[\d+]*", residue_name)):
-        return _CHARMM_IONS.get(letters[0], letters[0].capitalize())
-    return letters[0].capitalize() if _TWO_LETTER_NAME.fullmatch(name) else letters[0][0]
 
 
 def _lennard_jones_radii(system: openmm.System) -> Floats:

@@ -1,22 +1,28 @@
-"""Saved trajectories as batches of frames in nm, in constant memory. MDAnalysis reads the files."""
+"""Saved trajectories as batches of frames in nm, in constant memory. The package `reading` reads the files."""
 
-import bisect
-import itertools
+import functools
 import os
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-import MDAnalysis as mda
 import numpy as np
-from MDAnalysis.coordinates.memory import MemoryReader
-from MDAnalysis.lib.mdamath import triclinic_box
+from openmm import unit
 
-from ._inputs import Floats, InputError, Lengths, as_integer, as_lengths
+from ._inputs import Floats, InputError, Lengths, as_integer, as_lengths, as_numbers
 from .files.output import PathLike
-from .reading.gather import Gather
-from .reading.segment import Segment
-from .reading.structure import later_locations, open_structure, quietly
+from .reading.extraction import AtomExtractor
+from .reading.formats import format_of, read_structure
+from .reading.frames import Block
+from .reading.residues import Integers, Mask
+from .reading.segment import Segments
+from .reading.selections import select_atoms, show_frame
+
+if TYPE_CHECKING:
+    import MDAnalysis as mda
+
+#: Some of a structure's atoms: an MDAnalysis AtomGroup, or their indices.
+SomeAtoms: TypeAlias = "mda.AtomGroup | Integers | Sequence[int]"
 
 _BATCH_ATOMS = 2**18  # Frames times atoms in a batch: enough to fill a GPU, and 6 MB.
 _BATCH_FRAMES = 32
@@ -43,9 +49,36 @@ class Batch(NamedTuple):
 class Trajectory:
     """A structure, and the frames of any number of trajectory files in a row, or without any the structure's own.
 
-    ``start``, ``stop`` and ``stride`` choose frames as a slice does. If ``periodic``, every frame must have a box.
-    Otherwise molecules that the box has split are made whole, unless ``asStored``. ``box`` (3x3, nm) replaces the
-    files' boxes. A Trajectory pickles as these arguments.
+    A Trajectory pickles as its arguments.
+
+    Parameters
+    ----------
+    structure : path
+        The file that names the atoms. Its extension gives its format.
+    trajectories : path or sequence of paths
+        Files with frames of exactly those atoms. They may differ in format.
+    start, stop, stride : int
+        Choose frames as a slice does, counting through all the files. The stride must be positive.
+    periodic : bool
+        Whether distances are between nearest images. Every frame must then have a box.
+    asStored : bool
+        Take the coordinates as they are. Otherwise, unless ``periodic``, molecules that the box splits are made whole.
+    box : array of shape (3, 3), optional
+        Vectors as rows, in nm, in place of the files' boxes.
+    timestep : float or Quantity, optional
+        The time between consecutive frames of the files, in ps. Frame k then has the time k times this, in place of
+        any that the files hold.
+
+    Raises
+    ------
+    InputError
+        If a file cannot be read or does not fit the structure, if no frame is chosen, or if a box is needed and cannot
+        be known. Faults in later frames are raised when those are read.
+
+    Warns
+    -----
+    UserWarning
+        If a file's last frame is cut short, or if there are several frames and a file does not give their times.
     """
 
     def __init__(
@@ -59,48 +92,47 @@ class Trajectory:
         periodic: bool = False,
         asStored: bool = False,
         box: Lengths | None = None,
+        timestep: float | unit.Quantity | None = None,
     ) -> None:
         if as_integer("stride", stride, 64) < 1:
             raise InputError(f"the stride must be at least 1, got {stride}")
         #: Whether batches have boxes.
         self.periodic = bool(periodic)
-        self._whole = not periodic and not asStored
+        #: Whether molecules are left as the files have them.
+        self.asStored = bool(asStored)
         self._box = None if box is None else as_lengths("box", box)
         if self._box is not None and (self._box.shape != (3, 3) or not 0 < abs(np.linalg.det(self._box)) < np.inf):
             raise InputError(f"the box must be three independent vectors, got {self._box.tolist()}")
+        self._timestep = None if timestep is None else _as_timestep(timestep)
         structure = os.fspath(structure)
         listed = [trajectories] if isinstance(trajectories, str | os.PathLike) else trajectories
         paths = [os.fspath(path) for path in listed]
-        options = {"start": start, "stop": stop, "stride": stride, "periodic": periodic, "asStored": asStored}
         #: The absolute paths of the structure and the trajectories.
         self.paths = [os.path.abspath(path) for path in (structure, *paths)]
-        self._options = options | {"box": self._box}
 
-        #: The MDAnalysis Universe of the structure. It holds only the first chosen frame, as stored.
-        self.universe = open_structure(structure)
+        #: The atoms as arrays, such as ``names``, ``elements``, ``masses``, ``resindices`` and ``bonds``.
+        self.structure = read_structure(structure)
         #: Whether the structure has coordinates of its own.
-        self.structureHasFrames = hasattr(self.universe, "trajectory")
+        self.structureHasFrames = format_of(structure).open_frames is not None
         if not paths and not self.structureHasFrames:
             raise InputError(f"{structure} has no coordinates; give a trajectory after it")
-        own_reader = None if paths else self.universe.trajectory
-        self._segments: list[Segment] = []
-        for path in paths or [structure]:
-            if self._segments:  # One file is open at a time, so any number can be in a row.
-                self._segments[-1].close()
-            self._segments.append(Segment(path, structure, len(self.universe.atoms), own_reader))
-        self._starts = [0, *itertools.accumulate(segment.count for segment in self._segments)]
+        self._files = Segments(paths or [structure], self.structure, structure)
         #: The number of frames in the files.
-        self.numFrames = self._starts[-1]
+        self.numFrames = len(self._files)
         #: The numbers of the chosen frames.
         self.frames = range(self.numFrames)[start:stop:stride]
         if not self.frames:
             raise InputError(f"start {start} and stop {stop} leave none of the {self.numFrames} frames")
+        self._first_positions, self._first_box = self._read_stored(self.frames[0])
+        self._extractors: dict[bytes, AtomExtractor] = {}
 
-        _, angstroms, self._first_box, _ = next(self._read(self.frames[:1]))
-        cell = None if self._first_box is None else triclinic_box(*self._first_box * 10)
-        self.universe.load_new(angstroms[None].copy(), format=MemoryReader, dimensions=cell)
-        self._first_positions = angstroms.copy()
-        self._gathers: dict[bytes, Gather] = {}
+        timeless = [segment.path for segment in self._files.segments if not segment.has_times]
+        if timeless and self._timestep is None and self.frames[-1] > 0:
+            warnings.warn(
+                f"{timeless[0]} does not give the times of its frames, so their numbers stand in for ps; "
+                "give the time between frames with timestep=...",
+                stacklevel=2,
+            )
 
     def __len__(self) -> int:
         """The number of chosen frames."""
@@ -108,31 +140,69 @@ class Trajectory:
 
     def __getstate__(self) -> tuple[list[str], dict[str, Any]]:
         # Fixed frame numbers keep their meaning if a file grows.
-        return self.paths, self._options | {"start": self.frames.start, "stop": self.frames[-1] + 1}
+        frames = {"start": self.frames.start, "stop": self.frames[-1] + 1, "stride": self.frames.step}
+        options = {"periodic": self.periodic, "asStored": self.asStored, "box": self._box, "timestep": self._timestep}
+        return self.paths, frames | options
 
     def __setstate__(self, state: tuple[list[str], dict[str, Any]]) -> None:
         (structure, *trajectories), options = state
         Trajectory.__init__(self, structure, trajectories, **options)
 
-    def select(self, selection: str = "all") -> mda.AtomGroup:
-        """The atoms of an MDAnalysis selection, in the first chosen frame. There must be some.
+    @functools.cached_property
+    def universe(self) -> "mda.Universe":
+        """The MDAnalysis Universe of the structure. It holds only the first chosen frame, as stored."""
+        from MDAnalysis.coordinates.memory import MemoryReader
 
-        Of alternate locations only each residue's first is taken, unless the selection mentions ``altloc``.
+        universe = self.structure.make_universe()
+        universe.filename = self.paths[0]
+        universe.load_new(np.zeros((1, len(self.structure), 3), np.float32), format=MemoryReader)
+        show_frame(universe, self._first_positions, self._first_box)
+        return universe
+
+    def select(self, selection: str = "all", frame: int | None = None) -> "mda.AtomGroup":
+        """The atoms of an MDAnalysis selection.
+
+        Of alternate locations only each residue's first is taken, unless the selection mentions ``altloc``. The
+        keyword ``water`` also finds water by its composition.
+
+        Parameters
+        ----------
+        selection : str
+            In MDAnalysis's language, whose distances are in Å.
+        frame : int, optional
+            The frame in which to evaluate it, where it may match nothing. By default it is the first chosen frame,
+            where it must match some atoms.
+
+        Raises
+        ------
+        InputError
+            If the selection is malformed, or is empty and may not be.
         """
-        try:
-            with quietly():
-                atoms = self.universe.select_atoms(selection, periodic=self.periodic)
-        except Exception as error:  # The parser also raises TypeError, IndexError and AttributeError.
-            raise InputError(f"cannot select '{selection}': {error}") from error
-        if "altloc" not in selection.lower() and (later := later_locations(self.universe)[atoms.indices]).any():
+        if frame is not None:
+            self._require_frames(range(frame, frame + 1))
+        positions, box = (self._first_positions, self._first_box) if frame is None else self._read_stored(frame)
+        atoms = select_atoms(self.structure, self.universe, selection, positions, box, self.periodic)
+        if "altloc" not in selection.lower():
+            atoms = atoms[self._mark_first_locations(atoms.indices, warn=frame is None)]
+        if not atoms and frame is None:
+            raise InputError(f"the selection '{selection}' matches none of the {len(self.structure)} atoms")
+        return atoms
+
+    def indices(self, selection: str = "all", frame: int | None = None) -> Integers:
+        """The indices of the atoms of `select`. For "all" this is quicker, since MDAnalysis is not loaded."""
+        if selection.strip() != "all":
+            return np.asarray(self.select(selection, frame).indices)
+        everything = np.arange(len(self.structure))
+        return everything[self._mark_first_locations(everything, warn=frame is None)]
+
+    def _mark_first_locations(self, atoms: Integers, warn: bool) -> Mask:
+        later = self.structure.is_later_location[atoms]
+        if warn and later.any():
             warnings.warn(
                 f"left out {later.sum()} atoms at alternate locations; a selection that mentions altloc chooses others",
-                stacklevel=2,
+                stacklevel=3,
             )
-            atoms = atoms[~later]
-        if not atoms:
-            raise InputError(f"the selection '{selection}' matches none of the {len(self.universe.atoms)} atoms")
-        return atoms
+        return ~later
 
     def split(self, numAtoms: int, frames: range | None = None, limit: int = _BATCH_FRAMES) -> Iterator[range]:
         """Cuts frames, by default the chosen ones, into ranges of the size of a batch, at most ``limit``."""
@@ -140,42 +210,75 @@ class Trajectory:
         size = max(1, min(frames_per_batch(numAtoms), limit))
         return (frames[at : at + size] for at in range(0, len(frames), size))
 
-    def batches(self, atoms: mda.AtomGroup | None = None) -> Iterator[Batch]:
-        """The chosen frames of these atoms, in their order, a few megabytes at a time. The default is ``select()``."""
-        atoms = self.select() if atoms is None else atoms
-        return (self.read(atoms, frames) for frames in self.split(len(atoms)))
+    def batches(self, atoms: "SomeAtoms | None" = None) -> Iterator[Batch]:
+        """The chosen frames, a few megabytes at a time. ``atoms`` are as for `read`, and by default ``select()``."""
+        chosen = self.indices() if atoms is None else self._as_indices(atoms)
+        return (self.read(chosen, frames) for frames in self.split(len(chosen)))
 
-    def read(self, atoms: mda.AtomGroup, frames: range) -> Batch:
-        """These frames of these atoms, as one batch."""
+    def read(self, atoms: SomeAtoms, frames: range) -> Batch:
+        """Some frames of some atoms, as one batch.
+
+        Parameters
+        ----------
+        atoms : AtomGroup or array of int
+            The atoms, in the order in which they are wanted.
+        frames : range
+            Ascending frame numbers, counted through all the files. They need not be among the chosen ones.
+
+        Raises
+        ------
+        InputError
+            If a frame is damaged, lacks a box that is needed, or has a molecule that cannot be made whole.
+        """
+        self._require_frames(frames)
+        indices = self._as_indices(atoms)
+        key = indices.tobytes()
+        if key not in self._extractors:
+            whole = not self.periodic and not self.asStored
+            self._extractors[key] = AtomExtractor(
+                self.structure, indices, whole, self._first_positions, self._first_box
+            )
+        parts = [
+            (block.times, self._extractors[key](block.positions, per_nm, block.boxes, part), block.boxes)
+            for part, block, per_nm in self._read_blocks(frames)
+        ] or [(np.empty(0), np.empty((0, len(indices), 3)), np.empty((0, 3, 3)))]
+        times, positions, boxes = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        return Batch(frames, times, positions, boxes if self.periodic else None)
+
+    def _as_indices(self, atoms: SomeAtoms) -> Integers:
+        indices = np.asarray(getattr(atoms, "indices", atoms))
+        is_list = indices.ndim == 1 and (indices.dtype.kind in "iu" or not indices.size)
+        if not is_list or (indices.size and not 0 <= indices.min() <= indices.max() < len(self.structure)):
+            raise InputError(f"atoms must be an AtomGroup or indices below {len(self.structure)}, got {atoms!r}")
+        return indices.astype(np.intp, copy=False)
+
+    def _require_frames(self, frames: range) -> None:
         if frames and not 0 <= frames[0] <= frames[-1] < self.numFrames:
             raise InputError(f"frames must ascend and lie within the {self.numFrames} that there are, got {frames}")
-        key = atoms.indices.tobytes()
-        if key not in self._gathers:
-            self._gathers[key] = Gather(atoms, self._whole, self._first_positions, self._first_box)
-        count = len(frames)
-        boxes = np.empty((count, 3, 3)) if self.periodic else None
-        batch = Batch(frames, np.empty(count), np.empty((count, len(atoms), 3)), boxes)
-        for row, (frame, angstroms, box, time) in enumerate(self._read(frames)):
-            batch.times[row] = time
-            batch.positions[row] = self._gathers[key](angstroms, box, frame)
-            if boxes is not None:
-                boxes[row] = box
-        return batch
 
-    def _read(self, frames: range) -> Iterator[tuple[int, Any, Floats | None, float]]:
-        if not frames:
-            return
-        for segment, (start, stop) in zip(self._segments, itertools.pairwise(self._starts), strict=True):
-            part = frames[bisect.bisect_left(frames, start) : bisect.bisect_left(frames, stop)]
-            if not part:
-                segment.close()
-                continue
-            local = range(part.start - start, part.stop - start, part.step)
-            for frame, (angstroms, stored, time) in zip(part, segment.read(local), strict=True):
-                box = stored if self._box is None else self._box
-                if box is None and self.periodic:
-                    problem = segment.header.explain_no_box(frame - start)
-                    raise InputError(f"{problem}; leave out periodic=True, or give a box with box=...")
-                yield frame, angstroms, box, time
-            if frames[-1] >= stop:
-                segment.close()
+    def _read_stored(self, frame: int) -> tuple[Floats, Floats]:
+        """All the positions of a frame as they are stored, and its box, in nm."""
+        _, block, per_nm = next(self._read_blocks(range(frame, frame + 1)))
+        return np.divide(block.positions[0], per_nm, dtype=np.float64, order="C"), block.boxes[0]
+
+    def _read_blocks(self, frames: range) -> Iterator[tuple[range, Block, float]]:
+        """`Segments.read`, with the boxes and times that the arguments ask for."""
+        for part, block, per_nm in self._files.read(frames):
+            boxes = block.boxes if self._box is None else np.tile(self._box, (len(part), 1, 1))
+            if self.periodic and np.isnan(boxes).any():
+                problem = self._files.explain_no_box(part[np.isnan(boxes[:, 0, 0]).argmax()])
+                raise InputError(f"{problem}; leave out periodic=True, or give a box with box=...")
+            numbers = np.array(part, np.float64)
+            times = np.where(np.isnan(block.times), numbers, block.times)
+            yield part, Block(block.positions, boxes, numbers * self._timestep if self._timestep else times), per_nm
+
+
+def _as_timestep(value: float | unit.Quantity) -> float:
+    if isinstance(value, unit.Quantity):
+        if not value.unit.is_compatible(unit.picosecond):
+            raise InputError(f"the timestep must be a time, got the unit {value.unit}")
+        value = value.value_in_unit(unit.picosecond)
+    number = as_numbers("timestep", value)
+    if number.ndim or not 0 < number < np.inf:
+        raise InputError(f"the timestep must be a positive number of ps, got {value}")
+    return float(number)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .. import files
 from .._inputs import Floats
 from ..files.kinds.reduce import BLOCK, blocks_of_rows, mean_and_spread
+from ..reading.boxes import cell_of_box, turn_to_cell
 from ..reading.structure import quietly
 from ..trajectory import Trajectory
 
@@ -49,24 +50,25 @@ def write_pdb(
     path: str, trajectory: Trajectory, particles: NDArray[Any], means: Floats, meaning: str, unit: str
 ) -> None:
     """Writes these atoms in the first chosen frame, with a value for each as its B-factor, to colour by."""
-    from MDAnalysis.lib.mdamath import triclinic_box
 
     finite = np.isfinite(means)
     if not finite.all():
         warnings.warn(f"{(~finite).sum()} atoms have no finite mean; they get occupancy and B-factor 0", stacklevel=2)
     offset, scale = _fit_to_column(means[finite])
 
-    first = trajectory.read(trajectory.universe.atoms[particles], trajectory.frames[:1])
+    first = trajectory.read(particles, trajectory.frames[:1])
     with quietly():
         universe = trajectory.universe.copy()
         for name in ("tempfactors", "occupancies"):
             if not hasattr(universe.atoms, name):
                 universe.add_TopologyAttr(name)
         atoms = universe.atoms[particles]
-        atoms.positions = first.positions[0] * 10
+        atoms.positions = 10 * (
+            first.positions[0] if first.boxes is None else turn_to_cell(first.positions[0], first.boxes[0])
+        )
         atoms.tempfactors = np.where(finite, (means - offset) / scale, 0)
         atoms.occupancies = finite
-        universe.dimensions = None if first.boxes is None else triclinic_box(*first.boxes[0] * 10)
+        universe.dimensions = None if first.boxes is None else cell_of_box(first.boxes[0])
         atoms.write(path, bonds=None, remarks="openmm-density")
     remarks = (
         f"REMARK 999 B-factor: {meaning}\nREMARK 999 unit: {unit}\nREMARK 999 value = {offset:.15g} + {scale:g} * B\n"

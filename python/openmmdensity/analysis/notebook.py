@@ -9,8 +9,7 @@ from .._inputs import Floats, InputError
 from ..analyzer import Analyzer
 from ..files.kinds.reduce import average_by_residue
 from ..measure import Measure, native_measure
-from ..reading.gather import Gather, box_of_cell
-from ..reading.segment import Header
+from ..reading.universe import UniverseFrames
 from ..trajectory import frames_per_batch
 from .selection import Radii, Selection, check_atoms, find_groups
 
@@ -54,18 +53,11 @@ class DensityAnalysis(AnalysisBase):  # type: ignore[misc]
 
     def _prepare(self) -> None:
         self.results.atomValues = np.empty((self.n_frames, len(self._atoms)))
-        self._header = Header(getattr(self._trajectory, "filename", None))
-        self._gather: Gather | None = None
-        self._waiting: list[tuple[Floats, Floats | None]] = []
+        self._source = UniverseFrames(self._atoms.universe, self._selection.read, self._periodic, self._whole)
+        self._waiting: list[tuple[Floats, Floats]] = []
 
     def _single_frame(self) -> None:
-        step = self._ts
-        box = self._header.choose_box(box_of_cell(step.dimensions))
-        if box is None and self._periodic:
-            raise InputError(f"{self._header.explain_no_box(step.frame)}; leave out periodic=True")
-        if self._gather is None:
-            self._gather = Gather(self._atoms.universe.atoms[self._selection.read], self._whole, step.positions, box)
-        self._waiting.append((self._gather(step.positions, box, step.frame), box))
+        self._waiting.append(self._source.read())
         done = self._frame_index + 1
         if done == self.n_frames or len(self._waiting) == frames_per_batch(len(self._selection.read)):
             positions, boxes = (np.array(column) for column in zip(*self._waiting, strict=True))

@@ -10,7 +10,6 @@ from .._inputs import Floats, InputError, Length, Lengths, as_integers, as_lengt
 from ..files import Atoms
 from ..measure import Measure
 from ..radii import getRadii
-from ..reading.structure import identify
 from ..trajectory import Trajectory
 
 if TYPE_CHECKING:
@@ -76,7 +75,7 @@ def select_atoms(
     """The Selection that the arguments of an analysis make."""
     particles = find_atoms(trajectory, "select", select)
     found = None if sources is None else find_atoms(trajectory, "sources", sources)
-    return Selection(particles, found, find_groups(trajectory.universe.atoms, exclude))
+    return Selection(particles, found, find_groups(trajectory.structure, exclude))
 
 
 def require_trajectory(trajectory: Trajectory) -> Trajectory:
@@ -90,8 +89,8 @@ def find_atoms(trajectory: Trajectory, name: str, choice: AtomChoice) -> NDArray
     """The indices of the atoms that the argument `name` chooses. There must be some."""
     require_trajectory(trajectory)
     if isinstance(choice, str):
-        return np.asarray(trajectory.select(choice).indices)
-    return check_atoms(name, choice, len(trajectory.universe.atoms))
+        return trajectory.indices(choice)
+    return check_atoms(name, choice, len(trajectory.structure))
 
 
 def check_atoms(name: str, choice: "mda.AtomGroup | ArrayLike", count: int) -> NDArray[Any]:
@@ -122,4 +121,4 @@ def find_groups(atoms: Any, exclude: str | None) -> NDArray[Any] | None:
 
 def identities(trajectory: Trajectory) -> Atoms:
     """The names of all atoms of the structure, as result files record them."""
-    return identify(trajectory.universe.atoms)
+    return trajectory.structure.identify()

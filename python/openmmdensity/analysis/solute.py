@@ -10,7 +10,9 @@ import openmm
 from .._inputs import Floats, InputError, Length, as_md_units
 from ..files.output import PathLike
 from ..radii import getRadii
-from ..reading.structure import column, file_format, name_atom, open_structure, reading
+from ..reading.formats import extension_of, read_structure
+from ..reading.opening import open_text, reading
+from ..reading.structure import column, name_atom
 from ..trajectory import Trajectory
 from .selection import AtomChoice, find_atoms, require_trajectory
 
@@ -23,7 +25,7 @@ def select_solute(trajectory: Trajectory, select: AtomChoice) -> "mda.AtomGroup"
     everything = require_trajectory(trajectory).universe.atoms
     if not isinstance(select, str) or select != "solute":
         return everything[find_atoms(trajectory, "select", select)]
-    if not hasattr(everything, "resnames") or not everything.select_atoms("water"):
+    if not trajectory.structure.is_water.any():
         return trajectory.select("all")
     atoms = trajectory.select("not water")
     atoms = atoms[np.bincount(everything.resindices)[atoms.resindices] > 1]
@@ -36,11 +38,9 @@ def read_parameters(
     atoms: "mda.AtomGroup", file: PathLike | None, extra: Mapping[str, Length] | None
 ) -> tuple[Floats, Floats | None]:
     """The radii of these atoms, and their charges if there are any: the structure's, or those of a PQR or XML file."""
-    from MDAnalysis.lib.util import openany
-
     path = None if file is None else os.fspath(file)
-    if path is not None and file_format(path) == "XML":
-        with reading(path), openany(path) as text:
+    if path is not None and extension_of(path) == "xml":
+        with reading(path), open_text(path) as text:
             system = openmm.XmlSerializer.deserialize(text.read())
         if not isinstance(system, openmm.System):
             raise InputError(f"{path} holds a {type(system).__name__}, not a System")
@@ -49,9 +49,9 @@ def read_parameters(
         charges = [as_md_units(forces[0].getParticleParameters(row)[0]) for row in rows] if forces else None
         return getRadii(system, extra)[rows], None if charges is None else np.array(charges)
     if path is not None:
-        if file_format(path) != "PQR":
+        if extension_of(path) != "pqr":
             raise InputError(f"radii=... takes a .pqr file or an OpenMM System as .xml, got {path}")
-        given = open_structure(path).atoms
+        given = read_structure(path).make_universe().atoms
         atoms = _same_atoms(path, given[_rows(path, len(given), atoms)], atoms)
     try:
         radii = getRadii(atoms, extra)
@@ -70,7 +70,7 @@ def read_reference(
         path = trajectory.paths[0]
     if path is None:
         return np.asarray(trajectory.read(atoms, trajectory.frames[:1]).positions[0])
-    reference = Trajectory(path, asStored=bool(trajectory._options["asStored"]))
+    reference = Trajectory(path, stop=1, asStored=trajectory.asStored)
     given = reference.universe.atoms
     is_parallel = len(given) in (len(atoms), len(atoms.universe.atoms)) or not isinstance(select, str)
     chosen = given[_rows(path, len(given), atoms)] if is_parallel else select_solute(reference, select)

@@ -188,7 +188,7 @@ class SumStore(Store):
         earlier.close()
 
     def _witness(self, frames: range) -> NDArray[Any]:
-        atoms = self._trajectory.universe.atoms[self._job.selection.read]
+        atoms = self._job.selection.read
         rows = np.linspace(0, len(atoms) - 1, self._description.fields["witness"].shape[1]).astype(int)
         return np.array([self._trajectory.read(atoms, one).positions[0, rows] for one in (frames[:1], frames[-1:])])
 

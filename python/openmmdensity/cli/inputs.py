@@ -35,6 +35,9 @@ def add_input(parser: argparse.ArgumentParser, *, select: str = "all", periodic:
     group.add_argument(
         "--box", metavar="A,B,C[,ALPHA,BETA,GAMMA]", help="a box in nm and degrees, in place of the files' own"
     )
+    group.add_argument(
+        "--timestep", type=float, metavar="PS", help="the time between saved frames, in place of the files' times"
+    )
 
 
 def open_trajectory(args: argparse.Namespace) -> "Trajectory":
@@ -50,18 +53,19 @@ def open_trajectory(args: argparse.Namespace) -> "Trajectory":
         periodic=args.periodic,
         asStored=args.as_stored,
         box=None if args.box is None else _parse_box(args.box),
+        timestep=args.timestep,
     )
 
 
 def _parse_box(text: str) -> Floats:
-    from MDAnalysis.lib.mdamath import triclinic_vectors
+    from ..reading.boxes import box_of_cell
 
     try:
         numbers = [float(number) for number in text.split(",")]
-        with np.errstate(invalid="ignore"):
-            box: Floats = triclinic_vectors(numbers + [90, 90, 90] * (len(numbers) == 3), np.float64)
-        if box[2, 2] > 0:
-            return box
+        if len(numbers) in (3, 6):
+            box: Floats = box_of_cell([10, 10, 10, *(numbers[3:] or [90, 90, 90])]) * np.array(numbers[:3])[:, None]
+            if np.isfinite(box).all() and (box.diagonal() > 0).all():
+                return box
     except ValueError:
         pass
     raise InputError(f"--box must be three lengths in nm, with or without a cell's three angles, got '{text}'")

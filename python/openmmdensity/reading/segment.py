@@ -1,125 +1,77 @@
-"""One file of a trajectory: its whole frames, and whether its cell is a simulation's box."""
+"""Trajectory files in a row, with their frames counted through."""
 
-import collections
+import bisect
 import itertools
-import os
-import re
 import warnings
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from MDAnalysis.lib.util import openany
+import numpy as np
 
-from .._inputs import Floats, InputError
-from .gather import box_of_cell
-from .structure import MMCIF_FORMATS, file_format, open_coordinates, reading
+from .._inputs import InputError
+from .boxes import without_placeholders
+from .formats import open_frames
+from .frames import Block
+from .opening import reading
+from .structure import Structure
 
-_CRYSTAL = re.compile(
-    r"^CRYST1.{49}(?!P ?1 *\d* *$)[A-Z]|^EXPDTA.*(DIFFRACTION|CRYSTAL)|^_exptl\.method .*(DIFFRACTION|CRYSTAL)"
-    r"|^_symmetry\.space_group_name_H-M +['\"](?!P 1['\"])",
-    re.MULTILINE,
-)
-_CELL = re.compile(r"^CRYST1" + r"( *\d+\.\d{3})" * 3 + r"( *\d+\.\d{2})" * 3, re.MULTILINE)
-_END_OF_NUMBERS = 66  # The last column of the B-factor.
-
-
-class Header:
-    """What the start of a PDB or mmCIF file says about its cell. Any other file, or none, says nothing."""
-
-    def __init__(self, path: object) -> None:
-        self._name = path if isinstance(path, str) else "the trajectory"
-        text = ""
-        if isinstance(path, str) and os.path.isfile(path) and file_format(path) in ("PDB", "ENT", *MMCIF_FORMATS):
-            with reading(path), openany(path) as lines:
-                text = "".join(itertools.takewhile(lambda line: not line.startswith(("ATOM", "HETATM")), lines))
-        self._is_crystal = _CRYSTAL.search(text) is not None
-        # MDAnalysis misses a cell that is given once for all the models.
-        cell = _CELL.search(text)
-        self._box = box_of_cell([float(number) for number in cell.groups()]) if cell else None
-
-    def choose_box(self, stored: Floats | None) -> Floats | None:
-        """The box of a frame. A crystal's cell is none, since the file lacks the cell's other molecules."""
-        return None if self._is_crystal else self._box if stored is None else stored
-
-    def explain_no_box(self, frame: int) -> str:
-        """Why `choose_box` gave none."""
-        if self._is_crystal:
-            return f"the cell of {self._name} is a crystal's, not a simulation's box"
-        return f"frame {frame} of {self._name} has no box, or only a placeholder"
+_BLOCK_ATOMS = 2**19  # Frames times atoms that are read at once, however few of the atoms are wanted.
 
 
 class Segment:
-    """The frames of one file, which `reader` may have open already. Reading after `close` opens it again."""
+    """The frames of one file, which must be those of the structure's atoms."""
 
-    def __init__(self, path: str, structure: str, num_atoms: int, reader: Any = None) -> None:
+    def __init__(self, path: str, structure: Structure, structure_name: str) -> None:
         self.path = path
-        self._absolute_path = os.path.abspath(path)
-        self._num_atoms = num_atoms
-        self._format = file_format(path)
-        self._reader: Any = open_coordinates(path, num_atoms) if reader is None else reader
-        if self._reader.n_atoms != num_atoms:
+        self.frames = frames = open_frames(path, structure)
+        if not frames.count:
+            cause = "it is cut short within its first frame" if frames.is_cut else "it has no frame with positions"
+            raise InputError(f"cannot read {path}: {cause}")
+        if frames.num_atoms != len(structure):
             raise InputError(
-                f"{structure} has {num_atoms} atoms but {path} has {self._reader.n_atoms}; "
+                f"{structure_name} has {len(structure)} atoms but {path} has {frames.num_atoms}; "
                 "give the structure of exactly the atoms that were saved"
             )
-        self.header = Header(path)
-        with reading(path):
-            #: The number of whole frames.
-            self.count, is_cut = self._count_frames()
-        if not self.count:
-            raise InputError(f"cannot read {path}: it is cut short within its first frame")
-        if is_cut:
-            warnings.warn(f"the last frame of {path} is cut short; using the {self.count} before it", stacklevel=2)
+        if frames.is_cut:
+            warnings.warn(f"the last frame of {path} is cut short; using the {frames.count} before it", stacklevel=4)
+        #: Whether the file records the times of its frames.
+        self.has_times = not np.isnan(self.read(range(1)).times[0])
+        frames.close()
 
-    def read(self, frames: range) -> Iterator[tuple[Any, Floats | None, float]]:
-        """The positions in angstroms, the box in nm and the time in ps of each frame. Use them before the next."""
-        if self._reader is None:
-            self._reader = open_coordinates(self._absolute_path, self._num_atoms)
-        cell, box = b"", self.header.choose_box(None)
-        for frame in frames:
-            with reading(f"frame {frame} of {self.path}"):
-                step = self._reader[frame]
-                time = step.time
-            dimensions = step.dimensions
-            if cell != (cell := b"" if dimensions is None else dimensions.tobytes()):
-                box = self.header.choose_box(box_of_cell(dimensions))
-            yield step.positions, box, time
-
-    def close(self) -> None:
-        """Releases the file until it is next read."""
-        if self._reader is not None:
-            self._reader.close()
-            self._reader = None
-
-    def _count_frames(self) -> tuple[int, bool]:
-        """The number of whole frames, and whether a part of another follows them."""
-        reader, size = self._reader, os.path.getsize(self.path)
-        count = len(reader)
-        try:
-            reader[count - 1]
-        except (OSError, EOFError, ValueError, IndexError, StopIteration):
-            return count - 1, True
-        # These readers pass over what follows their last frame in silence.
-        if self._format == "DCD":
-            file = reader._file
-            return count, (size - file._header_size - file._firstframesize) % file._framesize != 0
-        if self._format in ("XTC", "TRR"):
-            return count, reader._xdr._bytes_tell() < size
-        if self._format in ("XYZ", "GRO"):
-            with openany(self.path) as lines:
-                used = count * (self._num_atoms + (2 if self._format == "XYZ" else 3))
-                more = any(line.strip() for line in itertools.islice(lines, used, None))
-            if more and self._format == "GRO":
-                raise ValueError("it has several frames, but only one can be read from a GRO file; convert it to XTC")
-            return count, more
-        if self._format in ("PDB", "ENT") and _ends_within_atom(self.path):
-            return count - 1, True
-        return count, False
+    def read(self, frames: range) -> Block:
+        """These frames, counted within the file. A placeholder is no box."""
+        with reading(self.path):
+            block = self.frames.read(frames)
+        return block._replace(boxes=without_placeholders(block.boxes))
 
 
-def _ends_within_atom(path: str) -> bool:
-    """Whether a PDB file stops among the numbers of an atom's record."""
-    with openany(path) as lines:
-        before, last = collections.deque(itertools.chain([""], lines), 2)
-    is_atom = last.startswith(("ATOM", "HETATM")) and not last.endswith("\n")
-    return is_atom and len(last) < min(len(before.rstrip()), _END_OF_NUMBERS)
+class Segments:
+    """Any number of files, of which one is open at a time."""
+
+    def __init__(self, paths: Sequence[str], structure: Structure, structure_name: str) -> None:
+        self.segments = [Segment(path, structure, structure_name) for path in paths]
+        self._starts = [0, *itertools.accumulate(segment.frames.count for segment in self.segments)]
+        self._block_frames = max(1, _BLOCK_ATOMS // len(structure))
+        self._open = self.segments[0]
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def read(self, frames: range) -> Iterator[tuple[range, Block, float]]:
+        """These ascending frames in blocks: their numbers, the Block, and its units of length to a nm."""
+        while frames:
+            at = bisect.bisect_right(self._starts, frames[0]) - 1
+            segment, start, stop = self.segments[at], *self._starts[at : at + 2]
+            if segment is not self._open:
+                self._open.frames.close()
+                self._open = segment
+            part = frames[: min(bisect.bisect_left(frames, stop), self._block_frames)]
+            yield part, segment.read(range(part[0] - start, part[-1] + 1 - start, part.step)), segment.frames.per_nm
+            frames = frames[len(part) :]
+
+    def explain_no_box(self, frame: int) -> str:
+        """Why a frame has no box."""
+        at = bisect.bisect_right(self._starts, frame) - 1
+        segment = self.segments[at]
+        if segment.frames.no_box:
+            return f"{segment.path} gives no box: {segment.frames.no_box}"
+        return f"frame {frame - self._starts[at]} of {segment.path} has no box, or only a placeholder"

@@ -90,11 +90,11 @@ def test_text_from_other_editors(peptide, extension):
     records, path = "".join(line for line in lines if line.startswith("ATOM")), Path(f"a.{extension}")
     path.write_text(f"REMARK 1.5 Å\n{records.rstrip()}", "utf-8-sig")
     assert_products(density(path), frames[:1], 5e-5)
-    path.write_text(records, "utf-8-sig")
-    assert "a byte-order mark hides its first line" in refusal(path)
-    for encoding in ("latin-1", "utf-16"):
-        path.write_text(f"REMARK 1.5 Å\n{records}", encoding)
-        assert "its text is not UTF-8" in refusal(path)
+    for text, encoding in ((records, "utf-8-sig"), (f"REMARK 1.5 Å\n{records}", "latin-1")):
+        path.write_text(text, encoding)
+        assert_products(density(path), frames[:1], 5e-5)
+    path.write_text(records, "utf-16")
+    assert "its text is not UTF-8" in refusal(path)
 
 
 def test_pdb_cut_within_its_last_coordinate(peptide, pdb):

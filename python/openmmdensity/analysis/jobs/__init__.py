@@ -86,7 +86,7 @@ class Job(abc.ABC):
         with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
             read = self._last
             if read is None or read.frames != task.frames:
-                read = trajectory.read(trajectory.universe.atoms[self.selection.read], task.frames)
+                read = trajectory.read(self.selection.read, task.frames)
             self._last = read if self.parts > 1 else None  # The parts of a frame read it once.
             arrays = self.compute(analyzer, Batch(read.frames, read.positions, read.boxes, self._arguments, task.part))
         return Result(read.frames, read.times, arrays, [each.category(str(each.message)) for each in caught])

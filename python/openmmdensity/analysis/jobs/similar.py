@@ -107,7 +107,7 @@ def _read_frame(trajectory: Trajectory, particles: NDArray[Any], frame: int) -> 
     if not -trajectory.numFrames <= frame < trajectory.numFrames:
         raise InputError(f"there is no frame {frame} among the {trajectory.numFrames} of the trajectory")
     frame %= trajectory.numFrames
-    return np.asarray(trajectory.read(trajectory.universe.atoms[particles], range(frame, frame + 1)).positions[0])
+    return np.asarray(trajectory.read(particles, range(frame, frame + 1)).positions[0])
 
 
 def _read_structure(
@@ -116,7 +116,7 @@ def _read_structure(
     structure, atoms = trajectory.paths[0], trajectory.universe.atoms[particles]
     if path is None and not trajectory.structureHasFrames:
         raise InputError(f"{structure} has no coordinates to look for; give query=FILE or query=FRAME")
-    query = Trajectory(path or structure, stop=1, asStored=bool(trajectory._options["asStored"]))
+    query = Trajectory(path or structure, stop=1, asStored=trajectory.asStored)
     found = query.universe.atoms[select_atoms(query, particles if path is None else select).particles]
     if len(found) != len(atoms):
         raise InputError(f"{select!r} selects {len(found)} atoms of {path}, but {len(atoms)} of {structure}")

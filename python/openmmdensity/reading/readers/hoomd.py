@@ -1,0 +1,42 @@
+"""HOOMD-blue's GSD trajectories, through its own library."""
+
+import math
+import os
+import warnings
+from typing import Any
+
+import numpy as np
+
+from ..boxes import NO_BOX
+from ..frames import OPEN_AXES, Block, Frame, Frames, stack
+from ..opening import PlainFile
+from ..structure import Structure
+
+
+class GsdFrames(Frames):
+    """The frames of a file, which has steps but no times, and no units."""
+
+    def __init__(self, path: str, _: Structure) -> None:
+        self._plain = PlainFile(path)
+        with self._open() as file:
+            self.count = len(file)
+            self.num_atoms = int(file[0].particles.N) if self.count else 0
+        warnings.warn(f"{os.path.basename(path)} has no unit of length; its lengths are taken as Å", stacklevel=2)
+
+    def _open(self) -> Any:
+        import gsd.hoomd
+
+        return gsd.hoomd.open(self._plain.path, "r")
+
+    def read(self, frames: range) -> Block:
+        with self._open() as file:
+            return stack([self._convert(file[frame], frame) for frame in frames])
+
+    def _convert(self, stored: Any, frame: int) -> Frame:
+        if self.num_atoms != stored.particles.N:
+            raise ValueError(f"frame {frame} has {stored.particles.N} particles, but the first has {self.num_atoms}")
+        x, y, z, xy, xz, yz = np.asarray(stored.configuration.box, np.float64)  # Lengths, and tilts as parts of them.
+        box = np.array([[x, 0, 0], [xy * y, y, 0], [xz * z, yz * z, z]]) / 10
+        if stored.configuration.dimensions == 2:
+            box, self.no_box = NO_BOX, OPEN_AXES
+        return stored.particles.position, box, math.nan

@@ -1,0 +1,78 @@
+"""Frames from a user's own MDAnalysis Universe, with the boxes that its files really have."""
+
+import contextlib
+import os
+import warnings
+
+import MDAnalysis as mda
+import numpy as np
+from MDAnalysis.coordinates.memory import MemoryReader
+
+from .._inputs import Floats, InputError
+from .boxes import NO_BOX, box_of_cell, cell_of_box, is_box, without_placeholders
+from .extraction import AtomExtractor
+from .formats import read_structure
+from .frames import CRYSTAL
+from .residues import Integers
+from .segment import Segments
+from .structure import Structure
+
+# MDAnalysis's names for the formats in which it always gets the box right.
+_RIGHT_BOXES = ("NCDF", "NC", "TPR", "TNG", "TRZ", "DATA", "MOL2")
+
+
+class UniverseFrames:
+    """Gives some atoms of a Universe's current frame.
+
+    MDAnalysis keeps a box as lengths and angles, which lose its orientation, and for some formats misses or invents
+    them. So the box is read again from the file, unless the user has changed it.
+    """
+
+    def __init__(self, universe: mda.Universe, atoms: Integers, periodic: bool, whole: bool) -> None:
+        self._reader = universe.trajectory
+        self._atoms, self._periodic, self._whole = atoms, periodic, whole
+        self._structure = Structure.from_universe(universe)
+        self._extractor: AtomExtractor | None = None
+        self._files = self._open_files(universe) if periodic or whole else None
+
+    def read(self) -> tuple[Floats, Floats]:
+        """The positions and the box of the current frame, in nm."""
+        step = self._reader.ts
+        box = self._find_box()
+        if self._periodic and not is_box(box):
+            problem = self._files.explain_no_box(step.frame) if self._files else f"frame {step.frame} has no box"
+            raise InputError(f"{problem}; leave out periodic=True")
+        if self._extractor is None:
+            positions = step.positions.astype(np.float64) / 10
+            self._extractor = AtomExtractor(self._structure, self._atoms, self._whole, positions, box)
+        return self._extractor(step.positions[None], 10, box[None], [step.frame])[0], box
+
+    def _open_files(self, universe: mda.Universe) -> Segments | None:
+        """The Universe's files, if it reads its frames from files that we can read too."""
+        readers = getattr(self._reader, "readers", [self._reader])
+        paths = [getattr(reader, "filename", None) for reader in readers]
+        if isinstance(self._reader, MemoryReader) and len(self._reader) > 1:
+            return None
+        if not all(isinstance(path, str | os.PathLike) and os.path.isfile(path) for path in paths):
+            return None
+        if all(np.isin(reader.format, _RIGHT_BOXES).any() for reader in readers):
+            return None
+        # The user may have named the format, or given a file that only MDAnalysis reads.
+        with contextlib.suppress(InputError), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "the last frame of")
+            if any("MDCRD" in reader.format for reader in readers) and universe.filename:
+                self._structure.angles = read_structure(str(universe.filename)).angles
+            files = Segments([str(path) for path in paths], self._structure, "the Universe")
+            return files if len(files) == len(self._reader) else None
+        return None
+
+    def _find_box(self) -> Floats:
+        step = self._reader.ts
+        given = NO_BOX if step.dimensions is None else without_placeholders(box_of_cell(step.dimensions))
+        if self._files is None:
+            return given
+        stored: Floats = next(self._files.read(range(step.frame, step.frame + 1)))[1].boxes[0]
+        may_be_changed = self._reader.transformations or len(self._reader) == 1
+        if not may_be_changed or not is_box(given) or self._files.segments[0].frames.no_box == CRYSTAL:
+            return stored
+        return stored if is_box(stored) and np.allclose(cell_of_box(stored), step.dimensions, 1e-4) else given
