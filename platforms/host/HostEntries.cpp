@@ -1,6 +1,7 @@
 #include "HostEntries.h"
 #include "HostResults.h"
-#include <cmath>
+#include <cstring>
+#include <utility>
 
 namespace DensityPlugin {
 
@@ -17,12 +18,26 @@ HostEntries::HostEntries(Results& results, int64_t numEntries, const NeighborFie
     shifts = static_cast<int32_t*>(arrays["shifts"]);
 }
 
-template <class Real>
-void HostEntries::writeReals(int64_t entry, const Vec3& vector) const {
-    if (distances != nullptr)
-        static_cast<Real*>(distances)[entry] = static_cast<Real>(std::sqrt(vector.dot(vector)));
-    for (int k = 0; vectors != nullptr && k < dimensions; k++)
-        static_cast<Real*>(vectors)[entry * dimensions + k] = static_cast<Real>(vector[k]);
+HostEntries::HostEntries(std::byte* memory, int64_t numEntries, const NeighborFields& fields, int dimensions)
+    : dimensions(dimensions), type(fields.type) {
+    const auto take = [&](bool isWanted, int entryBytes) -> void* {
+        return isWanted ? std::exchange(memory, memory + numEntries * entryBytes) : nullptr;
+    };
+    distances = take(fields.distances, sizeOf(type));
+    vectors = take(fields.vectors, dimensions * sizeOf(type));
+    shifts = static_cast<int32_t*>(take(fields.shifts, dimensions * sizeOf(DataType::Int32)));
+    indices = static_cast<int32_t*>(take(true, sizeof(int32_t)));
+}
+
+void HostEntries::copy(int64_t entry, const HostEntries& from, int64_t count) const {
+    const auto copyArray = [&](void* destination, const void* source, int64_t entryBytes) {
+        if (destination != nullptr)
+            std::memcpy(static_cast<std::byte*>(destination) + entry * entryBytes, source, count * entryBytes);
+    };
+    copyArray(indices, from.indices, sizeof(int32_t));
+    copyArray(distances, from.distances, sizeOf(type));
+    copyArray(vectors, from.vectors, int64_t{dimensions} * sizeOf(type));
+    copyArray(shifts, from.shifts, int64_t{dimensions} * sizeOf(DataType::Int32));
 }
 
 void HostEntries::write(int64_t entry, int j, const Vec3& shift, const Vec3& vector) const {

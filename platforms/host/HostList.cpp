@@ -4,11 +4,18 @@
 
 namespace DensityPlugin {
 
+namespace {
+/** Rows that are kept until the arrays exist use memory up, so it is looked at again whenever the list grows by this.
+ */
+constexpr double GROWTH_BETWEEN_CHECKS = 1.125;
+} // namespace
+
 HostList::HostList(const Input& input, const NeighborSettings& settings, const HostGather& gatherer,
                    std::vector<Vec3>& positions, const NeighborFields& fields, Results& results)
     : settings(settings), fields(fields), input(input), gatherer(gatherer), positions(positions), results(results),
       isStack(!input.stackShape({}).empty()), hasOneSet(settings.points.hasOneSet()),
-      numRows(static_cast<int64_t>(settings.points.particles.size())) {
+      numRows(static_cast<int64_t>(settings.points.particles.size())),
+      entryBytes(countEntryBytes(1, fields, input.getDimensions())) {
     if (!isStack)
         gatherer.gather(input, 0, positions);
     if (input.isRagged())
@@ -21,11 +28,16 @@ HostList::HostList(const Input& input, const NeighborSettings& settings, const H
         frameOffsets = allocate("frameOffsets", {input.getNumFrames() + 1});
         std::fill_n(frameOffsets, input.getNumFrames() + 1, 0);
     }
-    affordable = ALWAYS_AVAILABLE / countEntryBytes(1, fields, input.getDimensions());
+    affordable = ALWAYS_AVAILABLE / entryBytes;
 }
 
 int64_t HostList::countRows(int64_t number) const {
     return ragged ? ragged->firstParticles[number + 1] - ragged->firstParticles[number] : numRows;
+}
+
+int64_t HostList::countPoints(int64_t number) const {
+    const auto numSources = static_cast<int64_t>(settings.points.sources.size());
+    return countRows(number) + (ragged ? ragged->firstSources[number + 1] - ragged->firstSources[number] : numSources);
 }
 
 void HostList::open(int64_t number, HostSystem& system) const {
@@ -52,11 +64,6 @@ void HostList::open(int64_t number, HostSystem& system) const {
     }
     if (hasOneSet)
         system.sources = system.particles;
-    reopen(number, system);
-}
-
-void HostList::reopen(int64_t number, HostSystem& system) const {
-    system.firstEntry = isStack ? frameOffsets[number] : 0;
 }
 
 PairJudge HostList::makeJudge(int64_t number) const {
@@ -76,11 +83,11 @@ void HostList::refuseHopeless(int64_t systemRows, double mostEntries,
 
 void HostList::addEntries(int64_t count) {
     const auto total = static_cast<double>(numCounted += count);
-    if (total <= affordable || getNumSystems() == 1)
+    if (total <= affordable)
         return;
-    const double entryBytes = countEntryBytes(1, fields, input.getDimensions());
-    requireHostMemory(total * entryBytes, describeList(total, true) + " or more", Remedy::frames);
-    affordable = getAvailableHostMemory() / entryBytes;
+    const char* remedy = getNumSystems() > 1 ? Remedy::frames : settings.k > 0 ? NEAREST_REMEDY : Remedy::neighbors;
+    requireHostMemory(total * entryBytes, describeList(total, true) + " or more", remedy);
+    affordable = total * GROWTH_BETWEEN_CHECKS;
 }
 
 HostEntries HostList::allocateEntries() {

@@ -17,9 +17,7 @@ public:
 
     /** Sets the length of the row of getParticles()[member]. */
     void setLength(int member, int64_t length) const { getOffset(member)[1] = length; }
-    /** Once the entries are allocated: where that row starts among those of the whole list, and its length. */
-    int64_t getStart(int member) const { return firstEntry + getOffset(member)[0]; }
-    int64_t getLength(int member) const { return getOffset(member)[1] - getOffset(member)[0]; }
+    /** Where that row has its offset. The next number is at first its length, and in the end the next row's offset. */
     int64_t* getOffset(int member) const { return offsets + (rows == nullptr ? member : rows[member]); }
 
 private:
@@ -30,7 +28,6 @@ private:
     const std::vector<int>*particles = nullptr, *sources = nullptr;
     int64_t* offsets = nullptr;
     const int* rows = nullptr;
-    int64_t firstEntry = 0;
     /** What the pointers point to, if it is not shared with other systems. */
     std::vector<Vec3> ownPositions;
     std::vector<int> ownParticles, ownSources;
@@ -45,18 +42,26 @@ public:
 
     int64_t getNumSystems() const { return input.getNumSystems(); }
     int64_t countRows(int64_t number) const;
+    /** The particles and the sources of a system, together. */
+    int64_t countPoints(int64_t number) const;
     /** Points `system` to the one of this number. Safe across threads. */
     void open(int64_t number, HostSystem& system) const;
     /** The judge of a system's pairs. Fails, naming the system, if the cutoff reaches too many images. */
     PairJudge makeJudge(int64_t number) const;
     /** Fails, after counting only a sample of its rows, if one system's rows clearly cannot fit in memory. */
     void refuseHopeless(int64_t numRows, double mostEntries, const std::function<int64_t(int64_t row)>& countRow) const;
-    /** Notes that some rows have this many entries, and fails if the systems so far cannot fit. Safe across threads. */
+    /** Notes that some rows have this many entries, and fails if those so far cannot fit. Safe across threads. */
     void addEntries(int64_t count);
-    /** Turns the lengths into offsets, and allocates the other arrays. Systems must then be opened again. */
+    /** The size of the entries so far. */
+    double getCountedBytes() const { return static_cast<double>(numCounted) * entryBytes; }
+    /** Turns the lengths into offsets, and allocates the other arrays. */
     HostEntries allocateEntries();
-    /** The same as open() for the system that is open already, when that is all that has changed. */
-    void reopen(int64_t number, HostSystem& system) const;
+    /** After that, the entry that a system's offsets count from. */
+    int64_t getFirstEntry(int64_t number) const { return isStack ? frameOffsets[number] : 0; }
+    const Lattice& getLattice(int64_t number) const { return input.getLattice(number); }
+    int getDimensions() const { return input.getDimensions(); }
+    /** The size of an entry in all its arrays together. */
+    double getEntryBytes() const { return entryBytes; }
 
     const NeighborSettings& settings;
     const NeighborFields& fields;
@@ -69,6 +74,7 @@ private:
     std::optional<SystemPoints> ragged;
     bool isStack, hasOneSet;
     int64_t numRows;
+    double entryBytes;
     int64_t *offsets = nullptr, *frameOffsets = nullptr;
     std::atomic<int64_t> numCounted = 0;
     /** The entries that are known to fit. */

@@ -69,7 +69,7 @@ private:
             Rows rows(list, number, system);
             for (int member = 0; member < list.countRows(number); member++) {
                 InterruptScope::check();
-                int64_t entry = system.getStart(member);
+                int64_t entry = list.getFirstEntry(number) + *system.getOffset(member);
                 rows.forEachEntry(system.getParticles()[member], [&](int j, const Vec3& shift, const Vec3& vector) {
                     entries.write(entry++, j, shift, vector);
                 });

@@ -110,6 +110,9 @@ void NearestRow::consider(const Vec3& shift) {
             return;
         std::pop_heap(entries.begin(), entries.end());
         entries.pop_back();
+    } else if (entries.size() == entries.capacity() && entries.size() * sizeof(Entry) > ALWAYS_AVAILABLE) {
+        requireHostMemory(3.0 * sizeof(Entry) * static_cast<double>(entries.size()),
+                          "finding the nearest of particle " + std::to_string(particle), NEAREST_REMEDY);
     }
     entries.push_back(entry);
     std::push_heap(entries.begin(), entries.end());
@@ -139,8 +142,7 @@ void refuseHopelessNearest(const Input& input, const NeighborSettings& settings,
         const int length = numSources > 0 && input.isPeriodic(system) ? settings.k : std::min(settings.k, numSources);
         numEntries += static_cast<double>(count(points.particles, &SystemPoints::firstParticles)) * length;
     }
-    requireHostMemory(numEntries * entryBytes, describeList(numEntries, true),
-                      "use a smaller k, or list fewer particles in each call");
+    requireHostMemory(numEntries * entryBytes, describeList(numEntries, true), NEAREST_REMEDY);
 }
 
 } // namespace DensityPlugin

@@ -41,6 +41,8 @@ private:
     std::vector<Vec3> offsets;
 };
 
+constexpr const char* NEAREST_REMEDY = "use a smaller k, or list fewer particles in each call";
+
 /** The arrays with one element for each entry, indices first. */
 std::vector<ArraySpec> describeEntryArrays(int64_t numEntries, const NeighborFields& fields, int dimensions);
 /** The size of all of those arrays. */

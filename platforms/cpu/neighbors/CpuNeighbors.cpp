@@ -1,119 +1,159 @@
-// Neighbor lists in two passes: one finds the length of each row, and one fills the arrays. The first keeps the rows
-// that it finds while memory is plentiful and only indices are wanted. The second then has only to copy them.
+// Neighbor lists in two passes: one finds the length of each row, and one fills the arrays. While memory is plentiful
+// the first keeps the rows that it finds, and the second has only to write them out.
 
 #include "TileLister.h"
 #include "host/HostListKernel.h"
-#include "host/HostResults.h"
 #include "openmmdensity/Interrupt.h"
 #include "runtime/CpuResources.h"
 #include "support/KernelRegistry.h"
-#include <atomic>
-#include <numeric>
-#include <utility>
+#include "support/Memory.h"
+#include <map>
 
 namespace DensityPlugin {
 
 namespace {
 
-/** The rows in a tile. Few rows make small tiles, so that there are tasks for every thread. */
-constexpr int SMALLEST_TILE = 32, LARGEST_TILE = 256;
-/** Where the cutoff is longer than the box, a tile holds at most this many images of columns. */
-constexpr double MOST_IMAGES = 1 << 20;
+constexpr int LIST_TILE_SIZE = 256;
 /** Rows are kept in up to this share of the free memory, and only by tiles that try fewer than so many pairs. */
 constexpr double KEPT_SHARE = 0.25;
-constexpr int64_t LARGEST_KEPT_TILE = 1 << 21;
+constexpr double LARGEST_KEPT_TILE = 1 << 22;
 /** The most columns, and the most images of them, that are tried to estimate the length of a row. */
 constexpr size_t SAMPLED_COLUMNS = 64, SAMPLED_IMAGES = 100'000;
+
+ListFrame makeFrame(const HostList& list, TiledSystem& system) {
+    PairJudge judge = list.makeJudge(system.number);
+    const double cutoff = list.settings.cutoff;
+    const bool hasImages = list.fields.any() || list.settings.hasTypes();
+    const bool isScanned =
+        TileScan::canScan(system.tiling, cutoff) && (!hasImages || system.tiling.listImages(system.team, cutoff));
+    return {list, system, std::move(judge), isScanned, hasImages};
+}
 
 /** The length of a row, from evenly spaced columns among those that may be in it. */
 int64_t estimateRow(const ListFrame& frame, int64_t row, Search& search) {
     InterruptScope::check();
-    const int i = frame.system.getParticles()[row];
-    const std::vector<int>& atoms = frame.tiling.findAtoms(frame.positions[i], search);
+    const std::vector<Vec3>& positions = frame.system.host.getPositions();
+    const int i = frame.system.host.getParticles()[row];
+    const std::vector<int>& atoms = frame.system.tiling.findAtoms(positions[i], search);
     const size_t samples = std::clamp<size_t>(SAMPLED_IMAGES / frame.judge.getNumImages(), 1, SAMPLED_COLUMNS);
     const size_t stride = atoms.size() / samples + 1;
     int64_t length = 0;
     for (size_t k = row % stride; k < atoms.size(); k += stride)
-        frame.judge.forEachImage(i, atoms[k], frame.positions[i], frame.positions[atoms[k]],
+        frame.judge.forEachImage(i, atoms[k], positions[i], positions[atoms[k]],
                                  [&](const Vec3&, const Vec3&) { length += static_cast<int64_t>(stride); });
     return length;
 }
 
-/** How many indices the first pass may keep, of a list that cannot have more than `mostEntries`. */
-int64_t findRoomToKeep(double mostEntries) {
-    const double bytes =
-        mostEntries * sizeof(int) <= ALWAYS_AVAILABLE ? ALWAYS_AVAILABLE : KEPT_SHARE * getAvailableHostMemory();
-    return static_cast<int64_t>(std::min(bytes / sizeof(int), mostEntries + LARGEST_KEPT_TILE));
+void refuseHopelessSystem(const ListFrame& frame) {
+    const HostSystem& host = frame.system.host;
+    const auto numRows = static_cast<int64_t>(host.getParticles().size());
+    const auto longestRow = static_cast<double>(host.getSources().size() * frame.judge.getNumImages());
+    Search search;
+    frame.list.refuseHopeless(numRows, static_cast<double>(numRows) * longestRow,
+                              [&](int64_t row) { return estimateRow(frame, row, search); });
 }
 
-void copyRows(const KeptRows& kept, const HostSystem& system, int32_t* indices) {
-    const int* row = kept.indices.data();
-    for (const int member : kept.members) {
-        std::copy_n(row, system.getLength(member), indices + system.getStart(member));
-        row += system.getLength(member);
+/** The state of one query. */
+class ListBuilder {
+public:
+    ListBuilder(HostList& list, const ScanLoops& loops, const Workers& workers, SystemScheduler& scheduler,
+                BlockPool& pool)
+        : list(list), workers(workers), scheduler(scheduler), pool(&pool),
+          listers(workers.size(), {TileLister(loops, pool)}) {}
+
+    void build() {
+        scheduler.forEach(list, listSystems(list), list.settings.cutoff, LIST_TILE_SIZE,
+                          [&](TiledSystem& system) { countSystem(makeFrame(list, system)); });
+        const HostEntries entries = list.allocateEntries();
+        writeKeptTiles(entries);
+        fillOtherTiles(entries);
     }
-}
+
+private:
+    void countSystem(const ListFrame& frame) {
+        // Estimating the size of the list takes too long for a small one, so it waits for a sign of a large one.
+        std::atomic<bool> isEstimated = false;
+        frame.system.forEachTile([&](int leaf, int worker) {
+            TileLister& lister = listers[worker];
+            const bool isSmall = lister.start(frame, leaf) < LARGEST_KEPT_TILE;
+            if ((!isSmall || list.getCountedBytes() > ALWAYS_AVAILABLE) && !isEstimated.exchange(true))
+                refuseHopelessSystem(frame);
+            if (isSmall && frame.isScanned && hasRoomToKeep())
+                return list.addEntries(lister.keep());
+            list.addEntries(lister.count());
+            const std::lock_guard<std::mutex> lock(mutex);
+            std::vector<bool>& isUnkept = unkept[frame.system.number];
+            isUnkept.resize(frame.system.tiling.getRows().cells.size());
+            const CellList::Cell& tile = frame.system.getTile(leaf);
+            for (int slot = tile.begin; slot < tile.end; slot++)
+                isUnkept[frame.system.tiling.getRows().cells.members[slot]] = true;
+        });
+    }
+
+    bool hasRoomToKeep() {
+        if (pool->getTakenBytes() < ALWAYS_AVAILABLE)
+            return true;
+        const std::lock_guard<std::mutex> lock(mutex);
+        if (!room)
+            room = KEPT_SHARE * getAvailableHostMemory();
+        return pool->getTakenBytes() < *room;
+    }
+
+    void writeKeptTiles(const HostEntries& entries) const {
+        std::vector<const KeptTile*> tiles;
+        for (const TileLister& lister : listers)
+            for (const KeptTile& tile : lister.kept)
+                tiles.push_back(&tile);
+        // A byte takes about a nanosecond where its page is touched for the first time.
+        workers.forEach(static_cast<int64_t>(tiles.size()), list.getCountedBytes(),
+                        [&](int64_t index, int) { tiles[index]->write(list, entries); });
+    }
+
+    // The systems may be tiled differently this time. A tile with any row that was not kept writes all of its rows.
+    void fillOtherTiles(const HostEntries& entries) {
+        std::vector<int64_t> numbers;
+        for (const auto& system : unkept)
+            numbers.push_back(system.first);
+        scheduler.forEach(list, numbers, list.settings.cutoff, LIST_TILE_SIZE, [&](TiledSystem& system) {
+            const ListFrame frame = makeFrame(list, system);
+            const std::vector<bool>& isUnkept = unkept.at(system.number);
+            const int* members = system.tiling.getRows().cells.members.data();
+            system.forEachTile([&](int leaf, int worker) {
+                const CellList::Cell& tile = system.getTile(leaf);
+                if (std::any_of(members + tile.begin, members + tile.end, [&](int row) { return isUnkept[row]; })) {
+                    listers[worker].start(frame, leaf);
+                    listers[worker].fill(entries);
+                }
+            });
+        });
+    }
+
+    HostList& list;
+    const Workers& workers;
+    SystemScheduler& scheduler;
+    std::unique_ptr<BlockPool, PoolRelease> pool;
+    std::vector<Own<TileLister>> listers;
+    std::mutex mutex;
+    /** The bytes that rows may be kept in, once there are enough of them to ask. */
+    std::optional<double> room;
+    /** For each system that has rows which were only counted, which those are. */
+    std::map<int64_t, std::vector<bool>> unkept;
+};
 
 } // namespace
 
-class CpuNeighborsKernel : public HostListKernel<CalcNeighborsKernel>, CpuResources<ListLoops> {
+class CpuNeighborsKernel : public HostListKernel<CalcNeighborsKernel>, CpuResources<ScanLoops> {
 public:
     CpuNeighborsKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
         : HostListKernel(platform, context), CpuResources(context) {}
 
 private:
-    void fill(HostList& list) override;
-    template <class Work>
-    void withFrame(const HostList& list, int64_t number, Work&& work);
+    void fill(HostList& list) override { ListBuilder(list, loops, workers, scheduler, pool).build(); }
 
-    HostSystem system;
-    Tiling tiling;
+    SystemScheduler scheduler{workers};
+    BlockPool pool;
 };
 
-const KernelRegistration<CpuNeighborsKernel> registration;
-
-template <class Work>
-void CpuNeighborsKernel::withFrame(const HostList& list, int64_t number, Work&& work) {
-    const NeighborSettings& settings = list.settings;
-    list.open(number, system);
-    const Lattice& lattice = system.getLattice();
-    const PairJudge judge = list.makeJudge(number);
-    const int tileSize = std::clamp(static_cast<int>(list.countRows(number)) / 16, SMALLEST_TILE, LARGEST_TILE);
-    tiling.build(workers, system.getPositions(), lattice, settings.points, system.getParticles(), system.getSources(),
-                 settings.cutoff, tileSize);
-    const auto numImages = static_cast<double>(system.getSources().size() * judge.getNumImages());
-    const bool usesFloat =
-        !tiling.hasStrays() && (lattice.hasSingleImage(tiling.getReach() / 2) || numImages <= MOST_IMAGES);
-    const ListFrame frame = {settings, loops, system, system.getPositions(), lattice, tiling, judge, usesFloat};
-    std::vector<Own<TileLister>> listers(workers.size(), {TileLister(frame)});
-    work(frame, listers, numImages * tiling.getRows().cells.size());
-}
-
-void CpuNeighborsKernel::fill(HostList& list) {
-    const CellList& rows = tiling.getRows().cells;
-    std::vector<std::vector<KeptRows>> kept(list.getNumSystems());
-    for (int64_t number = 0; number < list.getNumSystems(); number++)
-        withFrame(list, number, [&](const ListFrame& frame, auto& listers, double mostEntries) {
-            Search search;
-            list.refuseHopeless(rows.size(), mostEntries, [&](int64_t row) { return estimateRow(frame, row, search); });
-            kept[number].resize(rows.getNumLeaves());
-            std::atomic<int64_t> room = list.fields.any() ? 0 : findRoomToKeep(mostEntries);
-            workers.forEach(rows.getNumLeaves(), mostEntries / 4, [&](int64_t leaf, int worker) {
-                kept[number][leaf] =
-                    listers[worker].count(rows.getLeaf(leaf), std::min(room.load(), LARGEST_KEPT_TILE));
-                room -= static_cast<int64_t>(kept[number][leaf].indices.size());
-            });
-        });
-    const HostEntries entries = list.allocateEntries();
-    for (int64_t number = 0; number < list.getNumSystems(); number++)
-        withFrame(list, number, [&](const ListFrame&, auto& listers, double mostEntries) {
-            workers.forEach(rows.getNumLeaves(), mostEntries / 4, [&](int64_t leaf, int worker) {
-                if (kept[number][leaf].members.empty())
-                    listers[worker].fill(rows.getLeaf(leaf), list.fields.any(), entries);
-                else
-                    copyRows(std::exchange(kept[number][leaf], {}), system, entries.indices);
-            });
-        });
-}
+const KernelRegistration<CpuNeighborsKernel> neighborsRegistration;
 
 } // namespace DensityPlugin

@@ -1,89 +1,87 @@
 #pragma once
 
-#include "ListLoops.h"
-#include "host/HostList.h"
-#include "pairs/Tiling.h"
+#include "Arena.h"
+#include "ImageTable.h"
+#include "SystemScheduler.h"
+#include "pairs/TileScan.h"
 
 namespace DensityPlugin {
 
-/** What the rows of one neighbor list are made from. */
+/** What the rows of one system's neighbor list are made from. */
 struct ListFrame {
-    const NeighborSettings& settings;
-    const ListLoops& loops;
-    const HostSystem& system;
-    const std::vector<Vec3>& positions;
-    const Lattice& lattice;
-    const Tiling& tiling;
-    const PairJudge& judge;
-    /** Whether the float loops apply. If not, every row is left to the judge. */
-    bool usesFloat;
+    const HostList& list;
+    const TiledSystem& system;
+    PairJudge judge;
+    /** Whether a TileScan applies. If not, every row is left to the judge. */
+    bool isScanned;
+    /** Whether a scan's labels are places in an ImageTable. Otherwise they are atoms, which is all that is wanted. */
+    bool hasImages;
 };
 
-/** The finished rows of one tile, one after another, until the list has arrays to take them. */
-struct KeptRows {
-    std::vector<int> members, indices;
+/** The finished rows of one tile, until the list has arrays to take them. They do not depend on the Tiling. */
+struct KeptTile {
+    struct Row {
+        /** As HostSystem::getOffset() gives it. */
+        const int64_t* offset;
+        const int* labels;
+        int length;
+        /** The row's own place in the table. */
+        int origin;
+    };
+
+    void write(const HostList& list, const HostEntries& entries) const;
+
+    int64_t system;
+    ImageTable table;
+    Row* rows;
+    int numRows;
 };
 
 /**
- * One thread's work on the rows of a neighbor list, a tile at a time.
- *
- * A tile collects the images of the columns in its reach, and sorts them once. Each small cluster of its rows keeps
- * those near it, and each row those within the cutoff. Both steps preserve the order, so rows come out sorted. A row
- * with a pair within rounding of the cutoff is left to the PairJudge.
+ * One thread's work on the rows of a neighbor list, a tile at a time. A row with a pair within rounding of the cutoff,
+ * or with cutoffs by type, is checked in double precision.
  */
 class TileLister {
 public:
-    explicit TileLister(const ListFrame& frame) : frame(frame) {}
+    TileLister(const ScanLoops& loops, BlockPool& pool) : scan(loops), arena(pool) {}
 
-    /** Sets the length of each row. Returns the rows if they may take up so many entries. */
-    KeptRows count(const CellList::Cell& tile, int64_t mostKept);
-    /** Finds the rows again, and writes them in their places. */
-    void fill(const CellList::Cell& tile, bool hasFields, const HostEntries& entries);
+    /** Finds a tile's columns, and returns a bound on its entries. One of the three calls below follows. */
+    double start(const ListFrame& frame, int leaf);
+    /** Sets the length of each row, and returns their sum. */
+    int64_t count();
+    /** The same, and adds the rows to `kept`. Only for a frame that is scanned. */
+    int64_t keep();
+    /** Writes the rows in their places. */
+    void fill(const HostEntries& entries);
+
+    std::vector<KeptTile> kept;
 
 private:
-    /** A column as the caller gave it, and the shift that brings it to the tile. */
-    struct Image {
-        Vec3 x, shift;
-    };
-
-    struct Row : ListRow {
-        int slot;
-    };
-
-    /** Brings the columns in reach into the tile's window, ascending by shift and labelled with their atoms. */
-    void collect(const CellList::Cell& tile);
-    /** Labels the columns from `first` on, which came from this run, and says which rows may not pair with them. */
-    void describeRun(const Run& run, int first);
-    void sortColumns();
-    /** Labels the columns with their places in `images` and `imageAtoms`. */
-    void labelWithImages();
-    /** Sorts the tile's rows into clusters. */
-    void clusterRows(const CellList::Cell& tile);
-    /** Sets `nearby` to the columns that these rows may reach, and moves the rows to the same origin. */
-    void narrow(Row* first, Row* end);
-    /** Calls visit(slot, length, isCertain) for each row of the tile, with its labels at `found`. */
+    /** Labels the columns. Their table, if any, is in the arena if it is to be kept. */
+    void label(bool isSorted, bool isKept);
+    /** The place of a row's own atom in the table. */
+    int getOrigin(int slot) const { return numColumns + slot - slots.front(); }
+    /** Calls visit(slot, labels, length) with each row's exact labels, which it holds in the arena if `isKept`. */
     template <class Visit>
-    void forEachRow(const CellList::Cell& tile, Visit&& visit);
-    /** Calls visit(atom, shift, vector) for each entry of an uncertain row, of which `found` has every atom. */
+    void forEachScannedRow(bool isKept, Visit&& visit);
+    /** These leave in a row only the labels of its entries, and return how many. */
+    int checkImages(const ScannedRow& row) const;
+    int checkAtoms(const ScannedRow& row);
+    /** Calls visit(atom, shift, vector) for each entry that the `candidates` make in a row. */
     template <class Visit>
-    void judgeRow(int slot, int length, Visit&& visit);
-    /** Points `found` to room for this many labels. */
-    void makeRoom(int64_t numLabels);
-    Vec3 findWrappingShift(const Vec3& x) const;
+    void judgeCandidates(int slot, Visit&& visit);
+    template <class Visit>
+    void judgeRow(int slot, Visit&& visit);
 
-    const ListFrame& frame;
+    const ListFrame* frame = nullptr;
+    TileScan scan;
+    Arena arena;
     Search search;
-    Window window{};
-    /** No neighbor seems farther than this squared distance. Within `doubt` of it, float cannot decide. */
-    float limit = 0, doubt = 0;
-    ColumnStore collectedStore, sortedStore, nearbyStore;
-    Columns columns{}, nearby{};
-    std::vector<Row> rows, unsortedRows;
-    std::vector<int> rowClusters, clusterEnds, runEnds, labels, candidates, imageAtoms;
-    /** Where in `labels` the current row goes. */
-    int* found = nullptr;
-    std::vector<uint64_t> order, spareOrder;
-    std::vector<Image> images;
+    int numColumns = 0;
+    ImageTable table;
+    std::vector<int> slots, candidates, spareLabels;
+    std::vector<Image> spareImages;
+    std::vector<Vec3> sparePositions;
 };
 
 } // namespace DensityPlugin

@@ -59,6 +59,8 @@ public:
 
     int size() const { return static_cast<int>(members.size()); }
     const Bounds& getBounds() const { return cells[0].bounds; }
+    /** The root, then the others, each after its parent. */
+    const std::vector<Cell>& getCells() const { return cells; }
     int getNumLeaves() const { return static_cast<int>(leaves.size()); }
     const Cell& getLeaf(int64_t k) const { return cells[leaves[k]]; }
     Vec3 getPosition(int slot) const { return {x[0][slot], x[1][slot], x[2][slot]}; }

@@ -1,5 +1,7 @@
 #include "Tiling.h"
+#include "openmmdensity/Interrupt.h"
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <limits>
 #include <mutex>
@@ -12,8 +14,16 @@ constexpr double INFINITE = std::numeric_limits<double>::infinity();
 /** The population of cells that hold only columns. */
 constexpr int CELL_SIZE = 32;
 constexpr int64_t ATOMS_PER_TASK = 8192;
-/** Between wrapped points, no nearest image is more boxes away than this. */
-constexpr double MOST_BOXES = 2;
+/** The images that are tried between two looks for an interrupt. */
+constexpr int64_t IMAGES_PER_CHECK = 4096;
+/** Sums of three shifts up to this size fit 32 bits. */
+constexpr double LARGEST_SHIFT = 1 << 29;
+
+/** std::rint, without the call that it takes on the baseline of x86. From 2^52 on a double has no fraction. */
+double roundToWhole(double x) {
+    const double large = std::copysign(0x1p52, x);
+    return std::abs(x) < 0x1p52 ? (x + large) - large : x;
+}
 
 double sumMagnitudes(const Vec3& v) {
     return std::abs(v[0]) + std::abs(v[1]) + std::abs(v[2]);
@@ -103,7 +113,7 @@ void Tiling::build(const Workers& workers, const std::vector<Vec3>& newPositions
     fill(workers, rows, rowAtoms, tileSize, columnAtoms.size() > 4 * rowAtoms.size() ? 2 * range : INFINITE);
     if (!isShared)
         fill(workers, columns, columnAtoms, range < INFINITE ? CELL_SIZE : INT32_MAX, INFINITE);
-    reach = range * (1 + 1e-12 + noisePerLength) + noise;
+    reach = widen(range);
     hasSingleImage = lattice->hasSingleImage(reach);
 }
 
@@ -151,29 +161,55 @@ void Tiling::fill(const Workers& workers, Side& side, const std::vector<int>& at
     });
 }
 
+bool Tiling::listImages(const Workers& workers, double range) {
+    double longestStep = 0;
+    for (int k = 0; k < plain.numPeriodic; k++)
+        longestStep += sumMagnitudes(lattice->getBasisShifts()[k]) * (widen(range) / lattice->getWidth(k) + MOST_BOXES);
+    return longestStep < LARGEST_SHIFT && listImages(workers, rows) && (isShared || listImages(workers, columns));
+}
+
+bool Tiling::listImages(const Workers& workers, Side& side) const {
+    const int count = side.cells.size();
+    side.images.resize(count);
+    std::atomic<bool> allFit = true;
+    workers.forEachRange(count, ATOMS_PER_TASK, 4.0 * count, [&](int64_t begin, int64_t end, int) {
+        for (int64_t slot = begin; slot < end; slot++) {
+            const int atom = side.atoms[slot];
+            const Vec3 shift = -combine(lattice->getBasisShifts(), countCells((*positions)[atom]));
+            if (sumMagnitudes(shift) < LARGEST_SHIFT)
+                side.images[slot] = {
+                    {static_cast<int>(shift[0]), static_cast<int>(shift[1]), static_cast<int>(shift[2])}, atom};
+            else
+                allFit = false;
+        }
+    });
+    return allFit;
+}
+
 double Tiling::estimateNoise(const Vec3& x, const Vec3& wrapped) const {
     return noisePerLength * (sumMagnitudes(x) + sumMagnitudes(wrapped));
 }
 
 Vec3 Tiling::countCells(const Vec3& x) const {
-    Vec3 counts;
-    for (int k = 0; k < plain.numPeriodic; k++)
-        counts[k] = std::rint((x - anchor).dot(lattice->getReciprocal()[k]));
-    return counts;
+    const Vec3 fromAnchor = x - anchor;
+    const auto count = [&](int k) {
+        return k < plain.numPeriodic ? roundToWhole(fromAnchor.dot(lattice->getReciprocal()[k])) : 0;
+    };
+    return {count(0), count(1), count(2)};
 }
 
 Vec3 Tiling::wrap(const Vec3& x) const {
     return x - combine(lattice->getBasis(), countCells(x));
 }
 
-Window Tiling::makeWindow(const Bounds& tile, double scale) const {
+Window Tiling::makeWindow(const Bounds& tile, double scale, double ownReach) const {
     Window window{{}, scale, {}, Images::Given, &plain};
     copyVector(tile.getCentre(), window.centre);
     const Vec3 halfWidths = tile.getHalfWidths();
     for (int k = 0; k < 3; k++)
         window.reach.halfWidths[k] = static_cast<float>(halfWidths[k] * scale);
-    if (reach < INFINITE)
-        window.reach.distance = static_cast<float>((reach + 1e-6 * (reach + sumMagnitudes(halfWidths))) * scale);
+    if (ownReach < INFINITE)
+        window.reach.distance = static_cast<float>((ownReach + 1e-6 * (ownReach + sumMagnitudes(halfWidths))) * scale);
     return window;
 }
 
@@ -183,30 +219,40 @@ double Tiling::getFloatSize(const Bounds& tile) const {
 }
 
 void Tiling::findImages(const Bounds& bounds, Search& search) const {
-    findImagesWithin(INFINITE, bounds, search);
+    findImagesWithin({INFINITE, INFINITE, INFINITE}, bounds, reach, search);
 }
 
-void Tiling::findImagesWithin(double mostBoxes, const Bounds& bounds, Search& search) const {
+void Tiling::findImagesOfTile(const Bounds& tile, double ownReach, Search& search) const {
+    Vec3 mostBoxes;
+    for (int k = 0; k < plain.numPeriodic; k++)
+        mostBoxes[k] = 1 + 1e-9 + (ownReach + 2 * noise) / lattice->getWidth(k);
+    findImagesWithin(mostBoxes, tile, ownReach, search);
+}
+
+void Tiling::findImagesWithin(const Vec3& mostBoxes, const Bounds& bounds, double ownReach, Search& search) const {
     const CellList& cells = getColumns().cells;
     const Vec3 centre = bounds.getCentre() - anchor;
     const Vec3 halfWidths = bounds.getHalfWidths();
     std::array<int, 3> first{}, last{};
     for (int k = 0; k < plain.numPeriodic; k++) {
         const Vec3& reciprocal = lattice->getReciprocal()[k];
-        double spread = 0.5 + 1e-9 + (reach + noise) * std::sqrt(reciprocal.dot(reciprocal));
+        double spread = 0.5 + 1e-9 + (ownReach + noise) * std::sqrt(reciprocal.dot(reciprocal));
         for (int m = 0; m < 3; m++)
             spread += halfWidths[m] * std::abs(reciprocal[m]);
-        first[k] = static_cast<int>(std::ceil(std::max(centre.dot(reciprocal) - spread, -mostBoxes)));
-        last[k] = static_cast<int>(std::floor(std::min(centre.dot(reciprocal) + spread, mostBoxes)));
+        first[k] = static_cast<int>(std::ceil(std::max(centre.dot(reciprocal) - spread, -mostBoxes[k])));
+        last[k] = static_cast<int>(std::floor(std::min(centre.dot(reciprocal) + spread, mostBoxes[k])));
     }
 
     search.runs.clear();
+    int64_t numTried = 0;
     for (int a = first[0]; a <= last[0]; a++)
         for (int b = first[1]; b <= last[1]; b++)
             for (int c = first[2]; c <= last[2]; c++) {
                 const Vec3 offset = combine(lattice->getBasis(), Vec3(a, b, c));
                 search.leaves.clear();
-                cells.findLeaves({bounds.low - offset, bounds.high - offset}, reach, search.leaves);
+                cells.findLeaves({bounds.low - offset, bounds.high - offset}, ownReach, search.leaves);
+                if (++numTried % IMAGES_PER_CHECK == 0)
+                    InterruptScope::check();
                 Run run{-1, -1, {}, {}};
                 copyVector(offset, run.offset);
                 copyVector(combine(lattice->getBasisShifts(), Vec3(a, b, c)), run.shift);
@@ -226,7 +272,7 @@ void Tiling::findCells(const Bounds& bounds, Search& search) const {
         runs.assign(1, {0, getColumns().cells.size(), {}, {}});
         return;
     }
-    findImagesWithin(MOST_BOXES, bounds, search);
+    findImagesWithin(Vec3(1, 1, 1) * MOST_BOXES, bounds, reach, search);
     std::sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) { return a.begin < b.begin; });
     size_t count = 0;
     for (const Run& run : runs) {

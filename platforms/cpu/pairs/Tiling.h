@@ -20,6 +20,12 @@ private:
     std::vector<int> ints;
 };
 
+/** An atom, moved by so many of the caller's box vectors. */
+struct Image {
+    std::array<int, 3> shift;
+    int atom;
+};
+
 /** What one thread needs to search a Tiling. */
 struct Search {
     std::vector<Run> runs;
@@ -33,12 +39,17 @@ struct Search {
  */
 class Tiling {
 public:
+    /** Between wrapped points, no nearest image is more boxes away than this. */
+    static constexpr int MOST_BOXES = 2;
+
     /** Rows or columns: a CellList, with the atom and the key of each slot. */
     struct Side {
         PointArrays getArrays() const;
 
         CellList cells;
         std::vector<int> atoms, keys;
+        /** After listImages(), which image of its atom each slot holds. */
+        std::vector<Image> images;
     };
 
     /**
@@ -49,6 +60,12 @@ public:
                const PointSet& points, const std::vector<int>& rowAtoms, const std::vector<int>& columnAtoms,
                double range, int tileSize);
 
+    /** Fills in both sides' images. Returns false if shifts between images in this range might not fit 32 bits. */
+    bool listImages(const Workers& workers, double range);
+
+    const std::vector<Vec3>& getPositions() const { return *positions; }
+    const Lattice& getLattice() const { return *lattice; }
+    bool hasGroups() const { return !points->groups.empty(); }
     const Side& getRows() const { return rows; }
     const Side& getColumns() const { return isShared ? rows : columns; }
     const PlainLattice& getPlainLattice() const { return plain; }
@@ -56,19 +73,28 @@ public:
     double getNoise() const { return noise; }
     /** The range, and a margin for rounding. */
     double getReach() const { return reach; }
+    /** The same for another range. */
+    double widen(double range) const { return range * (1 + 1e-12 + noisePerLength) + noise; }
     /** Whether an atom is so many boxes away that its images are lost in rounding. Only findAtoms() is then valid. */
     bool hasStrays() const { return isAnyStray; }
+    bool isStray(const Vec3& x) const { return !(estimateNoise(x, wrap(x)) < strayNoise); }
 
     /** How many of each basis vector wrapping subtracts from a point. */
     Vec3 countCells(const Vec3& x) const;
     Vec3 wrap(const Vec3& x) const;
     /** The float coordinates of a tile, which keep the columns within its reach. */
-    Window makeWindow(const Bounds& tile, double scale) const;
+    Window makeWindow(const Bounds& tile, double scale) const { return makeWindow(tile, scale, reach); }
+    Window makeWindow(const Bounds& tile, double scale, double ownReach) const;
     /** The length that the rounding errors of those coordinates are in proportion to, near the tile. */
     double getFloatSize(const Bounds& tile) const;
 
     /** Sets search.runs to the images of cells in reach of the bounds. */
     void findImages(const Bounds& bounds, Search& search) const;
+    /**
+     * The same for the bounds of some rows, and any reach. Rows lie within one periodic cell, so this tries only the
+     * images around that, however many of them a tilted cell's bounds overlap.
+     */
+    void findImagesOfTile(const Bounds& tile, double ownReach, Search& search) const;
     /** Sets search.runs to the cells whose nearest image is in reach, each once and without an offset. */
     void findCells(const Bounds& bounds, Search& search) const;
     /** Distinct atoms, among which is every column with an image in range of x. */
@@ -78,7 +104,9 @@ private:
     /** Wraps the atoms into the side's points, and notes their noise and the strays among them. */
     void wrapAtoms(const Workers& workers, const std::vector<int>& atoms, Side& side);
     void fill(const Workers& workers, Side& side, const std::vector<int>& atoms, int population, double widest);
-    void findImagesWithin(double mostBoxes, const Bounds& bounds, Search& search) const;
+    /** Tries the images that are at most `mostBoxes` away along each basis vector. */
+    void findImagesWithin(const Vec3& mostBoxes, const Bounds& bounds, double ownReach, Search& search) const;
+    bool listImages(const Workers& workers, Side& side) const;
     double estimateNoise(const Vec3& x, const Vec3& wrapped) const;
 
     const std::vector<Vec3>* positions = nullptr;

@@ -1,6 +1,6 @@
-// The rows of a neighbor list, in float. Both loops keep the order of the columns.
+// The loops of a TileScan. Those in float keep the order of the columns.
 
-#include "ListLoops.h"
+#include "ScanLoops.h"
 #include "simd/ColumnLoops.h"
 
 namespace DensityPlugin {
@@ -85,9 +85,31 @@ inline ListedRow listNeighbors(const Columns& columns, const ListRow& row, float
                                     : scanRow<false>(columns, row, limit, found);
 }
 
+/** A number's rank is how many others precede it. Lanes count that for several numbers at once. */
+inline void orderNumbers(const double* numbers, int count, int* order) {
+    constexpr int WIDTH = LANES / 2;
+    using Longs = decltype(Doubles{} < Doubles{});
+    Longs lanes{};
+    for (int lane = 0; lane < WIDTH; lane++)
+        lanes[lane] = lane;
+    for (int first = 0; first < count; first += WIDTH) {
+        const auto own = load<Doubles>(numbers + first);
+        const int end = first + WIDTH < count ? first + WIDTH : count;
+        Longs ranks{};
+        for (int other = 0; other < first; other++)
+            ranks -= numbers[other] <= own;
+        for (int other = first; other < end; other++)
+            ranks -= (numbers[other] < own) | ((numbers[other] == own) & (lanes > other - first));
+        for (int other = end; other < count; other++)
+            ranks -= numbers[other] < own;
+        for (int place = first; place < end; place++)
+            order[ranks[place - first]] = place;
+    }
+}
+
 } // namespace
 
-DENSITY_DEFINE_LOOPS(ListLoops, getLoops<Loops, InstructionSet::DENSITY_INSTRUCTION_SET>(), narrowColumns,
-                     listNeighbors)
+DENSITY_DEFINE_LOOPS(ScanLoops, getLoops<Loops, InstructionSet::DENSITY_INSTRUCTION_SET>(), narrowColumns,
+                     listNeighbors, orderNumbers)
 
 } // namespace DensityPlugin

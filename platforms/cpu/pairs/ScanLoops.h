@@ -4,7 +4,7 @@
 
 namespace DensityPlugin {
 
-/** One row of a neighbor list. */
+/** One row of a TileScan. */
 struct ListRow {
     float x[3];
     int key;
@@ -18,11 +18,13 @@ struct ListedRow {
     float slack;
 };
 
-struct ListLoops : Loops {
+struct ScanLoops : Loops {
     /** Copies the columns within a Reach, as seen from its centre, with their keys, labels, ranks and squares. */
     void (*narrowColumns)(const Columns& all, const Reach& reach, Columns& result);
     /** Writes the label of each narrowed column whose squared distance is below the limit. */
     ListedRow (*listNeighbors)(const Columns& columns, const ListRow& row, float limit, int* found);
+    /** Writes the places of some padded numbers in ascending order of those, and equals in theirs. It is quadratic. */
+    void (*orderNumbers)(const double* numbers, int count, int* order);
 };
 
 } // namespace DensityPlugin

@@ -1,0 +1,76 @@
+#pragma once
+
+// Memory for the rows of a list between finding them and knowing their places.
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace DensityPlugin {
+
+/** Blocks that the threads of a query share out. Some outlive it, since touching fresh memory costs more than a row. */
+class BlockPool {
+public:
+    static constexpr size_t BLOCK_BYTES = size_t{1} << 19;
+
+    /** Memory of this size, which is at least BLOCK_BYTES, until release(). Safe across threads. */
+    std::byte* take(size_t bytes);
+    double getTakenBytes() const { return static_cast<double>(takenBytes); }
+    /** Takes everything back, and frees the blocks that this query did not need or that are too many to keep. */
+    void release();
+
+private:
+    using Block = std::unique_ptr<std::byte[]>;
+
+    std::mutex mutex;
+    /** The first `numTaken` of the ordinary blocks are in use. */
+    std::vector<Block> ordinary, oversized;
+    size_t numTaken = 0;
+    std::atomic<size_t> takenBytes = 0;
+};
+
+/** Releases a pool at the end of a query, however that ends. */
+struct PoolRelease {
+    void operator()(BlockPool* pool) const { pool->release(); }
+};
+
+/** One thread's arrays of plain data, laid end to end in a pool's blocks. */
+class Arena {
+public:
+    explicit Arena(BlockPool& pool) : pool(&pool) {}
+
+    /** Room for `count` elements, which the next call gives out again unless they are committed. */
+    template <class T>
+    T* reserve(int64_t count) {
+        const size_t bytes = round(count * sizeof(T));
+        if (bytes > room) {
+            room = std::max(bytes, BlockPool::BLOCK_BYTES);
+            next = pool->take(room);
+        }
+        return reinterpret_cast<T*>(next);
+    }
+    /** Keeps the first `count` of the elements that were reserved last. */
+    template <class T>
+    void commit(int64_t count) {
+        next += round(count * sizeof(T));
+        room -= round(count * sizeof(T));
+    }
+    template <class T>
+    T* allocate(int64_t count) {
+        T* array = reserve<T>(count);
+        commit<T>(count);
+        return array;
+    }
+
+private:
+    static size_t round(size_t bytes) { return (bytes + alignof(double) - 1) / alignof(double) * alignof(double); }
+
+    BlockPool* pool;
+    std::byte* next = nullptr;
+    size_t room = 0;
+};
+
+} // namespace DensityPlugin

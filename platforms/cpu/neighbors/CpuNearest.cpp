@@ -1,0 +1,63 @@
+// Lists of the k nearest in two passes: one finds and keeps the rows, and one copies them to their places.
+
+#include "TileRanker.h"
+#include "host/HostListKernel.h"
+#include "runtime/CpuResources.h"
+#include "support/Errors.h"
+#include "support/KernelRegistry.h"
+
+namespace DensityPlugin {
+
+namespace {
+
+/** Smaller than the tiles of other lists, since a single row's search looks at every point of the cells near it. */
+constexpr int NEAREST_TILE_SIZE = 128;
+/** No scan goes farther than this many times the narrowest width of a periodic box. */
+constexpr double LONGEST_SCAN = 100;
+/** Beyond every distance. With a finite range a Tiling sorts its columns into cells. */
+constexpr double ANY_DISTANCE = 1e10 * Limits::largestLength;
+
+NearestFrame makeNearestFrame(HostList& list, TiledSystem& system) {
+    const Lattice& lattice = system.tiling.getLattice();
+    double longestScan = ANY_DISTANCE;
+    for (int k = 0; k < lattice.getNumPeriodic(); k++)
+        longestScan = std::min(longestScan, LONGEST_SCAN * lattice.getWidth(k));
+    const bool hasImages = system.tiling.listImages(system.team, longestScan);
+    return {list, system, findSoleKeys(system.tiling), hasImages ? longestScan : 0};
+}
+
+} // namespace
+
+class CpuNearestKernel : public HostListKernel<CalcNearestKernel>, CpuResources<ScanLoops> {
+public:
+    CpuNearestKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
+        : HostListKernel(platform, context), CpuResources(context) {}
+
+private:
+    void fill(HostList& list) override;
+
+    SystemScheduler scheduler{workers};
+    BlockPool pool;
+};
+
+const KernelRegistration<CpuNearestKernel> nearestRegistration;
+
+void CpuNearestKernel::fill(HostList& list) {
+    const std::unique_ptr<BlockPool, PoolRelease> release(&pool);
+    std::vector<Own<TileRanker>> rankers(workers.size(), {TileRanker(loops, pool)});
+    const double range = std::min(list.settings.cutoff, ANY_DISTANCE);
+    scheduler.forEach(list, listSystems(list), range, NEAREST_TILE_SIZE, [&](TiledSystem& system) {
+        const NearestFrame frame = makeNearestFrame(list, system);
+        system.forEachTile([&](int leaf, int worker) { rankers[worker].rank(frame, leaf); });
+    });
+
+    const HostEntries entries = list.allocateEntries();
+    std::vector<const RankedTile*> tiles;
+    for (const TileRanker& ranker : rankers)
+        for (const RankedTile& tile : ranker.kept)
+            tiles.push_back(&tile);
+    workers.forEach(static_cast<int64_t>(tiles.size()), list.getCountedBytes(),
+                    [&](int64_t index, int) { tiles[index]->write(list, entries); });
+}
+
+} // namespace DensityPlugin

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "host/HostEntries.h"
+#include "pairs/Tiling.h"
+
+namespace DensityPlugin {
+
+/**
+ * What the labels of a tile's rows stand for: images of atoms, with the atoms' positions as the caller gave them. A
+ * row's own atom is in the table too, as the image that lies in the tile. Entries are made from the table alone.
+ */
+struct ImageTable {
+    /** Fills in the positions of the first `count` images. */
+    void gatherPositions(const std::vector<Vec3>& byAtom, int count) const;
+
+    Vec3 getShift(int origin, int label) const {
+        const std::array<int, 3>& from = images[origin].shift;
+        const std::array<int, 3>& to = images[label].shift;
+        return Vec3(to[0] - from[0], to[1] - from[1], to[2] - from[2]);
+    }
+    /** The vector of an entry, with the bits that every platform gives it. */
+    Vec3 getVector(const Lattice& lattice, int origin, int label) const {
+        return lattice.applyShift(positions[label] - positions[origin], getShift(origin, label));
+    }
+    /** Writes a row, from `entry` on. */
+    void writeRow(const Lattice& lattice, int origin, const int* labels, int length, const HostEntries& entries,
+                  int64_t entry) const;
+
+    Image* images = nullptr;
+    Vec3* positions = nullptr;
+};
+
+} // namespace DensityPlugin

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "host/HostList.h"
+#include "pairs/Tiling.h"
+
+namespace DensityPlugin {
+
+/** One system of a list, arranged in tiles for the threads that work on it. */
+struct TiledSystem {
+    /** Calls task(leaf, worker) for each tile, where `worker` counts all of the Context's threads. */
+    void forEachTile(const std::function<void(int leaf, int worker)>& task) const;
+    const CellList::Cell& getTile(int leaf) const { return tiling.getRows().cells.getLeaf(leaf); }
+    int64_t* getOffset(int slot) const { return host.getOffset(tiling.getRows().cells.members[slot]); }
+
+    int64_t number = 0;
+    HostSystem host;
+    Tiling tiling;
+    /** All of the threads, or only the one that has this number. */
+    Workers team;
+    int firstWorker = 0;
+};
+
+/** Gives the threads the systems of a list: the large ones one after another to all, and the small ones each to one. */
+class SystemScheduler {
+public:
+    explicit SystemScheduler(const Workers& workers) : workers(workers), systems(workers.size()) {}
+
+    /**
+     * Calls work(system) for each of these systems that has rows, in tiles of about `tileSize` rows and for pairs up to
+     * `range`. Several calls may run at once.
+     */
+    void forEach(const HostList& list, const std::vector<int64_t>& numbers, double range, int tileSize,
+                 const std::function<void(TiledSystem&)>& work);
+
+private:
+    const Workers& workers;
+    std::vector<Own<TiledSystem>> systems;
+};
+
+/** The numbers of all of a list's systems. */
+std::vector<int64_t> listSystems(const HostList& list);
+
+} // namespace DensityPlugin

@@ -1,0 +1,228 @@
+#include "TileScan.h"
+#include "openmmdensity/Interrupt.h"
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace DensityPlugin {
+
+namespace {
+
+/** A tile has about this many rows to a cluster. */
+constexpr int CLUSTER_SIZE = 24;
+/** A bound on the rounding error of a distance between float coordinates of at most 1. */
+constexpr double FLOAT_ERROR = 5e-7;
+/** The same for a squared distance that is made of dot products, relative to the largest of them. */
+constexpr double DOT_ERROR = 1e-6;
+/** A tile with more columns looks for an interrupt before each cluster. */
+constexpr int COLUMNS_PER_CHECK = 100'000;
+/** Where the range is longer than the box, a tile holds at most this many images of columns. */
+constexpr double MOST_IMAGES = 1 << 20;
+/** No row has this key. */
+constexpr int FOREIGN_KEY = INT32_MAX;
+
+/** Sorts by the upper 32 bits, which are at most `limit`, and keeps the order of equals. */
+void sortByUpperHalf(std::vector<uint64_t>& items, std::vector<uint64_t>& spare, uint32_t limit) {
+    constexpr int WIDEST_DIGIT = 10;
+    const int bits = 32 - __builtin_clz(limit | 1);
+    const int numPasses = (bits + WIDEST_DIGIT - 1) / WIDEST_DIGIT;
+    const int width = (bits + numPasses - 1) / numPasses;
+    const uint32_t mask = (1U << width) - 1;
+    spare.resize(items.size());
+    std::array<uint32_t, 1 << WIDEST_DIGIT> starts;
+    for (int shift = 32; shift < 32 + bits; shift += width) {
+        std::fill_n(starts.begin(), mask + 1, 0);
+        for (const uint64_t item : items)
+            starts[item >> shift & mask]++;
+        std::exclusive_scan(starts.begin(), starts.begin() + mask + 1, starts.begin(), 0U);
+        for (const uint64_t item : items)
+            spare[starts[item >> shift & mask]++] = item;
+        items.swap(spare);
+    }
+}
+
+bool hasLowerShift(const Run& a, const Run& b) {
+    return std::lexicographical_compare(a.shift, a.shift + 3, b.shift, b.shift + 3);
+}
+
+} // namespace
+
+bool TileScan::canScan(const Tiling& tiling, double range) {
+    const Lattice& lattice = tiling.getLattice();
+    const double reach = tiling.widen(range);
+    double numImages = tiling.getColumns().cells.size();
+    for (int k = 0; k < lattice.getNumPeriodic(); k++)
+        numImages *= 2 * std::floor(reach / lattice.getWidth(k) + 0.5) + 1;
+    return !tiling.hasStrays() && (numImages <= MOST_IMAGES || lattice.hasSingleImage(reach / 2));
+}
+
+int TileScan::collect(const Tiling& newTiling, const Bounds& tile, double newRange, const char* newInBothSets,
+                      int64_t mostColumns) {
+    tiling = &newTiling;
+    range = newRange;
+    inBothSets = newInBothSets;
+    const Vec3 halfWidths = tile.getHalfWidths();
+    const double reach = tiling->widen(range);
+    window = tiling->makeWindow(tile, 1 / (reach + std::max({halfWidths[0], halfWidths[1], halfWidths[2]})), reach);
+
+    tiling->findImagesOfTile(tile, reach, search);
+    if (!std::is_sorted(search.runs.begin(), search.runs.end(), hasLowerShift))
+        std::sort(search.runs.begin(), search.runs.end(), hasLowerShift);
+    int64_t capacity = 0;
+    for (const Run& run : search.runs)
+        capacity += run.end - run.begin;
+    if (capacity > mostColumns)
+        return -1;
+    columns = collectedStore.reset(capacity);
+    if (inBothSets == nullptr)
+        columns.ranks = nullptr;
+    runEnds.clear();
+    const PointArrays arrays = tiling->getColumns().getArrays();
+    for (const Run& run : search.runs) {
+        const int first = columns.count;
+        loops.addColumns(arrays, run, window, columns);
+        restrictRun(run, first);
+        runEnds.push_back(columns.count);
+    }
+    return columns.count;
+}
+
+// Taking each pair once means taking the higher atoms and the row's own images of positive shift, which is one
+// comparison of ranks.
+void TileScan::restrictRun(const Run& run, int first) {
+    const bool isPositive = hasLowerShift(Run{}, run);
+    if (!tiling->hasGroups() && (isPositive || hasLowerShift(run, Run{})))
+        std::fill(columns.keys + first, columns.keys + columns.count, FOREIGN_KEY);
+    for (int k = first; inBothSets != nullptr && k < columns.count; k++) {
+        const int atom = tiling->getColumns().atoms[columns.labels[k]];
+        columns.ranks[k] = inBothSets[atom] != 0 ? 2 * atom + (isPositive ? 1 : 0) : INT32_MAX;
+    }
+}
+
+void TileScan::labelWithAtoms(bool sorted) {
+    const int* atoms = tiling->getColumns().atoms.data();
+    std::transform(columns.labels, columns.labels + columns.count, columns.labels,
+                   [atoms](int slot) { return atoms[slot]; });
+    if (sorted)
+        sortColumns(true);
+}
+
+void TileScan::labelWithImages(bool sorted, Image* images) {
+    const Image* wrapped = tiling->getColumns().images.data();
+    int* labels = columns.labels;
+    int place = 0;
+    for (size_t run = 0; run < runEnds.size(); run++) {
+        const double* shift = search.runs[run].shift;
+        const std::array step = {static_cast<int>(shift[0]), static_cast<int>(shift[1]), static_cast<int>(shift[2])};
+        for (const int end = runEnds[run]; place < end; place++) {
+            const Image& own = wrapped[labels[place]];
+            images[place] = {{own.shift[0] + step[0], own.shift[1] + step[1], own.shift[2] + step[2]}, own.atom};
+            labels[place] = sorted ? own.atom : place;
+        }
+    }
+    if (sorted)
+        sortColumns(false);
+}
+
+void TileScan::sortColumns(bool keepsAtoms) {
+    const Columns from = columns;
+    int lowest = INT32_MAX;
+    int highest = 0;
+    for (int k = 0; k < from.count; k++) {
+        lowest = std::min(lowest, from.labels[k]);
+        highest = std::max(highest, from.labels[k]);
+    }
+    order.resize(from.count);
+    for (int k = 0; k < from.count; k++)
+        order[k] = static_cast<uint64_t>(from.labels[k] - lowest) << 32 | k;
+    sortByUpperHalf(order, spareOrder, std::max(highest - lowest, 0));
+
+    Columns to = sortedStore.reset(from.count);
+    to.count = from.count;
+    if (from.ranks == nullptr)
+        to.ranks = nullptr;
+    const uint64_t* sorted = order.data();
+    for (int k = 0; k < from.count; k++) {
+        const auto place = static_cast<int>(sorted[k] & UINT32_MAX);
+        to.x[0][k] = from.x[0][place];
+        to.x[1][k] = from.x[1][place];
+        to.x[2][k] = from.x[2][place];
+        to.keys[k] = from.keys[place];
+        to.labels[k] = keepsAtoms ? from.labels[place] : place;
+        if (from.ranks != nullptr)
+            to.ranks[k] = from.ranks[place];
+    }
+    columns = to;
+}
+
+// The clusters are the cells of a grid over the tile, as close to cubes as can be.
+void TileScan::clusterRows(const std::vector<int>& slots) {
+    const auto numRows = static_cast<int>(slots.size());
+    const float* halfWidths = window.reach.halfWidths;
+    std::array<int, 3> slices = {1, 1, 1};
+    while (slices[0] * slices[1] * slices[2] * CLUSTER_SIZE < numRows) {
+        int widest = 0;
+        for (int k = 1; k < 3; k++)
+            if (halfWidths[k] * slices[widest] > halfWidths[widest] * slices[k])
+                widest = k;
+        slices[widest]++;
+    }
+    std::array<float, 3> perLength;
+    for (int k = 0; k < 3; k++)
+        perLength[k] = static_cast<float>(slices[k] / (2 * halfWidths[k] + FLOAT_ERROR));
+
+    const Tiling::Side& side = tiling->getRows();
+    unsortedRows.resize(numRows);
+    rowClusters.resize(numRows);
+    clusterEnds.assign(slices[0] * slices[1] * slices[2] + 1, 0);
+    for (int place = 0; place < numRows; place++) {
+        Row& row = unsortedRows[place];
+        const int slot = slots[place];
+        const int atom = side.atoms[slot];
+        row.key = side.keys[slot];
+        row.lowestRank = inBothSets != nullptr && inBothSets[atom] != 0 ? 2 * atom + 1 : 0;
+        row.slot = slot;
+        int cluster = 0;
+        for (int k = 0; k < 3; k++) {
+            row.x[k] = static_cast<float>((side.cells.x[k][slot] - window.centre[k]) * window.scale);
+            const auto slice = static_cast<int>((row.x[k] + halfWidths[k]) * perLength[k]);
+            cluster = cluster * slices[k] + std::min(slice, slices[k] - 1);
+        }
+        rowClusters[place] = cluster;
+        clusterEnds[cluster + 1]++;
+    }
+    std::partial_sum(clusterEnds.begin(), clusterEnds.end(), clusterEnds.begin());
+    rows.resize(numRows);
+    for (int k = 0; k < numRows; k++)
+        rows[clusterEnds[rowClusters[k]]++] = unsortedRows[k];
+}
+
+void TileScan::narrow(Row* first, Row* end) {
+    const double cutoff = range * window.scale;
+    const double margin = FLOAT_ERROR + (tiling->widen(range) - range) * window.scale;
+    Reach reach{{}, {}, static_cast<float>(cutoff + margin + FLOAT_ERROR)};
+    float squaredDiagonal = 0;
+    for (int k = 0; k < 3; k++) {
+        float low = first->x[k];
+        float high = low;
+        for (const Row* row = first; row < end; row++) {
+            low = std::min(low, row->x[k]);
+            high = std::max(high, row->x[k]);
+        }
+        reach.centre[k] = (low + high) / 2;
+        reach.halfWidths[k] = (high - low) / 2;
+        squaredDiagonal += (high - low) * (high - low);
+        for (Row* row = first; row < end; row++)
+            row->x[k] -= reach.centre[k];
+    }
+    if (columns.count > COLUMNS_PER_CHECK)
+        InterruptScope::check();
+    nearby = nearbyStore.reset(columns.count);
+    loops.narrowColumns(columns, reach, nearby);
+
+    const double rounding = DOT_ERROR * std::pow(std::sqrt(squaredDiagonal) + reach.distance, 2);
+    limit = static_cast<float>(std::pow(cutoff + margin, 2) + rounding);
+    doubt = static_cast<float>(limit - std::pow(std::max(cutoff - margin, 0.0), 2) + rounding);
+}
+
+} // namespace DensityPlugin

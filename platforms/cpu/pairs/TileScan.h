@@ -1,0 +1,89 @@
+#pragma once
+
+#include "ScanLoops.h"
+#include "Tiling.h"
+
+namespace DensityPlugin {
+
+/** What a scan finds for one row: the labels of the columns that may be in range. */
+struct ScannedRow {
+    /** The row's slot in the Tiling. */
+    int slot;
+    int* labels;
+    int length;
+    /** Whether all of them surely are in range. If not, at least one is within rounding of it. */
+    bool isCertain;
+};
+
+/**
+ * One thread's search for the pairs of a Tiling within a range, in float and a tile at a time. It serves any consumer.
+ *
+ * A tile collects the images of the columns in its reach. Each small cluster of its rows keeps those near it, and each
+ * row those in range. Both steps preserve the order, so rows come out sorted if the tile's columns were. No pair in
+ * range is missed. Columns of the row's own key are left out, though without groups an atom pairs with its own images.
+ */
+class TileScan {
+public:
+    explicit TileScan(const ScanLoops& loops) : loops(loops) {}
+
+    /** Whether a Tiling can be scanned within this range. If not, its findAtoms() serves. */
+    static bool canScan(const Tiling& tiling, double range);
+
+    /**
+     * Brings the columns in range of a tile into its window, and returns their number. If there may be more than
+     * `mostColumns` it returns -1 instead, and nothing else may be called.
+     *
+     * @param inBothSets  for each pair once, whether each atom is a row and a column; otherwise null. A pair of two
+     *                    such atoms goes to the lower one, and a pair of an atom with itself to the positive shift.
+     */
+    int collect(const Tiling& tiling, const Bounds& tile, double range, const char* inBothSets, int64_t mostColumns);
+    /** After collect(), one of these two labels the columns. If `sorted`, they then ascend by atom and by shift. */
+    void labelWithAtoms(bool sorted);
+    /** A label is a place in `images`, which receives every column. The Tiling must have its images. */
+    void labelWithImages(bool sorted, Image* images);
+
+    /** Calls visit(ScannedRow) for these slots of the tile, in any order. reserve(n) gives room for a row's labels. */
+    template <class Reserve, class Visit>
+    void forEachRow(const std::vector<int>& slots, Reserve&& reserve, Visit&& visit) {
+        clusterRows(slots);
+        int first = 0;
+        for (const int end : clusterEnds) {
+            if (end > first)
+                narrow(rows.data() + first, rows.data() + end);
+            for (; first < end; first++) {
+                int* labels = reserve(nearby.count + PADDING);
+                const ListedRow row = loops.listNeighbors(nearby, rows[first], limit, labels);
+                visit(ScannedRow{rows[first].slot, labels, row.length, row.length == 0 || row.slack > doubt});
+            }
+        }
+    }
+
+private:
+    struct Row : ListRow {
+        int slot;
+    };
+
+    /** Says which rows may not pair with the columns from `first` on, which came from this run. */
+    void restrictRun(const Run& run, int first);
+    /** Sorts the columns, whose labels are their atoms, and labels them with those or else with their former places. */
+    void sortColumns(bool keepsAtoms);
+    void clusterRows(const std::vector<int>& slots);
+    /** Sets `nearby` to the columns that these rows may reach, and moves the rows to the same origin. */
+    void narrow(Row* first, Row* end);
+
+    const ScanLoops& loops;
+    const Tiling* tiling = nullptr;
+    const char* inBothSets = nullptr;
+    double range = 0;
+    Search search;
+    Window window{};
+    /** No neighbor seems farther than this squared distance. Within `doubt` of it, float cannot decide. */
+    float limit = 0, doubt = 0;
+    ColumnStore collectedStore, sortedStore, nearbyStore;
+    Columns columns{}, nearby{};
+    std::vector<Row> rows, unsortedRows;
+    std::vector<int> rowClusters, clusterEnds, runEnds;
+    std::vector<uint64_t> order, spareOrder;
+};
+
+} // namespace DensityPlugin
