@@ -1,6 +1,21 @@
-"""Periodic neighbor lists, and their peers."""
+"""Periodic neighbor lists of one system, and their peers.
+
+What differs between us and the peers:
+
+- Our lists are full and sorted, and decided in double precision. No peer sorts its rows here, and those marked "half
+  list" find each pair once.
+- An entry of ours takes 4 bytes, and one of vesin's 16, since it holds i and j in 64 bits. Shifts add 12 bytes and
+  vectors 24 to both.
+- We return new arrays from every call. vesin writes into its own buffer, unless it is marked as copying.
+- On the CPU, vesin and freud get as many threads as we do. The others have one.
+- On the GPU, vesin starts from float64 positions on the device, and leaves its list there.
+- "Reusing a skin" is vesin's best case: the atoms never move, so it filters its cached pairs and never rebuilds. We
+  always rebuild.
+"""
 
 import functools
+import importlib.util
+import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -14,21 +29,53 @@ import openmmdensity as od
 #: Peers that work in float32, or that list r = cutoff, may differ about pairs this close to it.
 _DOUBTFUL = 1e-5
 
+#: In nm.
+_SKIN = 0.05
+
 #: The timed call, and a function from its result to arrays of i and j.
 Peer = tuple[Callable[[], Any], Callable[[Any], Any]]
+_Maker = Callable[[Any, Any, float], Peer]
+#: Our keywords for each set of vesin's quantities.
+FIELDS: dict[str, dict[str, Any]] = {"P": {}, "PS": {"shifts": True}, "PSD": {"shifts": True, "vectors": True}}
 
 
-def _vesin(positions: Any, box: Any, cutoff: float, copy: bool = True) -> Peer:
+def count_threads(bench: Bench) -> int:
+    """The threads that we use on the CPU, or all of them beside a GPU."""
+    return int(bench.analyzer.properties.get("Threads", os.cpu_count() or 1))
+
+
+def can_start_on_device(bench: Bench) -> bool:
+    """Whether inputs can be put on the GPU, for which CuPy serves."""
+    return bench.on_cuda and importlib.util.find_spec("cupy") is not None
+
+
+def place(bench: Bench, array: Any) -> Any:
+    """An input where a model would hold it."""
+    return importlib.import_module("cupy").asarray(array) if can_start_on_device(bench) else array
+
+
+def describe_path(bench: Bench) -> str:
+    """Where the input of `place` and the result lie."""
+    return ", device to device" if can_start_on_device(bench) else ", NumPy to the device" if bench.on_cuda else ""
+
+
+def count_bytes(found: od.NeighborList) -> int:
+    """The size of a list on the host."""
+    arrays = found.offsets, found.indices, found.distances, found.vectors, found.shifts
+    return sum(array.nbytes for array in arrays if array is not None)
+
+
+def _vesin(positions: Any, box: Any, cutoff: float, quantities: str = "P", copy: bool = False, **options: Any) -> Peer:
     import vesin
 
-    calculator = vesin.NeighborList(cutoff=cutoff, full_list=True)
-    return lambda: calculator.compute(positions, box, True, "P", copy=copy), lambda result: result[0].T
+    calculator = vesin.NeighborList(cutoff=cutoff, full_list=True, **options)
+    return lambda: calculator.compute(positions, box, True, quantities, copy=copy), lambda result: result[0].T
 
 
-def _vesin_cuda(positions: Any, box: Any, cutoff: float) -> Peer:
+def _vesin_cuda(positions: Any, box: Any, cutoff: float, **options: Any) -> Peer:
     import cupy
 
-    call, _ = _vesin(cupy.asarray(positions), cupy.asarray(box), cutoff, copy=False)
+    call, _ = _vesin(cupy.asarray(positions), cupy.asarray(box), cutoff, **options)
     return lambda: (call(), cupy.cuda.Device().synchronize()), lambda result: result[0][0].get().T
 
 
@@ -64,24 +111,37 @@ def _matscipy(positions: Any, box: Any, cutoff: float) -> Peer:
     return lambda: neighbour_list("ij", positions=positions, cell=box, pbc=[True] * 3, cutoff=cutoff), tuple
 
 
-def _freud(positions: Any, box: Any, cutoff: float) -> Peer:
+def _freud(positions: Any, box: Any, cutoff: float, threads: int) -> Peer:
     import freud
 
+    freud.parallel.set_num_threads(threads)
     cell = freud.Box(*box.diagonal())
     points = cell.wrap(positions)
     query = {"r_max": cutoff, "exclude_ii": True}
     return lambda: freud.AABBQuery(cell, points).query(points, query).toNeighborList(), lambda result: result[:].T
 
 
-_CPU_PEERS = {
-    "vesin": ("vesin", _vesin),
-    "vesin, reusing its buffer": ("vesin", functools.partial(_vesin, copy=False)),
-    "cKDTree, half list": ("scipy", _kd_tree),
-    "MDAnalysis, half list": ("MDAnalysis", _mdanalysis),
-    "MDTraj": ("mdtraj", _mdtraj),
-    "matscipy": ("matscipy", _matscipy),
-    "freud": ("freud", _freud),
-}
+def _choose_peers(bench: Bench, quantities: str) -> dict[str, _Maker]:
+    """Only vesin is timed with shifts and vectors, since it is by far the fastest without."""
+    if bench.on_gpu:
+        rebuild = functools.partial(_vesin_cuda, quantities=quantities)
+        both = {"vesin CUDA": rebuild, "vesin CUDA, reusing a skin": functools.partial(rebuild, skin=_SKIN)}
+        return dict(both) if bench.on_cuda and bench.has_peer("vesin", "cupy") else {}
+    rebuild = functools.partial(_vesin, quantities=quantities, n_threads=count_threads(bench))
+    peers: dict[str, tuple[str, _Maker]] = {
+        "vesin": ("vesin", rebuild),
+        "vesin, reusing a skin": ("vesin", functools.partial(rebuild, skin=_SKIN)),
+    }
+    if quantities == "P":
+        peers |= {
+            "vesin, copying": ("vesin", functools.partial(rebuild, copy=True)),
+            "cKDTree, half list": ("scipy", _kd_tree),
+            "MDAnalysis, half list": ("MDAnalysis", _mdanalysis),
+            "MDTraj": ("mdtraj", _mdtraj),
+            "matscipy": ("matscipy", _matscipy),
+            "freud": ("freud", functools.partial(_freud, threads=count_threads(bench))),
+        }
+    return {name: make for name, (module, make) in peers.items() if bench.has_peer(module)}
 
 
 def _list_keys(i: Any, j: Any) -> Any:
@@ -90,14 +150,14 @@ def _list_keys(i: Any, j: Any) -> Any:
     return keys[np.diff(keys, prepend=-1) != 0]
 
 
-def _time_peers(bench: Bench, ours: od.NeighborList, positions: Any, box: Any, cutoff: float) -> dict[str, float]:
-    makers = {name: make for name, (module, make) in _CPU_PEERS.items() if not bench.on_gpu and bench.has_peer(module)}
-    if bench.on_cuda and bench.has_peer("vesin", "cupy"):
-        makers["vesin CUDA, unordered"] = _vesin_cuda
+def _time_peers(
+    makers: dict[str, _Maker], ours: od.NeighborList, positions: Any, box: Any, cutoff: float
+) -> dict[str, float]:
     times = {}
+    keys = _list_keys(*ours.pairs().T) if makers else []
     for name, make in makers.items():
         call, to_pairs = make(positions, box, cutoff)
-        disputed = np.setxor1d(_list_keys(*ours.pairs().T), _list_keys(*to_pairs(call())), assume_unique=True)
+        disputed = np.setxor1d(keys, _list_keys(*to_pairs(call())), assume_unique=True)
         vectors = positions[disputed >> 32] - positions[disputed & 0xFFFFFFFF]
         distances = np.linalg.norm(vectors - np.round(vectors / box.diagonal()) @ box, axis=1)
         require_close(f"the list of {name}", np.append(distances, cutoff), cutoff, _DOUBTFUL)
@@ -105,35 +165,57 @@ def _time_peers(bench: Bench, ours: od.NeighborList, positions: Any, box: Any, c
     return times
 
 
-def _time_context(bench: Bench, name: str, force: od.NeighborListForce, context: Any, target: float) -> Row:
+def _time_context(
+    bench: Bench, name: str, force: od.NeighborListForce, context: Any, target: float | None, quantities: str = "P"
+) -> Row:
     """On CUDA the list stays on the device."""
     state = context.getState(positions=True)
     positions, box = state.getPositions(asNumpy=True)._value, state.getPeriodicBoxVectors(asNumpy=True)._value
-    ours = force.getNeighbors(context)
+    fields = FIELDS[quantities]
+    ours = force.getNeighbors(context, **fields)
+    peers = _time_peers(_choose_peers(bench, quantities), ours, positions, box, force.getCutoff())
     return Row(
-        f"Neighbor list, {name}" + (", on the device" if bench.on_cuda else ""),
-        measure(lambda: force.getNeighbors(context, device=bench.on_cuda)),
+        ", ".join(["Neighbor list", name, *fields]) + (", on the device" if bench.on_cuda else ""),
+        measure(lambda: force.getNeighbors(context, device=bench.on_cuda, **fields)),
+        peers["vesin"] / 5 if "vesin" in peers and not fields else target and bench.gpu_target(target),
+        bench.floor(traffic=count_bytes(ours) + positions.nbytes),
+        peers,
+        note=f"{len(ours):.2g} pairs",
+    )
+
+
+def _time_points(bench: Bench, count: int, target: float) -> Row:
+    positions, box = make_gas(count)
+    placed = place(bench, positions)
+    ours = bench.analyzer.neighbors(positions, 0.5, box=box, shifts=True)
+    return Row(
+        f"Neighbor list, {count:,} points, 0.5 nm, shifts{describe_path(bench)}",
+        measure(lambda: bench.analyzer.neighbors(placed, 0.5, box=box, shifts=True, device=bench.on_cuda)),
         bench.gpu_target(target),
-        bench.floor(traffic=ours.indices.nbytes + ours.offsets.nbytes + positions.nbytes),
-        _time_peers(bench, ours, positions, box, force.getCutoff()),
+        bench.floor(traffic=count_bytes(ours) + positions.nbytes),
+        _time_peers(_choose_peers(bench, "PS"), ours, positions.astype(np.float64), box, 0.5),
         note=f"{len(ours):.2g} pairs",
     )
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    """ApoA1, eight copies of it, and points in a plane."""
+    """ApoA1, eight copies of it, random points, and points in a plane."""
     apoa1 = bench.structures["ApoA1"]
     near, far = od.NeighborListForce(0.5, True), od.NeighborListForce(1.0, True)
+    name = "live ApoA1, 0.5 nm" if bench.on_gpu else "ApoA1, 0.5 nm"
+    context = (
+        start_dynamics(bench, "ApoA1", near, far) if bench.on_gpu else bench.observe(near, apoa1.positions, apoa1.box)
+    )
+    for quantities, target in (("P", 170e-6), ("PS", 230e-6), ("PSD", None)):
+        yield _time_context(bench, name, near, context, target, quantities)
     if bench.on_gpu:
-        context = start_dynamics(bench, "ApoA1", near, far)
-        yield _time_context(bench, "live ApoA1, 0.5 nm", near, context, 340e-6)
         seconds = measure(lambda: near.getNeighbors(context))
         yield Row("Neighbor list, live ApoA1, 0.5 nm, into NumPy", seconds, bench.gpu_target(5e-3))
-        yield _time_context(bench, "live ApoA1, 1.0 nm", far, context, 1500e-6)
+        yield _time_context(bench, "live ApoA1, 1.0 nm", far, context, 620e-6)
         eightfold = od.NeighborListForce(0.5, True)
         yield _time_context(bench, "8 ApoA1, 0.5 nm", eightfold, bench.observe(eightfold, *replicate(apoa1)), 2400e-6)
-    else:
-        yield _time_context(bench, "ApoA1, 0.5 nm", near, bench.observe(near, apoa1.positions, apoa1.box), 0)
+    yield _time_points(bench, 1000, 60e-6)
+    yield _time_points(bench, 92_224, 260e-6)
 
     points, box = make_gas(100_000, (1, 1), 30 / np.pi)
     yield Row(

@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+import batches
 import growth
 import lists
 import measures
@@ -16,7 +17,7 @@ from harness import Bench
 from report import HEADER, format_row, plot_growth
 from structures import Structures
 
-SUITES = {suite.__name__: suite.run for suite in (product, lists, simulation, measures, pairs, growth, shapes)}
+SUITES = {suite.__name__: suite.run for suite in (product, lists, batches, simulation, measures, pairs, growth, shapes)}
 
 
 def main() -> None:

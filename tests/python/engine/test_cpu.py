@@ -4,6 +4,7 @@ import numpy as np
 import openmm
 import pytest
 from coresamples import liquid, log_products, make_system
+from listsamples import make_batch
 from scipy.spatial.distance import cdist
 
 import openmmdensity as od
@@ -160,3 +161,33 @@ def test_lists_of_a_small_crystal_match_reference(analyzer, cutoff, options):
     assert len(expected.indices) > 0
     for array, wanted in zip(list_arrays(found), list_arrays(expected), strict=True):
         np.testing.assert_array_equal(array, wanted)
+
+
+def test_batches_and_the_nearest_do_not_depend_on_threads():
+    positions, batch = make_batch([5, 3000, 0, *[40] * 60, 700])
+
+    def compute(properties):
+        analyzer = od.Analyzer("CPU", properties)
+        lists = analyzer.neighbors(positions, 0.4, **batch, **FIELDS), analyzer.nearest(positions, 9, **batch, **FIELDS)
+        return [array for found in lists for array in list_arrays(found)]
+
+    assert_same_for_any_threads(compute)
+
+
+@pytest.mark.full
+def test_a_batch_may_mix_rows_that_are_kept_with_rows_that_are_found_twice():
+    random = np.random.default_rng(0)
+    clump, gas = random.uniform(0, 0.5, (30_000, 3)), random.uniform(2, 5, (200, 3))
+    positions = np.vstack([gas[:50], clump, gas, gas[:9] / 9, [1e17, 0, 0], gas[:30] / 9])
+    keywords = {
+        "systems": [0, 50, 30_250, 30_260, 30_290],
+        "box": 20 * np.eye(3),
+        "particles": np.r_[:350, 30_050:30_290],
+        "sources": np.arange(30_290),
+    }
+    expected = od.Analyzer("Reference").neighbors(positions, 0.3, **keywords, distances=True)
+    for threads in (1, 2):
+        analyzer = od.Analyzer("CPU", {"Threads": threads})
+        for distances in (False, True):
+            found = analyzer.neighbors(positions, 0.3, **keywords, distances=distances)
+            assert all(map(np.array_equal, list_arrays(found), list_arrays(expected)))

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import openmmdensity as od
 
@@ -56,3 +57,13 @@ def test_plane_lines_up(tmp_path):
     assert cycles.tolist() == [1, 2, 5, 10]
     assert 29 < neighbors[0] < 31
     assert alignment[0] < 0.3 < 0.8 < alignment[-1]
+
+
+def test_torch_potential_agrees_with_finite_differences(tmp_path):
+    pytest.importorskip("torch")
+    lines = run("torch_potential.py", tmp_path).splitlines()[-4:]
+    atoms, energies, forces, force_errors, stresses, stress_errors = np.array([n.split()[-6:] for n in lines], float).T
+    assert atoms.tolist() == [4, 48, 32, 16]
+    assert np.all(energies < 0)
+    assert np.all(force_errors < 1e-6 * forces)
+    assert np.all(stress_errors < 1e-6 * stresses)
