@@ -28,6 +28,14 @@ class TrajectoryAnalyzer(Runner):
         A Dask client, whose workers then read the files and do the work, each with one Analyzer.
     progress
         Whether to show a progress bar, if standard error is a terminal.
+    wait
+        Whether to wait for the platform to open. Otherwise a GPU opens while the caller goes on, and the first analysis
+        raises any error.
+
+    Raises
+    ------
+    openmm.OpenMMException
+        If the platform cannot be opened.
     """
 
     contacts = contacts.analyze

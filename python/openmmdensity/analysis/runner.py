@@ -7,6 +7,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .. import files
@@ -27,14 +28,19 @@ _NUMBER = re.compile(r"\d[\d.e+-]*")
 
 
 class _ThisProcess:
-    """Computes tasks as a Cluster does, but here."""
+    """Computes tasks as a Cluster does, but here. The platform opens on another thread, since a GPU takes its time."""
 
     def __init__(self, platform: str | None, properties: Mapping[str, object]) -> None:
-        self._analyzer = Analyzer(platform, properties)
-        self.platform = self._analyzer.platform
+        thread = ThreadPoolExecutor(1)
+        self._analyzer = thread.submit(Analyzer, platform, properties)
+        thread.shutdown(wait=False)
+
+    @property
+    def platform(self) -> str:
+        return self._analyzer.result().platform
 
     def compute(self, trajectory: Trajectory, job: Job, tasks: Iterable[Task]) -> Generator[Result, None, None]:
-        return (job.run(self._analyzer, trajectory, task) for task in tasks)
+        return (job.run(self._analyzer.result(), trajectory, task) for task in tasks)
 
 
 class Runner:
@@ -47,6 +53,7 @@ class Runner:
         *,
         client: "distributed.Client | None" = None,
         progress: bool = False,
+        wait: bool = True,
     ) -> None:
         self._progress = progress
         if client is None:
@@ -55,6 +62,8 @@ class Runner:
             from .cluster import Cluster
 
             self._workers = Cluster(client, platform, properties or {})
+        if wait:
+            _ = self.platform
 
     @property
     def platform(self) -> str:

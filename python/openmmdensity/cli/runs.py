@@ -60,17 +60,18 @@ def running(args: argparse.Namespace, *outputs: str | None) -> Iterator[tuple["T
     """Opens the input and the platform or cluster, and afterwards prints the closing line."""
     from ..analysis.analyzer import TrajectoryAnalyzer
 
-    trajectory = options.open_trajectory(args)
-    with contextlib.ExitStack() as stack:
-        client = None
-        if args.workers is not None or args.scheduler is not None:
-            from ..analysis import cluster
-
-            opened = cluster.connect(args.scheduler) if args.workers is None else cluster.start_workers(args.workers)
-            client = stack.enter_context(opened)
-        properties = options.platform_properties(args)
-        analyzer = TrajectoryAnalyzer(args.platform, properties, client=client, progress=not args.quiet)
+    where, progress = (args.platform, options.platform_properties(args)), not args.quiet
+    if args.workers is None and args.scheduler is None:
+        analyzer = TrajectoryAnalyzer(*where, progress=progress, wait=False)  # A GPU opens while the files do.
+        trajectory = options.open_trajectory(args)
         yield analyzer, trajectory
+    else:
+        from ..analysis import cluster
+
+        trajectory = options.open_trajectory(args)
+        with cluster.connect(args.scheduler) if args.workers is None else cluster.start_workers(args.workers) as client:
+            analyzer = TrajectoryAnalyzer(*where, client=client, progress=progress)
+            yield analyzer, trajectory
     frames = f"{len(trajectory)} frame{'s' * (len(trajectory) != 1)}"
     written = ", ".join(filter(None, outputs))
     options.summarize(args, f"{written}: {frames}" if written else frames, analyzer.platform)
