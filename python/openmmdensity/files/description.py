@@ -21,8 +21,17 @@ class FileFormatError(ValueError):
 class Field:
     """An array that every frame has.
 
-    Its dataset has the shape (frames, *shape). A `ragged` field instead has any number of rows of that shape in each
-    frame, stored end to end; all ragged fields of a file have the same number in a frame.
+    Parameters
+    ----------
+    dtype
+        The name of a NumPy type of numbers.
+    shape
+        That of one frame's array. The dataset has the shape ``(frames, *shape)``.
+    unit
+        As text, such as "nm".
+    ragged
+        Whether a frame instead has any number of rows of that shape, stored end to end with those of the other frames.
+        All ragged fields of a file have the same number in a frame.
     """
 
     dtype: str
@@ -39,8 +48,18 @@ class Field:
 class Description:
     """The kind of a file, its per-frame fields, and the attributes and arrays that hold for all its frames.
 
-    A constant named "atoms/name" is the dataset "name" of the group "atoms". A file can be continued only with an
-    equal description.
+    A file can be continued only with an equal description.
+
+    Parameters
+    ----------
+    kind
+        A word such as "density", by which ``load`` chooses its class.
+    fields
+        The arrays that every frame has, by name.
+    attributes
+        Single numbers and texts.
+    constants
+        Arrays of numbers or texts. One named "atoms/name" is the dataset "name" of the group "atoms".
     """
 
     kind: str

@@ -14,7 +14,17 @@ from .snapshot import open_snapshot
 
 
 def describeSimilarity(atoms: Atoms, particles: ArrayLike | None, length: int, resolution: float) -> Description:
-    """Describe a file with each frame's fingerprint, and the distance and step of the nearest earlier frame."""
+    """Describe a file with each frame's fingerprint, and the distance and step of the nearest earlier frame.
+
+    Parameters
+    ----------
+    atoms
+        All the atoms of the system.
+    particles
+        The indices of those that the fingerprints are of, or None for all.
+    length, resolution
+        The bytes in a fingerprint, and the distance in nm that one unit of a byte stands for.
+    """
     selected = atoms.selection(particles, None, None)["particles"]
     return Description(
         "similarity",
@@ -25,7 +35,15 @@ def describeSimilarity(atoms: Atoms, particles: ArrayLike | None, length: int, r
 
 
 def saveFingerprints(path: PathLike, fingerprints: NDArray[np.uint8], *, overwrite: bool = False) -> None:
-    """Write rows of bytes as an HDF5 file. It appears, or replaces an earlier file, only once it is complete."""
+    """Write rows of bytes as an HDF5 file. It appears, or replaces an earlier file, only once it is complete.
+
+    Raises
+    ------
+    ValueError
+        If ``fingerprints`` is not uint8 of shape (rows, length).
+    FileExistsError
+        If the file exists and ``overwrite`` is not set.
+    """
     if fingerprints.dtype != np.uint8 or fingerprints.ndim != 2:
         raise ValueError(f"fingerprints must be rows of uint8, not {fingerprints.dtype} of shape {fingerprints.shape}")
     if os.path.isfile(path) and not overwrite:
@@ -37,7 +55,13 @@ def saveFingerprints(path: PathLike, fingerprints: NDArray[np.uint8], *, overwri
 
 
 def loadFingerprints(path: PathLike) -> NDArray[np.uint8]:
-    """Read the rows that `saveFingerprints` or a SimilarityReporter wrote."""
+    """Read the rows that `saveFingerprints` or a SimilarityReporter wrote, as uint8 of shape (rows, length).
+
+    Raises
+    ------
+    FileFormatError
+        If the file is damaged or of another kind.
+    """
     file, description = open_snapshot(path)
     with file:
         if description.kind == "similarity":

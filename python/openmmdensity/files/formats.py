@@ -24,8 +24,20 @@ _READERS = {
 def load(path: PathLike) -> FrameFile:
     """Open an HDF5 result file, reading frames only when they are asked for.
 
-    The file may still be being written: the result has the frames that were complete at this call. Raises
-    FileFormatError if the file is truncated, edited or of a newer format version.
+    Parameters
+    ----------
+    path
+        A file from a reporter, a command or a TrajectoryAnalyzer. It may still be being written.
+
+    Returns
+    -------
+    FrameFile
+        The frames that were complete at this call, in the subclass for the file's kind if it has one.
+
+    Raises
+    ------
+    FileFormatError
+        If the file is truncated, edited, of a newer format version, or no file of frames.
     """
     file, description = open_snapshot(path)
     if not description.fields:
@@ -46,5 +58,8 @@ def writer_class(path: PathLike, kind: str) -> type[FrameWriter | DensityCsvWrit
 
 
 def openWriter(path: PathLike, description: Description, *, overwrite: bool = False, append: bool = False) -> Writer:
-    """Open a FrameWriter for a name ending in .h5 or .hdf5, or a DensityCsvWriter for .csv."""
+    """Open a FrameWriter for a name ending in .h5 or .hdf5, or a DensityCsvWriter for .csv.
+
+    The arguments and errors are those of FrameWriter. Any other extension raises ValueError.
+    """
     return writer_class(path, description.kind)(path, description, overwrite=overwrite, append=append)

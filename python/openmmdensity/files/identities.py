@@ -1,10 +1,13 @@
 """The names by which a result file identifies its atoms and residues."""
 
 import dataclasses
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:
+    from openmm import app
 
 #: The columns of a file's table of residues, and their names in that of atoms.
 RESIDUE_COLUMNS = {"index": "residueIndex", "name": "residueName", "id": "residueId", "chainId": "chainId"}
@@ -14,7 +17,14 @@ RESIDUE_COLUMNS = {"index": "residueIndex", "name": "residueName", "id": "residu
 class Atoms:
     """The identity of every atom of a system, as sequences of one length.
 
-    `residueIndex` counts from 0. `residueId` is the structure file's residue number with any insertion code, as text.
+    Parameters
+    ----------
+    name, element, residueName, chainId
+        Text, which is empty where it is not known.
+    residueIndex
+        The atom's residue, counted from 0 through the whole system.
+    residueId
+        The structure file's residue number with any insertion code, as text.
     """
 
     name: ArrayLike
@@ -25,8 +35,14 @@ class Atoms:
     chainId: ArrayLike
 
     @classmethod
-    def fromTopology(cls, topology: Any, numAtoms: int | None = None) -> Self:
-        """Take the identities from an OpenMM Topology. Particles beyond it, up to `numAtoms`, have no names."""
+    def fromTopology(cls, topology: "app.Topology", numAtoms: int | None = None) -> Self:
+        """Take the identities from an OpenMM Topology. Particles beyond it, up to `numAtoms`, have no names.
+
+        Raises
+        ------
+        ValueError
+            If the Topology has more than ``numAtoms`` atoms.
+        """
         rows = [
             (
                 atom.name,

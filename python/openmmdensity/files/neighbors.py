@@ -21,10 +21,25 @@ def describeNeighbors(
     vectors: bool = False,
     shifts: bool = False,
 ) -> Description:
-    """Describe a file of neighbor lists within `cutoff` nm, for a system whose atoms are `atoms`.
+    """Describe a file of neighbor lists.
 
-    Its fields are "offsets", "indices" and the arrays asked for, named as in a NeighborList, and "boxes" (3x3, with
-    the vectors as rows) if it is periodic.
+    Parameters
+    ----------
+    cutoff
+        In nm.
+    atoms
+        All the atoms of the system.
+    periodic
+        Whether the lists are of periodic images. The file then has the field "boxes", 3x3 with the vectors as rows.
+    particles, sources, groups, half
+        As for ``Analyzer.neighbors``.
+    distances, vectors, shifts
+        Whether the file has those fields of a NeighborList, beside "offsets" and "indices".
+
+    Returns
+    -------
+    Description
+        For a FrameWriter.
     """
     constants = atoms.selection(particles, sources, groups) | atoms.constants()
     fields = {

@@ -17,7 +17,17 @@ _LOCK_PAUSE_SECONDS = 0.02
 
 
 def checkOutput(path: PathLike, *, overwrite: bool = False, append: bool = False) -> None:
-    """Raise now if a writer could not use `path` with these options. Nothing is created or changed."""
+    """Raise now if a writer could not use `path` with these options. Nothing is created or changed.
+
+    Raises
+    ------
+    FileExistsError
+        If the file exists, and neither ``overwrite`` nor ``append`` is set.
+    FileNotFoundError
+        If its folder does not exist.
+    ValueError
+        If both are set, or ``path`` is not a regular file.
+    """
     if overwrite and append:
         raise ValueError("overwrite=True and append=True contradict each other; pass one of them")
     folder = os.path.dirname(os.path.realpath(path))

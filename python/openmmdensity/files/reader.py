@@ -61,8 +61,14 @@ class FrameFile:
         """The unit of each field, as text."""
         return {name: field.unit for name, field in self.description.datasets().items()}
 
-    def frame(self, index: int) -> dict[str, Any]:
-        """Read every field of one frame. A negative index counts from the end."""
+    def frame(self, index: int) -> dict[str, NDArray[Any]]:
+        """Read every field of one frame. A negative index counts from the end.
+
+        Raises
+        ------
+        IndexError
+            If there is no such frame.
+        """
         if not -len(self) <= operator.index(index) < len(self):
             raise IndexError(f"there is no frame {index} in {self.path}, which has {len(self)}")
         rows = slice(*self._dataset("ranges")[index]) if "ranges" in self._datasets else None

@@ -47,15 +47,33 @@ class Writer(abc.ABC):
         self._file = file
 
     def append(self, step: int, time: float, **arrays: Pieces) -> None:
-        """Add one frame, at `time` ps, with an array for each field. Steps must increase.
+        """Add one frame.
 
-        For an array too large for memory, pass an iterator over consecutive pieces of it, cut along its first axis.
+        Parameters
+        ----------
+        step
+            Greater than that of the last frame.
+        time
+            In ps.
+        **arrays
+            One for each field. For an array too large for memory, pass an iterator over consecutive pieces of it, cut
+            along its first axis.
+
+        Raises
+        ------
+        ValueError
+            If the step does not increase, or the arrays do not match the fields.
+        OSError
+            If the disk is full. The earlier frames stay.
         """
         step = operator.index(step)
         self._add(np.array([step], np.int64), np.array([time], np.float64), arrays, ())
 
     def extend(self, steps: ArrayLike, times: ArrayLike, **arrays: ArrayLike) -> None:
-        """Add a block of frames, all or none. The first axis of each array is the frame; no field may be ragged."""
+        """Add a block of frames, all or none. The first axis of each array is the frame; no field may be ragged.
+
+        ``steps`` and ``times`` (ps) have an entry for each frame. The errors are those of ``append``.
+        """
         steps, times = np.asarray(steps), np.ascontiguousarray(times, np.float64)
         if steps.ndim != 1 or times.shape != steps.shape:
             raise ValueError(f"steps and times must be lists of one length, not of shapes {steps.shape}, {times.shape}")
@@ -171,8 +189,25 @@ class Writer(abc.ABC):
 class FrameWriter(Writer):
     """Writes frames to an HDF5 file that stays readable at every instant, even if the process is killed.
 
-    An existing file is refused unless `overwrite` or `append` is set. With `append`, a missing file is created, and an
-    existing one must have the same description.
+    Parameters
+    ----------
+    path
+        The file. It is locked against other writers until ``close``.
+    description
+        What it holds.
+    overwrite
+        Whether to replace an existing file. The new one keeps its permissions.
+    append
+        Whether to continue an existing file, which must have the same description. A missing one is created.
+
+    Raises
+    ------
+    FileExistsError
+        If the file exists, and neither ``overwrite`` nor ``append`` is set.
+    BlockingIOError
+        If another writer has it.
+    ValueError
+        If it is to be continued but has another description or, as FileFormatError, is damaged or has been edited.
     """
 
     def __init__(
