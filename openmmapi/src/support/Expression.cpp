@@ -4,6 +4,7 @@
 #include "lepton/Parser.h"
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 namespace DensityPlugin {
 
@@ -27,8 +28,83 @@ void requireKnownSymbols(const Lepton::ExpressionTreeNode& node, const std::vect
         requireKnownSymbols(child, variables);
 }
 
+// Lepton calls itself for each level of an expression, and writes out a definition wherever it is used.
+constexpr int64_t MOST_PARENTHESES = 200;
+constexpr int64_t MOST_LEVELS = 2000;
+constexpr int64_t MOST_OPERATORS = 100'000;
+
+/** Bounds on an expression's tree, with its definitions written out. */
+struct TreeSize {
+    int64_t levels = 0, operators = 0;
+};
+
+bool isInName(char c) {
+    return std::string_view("+-*/^(),=").find(c) == std::string_view::npos && std::isspace(c & 0xff) == 0;
+}
+
+/** Measures one part of a text without calling itself. Each operator may add a level to its pair of parentheses. */
+TreeSize measureTree(std::string_view part, const std::map<std::string_view, TreeSize>& definitions,
+                     const std::string& role) {
+    struct Parentheses {
+        int64_t operators = 0, levelsInside = 0;
+    };
+    std::vector<Parentheses> open(1);
+    const auto close = [&] {
+        const int64_t levels = 1 + open.back().operators + open.back().levelsInside;
+        open.pop_back();
+        open.back().levelsInside = std::max(open.back().levelsInside, levels);
+    };
+    int64_t operators = 0;
+    for (size_t at = 0; at < part.size(); at++) {
+        const char c = part[at];
+        if (isInName(c)) {
+            const size_t length = std::find_if_not(part.begin() + at, part.end(), isInName) - part.begin() - at;
+            if (const auto found = definitions.find(part.substr(at, length)); found != definitions.end()) {
+                open.back().levelsInside = std::max(open.back().levelsInside, found->second.levels);
+                operators += found->second.operators;
+            }
+            at += length - 1;
+        } else if (c == '(') {
+            if (static_cast<int64_t>(open.size()) > MOST_PARENTHESES)
+                fail(role, " is nested too deeply: the limit is ", MOST_PARENTHESES, " parentheses inside each other");
+            open.emplace_back();
+            operators++;
+        } else if (c == ')' && open.size() > 1) {
+            close();
+        } else if (std::isspace(c & 0xff) == 0) {
+            open.back().operators++;
+            operators++;
+        }
+    }
+    while (open.size() > 1)
+        close();
+    return {open[0].operators + open[0].levelsInside, operators};
+}
+
+/** The text is "expression; name = definition; ...", in which each part may use the names after it. */
+void requireWithinLimits(std::string_view text, const std::string& role) {
+    std::map<std::string_view, TreeSize> definitions;
+    for (bool isLast = false; !isLast;) {
+        const size_t semicolon = text.rfind(';');
+        isLast = semicolon == std::string_view::npos;
+        const std::string_view part = isLast ? text : text.substr(semicolon + 1);
+        const size_t equals = isLast ? std::string_view::npos : part.find('=');
+        const TreeSize size = measureTree(part.substr(equals + 1), definitions, role);
+        if (size.levels > MOST_LEVELS)
+            fail(role, " is nested too deeply: it chains ", size.levels, " operations, and the limit is ", MOST_LEVELS);
+        if (size.operators > MOST_OPERATORS)
+            fail(role, " is too large: with its definitions written out it has more than the limit of ", MOST_OPERATORS,
+                 " operations");
+        const size_t first = std::find_if(part.begin(), part.end(), isInName) - part.begin();
+        const size_t end = std::find_if_not(part.begin() + first, part.end(), isInName) - part.begin();
+        definitions[part.substr(first, end - first)] = size;
+        text = text.substr(0, semicolon);
+    }
+}
+
 Lepton::ParsedExpression parse(const std::string& text, const std::vector<std::string>& variables,
                                const std::string& role) {
+    requireWithinLimits(text, role);
     try {
         Lepton::ParsedExpression parsed = Lepton::Parser::parse(text);
         requireKnownSymbols(parsed.getRootNode(), variables);

@@ -7,8 +7,11 @@ namespace DensityPlugin {
 
 /** Requests for fewer bytes are not worth the time it takes to ask the system. */
 constexpr double ALWAYS_AVAILABLE = 256e6;
-/** The host memory that can be had now, in bytes. */
-double getAvailableHostMemory();
+/**
+ * The host memory that can be had now, in bytes: what the machine has left, and what is left in the process's control
+ * group and in each one above it. `root` is the folder that holds proc/ and sys/.
+ */
+double getAvailableHostMemory(const std::string& root = "");
 /** Fails with the size and the remedy if `bytes` exceeds `available`. `place` names the memory. */
 void requireMemory(double bytes, double available, const char* place, const std::string& what, const char* remedy);
 void requireHostMemory(double bytes, const std::string& what, const char* remedy);
