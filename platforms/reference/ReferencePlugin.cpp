@@ -1,6 +1,11 @@
 // The Reference platform: each definition as a plain loop over all pairs, in double precision.
 
-#include "support/KernelRegistry.h"
+#include "contexts/ContextHooks.h"
+#include "openmm/reference/ReferenceKernelFactory.h"
+
+namespace {
+const DensityPlugin::ContextHooks<OpenMM::ReferenceKernelFactory> hooks;
+}
 
 DENSITY_PLUGIN_ENTRY void registerPlatforms() {}
 

@@ -1,6 +1,7 @@
 #include "PythonCall.h"
 #include "Arguments.h"
 #include "DeviceArrays.h"
+#include "openmm/OpenMMException.h"
 
 namespace DensityPlugin {
 
@@ -24,7 +25,26 @@ PyObject* importName(const char* module, const char* name) {
     return PyObject_GetAttrString(own(PyImport_ImportModule(module)).get(), name);
 }
 
+/** A warning that Python's filters made an error. OpenMM's own bindings raise it as an OpenMMException. */
+struct RaisedWarning : OpenMM::OpenMMException {
+    using OpenMMException::OpenMMException;
+};
+
 } // namespace
+
+void warnInPython(const std::string& message) {
+    const Locked locked;
+    const Reference warn = own(importName("openmmdensity._warnings", "warn"));
+    PyObject* result = PyObject_CallFunction(warn.get(), "s", message.c_str());
+    Py_XDECREF(result);
+    if (result != nullptr)
+        return;
+    const bool isInterrupted = PyErr_ExceptionMatches(PyExc_KeyboardInterrupt) != 0;
+    PyErr_Clear();
+    if (!isInterrupted)
+        throw RaisedWarning(message);
+    PyErr_SetInterrupt();
+}
 
 PyObject* checked(PyObject* object) {
     if (object == nullptr)
@@ -41,6 +61,8 @@ void translateException() {
         throw;
     } catch (const PythonError&) {
         return;
+    } catch (const RaisedWarning& warning) {
+        PyErr_SetString(PyExc_UserWarning, warning.what());
     } catch (const std::bad_alloc&) {
         PyErr_NoMemory();
     } catch (const std::exception& error) {

@@ -18,6 +18,9 @@ PyObject* checked(PyObject* object);
 /** Sets the Python exception for the C++ exception that is being handled. */
 void translateException();
 
+/** A WarningHandler. */
+void warnInPython(const std::string& message);
+
 /** An owned reference. */
 using Reference = std::unique_ptr<PyObject, void (*)(PyObject*)>;
 Reference own(PyObject* object);

@@ -75,6 +75,7 @@ PyObject* exportDeviceArray(PyObject* capsule);
 
 %include "interfaces/measure.i"
 %include "interfaces/forces.i"
+%include "interfaces/contexts.i"
 %include "interfaces/analyzer.i"
 %include "interfaces/neighbors.i"
 %include "interfaces/packed.i"

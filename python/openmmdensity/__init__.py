@@ -9,7 +9,7 @@ from .analyzer import Analyzer
 from .device import DeviceArray
 from .dielectric import ApbsInput, Dielectric, DielectricMap, DielectricReporter, MapAverage
 from .files import FileFormatError, load
-from .forces import Averages, DensityForce, NeighborListForce
+from .forces import Averages, DensityForce, NeighborListForce, attach
 from .frameindex import FrameIndex, fingerprintPairs
 from .grid import Grid
 from .measure import Measure
@@ -58,6 +58,7 @@ __all__ = [
     "TrajectoryAnalyzer",
     "Triplets",
     "ValidationError",
+    "attach",
     "countPairs",
     "countTriplets",
     "fingerprintPairs",

@@ -1,6 +1,9 @@
 #pragma once
 
+// How a program hears from a call that is under way.
+
 #include <functional>
+#include <string>
 
 namespace DensityPlugin {
 
@@ -19,5 +22,16 @@ private:
     std::function<void()> poll;
     InterruptScope* outer;
 };
+
+/** Gets the text of a warning, on the thread whose call caused it. It may throw, and the call then fails. */
+using WarningHandler = void (*)(const std::string& message);
+
+/**
+ * Chooses who hears of settings that give plausible numbers but are seldom meant, in all threads.
+ *
+ * @param handler  nullptr restores the default, which prints to the standard error stream
+ * @return the handler before this one
+ */
+WarningHandler setWarningHandler(WarningHandler handler);
 
 } // namespace DensityPlugin

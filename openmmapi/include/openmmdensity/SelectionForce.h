@@ -11,6 +11,9 @@ namespace DensityPlugin {
 /**
  * What DensityForce and NeighborListForce share: a selection of atoms, and the choice of periodicity.
  * Changes reach an existing Context through updateParametersInContext().
+ *
+ * A query takes the Context whose System holds the Force, be it inside a CustomCVForce or an ATMForce, and sees that
+ * Context's own positions. With any other Context it throws an OpenMMException that gives the remedy.
  */
 class SelectionForce : public OpenMM::Force {
 public:
@@ -23,9 +26,21 @@ public:
     void setGroups(std::optional<std::vector<int>> ids);
 
     bool usesPeriodicBoundaryConditions() const override { return periodic; }
-    void setUsesPeriodicBoundaryConditions(bool usesPeriodic) { periodic = usesPeriodic; }
+    /** Sets whether distances wrap around the Context's current box. */
+    void setUsesPeriodicBoundaryConditions(bool usesPeriodic) {
+        periodic = usesPeriodic;
+        periodicityIsChosen = true;
+    }
+    /**
+     * Whether the Force is periodic, or was told by its setter not to be. A short-ranged Force that was merely left
+     * non-periodic causes a warning in a periodic System.
+     */
+    bool isPeriodicityChosen() const { return periodicityIsChosen; }
 
-    /** Copies the settings to a Context. It cannot change an energy function or add parameters to one. */
+    /**
+     * Copies the settings to a Context. It cannot change an energy function or add parameters to one, nor reach a Force
+     * inside an ATMForce. If it throws OpenMMException, the Context is unchanged.
+     */
     void updateParametersInContext(OpenMM::Context& context);
 
     /** A range of the packed distances between the particles, in nm, as the array "distances". */
@@ -37,11 +52,16 @@ public:
     std::weak_ptr<void> getLifetime() const { return lifetime.token; }
 
 protected:
-    explicit SelectionForce(bool periodic) : periodic(periodic) {}
+    explicit SelectionForce(bool periodic) : periodic(periodic), periodicityIsChosen(periodic) {}
+
+    /** Takes the place of OpenMM's function, to say what to do about a Force that the Context lacks. */
+    OpenMM::ForceImpl& getImplInContext(OpenMM::Context& context) const;
 
     Selection selection;
 
 private:
+    friend class SelectionForceImpl;
+
     /** A copy of a Force has a life of its own. */
     struct Lifetime {
         Lifetime() = default;
@@ -50,7 +70,7 @@ private:
         std::shared_ptr<void> token = std::make_shared<char>();
     };
 
-    bool periodic;
+    bool periodic, periodicityIsChosen;
     Lifetime lifetime;
 };
 

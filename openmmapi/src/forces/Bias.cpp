@@ -31,10 +31,14 @@ bool Bias::hasSameForm(const Bias& other) const {
            definition.derivatives == other.definition.derivatives;
 }
 
+BadForce::BadForce(int atom)
+    : OpenMMException("the DensityForce's force on particle " + std::to_string(atom) +
+                      " is NaN, infinite or beyond the platform's range; it may coincide with a source, or the "
+                      "simulation may have blown up"),
+      atom(atom) {}
+
 void failBadForce(int atom) {
-    fail("the DensityForce's force on particle ", atom,
-         " is NaN, infinite or beyond the platform's range; it may coincide with a source, or the simulation may "
-         "have blown up");
+    throw BadForce(atom);
 }
 
 } // namespace DensityPlugin

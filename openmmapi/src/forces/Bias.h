@@ -1,5 +1,6 @@
 #pragma once
 
+#include "openmm/OpenMMException.h"
 #include "openmmdensity/DensityForce.h"
 #include "support/Expression.h"
 
@@ -20,7 +21,12 @@ struct Bias {
     std::vector<Expression> parameterSlopes;
 };
 
-/** Reports a bias whose forces have no finite value, or none that the platform can hold. */
+/** The error of a bias whose force on an atom has no finite value, or none that the platform can hold. */
+struct BadForce : OpenMM::OpenMMException {
+    explicit BadForce(int atom);
+    int atom;
+};
+
 [[noreturn]] void failBadForce(int atom);
 
 } // namespace DensityPlugin

@@ -1,12 +1,16 @@
 #include "DensityForceImpl.h"
+#include "contexts/ContextHooks.h"
+#include "geometry/Traps.h"
 #include "support/Errors.h"
 #include <algorithm>
+#include <cmath>
 
 namespace DensityPlugin {
 
 void DensityForceImpl::configure(int numAtoms) {
     const auto& force = dynamic_cast<const DensityForce&>(owner);
-    const EnergyFunction& definition = force.getEnergyDefinition();
+    const EnergyFunction none;
+    const EnergyFunction& definition = onlyObserves ? none : force.getEnergyDefinition();
     const auto newBias = definition.expression.empty() ? nullptr : std::make_shared<const Bias>(definition, numAtoms);
     const bool isNew = !queries;
     if (isNew) {
@@ -20,8 +24,10 @@ void DensityForceImpl::configure(int numAtoms) {
     }
 
     const bool newPeriodic = force.usesPeriodicBoundaryConditions();
-    if (queries->configure(force.getMeasure(), force.getSelection(), numAtoms) || newPeriodic != periodic)
+    if (queries->configure(force.getMeasure(), force.getSelection(), numAtoms) || newPeriodic != periodic) {
         numSamples = 0;
+        hasWarnedOfBox = false;
+    }
     if (averaging.interval == 0)
         stepSeen.reset();
     averaging = force.getAveraging();
@@ -31,6 +37,17 @@ void DensityForceImpl::configure(int numAtoms) {
         if (!isNew)
             context->systemChanged();
     }
+}
+
+void DensityForceImpl::inspect(const Input& input) {
+    if (!hasWarnedOfBox)
+        hasWarnedOfBox = warnIfBeyondHalfBox(input, queries->getSettings().range);
+}
+
+Input DensityForceImpl::getInputWithinStep() {
+    Input input(*context, periodic);
+    inspect(input);
+    return input;
 }
 
 // OpenMM has no hook at the end of a step. Its result is therefore sampled at the first chance after it: when the next
@@ -43,7 +60,7 @@ void DensityForceImpl::sampleIfDue() {
     const bool isDue = stepSeen == step - 1 && step % averaging.interval == 0;
     stepSeen = step;
     if (isDue) {
-        queries->getKernel()->addSample(Input(*context, periodic), averaging, numSamples == 0);
+        queries->getKernel()->addSample(getInputWithinStep(), averaging, numSamples == 0);
         numSamples++;
     }
 }
@@ -60,8 +77,16 @@ double DensityForceImpl::calcForcesAndEnergy(OpenMM::ContextImpl& /*context*/, b
     sampleIfDue();
     if (!bias || (static_cast<unsigned>(groups) & (1U << forceGroup)) == 0)
         return 0;
-    const BiasRequest request = {includeForces, includeEnergy, stepBegun == context->getStepCount()};
-    return queries->getKernel()->addBias(Input(*context, periodic), request);
+    const BiasRequest request = {includeForces, includeEnergy, stepBegun == context->getStepCount() && !isMinimizing()};
+    try {
+        const double energy = queries->getKernel()->addBias(getInputWithinStep(), request);
+        // A line search steps back from infinity, but onwards from NaN.
+        return std::isnan(energy) && isMinimizing() ? std::numeric_limits<double>::infinity() : energy;
+    } catch (const BadForce& error) {
+        if (!isMinimizing())
+            throw;
+        return rejectMinimizerTrial(error.atom);
+    }
 }
 
 Averages DensityForceImpl::getAverages() {

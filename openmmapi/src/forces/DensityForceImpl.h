@@ -20,6 +20,8 @@ public:
 
 private:
     void configure(int numAtoms) override;
+    void inspect(const Input& input) override;
+    Input getInputWithinStep();
     void sampleIfDue();
 
     std::optional<DensityQueries> queries;
@@ -27,6 +29,7 @@ private:
     std::map<std::string, double> defaultParameters;
     Averaging averaging;
     int64_t numSamples = 0;
+    bool hasWarnedOfBox = false;
     /** The step count when sampleIfDue() last looked, and when the integrator last began a step. */
     std::optional<long long> stepSeen, stepBegun;
 };

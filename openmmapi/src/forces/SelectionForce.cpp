@@ -1,5 +1,6 @@
 #include "openmmdensity/SelectionForce.h"
 #include "SelectionForceImpl.h"
+#include "contexts/ForceTraps.h"
 #include "support/Require.h"
 
 namespace DensityPlugin {
@@ -20,8 +21,21 @@ void SelectionForce::setGroups(std::optional<std::vector<int>> ids) {
     selection.groups = std::move(ids);
 }
 
+OpenMM::ForceImpl& SelectionForce::getImplInContext(OpenMM::Context& context) const {
+    return findImpl(getContextImpl(context), *this);
+}
+
 void SelectionForce::updateParametersInContext(OpenMM::Context& context) {
-    dynamic_cast<SelectionForceImpl&>(getImplInContext(context)).update();
+    OpenMM::ContextImpl& contextImpl = getContextImpl(context);
+    SelectionForceImpl& impl = findImpl(contextImpl, *this);
+    const PlacedForce placed = findPlace(context.getSystem(), *this).value_or(PlacedForce{this, {}, {}});
+    warnOfTraps(placed, context.getSystem());
+    // The inner copy goes first: it refuses all that the observer would, and changes to the energy function besides.
+    if (placed.isNested()) {
+        findInnerImpl(contextImpl, placed).updateFrom(*this);
+        contextImpl.systemChanged();
+    }
+    impl.update();
 }
 
 void SelectionForce::getDistances(OpenMM::Context& context, const PackedRange& range, Results& results) const {
@@ -30,47 +44,6 @@ void SelectionForce::getDistances(OpenMM::Context& context, const PackedRange& r
 
 void SelectionForce::getFingerprint(OpenMM::Context& context, const FingerprintFormat& format, Results& results) const {
     dynamic_cast<SelectionForceImpl&>(getImplInContext(context)).getFingerprint(format, results);
-}
-
-void SelectionForceImpl::initialize(OpenMM::ContextImpl& contextImpl) {
-    context = &contextImpl;
-    forceGroup = owner.getForceGroup();
-    cache.emplace(contextImpl);
-    update();
-}
-
-double SelectionForceImpl::calcForcesAndEnergy(OpenMM::ContextImpl& /*context*/, bool /*includeForces*/,
-                                               bool /*includeEnergy*/, int /*groups*/) {
-    hasPositions = true;
-    return 0;
-}
-
-void SelectionForceImpl::update() {
-    configure(context->getSystem().getNumParticles());
-    periodic = owner.usesPeriodicBoundaryConditions();
-    packedSelection.particles = owner.getSelection().particles;
-}
-
-Input SelectionForceImpl::getInput() {
-    // OpenMM tells whether positions were set only by refusing to evaluate forces. Evaluating no group of them is
-    // harmless here, because none were evaluated before. Other complaints are left to gather, which names the atom.
-    if (!hasPositions) {
-        try {
-            context->calcForcesAndEnergy(false, false, 0);
-        } catch (const OpenMM::OpenMMException& error) {
-            if (std::string(error.what()).find("have not been set") != std::string::npos)
-                throw;
-        }
-    }
-    return {*context, periodic};
-}
-
-void SelectionForceImpl::getDistances(const PackedRange& range, Results& results) {
-    get<PackedQueries>().computeDistances(getInput(), packedSelection, range, results);
-}
-
-void SelectionForceImpl::getFingerprint(const FingerprintFormat& format, Results& results) {
-    get<PackedQueries>().computeFingerprints(getInput(), packedSelection, format, results);
 }
 
 } // namespace DensityPlugin

@@ -1,5 +1,5 @@
 #include "DeviceBias.h"
-#include "openmm/VerletIntegrator.h"
+#include "contexts/ContextHooks.h"
 #include "support/Errors.h"
 #include <algorithm>
 
@@ -9,30 +9,6 @@ namespace {
 
 /** The sums of an atom in forceSums.cc. */
 constexpr int64_t FORCE_SUMS_SIZE = 4 * sizeof(int64_t);
-
-/**
- * CustomCVForce and ATMForce evaluate a copy of the Force in an inner Context, which gets wrapped positions and not the
- * offsets that would undo the wrapping. Both give it a VerletIntegrator with a step of 1 ps. A user's own Context that
- * looks like that loses nothing but some reordering.
- */
-bool isInnerContext(OpenMM::ComputeContext& context) {
-    const auto* verlet = dynamic_cast<const OpenMM::VerletIntegrator*>(&context.getContextImpl()->getIntegrator());
-    return verlet != nullptr && verlet->getStepSize() == 1.0;
-}
-
-/** Chains atoms together. The outer Context adopts this, and wraps them as one molecule, which keeps their distances.
- */
-class OneMolecule : public OpenMM::ComputeForceInfo {
-public:
-    explicit OneMolecule(std::vector<int> atoms) : atoms(std::move(atoms)) {}
-    int getNumParticleGroups() override { return std::max(0, static_cast<int>(atoms.size()) - 1); }
-    void getParticlesInGroup(int index, std::vector<int>& particles) override {
-        particles = {atoms[index], atoms[index + 1]};
-    }
-
-private:
-    std::vector<int> atoms;
-};
 
 /** COMPUTE_BIAS of biasWeights.cc. `energies` holds an array for the energy, then one for each derivative. */
 std::string defineBias(OpenMM::ComputeContext& context, const Bias& bias) {
@@ -56,36 +32,24 @@ class DeviceBias::EndOfEvaluation : public OpenMM::ComputeContext::ForcePostComp
 public:
     explicit EndOfEvaluation(DeviceBias& bias) : bias(bias) {}
     double computeForceAndEnergy(bool /*includeForces*/, bool /*includeEnergy*/, int /*groups*/) override {
-        bias.end();
-        return 0;
+        return bias.end();
     }
 
 private:
     DeviceBias& bias;
 };
 
-DeviceBias::DeviceBias(Device& device, DensitySums& sums, const Bias& bias, bool periodic)
+DeviceBias::DeviceBias(Device& device, DensitySums& sums, const Bias& bias, bool /*periodic*/)
     : device(device), sums(sums), defines(defineBias(device.getContext(), bias)),
       derivatives(bias.definition.derivatives) {
     OpenMM::ComputeContext& context = device.getContext();
     for (OpenMM::ComputeContext* each : context.getAllContexts())
         for (const std::string& name : derivatives)
             each->addEnergyParameterDerivative(name);
-    if (isInnerContext(context)) {
-        keptTogether = periodic ? std::vector<int>() : sums.getSettings().points.listUsedAtoms();
-        context.addForce(new OneMolecule(*keptTogether));
-    }
     context.addPostComputation(new EndOfEvaluation(*this));
 }
 
-void DeviceBias::setParameters(const Bias& bias, bool periodic) {
-    if (keptTogether && !periodic) {
-        const std::vector<int> used = sums.getSettings().points.listUsedAtoms();
-        if (!std::includes(keptTogether->begin(), keptTogether->end(), used.begin(), used.end()))
-            fail("inside a CustomCVForce, updateParametersInContext cannot add atoms to a density that is not "
-                 "periodic; ",
-                 "call Context.reinitialize(preserveState=True) instead");
-    }
+void DeviceBias::setParameters(const Bias& bias, bool /*periodic*/) {
     std::vector<double> values;
     for (const auto& parameter : bias.definition.perParticleParameters)
         values.insert(values.end(), parameter.second.begin(), parameter.second.end());
@@ -110,6 +74,7 @@ void DeviceBias::begin(const Input& input, const BiasRequest& request) {
             sums.addForces(weights, forceSums);
     });
     pending = request;
+    isForMinimizer = isMinimizing(); // With several GPUs, end() runs on another thread.
     evaluation = context.getComputeForceCount();
 }
 
@@ -129,9 +94,9 @@ void DeviceBias::addEnergies() {
     }
 }
 
-void DeviceBias::end() {
+double DeviceBias::end() {
     if (!pending)
-        return;
+        return 0;
     OpenMM::ComputeContext& context = device.getContext();
     // Another Force's exception may have cut short the evaluation that this was begun for.
     const bool isCurrent = evaluation == context.getComputeForceCount();
@@ -139,17 +104,20 @@ void DeviceBias::end() {
         addEnergies();
     const BiasRequest request = *std::exchange(pending, std::nullopt);
     if (!isCurrent || !request.forces)
-        return;
+        return 0;
     device.launch({"applyBias.cc", "applyForces", ""}, context.getNumAtoms(), BLOCK, forceSums,
                   sums.points.gather.geometries, context.getAtomIndexArray(), context.getNumAtoms(),
                   context.getPaddedNumAtoms(), context.getLongForceBuffer(), context.getPosq(), request.withinStep,
                   evaluation, failure);
-    if (!request.withinStep) {
-        device.finish();
-        const int* report = failure.read<int>(2);
-        if (report[0] == evaluation)
-            failBadForce(report[1]);
-    }
+    if (request.withinStep)
+        return 0;
+    device.finish();
+    const int* report = failure.read<int>(2);
+    if (report[0] != evaluation)
+        return 0;
+    if (!isForMinimizer)
+        failBadForce(report[1]);
+    return std::numeric_limits<double>::infinity(); // The minimizer repeats this evaluation on the CPU.
 }
 
 } // namespace DensityPlugin

@@ -20,20 +20,20 @@ public:
 private:
     class EndOfEvaluation;
 
-    void end();
+    /** Returns what to add to the energy on the host. */
+    double end();
     void addEnergies();
 
     Device& device;
     DensitySums& sums;
     std::string defines;
     std::vector<std::string> derivatives;
-    /** The atoms that an enclosing Context must wrap as one molecule, if this is an inner Context. */
-    std::optional<std::vector<int>> keptTogether;
     Buffer parameters{device}, weights{device}, energies{device}, forceSums{device};
     Buffer failure{device, Buffer::Kind::Mapped};
     /** What begin() was asked for, and OpenMM's count of evaluations at the time. */
     std::optional<BiasRequest> pending;
     int evaluation = 0;
+    bool isForMinimizer = false;
 };
 
 } // namespace DensityPlugin

@@ -1,4 +1,5 @@
-// Adds a bias to OpenMM's buffers, which other Forces write without atomic operations and so must be done with.
+// Adds a bias to OpenMM's buffers. It runs on OpenMM's stream, since some Forces there add without atomic operations,
+// and itself adds forces atomically, since PME may still be adding on a stream of its own.
 //
 // A force with no value cannot be stored there. Within a step its atom's position becomes NaN, as a NaN force would
 // have made it. Otherwise the host is waiting, and finds the evaluation's number and the atom in `failure`.
@@ -9,7 +10,7 @@
 
 KERNEL void applyForces(GLOBAL const mm_long* RESTRICT forceSums, GLOBAL const Geometry* RESTRICT geometry,
                         GLOBAL const int* RESTRICT atomOfSlot, int numAtoms, int paddedNumAtoms,
-                        GLOBAL mm_long* RESTRICT forces, GLOBAL real4* RESTRICT posq, int isWithinStep, int evaluation,
+                        GLOBAL mm_ulong* RESTRICT forces, GLOBAL real4* RESTRICT posq, int isWithinStep, int evaluation,
                         GLOBAL int* RESTRICT failure) {
     FOR_EACH_ITEM (slot, numAtoms) {
         const int atom = atomOfSlot[slot];
@@ -21,9 +22,9 @@ KERNEL void applyForces(GLOBAL const mm_long* RESTRICT forceSums, GLOBAL const G
                 posq[slot].x = NOT_A_NUMBER;
         } else if (sums[0] != 0 || sums[1] != 0 || sums[2] != 0) {
             const Position force = combine(geometry->axes, makePosition(sums[0], sums[1], sums[2]));
-            forces[slot] += (mm_long)force.x;
-            forces[slot + paddedNumAtoms] += (mm_long)force.y;
-            forces[slot + 2 * paddedNumAtoms] += (mm_long)force.z;
+            ATOMIC_ADD(&forces[slot], (mm_ulong)(mm_long)force.x);
+            ATOMIC_ADD(&forces[slot + paddedNumAtoms], (mm_ulong)(mm_long)force.y);
+            ATOMIC_ADD(&forces[slot + 2 * paddedNumAtoms], (mm_ulong)(mm_long)force.z);
         }
     }
 }

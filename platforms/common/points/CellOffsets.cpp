@@ -35,11 +35,37 @@ bool CellOffsets::followAtoms() {
     return true;
 }
 
+const OpenMM::mm_int4* CellOffsets::borrowOffsets(bool rangeHasMoved) {
+    // Each copy of the positions brings the time along, and counts as a step towards reordering. Without a new copy the
+    // positions are old, and a step since may have wrapped the outermost Context's again.
+    OpenMM::ComputeContext& context = device.getContext();
+    const bool hasNewCopy = context.getStepsSinceReorder() != copyOfBorrowed;
+    copyOfBorrowed = context.getStepsSinceReorder();
+    if (!rangeHasMoved && !hasNewCopy && context.getTime() != outermost.getTime())
+        return borrowed.data();
+
+    const std::vector<int>& outerAtoms = outermost.getAtomIndex();
+    const auto holds = [&](int slot, int atom) { return outerAtoms[slot] == atom; };
+    if (rangeHasMoved || !std::equal(outerSlots.begin(), outerSlots.end(), atoms.begin(), holds)) {
+        std::vector<int> slotOfAtom(isUsed.size());
+        for (size_t slot = 0; slot < slotOfAtom.size(); slot++)
+            slotOfAtom[outerAtoms[slot]] = static_cast<int>(slot);
+        outerSlots.clear();
+        for (const int atom : atoms)
+            outerSlots.push_back(slotOfAtom[atom]);
+    }
+    const std::vector<OpenMM::mm_int4>& offsets = outermost.getPosCellOffsets();
+    borrowed.resize(atoms.size());
+    std::transform(outerSlots.begin(), outerSlots.end(), borrowed.begin(), [&](int slot) { return offsets[slot]; });
+    return borrowed.data();
+}
+
 bool CellOffsets::refresh() {
     OpenMM::ComputeContext& context = device.getContext();
     stepOfRefresh = context.getStepCount();
     const bool hasMoved = followAtoms();
-    const int* current = reinterpret_cast<const int*>(context.getPosCellOffsets().data() + firstSlot);
+    const int* current = reinterpret_cast<const int*>(
+        &outermost == &context ? context.getPosCellOffsets().data() + firstSlot : borrowOffsets(hasMoved));
     changedLately = hasMoved || numberSize != 1 || !areEqual(uploaded, current);
     if (changedLately) {
         uploaded.assign(current, current + 4 * atoms.size());

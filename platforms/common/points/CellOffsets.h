@@ -1,5 +1,6 @@
 #pragma once
 
+#include "LinkedContexts.h"
 #include "runtime/Buffer.h"
 
 namespace DensityPlugin {
@@ -8,10 +9,13 @@ namespace DensityPlugin {
  * A device copy of the offsets that undo OpenMM's wrapping. They live on the host and change without notice, so each
  * use must compare them with what was uploaded. Only the range of slots that holds the atoms in use is kept,
  * and as bytes unless an atom has strayed too many boxes for that.
+ *
+ * An inner Context's own offsets mean nothing, as its positions are overwritten. It takes those of the outermost.
  */
 class CellOffsets {
 public:
-    explicit CellOffsets(Device& device) : buffer(device), device(device) {}
+    explicit CellOffsets(Device& device)
+        : buffer(device), device(device), outermost(findOutermostContext(device.getContext())) {}
 
     /** Takes a flag for each atom: whether it is in use. */
     void setAtoms(std::vector<char> flags);
@@ -26,13 +30,20 @@ public:
 private:
     /** Finds the range again if atoms have moved into or out of it, and returns whether they have. */
     bool followAtoms();
+    /** The offsets of the range, as the outermost Context had them when this one was last given its positions. */
+    const OpenMM::mm_int4* borrowOffsets(bool rangeHasMoved);
 
     Device& device;
+    OpenMM::ComputeContext& outermost;
     std::vector<char> isUsed;
     std::ptrdiff_t firstSlot = 0;
     /** For each slot of the range. */
     std::vector<int> atoms;
     std::vector<int8_t> uploaded;
+    /** In an inner Context, for each slot of the range: where the outermost has its atom, and that atom's offset. */
+    std::vector<int> outerSlots;
+    std::vector<OpenMM::mm_int4> borrowed;
+    int copyOfBorrowed = 0;
     int numberSize = 1;
     bool changedLately = true;
     long long stepOfRefresh = 0;

@@ -1,4 +1,9 @@
-#include "support/KernelRegistry.h"
+#include "contexts/ContextHooks.h"
+#include "openmm/reference/ReferenceKernelFactory.h"
+
+namespace {
+const DensityPlugin::ContextHooks<OpenMM::ReferenceKernelFactory> hooks;
+}
 
 DENSITY_PLUGIN_ENTRY void registerPlatforms() {}
 

@@ -25,8 +25,8 @@ class NeighborListForce(SelectionForce[swig.NeighborListForce]):
 
     _native_type = swig.NeighborListForce
 
-    def __init__(self, cutoff: Length, periodic: bool = False) -> None:
-        self._hold(swig.NeighborListForce(as_length("cutoff", cutoff), bool(periodic)))
+    def __init__(self, cutoff: Length, periodic: bool | None = None) -> None:
+        self._hold(swig.NeighborListForce(as_length("cutoff", cutoff), False), periodic)
 
     def getCutoff(self) -> float:
         """The cutoff in nm."""

@@ -19,9 +19,11 @@ class SelectionForce(openmm.Force, Generic[Native]):  # type: ignore[misc]
 
     _native_type: type[Native]
 
-    def _hold(self, native: Native) -> None:
+    def _hold(self, native: Native, periodic: bool | None = None) -> None:
         self._held = native
         self._lifetime = native.watch()
+        if periodic is not None:
+            native.setUsesPeriodicBoundaryConditions(bool(periodic))
 
     @property
     def _native(self) -> Native:
@@ -59,6 +61,10 @@ class SelectionForce(openmm.Force, Generic[Native]):  # type: ignore[misc]
             force._owner = native
         self._owner = getattr(force, "_owner", None)
         self._hold(native)
+
+    def _as_in(self, context: openmm.Context) -> Self:
+        """A copy with the settings that the Context works with, whatever has been set since its last update."""
+        return self.cast(swig.copyInContext(self._native, context))  # type: ignore[attr-defined]
 
     def __getstate__(self) -> tuple[str, dict[str, Any]]:
         extras = {name: value for name, value in vars(self).items() if name not in ("_held", "_lifetime", "_owner")}

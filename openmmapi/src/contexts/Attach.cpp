@@ -1,0 +1,33 @@
+#include "Attach.h"
+#include "ForceTraps.h"
+#include "forces/Bias.h"
+#include "forces/SelectionForceImpl.h"
+#include "openmm/System.h"
+
+namespace DensityPlugin {
+
+void requireFits(const SelectionForce& force, OpenMM::Context& context) {
+    SelectionForceImpl::createObserver(force)->initialize(openContext(context));
+    const auto* density = dynamic_cast<const DensityForce*>(&force);
+    if (density != nullptr && !density->getEnergyFunction().empty())
+        const Bias checked(density->getEnergyDefinition(), context.getSystem().getNumParticles());
+}
+
+bool canJoin(const SelectionForce& force) {
+    const auto* density = dynamic_cast<const DensityForce*>(&force);
+    return density == nullptr ||
+           (density->getEnergyFunction().empty() && density->getEnergyDefinition().globalParameters.empty());
+}
+
+void joinContext(const SelectionForce& force, OpenMM::Context& context) {
+    std::unique_ptr<SelectionForceImpl> impl = SelectionForceImpl::create(force);
+    impl->initialize(openContext(context));
+    openContext(context).getForceImpls().push_back(impl.release());
+    warnOfTraps({&force, {}, {}}, context.getSystem());
+}
+
+const SelectionForce& getSettingsInContext(const SelectionForce& force, OpenMM::Context& context) {
+    return findImpl(openContext(context), force).getSettings();
+}
+
+} // namespace DensityPlugin

@@ -1,0 +1,51 @@
+#pragma once
+
+// OpenMM tells a Force nothing about a Context that only holds it inside a CustomCVForce or an ATMForce, nor whether
+// the minimizer is the one who asks for forces. The plugin learns both by standing in front of the factory for two of
+// OpenMM's own kernels. The kernels that do the work remain OpenMM's.
+
+#include "openmm/kernels.h"
+#include "support/KernelRegistry.h"
+
+// From OpenMM 8.5 on, the minimizer is a kernel.
+#if __has_include("openmm/common/CommonMinimizeKernel.h")
+#define DENSITY_HAS_MINIMIZE_KERNEL
+#endif
+
+namespace DensityPlugin {
+
+/** Gives a new Context an observer for each of the plugin's Forces that lies inside another, and warns of traps. */
+void prepareContext(OpenMM::ContextImpl& context);
+
+/** Whether this thread is inside OpenMM's minimizer, which takes an infinite energy as a sign to try otherwise. */
+bool isMinimizing();
+/** The energy to give the minimizer when a bias has no force for this atom. Should it give up, its error names that. */
+double rejectMinimizerTrial(int atom);
+/** Takes over a MinimizeKernel, and returns one during whose work isMinimizing() holds. */
+OpenMM::KernelImpl* watchMinimizer(OpenMM::KernelImpl* minimizer);
+
+inline void noteNothing(OpenMM::ContextImpl& /*context*/) {}
+
+/**
+ * A constant of this type puts the hooks in its plugin library's table. `Factory` is OpenMM's for that platform.
+ * `noteContext` sees every new Context before its Forces are initialized, and so before its inner Contexts exist.
+ */
+template <class Factory, void (*noteContext)(OpenMM::ContextImpl&) = noteNothing>
+struct ContextHooks {
+    ContextHooks() {
+        getOwnKernels()[OpenMM::VirtualSitesKernel::Name()] = [](const OpenMM::Platform& platform,
+                                                                 OpenMM::ContextImpl& context) {
+            noteContext(context);
+            prepareContext(context);
+            return Factory().createKernelImpl(OpenMM::VirtualSitesKernel::Name(), platform, context);
+        };
+#ifdef DENSITY_HAS_MINIMIZE_KERNEL
+        getOwnKernels()[OpenMM::MinimizeKernel::Name()] = [](const OpenMM::Platform& platform,
+                                                             OpenMM::ContextImpl& context) {
+            return watchMinimizer(Factory().createKernelImpl(OpenMM::MinimizeKernel::Name(), platform, context));
+        };
+#endif
+    }
+};
+
+} // namespace DensityPlugin
