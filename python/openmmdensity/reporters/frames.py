@@ -1,160 +1,82 @@
-"""Reporters that write a running simulation's densities, neighbor lists and similarities to files."""
+"""Reporters that write a Force's densities, neighbor lists and similarities to files."""
 
 import abc
-import itertools
-import os
-import warnings
 from collections.abc import Callable
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
-from openmm import Context, State, app, unit
+from openmm import Context, State, unit
 
 from .. import files
-from .._inputs import InputError, Length, as_fingerprint_format, as_integer
+from .._binary import swig
+from .._inputs import Length, as_fingerprint_format
 from ..analyzer import Analyzer
-from ..files.formats import writer_class
 from ..files.output import PathLike
 from ..forces import DensityForce, NeighborListForce
 from ..frameindex import FrameIndex
-from .background import Background
+from .base import FileReporter, Frame
 
 AnyForce = DensityForce | NeighborListForce
 Force = TypeVar("Force", bound=AnyForce)
 
 
-class _Reporter(abc.ABC, Generic[Force]):
-    """The schedule of reports, and the life of the file, which is opened when the simulation first steps."""
+class _ForceReporter(FileReporter, Generic[Force]):
+    """Sees to it that the file, the Force and the Context agree on the settings."""
 
-    def __init__(
-        self,
-        file: PathLike,
-        reportInterval: int,
-        force: Force,
-        kind: str,
-        append: bool,
-        overwrite: bool,
-        background: bool = False,
-    ) -> None:
-        self._interval = as_integer("reportInterval", reportInterval, 64)
-        if self._interval < 1:
-            raise InputError(f"reportInterval must be at least 1, got {reportInterval}")
-        if not isinstance(file, str | os.PathLike):
-            raise InputError(f"file must be the name of a file, got a {type(file).__name__}")
-        self._path = os.path.abspath(file)
-        self._writer_class = writer_class(self._path, kind)
-        files.checkOutput(self._path, overwrite=overwrite, append=append)
-        self._force = force
-        self._append = append
-        self._overwrite = overwrite
-        self._writer: files.Writer | None = None
-        self._opened_with: dict[str, Any] = {}
-        self._background = Background() if background else None
-        self._step_handed_over: int | None = None
+    _force: Force
+    #: A copy of the Force as the file describes it.
+    _described: Force
 
-    def describeNextReport(self, simulation: app.Simulation) -> dict[str, Any]:
-        """Tell the Simulation when the next report is due, and that it needs no positions."""
-        step = simulation.currentStep
-        if step != self._step_handed_over:
-            is_first = self._writer is None
-            writer = self._continue_after(simulation, step)
-            if is_first and step % self._interval == 0 and writer.lastStep == step - self._interval:
-                # The earlier run stopped between saving its checkpoint and writing the frame of the same step.
-                self.report(simulation, simulation.context.getState())
-        return {"steps": self._interval - step % self._interval, "periodic": None, "include": []}
+    def _prepare(self, context: Context) -> None:
+        self._described = self._force._as_in(context)
+        if name := self._find_change(self._force):
+            raise ValueError(
+                f"'{name}' of the Force differs from the Context's, so {self._path} would describe one and hold the "
+                "other; call updateParametersInContext first"
+            )
+        super()._prepare(context)
 
-    def report(self, simulation: app.Simulation, state: State) -> None:
-        """Write the current frame. Unless `background` is set, it is in the file when this returns."""
-        step = state.getStepCount()
-        writer = self._continue_after(simulation, step - 1)
-        settings = self._settings()
-        for name in settings | self._opened_with:
-            if not _same(settings.get(name), self._opened_with.get(name)):
-                raise ValueError(f"'{name}' has changed since {self._path} was started; report to a new file")
-        self._write(writer, step, state.getTime()._value, simulation, state)  # In ps; converting is slow.
+    def _require_unchanged(self, context: Context) -> None:
+        if swig.isUnchanged(self._force._native, context, self._described._native):  # type: ignore[attr-defined]
+            return
+        if name := self._find_change(self._force) or self._find_change(self._force._as_in(context)):
+            raise ValueError(f"'{name}' has changed since {self._path} was started; report to a new file")
 
-    def flush(self) -> None:
-        """With `background`, wait until the last frame is in the file, and raise the error if it could not be."""
-        self._step_handed_over = None
-        if self._background is not None:
-            self._background.wait()
-
-    def close(self) -> None:
-        """Flush, and release the file so that another reporter can continue it."""
-        try:
-            self.flush()
-        finally:
-            if self._writer is not None:
-                self._writer.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def _continue_after(self, simulation: app.Simulation, step: int) -> files.Writer:
-        """Return the writer, with no frames later than `step`."""
-        self.flush()
-        if self._writer is None:
-            self._query(simulation.context)  # A Force that cannot answer must fail before a file is replaced.
-            self._opened_with = self._settings()
-            atoms = files.Atoms.fromTopology(simulation.topology, simulation.system.getNumParticles())
-            description = self._describe(atoms)
-            self._writer = self._writer_class(self._path, description, append=self._append, overwrite=self._overwrite)
-        if self._writer.lastStep is not None and self._writer.lastStep > step:
-            if not self._append:
-                raise ValueError(
-                    f"the simulation has gone back to step {simulation.currentStep}, but {self._path} has frames up to "
-                    f"step {self._writer.lastStep}; report to a new file, or pass append=True to replace them"
-                )
-            if step > 0:
-                self._writer.discardAfter(step)
-            else:
-                self._writer = self._start_again(self._writer)
-        return self._writer
-
-    def _store(self, step: int, write: Callable[[], None]) -> None:
-        if self._background is None:
-            write()
-        else:
-            self._background.start(write)
-            self._step_handed_over = step
-
-    def _start_again(self, writer: files.Writer) -> files.Writer:
-        """Set the file aside: a run from step 0 would replace all of it, and may just have missed its checkpoint."""
-        stem, extension = os.path.splitext(os.path.realpath(self._path))
-        kept = next(name for n in itertools.count(1) if not os.path.lexists(name := f"{stem}.old{n}{extension}"))
-        warnings.warn(f"the run starts again from step 0, so the frames in {self._path} move to {kept}", stacklevel=2)
-        os.rename(stem + extension, kept)
-        writer.close()
-        return self._writer_class(self._path, writer.description)
+    def _find_change(self, force: Force) -> str | None:
+        """Return the name of the first setting in which a Force differs from the file."""
+        now, then = self._settings(force), self._settings(self._described)
+        return next((name for name in now | then if not _same(now.get(name), then.get(name))), None)
 
     @abc.abstractmethod
-    def _settings(self) -> dict[str, Any]:
+    def _settings(self, force: Force) -> dict[str, Any]:
         """Return what the file's description depends on and the user could change during the run."""
 
-    @abc.abstractmethod
-    def _describe(self, atoms: files.Atoms) -> files.Description:
-        """Return the description of the file."""
 
-    @abc.abstractmethod
-    def _query(self, context: Context) -> Any:
-        """Return the Force's current result."""
+class DensityReporter(_ForceReporter[DensityForce]):
+    """Writes a DensityForce's values at regular steps.
 
-    @abc.abstractmethod
-    def _write(self, writer: files.Writer, step: int, time: float, simulation: app.Simulation, state: State) -> None:
-        """Compute and append one frame."""
+    Parameters
+    ----------
+    file : str or path
+        An HDF5 (.h5, .hdf5) or CSV (.csv) file.
+    reportInterval : int
+        A frame is written whenever the step count is a multiple of this.
+    force : DensityForce
+        A Force in the simulation's System, which may lie inside a CustomCVForce, an ATMForce or Metadynamics.
+    append : bool
+        Continue an existing file from the simulation's current step. A missing file is created.
+    overwrite : bool
+        Replace an existing file when the simulation first steps.
+    background : bool
+        Write each frame on a thread while the simulation goes on. The frame is then in the file, or its error is
+        raised, by the next report, ``flush`` or ``close``.
 
-
-class DensityReporter(_Reporter[DensityForce]):
-    """Writes a DensityForce's values every `reportInterval` steps, to an HDF5 (.h5, .hdf5) or CSV (.csv) file.
-
-    An existing file is refused unless `overwrite` is set, to replace it, or `append`, to continue it from the
-    simulation's current step. With `append`, a missing file is created.
-
-    With `background`, a thread writes each frame while the simulation goes on. The frame is in the file, or its error
-    is raised, by the next report, `flush` or `close`.
+    Raises
+    ------
+    FileExistsError
+        If the file exists and neither ``append`` nor ``overwrite`` is set.
+    InputError
+        If ``force`` is of another class, or ``reportInterval`` is not a positive integer.
     """
 
     def __init__(
@@ -167,32 +89,38 @@ class DensityReporter(_Reporter[DensityForce]):
         overwrite: bool = False,
         background: bool = False,
     ) -> None:
-        super().__init__(file, reportInterval, DensityForce.cast(force), "density", append, overwrite, background)
+        self._force = DensityForce.cast(force)
+        super().__init__(file, reportInterval, "density", append=append, overwrite=overwrite, background=background)
 
-    def _settings(self) -> dict[str, Any]:
-        measure = self._force._native.getMeasure()  # Far quicker to compare than a Measure.
-        return _selection(self._force) | {
-            "measure": (measure.getName(), measure.getExpression(), measure.listParameters())
-        }
+    def _settings(self, force: DensityForce) -> dict[str, Any]:
+        return _selection(force) | {"measure": force.getMeasure()}
 
     def _describe(self, atoms: files.Atoms) -> files.Description:
         return files.describeDensity(self._force.getMeasure(), atoms, **_selection(self._force))
 
-    def _query(self, context: Context) -> Any:
-        return self._force.getValues(context)
+    def _compute(self, context: Context, state: State) -> Frame:
+        return {"values": self._force.getValues(context)}
 
-    def _write(self, writer: files.Writer, step: int, time: float, simulation: app.Simulation, state: State) -> None:
-        if self._background is None:
-            writer.append(step, time, values=self._query(simulation.context))
-        else:
-            values = self._force.startValues(simulation.context)
-            self._store(step, lambda: writer.append(step, time, values=values()))
+    def _begin(self, context: Context, state: State) -> Callable[[], Frame]:
+        values = self._force.startValues(context)
+        return lambda: {"values": values()}
 
 
-class NeighborListReporter(_Reporter[NeighborListForce]):
-    """Writes a NeighborListForce's list every `reportInterval` steps, to an HDF5 file.
+class NeighborListReporter(_ForceReporter[NeighborListForce]):
+    """Writes a NeighborListForce's list at regular steps, and the box if the Force is periodic.
 
-    `distances`, `vectors` and `shifts` add those arrays. The other options are as for DensityReporter.
+    Parameters
+    ----------
+    file : str or path
+        An HDF5 file (.h5, .hdf5).
+    reportInterval : int
+        A frame is written whenever the step count is a multiple of this.
+    force : NeighborListForce
+        A Force in the simulation's System.
+    distances, vectors, shifts : bool
+        Also write these arrays of the NeighborList.
+    append, overwrite, background : bool
+        As for DensityReporter, which also lists the errors.
     """
 
     def __init__(
@@ -208,34 +136,44 @@ class NeighborListReporter(_Reporter[NeighborListForce]):
         overwrite: bool = False,
         background: bool = False,
     ) -> None:
-        super().__init__(
-            file, reportInterval, NeighborListForce.cast(force), "neighbors", append, overwrite, background
-        )
-        self._extras: dict[str, Any] = {"distances": distances, "vectors": vectors, "shifts": shifts}
+        self._force = NeighborListForce.cast(force)
+        super().__init__(file, reportInterval, "neighbors", append=append, overwrite=overwrite, background=background)
+        self._extras = {"distances": distances, "vectors": vectors, "shifts": shifts}
 
-    def _settings(self) -> dict[str, Any]:
-        return _selection(self._force) | {"cutoff": self._force.getCutoff(), "half": self._force.getHalf()}
+    def _settings(self, force: NeighborListForce) -> dict[str, Any]:
+        return _selection(force) | {"cutoff": force.getCutoff(), "half": force.getHalf()}
 
     def _describe(self, atoms: files.Atoms) -> files.Description:
-        return files.describeNeighbors(atoms=atoms, **self._settings(), **self._extras)
+        return files.describeNeighbors(atoms=atoms, **self._settings(self._force), **self._extras)
 
-    def _query(self, context: Context) -> Any:
-        return self._force.getNeighbors(context, **self._extras)
-
-    def _write(self, writer: files.Writer, step: int, time: float, simulation: app.Simulation, state: State) -> None:
-        neighbors = self._query(simulation.context)
-        arrays = {name: getattr(neighbors, name) for name in writer.description.fields if name != "boxes"}
-        if "boxes" in writer.description.fields:
-            arrays["boxes"] = state.getPeriodicBoxVectors(asNumpy=True).value_in_unit(unit.nanometer)
-        self._store(step, lambda: writer.append(step, time, **arrays))
+    def _compute(self, context: Context, state: State) -> Frame:
+        neighbors = self._force.getNeighbors(context, *self._extras.values())
+        names = ["offsets", "indices", *(name for name, is_wanted in self._extras.items() if is_wanted)]
+        frame = {name: getattr(neighbors, name) for name in names}
+        if self._force.usesPeriodicBoundaryConditions():
+            frame["boxes"] = state.getPeriodicBoxVectors(asNumpy=True).value_in_unit(unit.nanometer)
+        return frame
 
 
-class SimilarityReporter(_Reporter[AnyForce]):
-    """Logs how far each reported frame is from the nearest earlier one, with its fingerprint, to an HDF5 file.
+class SimilarityReporter(_ForceReporter[AnyForce]):
+    """Logs how far each reported frame is from the nearest earlier one, and its fingerprint.
 
-    The fingerprints, of `length` bytes in steps of `resolution` nm, are those of the particles of either kind of Force.
-    They are searched on `analyzer`, by default the fastest platform. `append` and `overwrite` are as for
-    DensityReporter; an appending run is compared with the earlier runs' frames too.
+    Parameters
+    ----------
+    file : str or path
+        An HDF5 file (.h5, .hdf5).
+    reportInterval : int
+        A frame is written whenever the step count is a multiple of this.
+    force : DensityForce or NeighborListForce
+        A Force in the simulation's System. Only its particles matter.
+    length : int
+        The bytes in a fingerprint.
+    resolution : float or Quantity
+        The step of the distances in a fingerprint, in nm.
+    analyzer : Analyzer, optional
+        Where the fingerprints are kept and searched, by default on the fastest platform.
+    append, overwrite : bool
+        As for DensityReporter, which also lists the errors. An appending run is compared with the earlier runs too.
     """
 
     def __init__(
@@ -250,35 +188,33 @@ class SimilarityReporter(_Reporter[AnyForce]):
         append: bool = False,
         overwrite: bool = False,
     ) -> None:
-        force = NeighborListForce.cast(force) if NeighborListForce.isinstance(force) else DensityForce.cast(force)
-        super().__init__(file, reportInterval, force, "similarity", append, overwrite)
+        self._force = NeighborListForce.cast(force) if NeighborListForce.isinstance(force) else DensityForce.cast(force)
+        super().__init__(file, reportInterval, "similarity", append=append, overwrite=overwrite)
         self._format = as_fingerprint_format(length, resolution)
         self._analyzer = analyzer or Analyzer()
         self._index = FrameIndex(np.empty((0, length), np.uint8), self._analyzer)
         self._steps: list[int] = []
 
-    def _settings(self) -> dict[str, Any]:
-        return {"particles": self._force.getParticles()}
+    def _settings(self, force: AnyForce) -> dict[str, Any]:
+        return {"particles": force.getParticles()}
 
     def _describe(self, atoms: files.Atoms) -> files.Description:
         return files.describeSimilarity(atoms, self._force.getParticles(), *self._format)
 
-    def _query(self, context: Context) -> Any:
-        return self._force.getFingerprint(context, *self._format)
-
-    def _write(self, writer: files.Writer, step: int, time: float, simulation: app.Simulation, state: State) -> None:
-        if len(self._steps) != len(writer):  # The run has resumed, or gone back.
-            with files.load(self._path) as earlier:
-                self._index = FrameIndex(earlier.fingerprints[...], self._analyzer)
-                self._steps = earlier.steps.tolist()
-        fingerprint = self._query(simulation.context)
+    def _compute(self, context: Context, state: State) -> Frame:
+        fingerprint = self._force.getFingerprint(context, *self._format)
         distance = nearest_step = -1
-        if self._steps:
-            indices, distances = self._index.search(fingerprint)
-            distance, nearest_step = distances.item(), self._steps[indices.item()]
-        writer.append(step, time, fingerprints=fingerprint, distances=distance, nearestSteps=nearest_step)
-        self._index.add(fingerprint)
-        self._steps.append(step)
+        if self._writer is not None:
+            if len(self._steps) != len(self._writer):  # The run has resumed or gone back, or a frame was not written.
+                with files.load(self._path) as earlier:
+                    self._index = FrameIndex(earlier.fingerprints[...], self._analyzer)
+                    self._steps = earlier.steps.tolist()
+            if self._steps:
+                indices, distances = self._index.search(fingerprint)
+                distance, nearest_step = distances.item(), self._steps[indices.item()]
+            self._index.add(fingerprint)
+            self._steps.append(state.getStepCount())
+        return {"fingerprints": fingerprint, "distances": distance, "nearestSteps": nearest_step}
 
 
 def _selection(force: AnyForce) -> dict[str, Any]:
