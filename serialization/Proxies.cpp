@@ -1,5 +1,6 @@
 // XML for both Forces. docs/serialization.md describes the format; tests/cpp/data has a file of each version.
 
+#include "MeasureType.h"
 #include "openmm/serialization/SerializationNode.h"
 #include "openmm/serialization/SerializationProxy.h"
 #include "openmmdensity/DensityForce.h"
@@ -13,7 +14,9 @@ namespace {
 
 using OpenMM::SerializationNode;
 
-constexpr int VERSION = 1;
+/** Version 2 added a DensityForce's weights. A Force without them is written as version 1, which every release reads.
+ */
+constexpr int FIRST_VERSION = 1, WEIGHTS_VERSION = 2;
 
 /** OpenMM's own getters read damaged text as 0, so numbers are parsed here. */
 template <class Number>
@@ -74,19 +77,20 @@ std::optional<std::vector<Number>> readOptionalList(const SerializationNode& par
     return node.hasProperty("default") ? std::nullopt : std::optional(readList<Number>(node));
 }
 
-void writeShared(const SelectionForce& force, SerializationNode& node) {
-    node.setIntProperty("version", VERSION).setIntProperty("forceGroup", force.getForceGroup());
+void writeShared(const SelectionForce& force, int version, SerializationNode& node) {
+    node.setIntProperty("version", version).setIntProperty("forceGroup", force.getForceGroup());
     node.setStringProperty("name", force.getName()).setBoolProperty("periodic", force.usesPeriodicBoundaryConditions());
     writeOptionalList(node, "Particles", force.getSelection().particles);
     writeOptionalList(node, "Sources", force.getSelection().sources);
     writeOptionalList(node, "Groups", force.getSelection().groups);
 }
 
-void requireKnownVersion(const SerializationNode& node) {
+int readVersion(const SerializationNode& node, int latest) {
     const int version = readNumber<int>(node, "version");
-    if (version != VERSION)
-        fail("this XML has format version ", version, ", and this openmm-density reads up to version ", VERSION,
+    if (version < FIRST_VERSION || version > latest)
+        fail("this XML has format version ", version, ", and this openmm-density reads up to version ", latest,
              "; upgrade openmm-density");
+    return version;
 }
 
 /** The shared lists are written last, so that finding them shows the element to be whole. */
@@ -103,28 +107,31 @@ void writeMeasure(const Measure& measure, SerializationNode& node) {
     node.setStringProperty("kind", measure.getName());
     for (const auto& [name, value] : measure.getParameters())
         node.setDoubleProperty(name, value);
-    if (measure.getKind() == Measure::Kind::Custom)
-        node.setStringProperty("expression", measure.getExpression());
+    for (const MeasureParameter& parameter : getMeasureType(measure.getKind()).parameters)
+        if (parameter.type == MeasureParameter::Type::Text)
+            node.setStringProperty(parameter.name, measure.getExpression());
 }
 
+/** Defaults are written out, so a parameter that is missing is damage. */
 Measure readMeasure(const SerializationNode& node) {
-    const auto get = [&](const char* name) { return readNumber<double>(node, name); };
-    const auto cutoff = node.hasProperty("cutoff") ? std::optional(get("cutoff")) : std::nullopt;
-    const std::string& kind = node.getStringProperty("kind");
-    if (kind == "distanceProduct")
-        return Measure::distanceProduct(get("lengthUnit"));
-    if (kind == "distanceSum")
-        return Measure::distanceSum();
-    if (kind == "inverseSquare")
-        return Measure::inverseSquare();
-    if (kind == "coordination")
-        return Measure::coordination(get("r0"), readNumber<int>(node, "n"), readNumber<int>(node, "m"), get("d0"),
-                                     cutoff);
-    if (kind == "gaussian")
-        return Measure::gaussian(get("sigma"), get("exponent"));
-    if (kind == "custom")
-        return Measure::custom(node.getStringProperty("expression"), cutoff);
-    fail("the XML names the unknown measure '", kind, "'");
+    const MeasureType& type = findMeasureType(node.getStringProperty("kind"));
+    Measure::Arguments arguments;
+    std::string text;
+    for (const MeasureParameter& parameter : type.parameters) {
+        if (parameter.type == MeasureParameter::Type::Text)
+            text = node.getStringProperty(parameter.name);
+        else if (!parameter.isOptional || node.hasProperty(parameter.name))
+            arguments[parameter.name] = readNumber<double>(node, parameter.name);
+    }
+    return Measure::create(type.name, arguments, text);
+}
+
+std::vector<double> readWeights(const SerializationNode& node) {
+    for (const SerializationNode& child : node.getChildren())
+        if (child.getName() == "Weights")
+            return readList<double>(child);
+    fail("this XML claims format version ", WEIGHTS_VERSION,
+         " but lacks the <Weights> of that version: it is damaged, ", "or needs an upgrade of openmm-density");
 }
 
 void writeEnergy(const EnergyFunction& energy, SerializationNode& node) {
@@ -166,17 +173,22 @@ public:
             .setDoubleProperty("alpha", averaging.alpha)
             .setDoubleProperty("beta", averaging.beta);
         writeOptionalList(node, "Radii", force.getSelection().radii);
-        writeShared(force, node);
+        const auto& weights = force.getSelection().weights;
+        if (weights)
+            writeList(node, "Weights", *weights);
+        writeShared(force, weights ? WEIGHTS_VERSION : FIRST_VERSION, node);
     }
 
     void* deserialize(const SerializationNode& node) const override {
-        requireKnownVersion(node);
+        const int version = readVersion(node, WEIGHTS_VERSION);
         auto force = std::make_unique<DensityForce>(readMeasure(node.getChildNode("Measure")));
         readEnergy(node.getChildNode("Energy"), *force);
         const SerializationNode& averaging = node.getChildNode("Averaging");
         force->setAveragingInterval(readNumber<int>(averaging, "interval"));
         force->setMovingAverageWeights(readNumber<double>(averaging, "alpha"), readNumber<double>(averaging, "beta"));
         force->setRadii(readOptionalList<double>(node, "Radii"));
+        if (version >= WEIGHTS_VERSION)
+            force->setWeights(readWeights(node));
         readShared(node, *force);
         return force.release();
     }
@@ -189,11 +201,11 @@ public:
     void serialize(const void* object, SerializationNode& node) const override {
         const auto& force = *static_cast<const NeighborListForce*>(object);
         node.setDoubleProperty("cutoff", force.getCutoff()).setBoolProperty("half", force.getHalf());
-        writeShared(force, node);
+        writeShared(force, FIRST_VERSION, node);
     }
 
     void* deserialize(const SerializationNode& node) const override {
-        requireKnownVersion(node);
+        readVersion(node, FIRST_VERSION);
         auto force = std::make_unique<NeighborListForce>(readNumber<double>(node, "cutoff"));
         force->setHalf(readNumber<bool>(node, "half"));
         readShared(node, *force);

@@ -1,77 +1,84 @@
 #include "openmmdensity/Measure.h"
-#include "support/Expression.h"
-#include "support/Require.h"
-#include <cmath>
+#include "MeasureList.h"
 
 namespace DensityPlugin {
 
 namespace {
-constexpr int LARGEST_POWER = 64;
+
+std::vector<MeasureType> listTypes() {
+    std::vector<MeasureType> types;
+    forEachMeasure([&](auto measure) {
+        using Type = decltype(measure);
+        types.push_back(Type::describe());
+        types.back().reduction = Type::Formula::REDUCTION;
+        types.back().usesRadii = Type::Formula::HAS_WIDTHS;
+        types.back().derive = Type::derive;
+    });
+    return types;
+}
+
 } // namespace
+
+const std::vector<MeasureType>& getMeasureTypes() {
+    static const std::vector<MeasureType> types = listTypes();
+    return types;
+}
+
+const MeasureType& getMeasureType(Measure::Kind kind) {
+    for (const MeasureType& type : getMeasureTypes())
+        if (type.kind == kind)
+            return type;
+    fail("measure kind ", static_cast<int>(kind), " is not in MeasureList.h");
+}
+
+const MeasureType& findMeasureType(const std::string& name) {
+    std::string names;
+    for (const MeasureType& type : getMeasureTypes()) {
+        if (type.name == name)
+            return type;
+        names += (names.empty() ? "" : ", ") + std::string(type.name);
+    }
+    fail("unknown measure '", name, "'; the measures are ", names);
+}
+
+void failNoFormula(Measure::Kind kind) {
+    fail("the measure ", getMeasureType(kind).name, " has no formula for a pair");
+}
+
+Measure::Measure() : Measure(create(getMeasureTypes().front().name)) {}
 
 Measure::Measure(Kind kind, std::vector<std::pair<std::string, double>> parameters, std::string expression)
     : kind(kind), parameters(std::move(parameters)), expression(std::move(expression)) {}
 
-Measure Measure::distanceProduct(double lengthUnit) {
-    requirePositive("lengthUnit", lengthUnit);
-    return {Kind::DistanceProduct, {{"lengthUnit", lengthUnit}}};
-}
-
-Measure Measure::distanceSum() {
-    return {Kind::DistanceSum, {}};
-}
-
-Measure Measure::inverseSquare() {
-    return {Kind::InverseSquare, {}};
-}
-
-Measure Measure::coordination(double r0, int n, int m, double d0, std::optional<double> cutoff) {
-    requirePositive("r0", r0);
-    if (n < 1 || m <= n || m > LARGEST_POWER)
-        fail("n and m must satisfy 0 < n < m <= ", LARGEST_POWER, ", got n = ", n, " and m = ", m);
-    if (!(d0 >= 0 && d0 <= Limits::largestLength))
-        fail("d0 must be finite and not negative, got ", d0);
-    Measure measure(Kind::Coordination, {{"r0", r0}, {"n", n}, {"m", m}, {"d0", d0}});
-    if (cutoff) {
-        requirePositive("cutoff", *cutoff);
-        if (*cutoff <= d0)
-            fail("cutoff must be greater than d0 = ", d0, ", got ", *cutoff);
-        measure.parameters.emplace_back("cutoff", *cutoff);
+Measure Measure::create(const std::string& name, Arguments arguments, const std::string& text) {
+    const MeasureType& type = findMeasureType(name);
+    Measure measure(type.kind, {});
+    for (const MeasureParameter& parameter : type.parameters) {
+        if (parameter.type == MeasureParameter::Type::Text) {
+            measure.expression = text;
+            continue;
+        }
+        const auto given = arguments.extract(parameter.name);
+        const std::optional<double> value = given && given.mapped() ? given.mapped() : parameter.defaultValue;
+        if (!value && !parameter.isOptional)
+            fail("the measure ", name, " needs ", parameter.name);
+        if (!value)
+            continue;
+        if (parameter.type == MeasureParameter::Type::Integer &&
+            (*value != std::floor(*value) || std::abs(*value) > std::numeric_limits<int>::max()))
+            fail(parameter.name, " must be a whole number of 32 bits, got ", *value);
+        measure.parameters.emplace_back(parameter.name, *value);
     }
-    return measure;
-}
-
-Measure Measure::gaussian(double sigma, double exponent) {
-    requirePositive("sigma", sigma);
-    requirePositive("exponent", exponent);
-    return {Kind::Gaussian, {{"sigma", sigma}, {"exponent", exponent}}};
-}
-
-Measure Measure::custom(const std::string& expression, std::optional<double> cutoff) {
-    parseCustomMeasure(expression);
-    Measure measure(Kind::Custom, {}, expression);
-    if (cutoff) {
-        requirePositive("cutoff", *cutoff);
-        measure.parameters.emplace_back("cutoff", *cutoff);
-    }
+    if (!arguments.empty())
+        fail("the measure ", name, " has no parameter '", arguments.begin()->first, "'");
+    if (measure.expression != text)
+        fail("the measure ", name, " takes no text, got '", text, "'");
+    type.derive(measure);
     return measure;
 }
 
 std::string Measure::getName() const {
-    switch (kind) {
-    case Kind::DistanceProduct:
-        return "distanceProduct";
-    case Kind::DistanceSum:
-        return "distanceSum";
-    case Kind::InverseSquare:
-        return "inverseSquare";
-    case Kind::Coordination:
-        return "coordination";
-    case Kind::Gaussian:
-        return "gaussian";
-    default:
-        return "custom";
-    }
+    return getMeasureType(kind).name;
 }
 
 std::optional<double> Measure::findParameter(const std::string& name) const {
@@ -82,14 +89,7 @@ std::optional<double> Measure::findParameter(const std::string& name) const {
 }
 
 double Measure::getRange(double radius) const {
-    const auto get = [this](const char* name) { return *findParameter(name); };
-    if (const auto cutoff = findParameter("cutoff"))
-        return *cutoff;
-    if (kind == Kind::Coordination)
-        return get("d0") + get("r0") * std::pow(10.0, 5 / (get("m") - get("n")));
-    if (kind == Kind::Gaussian)
-        return get("sigma") * radius * std::pow(-std::log(SMALLEST_GAUSSIAN_TERM), 0.5 / get("exponent"));
-    return std::numeric_limits<double>::infinity();
+    return getMeasureType(kind).derive(*this).getRange(radius);
 }
 
 bool Measure::operator==(const Measure& other) const {

@@ -97,7 +97,7 @@ double HostDensityKernel::addBias(const Input& input, const BiasRequest& request
             variables.sum(bias->parameterSlopes[k]);
     if (request.forces) {
         std::vector<double> weights = variables.evaluate(bias->slope);
-        if (settings->measure.getKind() == Measure::Kind::Gaussian)
+        if (settings->type.reduction == Reduction::Union)
             for (size_t k = 0; k < weights.size(); k++)
                 weights[k] *= 1 - densities[k];
         std::vector<Vec3> forces(input.getNumAtoms());

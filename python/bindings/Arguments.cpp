@@ -14,12 +14,13 @@ ArrayView::ArrayView(PyObject* object) {
 }
 
 void convert(PyObject* object, Selection& selection) {
-    std::array<PyObject*, 4> lists{};
-    unpack(object, "OOOO", lists.data(), &lists[1], &lists[2], &lists[3]);
+    std::array<PyObject*, 5> lists = {Py_None, Py_None, Py_None, Py_None, Py_None};
+    unpack(object, "OOOO|O", lists.data(), &lists[1], &lists[2], &lists[3], &lists[4]);
     convert(lists[0], selection.particles);
     convert(lists[1], selection.sources);
     convert(lists[2], selection.groups);
     convert(lists[3], selection.radii);
+    convert(lists[4], selection.weights);
 }
 
 void convert(PyObject* object, Frames& frames) {
@@ -86,6 +87,8 @@ void giveSelection(Results& results, const Selection& selection) {
         giveVector(results, "groups", DataType::Int32, *selection.groups);
     if (selection.radii)
         giveVector(results, "radii", DataType::Float64, *selection.radii);
+    if (selection.weights)
+        giveVector(results, "weights", DataType::Float64, *selection.weights);
 }
 
 } // namespace DensityPlugin

@@ -61,7 +61,7 @@ void convert(PyObject* object, std::optional<T>& optional) {
         convert(object, optional.emplace());
 }
 
-/** (particles, sources, groups, radii) */
+/** (particles, sources, groups, radii), and perhaps weights */
 void convert(PyObject* object, Selection& selection);
 /**
  * (positions as [frames x] atoms x dimensions, boxes as n x 3 x 3 or None, three periodic flags or n x 3 of them, first

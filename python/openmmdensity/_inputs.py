@@ -116,6 +116,17 @@ def as_radii(value: Lengths | None) -> Floats | None:
     return None if value is None else require_flat("radii", as_lengths("radii", value))
 
 
+def as_atom_values(name: str, values: ArrayLike) -> Floats:
+    """A list of numbers, each of which may be a Quantity and is then taken in OpenMM's units."""
+    plain = [as_md_units(value) for value in values] if isinstance(values, list | tuple) else as_md_units(values)
+    return require_flat(name, as_numbers(name, plain))
+
+
+def as_weights(value: ArrayLike | None) -> Floats | None:
+    """A number for each atom, or None."""
+    return None if value is None else as_atom_values("weights", value)
+
+
 def as_points(value: Lengths, dimensions: int = 3) -> Floats:
     """Points as rows of three numbers."""
     points = as_lengths("points", value)

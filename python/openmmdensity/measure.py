@@ -1,56 +1,173 @@
 """What a density adds up."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from ._binary import swig
 from ._inputs import InputError, Length, as_integer, as_length
 
-_UNITS = {"distanceSum": "nm", "inverseSquare": "1/nm^2", "custom": "that of the expression, with r in nm"}
+
+class Parameter(NamedTuple):
+    """An argument of a measure's static method."""
+
+    name: str
+    #: "length", "number", "integer" or "text".
+    type: str
+    description: str
+    default: float | None
+    is_optional: bool
 
 
-def _as_cutoff(cutoff: Length | None) -> float | None:
-    return None if cutoff is None else as_length("cutoff", cutoff)
+class MeasureType(NamedTuple):
+    """What the file of a measure in openmmapi/measures says of it."""
+
+    name: str
+    #: For the axis of a plot.
+    label: str
+    unit: str
+    #: Whether a value is the sum of ln(r / lengthUnit).
+    is_log_product: bool
+    uses_radii: bool
+    takes_weights: bool
+    #: Whether a value is an area of the particle's own sphere, so that it needs a radius.
+    is_area: bool
+    parameters: tuple[Parameter, ...]
+
+
+def _list_types() -> dict[str, MeasureType]:
+    kinds = "length", "number", "integer", "text"
+    types = {}
+    for name, label, unit, is_product, uses_radii, takes_weights, is_area, rows in swig.describeMeasures():
+        parameters = [Parameter(key, kinds[kind], text, value, bool(free)) for key, kind, text, value, free in rows]
+        flags = bool(is_product), bool(uses_radii), bool(takes_weights), bool(is_area)
+        types[name] = MeasureType(name, label, unit, *flags, tuple(parameters))
+    return types
+
+
+#: Every measure by its name. The first is the default.
+MEASURE_TYPES: Mapping[str, MeasureType] = _list_types()
+
+
+def _create(name: str, *arguments: Any) -> "Measure":
+    """The measure of a static method's arguments, which may have units."""
+    numbers: dict[str, float | None] = {}
+    text = ""
+    for parameter, value in zip(MEASURE_TYPES[name].parameters, arguments, strict=True):
+        if parameter.type == "text":
+            if not isinstance(value, str):
+                raise InputError(f"{parameter.name} must be a string, got {value!r}")
+            text = value
+        elif value is None and parameter.is_optional:
+            numbers[parameter.name] = None
+        elif parameter.type == "number":
+            numbers[parameter.name] = float(value)
+        else:
+            numbers[parameter.name] = {"length": as_length, "integer": as_integer}[parameter.type](
+                parameter.name, value
+            )
+    return Measure(swig.Measure.fromArguments(name, numbers, text))
 
 
 class Measure:
-    """What a density adds up over the sources of a particle. Make one with a static method. Lengths are in nm."""
+    """What a density adds up over the sources of a particle, which lie at distances r.
+
+    Make one with a static method. Lengths are in nm, or Quantities. A bad argument raises an ``OpenMMException`` that
+    names it.
+    """
 
     def __init__(self, native: swig.Measure) -> None:
         self._native = native
 
     @staticmethod
     def distanceProduct(lengthUnit: Length = 1.0) -> "Measure":
-        """The natural logarithm of the product of r / lengthUnit. A coincident source gives -inf."""
-        return Measure(swig.Measure.distanceProduct(as_length("lengthUnit", lengthUnit)))
+        """The natural logarithm of the product of r / lengthUnit. A coincident source gives -inf.
+
+        Parameters
+        ----------
+        lengthUnit
+            What each distance is divided by.
+        """
+        return _create("distanceProduct", lengthUnit)
 
     @staticmethod
     def distanceSum() -> "Measure":
-        """The sum of r."""
-        return Measure(swig.Measure.distanceSum())
+        """The sum of r, in nm."""
+        return _create("distanceSum")
 
     @staticmethod
     def inverseSquare() -> "Measure":
-        """The sum of 1 / r^2, the weighted contact number."""
-        return Measure(swig.Measure.inverseSquare())
+        """The sum of 1 / r^2, the weighted contact number, in 1/nm^2."""
+        return _create("inverseSquare")
 
     @staticmethod
     def coordination(r0: Length, n: int = 6, m: int = 12, d0: Length = 0.0, cutoff: Length | None = None) -> "Measure":
         """PLUMED's COORDINATION: (1 - x^n) / (1 - x^m) with x = (r - d0) / r0, stretched to reach 0 at the cutoff.
 
-        The cutoff is by default d0 + r0 * 10^(5 / (m - n)). It needs 0 < n < m <= 64.
+        Parameters
+        ----------
+        r0
+            The scale of the switching function.
+        n, m
+            The powers, with 0 < n < m <= 64. The default m is 12 for any n, where PLUMED takes 2n: 16 for ``n=8``.
+        d0
+            A source within this distance counts 1.
+        cutoff
+            The distance from which nothing counts. By default d0 + r0 * 10^(5 / (m - n)).
         """
-        powers = as_integer("n", n), as_integer("m", m)
-        return Measure(swig.Measure.coordination(as_length("r0", r0), *powers, as_length("d0", d0), _as_cutoff(cutoff)))
+        return _create("coordination", r0, n, m, d0, cutoff)
+
+    @staticmethod
+    def switch(text: str) -> "Measure":
+        """The sum of one of PLUMED's switching functions, with PLUMED's defaults and stretching.
+
+        Parameters
+        ----------
+        text
+            As in PLUMED's ``SWITCH={...}``, with lengths in nm: RATIONAL, EXP, GAUSSIAN, SMAP, CUBIC, TANH or COSINUS,
+            and then its keywords, as in ``"EXP R_0=0.2 D_0=0.15 D_MAX=0.9"``. Without D_MAX all pairs are summed.
+        """
+        return _create("switch", text)
 
     @staticmethod
     def gaussian(sigma: float = 0.93, exponent: float = 1) -> "Measure":
-        """1 - prod(1 - g), with g = exp(-(r^2 / (sigma R)^2)^exponent) and R the source's radius."""
-        return Measure(swig.Measure.gaussian(float(sigma), float(exponent)))
+        """1 - prod(1 - g), with g = exp(-(r^2 / (sigma R)^2)^exponent) and R the source's radius. It needs radii.
+
+        Parameters
+        ----------
+        sigma
+            The width of a source, as a multiple of its radius.
+        exponent
+            The steepness. A large one makes the sources hard spheres.
+        """
+        return _create("gaussian", sigma, exponent)
+
+    @staticmethod
+    def surfaceArea(probe: Length = 0.14, points: int = 960) -> "Measure":
+        """The solvent-accessible area of each particle in nm^2, by Shrake and Rupley's method.
+
+        It needs radii, counts every periodic image, and has no forces.
+
+        Parameters
+        ----------
+        probe
+            The radius of the solvent, which is added to that of every atom.
+        points
+            The test points on each atom's sphere, at most 2^20.
+        """
+        return _create("surfaceArea", probe, points)
 
     @staticmethod
     def custom(expression: str, cutoff: Length | None = None) -> "Measure":
-        """The sum of an OpenMM expression in ``r``, over r < cutoff if there is one."""
-        return Measure(swig.Measure.custom(expression, _as_cutoff(cutoff)))
+        """The sum of any function of the distance.
+
+        Parameters
+        ----------
+        expression
+            An OpenMM expression in ``r``, which is in nm.
+        cutoff
+            If given, only sources with r < cutoff count.
+        """
+        return _create("custom", expression, cutoff)
 
     @property
     def name(self) -> str:
@@ -59,15 +176,20 @@ class Measure:
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """That method's arguments, as plain numbers."""
+        """That method's arguments, as plain numbers and text."""
         numbers = self._native.listParameters()
-        text = {"expression": self._native.getExpression()} if self.name == "custom" else {}
-        return {**text, **{name: int(value) if name in ("n", "m") else value for name, value in numbers.items()}}
+        values: dict[str, Any] = {}
+        for name, kind, *_ in MEASURE_TYPES[self.name].parameters:
+            if kind == "text":
+                values[name] = self._native.getExpression()
+            elif name in numbers:
+                values[name] = int(numbers[name]) if kind == "integer" else numbers[name]
+        return values
 
     @property
     def unit(self) -> str:
-        """The unit of the values, as text."""
-        return _UNITS.get(self.name, "dimensionless")
+        """The unit of the values, as text. Weights multiply it by their own."""
+        return MEASURE_TYPES[self.name].unit
 
     def getRange(self, radius: Length = 0.0) -> float:
         """The distance in nm from which a source of this radius contributes nothing; inf if there is none."""
@@ -86,7 +208,7 @@ class Measure:
         return getattr(Measure, self.name), tuple(self.parameters.values())
 
 
-_DEFAULT = Measure.distanceProduct()
+_DEFAULT = Measure(swig.Measure.fromArguments(next(iter(MEASURE_TYPES)), {}, ""))
 
 
 def native_measure(measure: Measure | None) -> swig.Measure:

@@ -10,11 +10,12 @@ from ._inputs import Floats, InputError
 from ._platforms import name_target, try_platforms
 from .analyzer import Analyzer
 from .forces import DensityForce, NeighborListForce
-from .measure import Measure
+from .measure import MEASURE_TYPES, Measure
 from .neighborlist import NeighborList
 
 # The documented bounds in single and in double precision.
 _PRODUCT_BOUNDS = 5e-7, 1e-12
+_WEIGHTED_PRODUCT_BOUNDS = (2e-6, 4e-12)
 _RELATIVE_BOUNDS = 5e-5, 1e-11
 
 
@@ -59,21 +60,30 @@ class Comparison:
 
 def compare_density(positions: Any, measure: Measure, **options: Any) -> Comparison:
     """The Comparison of ``Analyzer.density``."""
-    is_product = measure.name == "distanceProduct"
+    is_product = MEASURE_TYPES[measure.name].is_log_product
     chosen = [options[name] for name in ("sources", "particles") if options.get(name) is not None]
-    sources = len(chosen[0]) if chosen else np.shape(positions)[-2]
+    weights = options.get("weights")
+    sizes = np.ones(np.shape(positions)[-2]) if weights is None else np.abs(weights)
+    sources = (sizes[np.asarray(chosen[0], np.intp)] if chosen else sizes).sum()
+    # Weights of both signs cancel, so the bound goes by the values that their sizes would give.
+    unsigned = None
+    if weights is not None and not is_product:
+        changed: dict[str, Any] = {**options, "weights": sizes}
+        unsigned = Analyzer("Reference").density(positions, measure, **changed)
+    bounds = _RELATIVE_BOUNDS if not is_product else _PRODUCT_BOUNDS if weights is None else _WEIGHTED_PRODUCT_BOUNDS
 
     def error(values: Floats, expected: Floats) -> float:
         if values.shape != expected.shape:
             return np.inf
         differ = values != expected  # Equal infinities are no error.
         largest = np.abs(values[differ] - expected[differ]).max(initial=0)
-        scale = sources if is_product else np.abs(expected[np.isfinite(expected)]).max(initial=0)
+        scales = expected if unsigned is None else unsigned
+        scale = sources if is_product else np.abs(scales[np.isfinite(scales)]).max(initial=0)
         return float(largest / (scale or 1))
 
     return Comparison(
         f"{measure.name}, {'for each source' if is_product else 'relative'}",
-        _PRODUCT_BOUNDS if is_product else _RELATIVE_BOUNDS,
+        bounds,
         lambda analyzer: analyzer.density(positions, measure, **options),
         error,
     )
@@ -148,7 +158,8 @@ def validate(context: openmm.Context, force: openmm.Force) -> list[Check]:
     options["box"] = state.getPeriodicBoxVectors(asNumpy=True) if force.usesPeriodicBoundaryConditions() else None
     if isinstance(force, DensityForce):
         result = force.getValues(context)
-        comparison = compare_density(positions, force.getMeasure(), radii=force.getRadii(), **options)
+        options |= {"radii": force.getRadii(), "weights": force.getWeights()}
+        comparison = compare_density(positions, force.getMeasure(), **options)
     else:
         result = [force.getNeighbors(context, shifts=True)]
         comparison = compare_neighbors(positions[None], force.getCutoff(), half=force.getHalf(), **options)

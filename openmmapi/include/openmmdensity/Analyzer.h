@@ -30,7 +30,7 @@ public:
     std::map<std::string, std::string> getProperties() const;
 
     /** Frames x particles values. As Results, the array "values". */
-    std::vector<double> density(const Frames& frames, const Measure& measure = Measure::distanceProduct(),
+    std::vector<double> density(const Frames& frames, const Measure& measure = Measure(),
                                 const Selection& selection = {});
     void density(const Frames& frames, const Measure& measure, const Selection& selection, Results& results);
     /** Frames x points values. */

@@ -43,12 +43,17 @@ struct Averages {
  */
 class DensityForce : public SelectionForce {
 public:
-    explicit DensityForce(Measure measure = Measure::distanceProduct(), bool periodic = false);
+    explicit DensityForce(Measure measure = Measure(), bool periodic = false);
 
     const Measure& getMeasure() const { return measure; }
     void setMeasure(const Measure& newMeasure) { measure = newMeasure; }
-    /** A radius in nm for every particle of the System. Measure::gaussian needs them. */
+    /** A radius in nm for every particle of the System. Measures whose sources have a size need them. */
     void setRadii(std::optional<std::vector<double>> radii);
+    /**
+     * A number for every particle of the System, by which its term as a source is multiplied. Fails if one is not
+     * finite. Only measures that are sums take them.
+     */
+    void setWeights(std::optional<std::vector<double>> weights);
 
     /** The value of each particle at the Context's current positions. As Results, the array "values". */
     std::vector<double> getValues(OpenMM::Context& context) const;

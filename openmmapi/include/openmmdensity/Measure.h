@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -10,23 +11,65 @@ namespace DensityPlugin {
 /** What a density adds up over the sources of a particle. Lengths are in nm. Immutable. */
 class Measure {
 public:
-    enum class Kind { DistanceProduct, DistanceSum, InverseSquare, Coordination, Gaussian, Custom };
+    enum class Kind {
+        DistanceProduct,
+        DistanceSum,
+        InverseSquare,
+        Coordination,
+        Gaussian,
+        Custom,
+        Switch,
+        SurfaceArea
+    };
+    /** Numeric arguments by name. One that is absent or empty takes its default. */
+    using Arguments = std::map<std::string, std::optional<double>>;
 
     /** Gaussian terms below this are dropped, on every platform. */
     static constexpr double SMALLEST_GAUSSIAN_TERM = 1e-8;
 
+    /** The default measure, which is the distance product. */
+    Measure();
+    /**
+     * The measure that getName() calls `name`, from its numeric arguments and its text, if it has one. Like each
+     * factory below, it throws an OpenMMException that names a bad argument.
+     */
+    static Measure create(const std::string& name, Arguments arguments = {}, const std::string& text = "");
+
     /** ln of the product of r / lengthUnit. A coincident source gives -inf. */
-    static Measure distanceProduct(double lengthUnit = 1.0);
+    static Measure distanceProduct(double lengthUnit = 1.0) {
+        return create("distanceProduct", {{"lengthUnit", lengthUnit}});
+    }
     /** The sum of r. */
-    static Measure distanceSum();
+    static Measure distanceSum() { return create("distanceSum"); }
     /** The sum of 1 / r^2, the weighted contact number. */
-    static Measure inverseSquare();
-    /** PLUMED's rational switching function, stretched to reach zero at the cutoff. Needs 0 < n < m <= 64. */
-    static Measure coordination(double r0, int n = 6, int m = 12, double d0 = 0, std::optional<double> cutoff = {});
+    static Measure inverseSquare() { return create("inverseSquare"); }
+    /**
+     * PLUMED's rational switching function, stretched to reach zero at the cutoff. Needs 0 < n < m <= 64. The default m
+     * is 12 for any n, where PLUMED takes 2n.
+     */
+    static Measure coordination(double r0, int n = 6, int m = 12, double d0 = 0, std::optional<double> cutoff = {}) {
+        return create("coordination", {{"r0", r0}, {"n", n}, {"m", m}, {"d0", d0}, {"cutoff", cutoff}});
+    }
+    /**
+     * The sum of a switching function in PLUMED's words, such as "EXP R_0=0.2 D_MAX=1", with PLUMED's defaults and
+     * stretching. Its name is `switch`, which C++ reserves.
+     */
+    static Measure switch_(const std::string& text) { return create("switch", {}, text); }
     /** 1 - product of (1 - g), g = exp(-(r^2 / (sigma R)^2)^exponent), where R is the source's radius. */
-    static Measure gaussian(double sigma = 0.93, double exponent = 1);
+    static Measure gaussian(double sigma = 0.93, double exponent = 1) {
+        return create("gaussian", {{"sigma", sigma}, {"exponent", exponent}});
+    }
+    /**
+     * The solvent-accessible area of each particle in nm^2, from `points` test points on a sphere of its radius plus
+     * `probe`. It needs radii, counts every periodic image, and has no forces.
+     */
+    static Measure surfaceArea(double probe = 0.14, int points = 960) {
+        return create("surfaceArea", {{"probe", probe}, {"points", points}});
+    }
     /** The sum of an OpenMM expression in r, over r < cutoff if there is one. */
-    static Measure custom(const std::string& expression, std::optional<double> cutoff = {});
+    static Measure custom(const std::string& expression, std::optional<double> cutoff = {}) {
+        return create("custom", {{"cutoff", cutoff}}, expression);
+    }
 
     Kind getKind() const { return kind; }
     /** The name of the factory that makes this measure. */
@@ -35,7 +78,7 @@ public:
     const std::vector<std::pair<std::string, double>>& getParameters() const { return parameters; }
     /** One of getParameters(), or nothing if there is none of that name. */
     std::optional<double> findParameter(const std::string& name) const;
-    /** The expression of a custom measure, otherwise empty. */
+    /** The text of a measure that is made from one, otherwise empty. */
     const std::string& getExpression() const { return expression; }
     /** The distance from which a source of this radius contributes nothing. Infinite for long-ranged measures. */
     double getRange(double radius = 0) const;

@@ -14,12 +14,14 @@ struct Selection {
     std::optional<std::vector<int>> sources;
     /** An integer for every atom. Pairs within one group are left out. */
     std::optional<std::vector<int>> groups;
-    /** A radius in nm for every atom. Only Measure::gaussian uses them. */
+    /** A radius in nm for every atom. Only measures whose sources have a size use them. */
     std::optional<std::vector<double>> radii;
+    /** A number for every atom, by which its term as a source is multiplied. Only for measures that are sums. */
+    std::optional<std::vector<double>> weights = {};
 
     bool operator==(const Selection& other) const {
-        return std::tie(particles, sources, groups, radii) ==
-               std::tie(other.particles, other.sources, other.groups, other.radii);
+        return std::tie(particles, sources, groups, radii, weights) ==
+               std::tie(other.particles, other.sources, other.groups, other.radii, other.weights);
     }
 };
 

@@ -1,66 +1,86 @@
 #include "DensitySettings.h"
-#include "Formulas.h"
+#include "MeasureList.h"
+#include "area/SpherePoints.h"
 #include "geometry/Lattice.h"
 #include "support/Require.h"
 #include <algorithm>
 
 namespace DensityPlugin {
 
-namespace {
-
-/** Gaussian exponents up to this are multiplied out. */
-constexpr int LARGEST_WHOLE_EXPONENT = 8;
-
-MeasureNumbers deriveNumbers(const Measure& measure) {
-    const auto get = [&](const char* name) { return *measure.findParameter(name); };
-    MeasureNumbers numbers{};
-    if (measure.getKind() == Measure::Kind::Gaussian) {
-        numbers.threshold = -std::log(Measure::SMALLEST_GAUSSIAN_TERM);
-        numbers.exponent = get("exponent");
-        if (numbers.exponent <= LARGEST_WHOLE_EXPONENT && numbers.exponent == std::floor(numbers.exponent))
-            numbers.n = static_cast<int>(numbers.exponent);
-        return numbers;
-    }
-    numbers.threshold = squaredThreshold(measure.getRange());
-    if (measure.getKind() == Measure::Kind::Coordination) {
-        numbers.d0 = get("d0");
-        numbers.inverseR0 = 1 / get("r0");
-        numbers.n = static_cast<int>(get("n"));
-        numbers.m = static_cast<int>(get("m"));
-        const double x = (measure.getRange() - numbers.d0) * numbers.inverseR0;
-        numbers.floor = Formulas<double>::rationalSwitch(x, numbers.n, numbers.m);
-        numbers.stretch = 1 / (1 - numbers.floor);
-        if (std::isinf(numbers.stretch))
-            fail("cutoff = ", measure.getRange(), " is so close to d0 that the switching function is still 1 there");
-    }
-    return numbers;
-}
-
-} // namespace
-
 DensitySettings::DensitySettings(const Measure& measure, const Selection& selection, int numAtoms)
-    : measure(measure), numbers(deriveNumbers(measure)), points(selection, numAtoms), range(measure.getRange()) {
+    : measure(measure), type(getMeasureType(measure.getKind())), isExpression(isUserExpression(type.kind)),
+      points(selection, numAtoms) {
+    const MeasureProperties properties = type.derive(measure);
+    numbers = properties.numbers;
+    bounds = properties.bounds;
+    jumpsAtCutoff = properties.jumpsAtCutoff;
+    range = properties.range;
+    numbers.threshold = type.usesRadii ? std::numeric_limits<double>::infinity() : squaredThreshold(range);
     if (selection.radii) {
         requireLength("radii", selection.radii->size(), numAtoms);
         requireRadii(*selection.radii);
     }
-    if (measure.getKind() != Measure::Kind::Gaussian)
-        return;
-    if (!selection.radii)
-        fail("the gaussian measure needs radii: give one for each of the ", numAtoms, " particles");
-    const std::vector<double>& radii = *selection.radii;
-    const double sigma = *measure.findParameter("sigma");
-    for (const double radius : radii)
-        sharpness.push_back(radius > 0 ? 1 / (sigma * radius * sigma * radius) : 0);
+    if (type.usesRadii && !selection.radii)
+        fail("the ", type.name, " measure needs radii: give one for each of the ", numAtoms, " particles");
+    if (isArea())
+        makeSpheres(*selection.radii, properties);
+    else if (type.usesRadii)
+        applyRadii(*selection.radii, properties);
+    if (selection.weights)
+        applyWeights(*selection.weights);
+}
+
+void DensitySettings::dropSourcesWithZero(const std::vector<double>& values) {
     auto& sources = points.sources;
-    sources.erase(std::remove_if(sources.begin(), sources.end(), [&](int atom) { return radii[atom] == 0; }),
+    sources.erase(std::remove_if(sources.begin(), sources.end(), [&](int atom) { return values[atom] == 0; }),
                   sources.end());
+}
+
+void DensitySettings::makeSpheres(const std::vector<double>& radii, const MeasureProperties& properties) {
+    spherePoints = makeSpherePoints(numbers.form.n);
+    for (const double radius : radii)
+        coefficients.push_back(properties.getWidth(radius));
     range = Limits::smallestLength;
-    for (const int atom : sources)
-        range = std::max(range, measure.getRange(radii[atom]));
+    for (const int atom : points.listUsedAtoms())
+        range = std::max(range, properties.getRange(radii[atom]));
+}
+
+void DensitySettings::applyRadii(const std::vector<double>& radii, const MeasureProperties& properties) {
+    for (const double radius : radii) {
+        const double width = properties.getWidth(radius);
+        coefficients.push_back(radius > 0 ? 1 / (width * width) : 0);
+    }
+    dropSourcesWithZero(radii);
+    rangeInWidths = properties.range;
+    range = Limits::smallestLength;
+    double sharpest = 0;
+    for (const int atom : points.sources) {
+        range = std::max(range, properties.getRange(radii[atom]));
+        sharpest = std::max(sharpest, coefficients[atom]);
+    }
+    const double narrowest = sharpest > 0 ? 1 / std::sqrt(sharpest) : 1;
+    bounds.detail *= narrowest;
+    bounds.core *= narrowest;
+}
+
+void DensitySettings::applyWeights(const std::vector<double>& weights) {
+    if (!type.takesWeights())
+        fail("weights are for measures that are sums, and ", type.name, " is not one; leave the weights out");
+    requireLength("weights", weights.size(), points.numAtoms);
+    requireFinite("weights", weights);
+    dropSourcesWithZero(weights);
+    isWeighted = true;
+    weightUnit = std::numeric_limits<double>::min();
+    for (const int atom : points.sources)
+        weightUnit = std::max(weightUnit, std::abs(weights[atom]));
+    coefficients.resize(weights.size());
+    for (const int atom : points.sources)
+        coefficients[atom] = weights[atom] / weightUnit;
 }
 
 DensitySettings DensitySettings::withProbes(int numProbes) const {
+    if (isArea())
+        fail("the measure ", type.name, " belongs to atoms, and has no value at other points or on a grid");
     DensitySettings probed = *this;
     probed.points.particles = listRange(points.numAtoms, numProbes);
     return probed;

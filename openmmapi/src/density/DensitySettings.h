@@ -1,15 +1,10 @@
 #pragma once
 
+#include "MeasureType.h"
 #include "geometry/PointSet.h"
-#include "openmmdensity/Measure.h"
+#include "openmm/Vec3.h"
 
 namespace DensityPlugin {
-
-/** The numbers in a measure's formulas, in the order of MeasureConstants in measures.inc. */
-struct MeasureNumbers {
-    double threshold, d0, inverseR0, floor, stretch, exponent;
-    int n, m;
-};
 
 /** Everything but the positions that a density depends on. */
 struct DensitySettings {
@@ -19,15 +14,51 @@ struct DensitySettings {
     DensitySettings withProbes(int numProbes) const;
     /** For each particle, the number of sources that it is paired with. */
     std::vector<int> countPartners() const;
+    /** Whether the value is ln of a plain product of distances, which has paths of its own. */
+    bool isProduct() const { return type.isLogProduct() && !isWeighted; }
+    /** For such a product, ln of what each distance is divided by. */
+    double getLogUnit() const { return -std::log(numbers.inverseR0); }
+    /** Whether the values are accessible areas, which have paths of their own and no forces. */
+    bool isArea() const { return type.reduction == Reduction::Area; }
+    /** For those, the area that a point stands for on the unit sphere. */
+    double getAreaPerPoint() const { return 4 * M_PI / static_cast<double>(spherePoints.size()); }
+    /** Whether the term falls to 0 at a finite range, so that a grid can be summed without deciding pairs exactly. */
+    bool fadesOut() const { return std::isfinite(range) && !jumpsAtCutoff; }
+    /** The squared distance from which one source contributes nothing. */
+    double getSquaredRange(int atom) const {
+        return type.usesRadii ? rangeInWidths * rangeInWidths / coefficients[atom] : numbers.threshold;
+    }
 
     Measure measure;
+    const MeasureType& type;
+    /** Whether the term is the user's expression instead of a formula. */
+    bool isExpression;
     MeasureNumbers numbers;
-    /** Sources that cannot contribute are left out. */
-    PointSet points;
-    /** 1 / (sigma R)^2 for every atom under Measure::gaussian, otherwise empty. */
-    std::vector<double> sharpness;
+    /** In nm, and for weights of at most 1. */
+    FloatBounds bounds;
+    bool jumpsAtCutoff;
     /** The distance from which no source contributes. Infinite for long-ranged measures. */
     double range;
+    /** Sources that cannot contribute are left out. */
+    PointSet points;
+    /**
+     * What each atom brings as a source: with weights its weight divided by weightUnit, for an area the radius of its
+     * sphere, with other radii 1 / width^2, and otherwise nothing.
+     */
+    std::vector<double> coefficients;
+    bool isWeighted = false;
+    /** The largest magnitude among the sources' weights. Dividing by it keeps them within the range of a float. */
+    double weightUnit = 1;
+    /** For an area, the directions of the test points. */
+    std::vector<OpenMM::Vec3> spherePoints;
+
+private:
+    void makeSpheres(const std::vector<double>& radii, const MeasureProperties& properties);
+    void applyRadii(const std::vector<double>& radii, const MeasureProperties& properties);
+    void applyWeights(const std::vector<double>& weights);
+    void dropSourcesWithZero(const std::vector<double>& values);
+
+    double rangeInWidths = 0;
 };
 
 } // namespace DensityPlugin

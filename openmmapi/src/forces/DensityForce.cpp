@@ -41,6 +41,12 @@ void DensityForce::setRadii(std::optional<std::vector<double>> radii) {
     selection.radii = std::move(radii);
 }
 
+void DensityForce::setWeights(std::optional<std::vector<double>> weights) {
+    if (weights)
+        requireFinite("weights", *weights);
+    selection.weights = std::move(weights);
+}
+
 std::vector<double> DensityForce::getValues(OpenMM::Context& context) const {
     std::vector<double> values;
     getValues(context, VectorResults().bind("values", values));

@@ -12,6 +12,9 @@ void DensityForceImpl::configure(int numAtoms) {
     const EnergyFunction none;
     const EnergyFunction& definition = onlyObserves ? none : force.getEnergyDefinition();
     const auto newBias = definition.expression.empty() ? nullptr : std::make_shared<const Bias>(definition, numAtoms);
+    if (newBias && getMeasureType(force.getMeasure().getKind()).reduction == Reduction::Area)
+        fail("the measure ", force.getMeasure().getName(), " has no forces, so it cannot be biased; remove the energy ",
+             "function, or bias a smooth measure of burial such as a coordination number");
     const bool isNew = !queries;
     if (isNew) {
         queries.emplace(*context);
@@ -40,7 +43,7 @@ void DensityForceImpl::configure(int numAtoms) {
 }
 
 void DensityForceImpl::inspect(const Input& input) {
-    if (!hasWarnedOfBox)
+    if (!hasWarnedOfBox && !queries->getSettings().isArea())
         hasWarnedOfBox = warnIfBeyondHalfBox(input, queries->getSettings().range);
 }
 

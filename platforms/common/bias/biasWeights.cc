@@ -17,10 +17,10 @@ KERNEL void findWeights(ROW_PARAMETERS, GLOBAL const real* RESTRICT globals, GLO
         double weight;
         // This sets `weight`, and the row's energy and its derivatives in `energies`.
         COMPUTE_BIAS
-#ifdef IS_GAUSSIAN
+#ifdef IS_UNION
         weight *= 1 - rho;
 #endif
-        weights[atom] = (Storage)weight;
+        weights[atom] = (Storage)(weight * weightUnit);
         if (!isSound || !isFinite(rho))
             energies[row] = NOT_A_NUMBER;
         if (!isSound || !isFinite(rho) || !isFinite(weight))

@@ -5,7 +5,7 @@
 
 #include "pairForce.cc"
 
-KERNEL void addTileForces(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT sharpnesses, MeasureConstants constants,
+KERNEL void addTileForces(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT coefficients, MeasureConstants constants,
                           GLOBAL const Scalar* RESTRICT weights, GLOBAL mm_ulong* RESTRICT forceSums) {
     LOCAL Point tile[TILE_BLOCK];
     LOCAL Role tileRoles[TILE_BLOCK];
@@ -21,13 +21,13 @@ KERNEL void addTileForces(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT sharpne
         const TileItem t = TILE_ITEM(item);
         const int atom = t.rows[min(t.firstRow, t.numRows - 1)].id;
         const Point row = withKey(t.rows[min(t.firstRow, t.numRows - 1)], groups);
-        const Role role = getRole(atom, weights, sharpnesses);
+        const Role role = getRole(atom, weights, coefficients);
         Vector force = zero;
         for (int first = t.begin; first < t.end; first += TILE_BLOCK) {
             const Point source = t.sources[min(first + (int)LOCAL_ID, t.end - 1)];
             SYNC_THREADS;
             tile[LOCAL_ID] = withKey(source, groups);
-            tileRoles[LOCAL_ID] = getRole(source.id, weights, sharpnesses);
+            tileRoles[LOCAL_ID] = getRole(source.id, weights, coefficients);
             tileAtoms[LOCAL_ID] = source.id;
             SYNC_THREADS;
             const int numColumns = t.firstRow - LANE < t.numRows ? min(TILE_BLOCK, t.end - first) : 0;

@@ -6,8 +6,6 @@ namespace DensityPlugin {
 
 namespace {
 
-using Kind = Measure::Kind;
-
 /** Up to this many pairs, the tiles finish sooner than a cell list can be built. */
 constexpr int64_t MOST_PAIRS_WITHOUT_CELLS = int64_t{1} << 24;
 /** A running simulation has other work for the device, which the cells leave more room for. */
@@ -44,17 +42,21 @@ void DensitySums::configure(std::shared_ptr<const DensitySettings> newSettings) 
     measure.configure(*newSettings);
     settings = std::move(newSettings);
     points.setPoints(settings->points);
-    if (settings->measure.getKind() == Kind::DistanceProduct)
+    if (settings->isArea())
+        areas.configure(*settings);
+    if (settings->isProduct())
         numPartners.assign(settings->countPartners());
 }
 
 void DensitySums::followSystems(const Input& input) {
-    if (points.followSystems(settings->points, input) && settings->measure.getKind() == Kind::DistanceProduct)
+    if (points.followSystems(settings->points, input) && settings->isProduct())
         numPartners.assign(input.isRagged() ? countPartners(settings->points, *points.getSystems())
                                             : settings->countPartners());
 }
 
 DensitySums::Plan DensitySums::choosePlan(const Input& input, int64_t system) const {
+    if (settings->isArea())
+        return {Path::Areas, 0};
     const int64_t numRows = points.countRows(system);
     const int64_t numPairs = numRows * points.countSources(system);
     const int64_t mostPairs = input.isLive() ? MOST_LIVE_PAIRS_WITHOUT_CELLS : MOST_PAIRS_WITHOUT_CELLS;
@@ -63,8 +65,7 @@ DensitySums::Plan DensitySums::choosePlan(const Input& input, int64_t system) co
     if (std::isfinite(settings->range) && numPairs > mostPairs &&
         (!isBoxKnown || input.getLattice(system).hasSingleImage(settings->range)))
         return {Path::Cells, points.chooseSubwarpBits(numRows)};
-    if (settings->measure.getKind() == Kind::DistanceProduct && points.hasOneSet() && !wide && device.getLanes() > 1 &&
-        numRows >= FEWEST_FOR_SYMMETRY)
+    if (settings->isProduct() && points.hasOneSet() && !wide && device.getLanes() > 1 && numRows >= FEWEST_FOR_SYMMETRY)
         return {Path::Symmetric, 0};
     const bool isBlocked = numRows >= int64_t{2} * BLOCKED_ROWS * TILE_BLOCK && numPairs >= FEWEST_PAIRS_FOR_BLOCKING;
     return {Path::Tiles, isBlocked ? BLOCKED_ROWS : 1};
@@ -104,6 +105,11 @@ void DensitySums::sum(const Input& input, int64_t firstSystem, int numSystems, i
         return points.launchSubwarps(
             {"cellValues.cc", "sumCells", points.getDefines() + measure.getDefines()}, points.getNumRows(), plan.width,
             Arguments(squaredThreshold(settings->range), measure.getArguments(), rowSums.sums));
+    case Path::Areas:
+        AreaSums::requireBoxes(*settings, input, firstSystem, numSystems);
+        points.placeInCells(input, firstSystem, numSystems, settings->range, CellOrder::Any, slot, cleared);
+        rowSums.reserve(points, [](int) { return 1; });
+        return areas.launch(*settings, points, rowSums.sums);
     case Path::Symmetric:
         points.placeForTiles(input, firstSystem, 1, settings->range, slot,
                              rowSums.reserveFixedPoint(points.countRows(firstSystem)), cleared);
@@ -126,8 +132,8 @@ void DensitySums::finish(KernelName name, const Arguments& rest) {
     device.launch(name, points.getNumRows(), TILE_BLOCK, gather.positions, gather.geometries,
                   gather.getGeometryStride(), points.atoms, points.groups, points.spans, points.systemOfPoint,
                   points.getNumSystems(), points.getNumRows(), points.layouts, rowSums.spans, rowSums.sums, numPartners,
-                  measure.getArguments(true), std::log(settings->measure.findParameter("lengthUnit").value_or(1)),
-                  rest);
+                  measure.getArguments(true), settings->isProduct() ? settings->getLogUnit() : 0.0,
+                  settings->weightUnit, rest);
 }
 
 void DensitySums::addForces(Buffer& weights, Buffer& forceSums) {
@@ -145,7 +151,8 @@ void DensitySums::addForces(Buffer& weights, Buffer& forceSums) {
 bool DensitySums::sumGrid(const Input& input, const Grid& grid, Buffer& values) {
     const int height = std::min(device.getLanes(), 8);
     const std::array<int, 3> brickShape = {device.getLanes() / height, height, BRICK_DEPTH};
-    Bricks bricks = {toPosition(grid.origin), toPosition(grid.spacing), grid.scale, grid.offset, 0, {}, {}};
+    Bricks bricks = {
+        toPosition(grid.origin), toPosition(grid.spacing), grid.scale * settings->weightUnit, grid.offset, 0, {}, {}};
     Vec3 diagonal;
     Vec3 extent;
     int64_t numBricks = 1;
@@ -159,8 +166,7 @@ bool DensitySums::sumGrid(const Input& input, const Grid& grid, Buffer& values) 
     // The margin covers the kernel's float arithmetic.
     bricks.brickRadius = std::sqrt(diagonal.dot(diagonal)) / 2 * 1.0001;
     const double reach = settings->range + bricks.brickRadius;
-    const Kind kind = settings->measure.getKind();
-    if ((kind != Kind::Gaussian && kind != Kind::Coordination) || !input.getLattice(0).hasSingleImage(reach) ||
+    if (!settings->fadesOut() || !input.getLattice(0).hasSingleImage(reach) ||
         bricks.brickRadius > LARGEST_BRICK_IN_RANGES * settings->range || !std::isfinite(reach))
         return false;
 

@@ -2,6 +2,7 @@
 
 #include "MeasureCode.h"
 #include "RowSums.h"
+#include "area/AreaSums.h"
 #include "openmmdensity/Grid.h"
 #include "pairs/Tiles.h"
 
@@ -32,7 +33,7 @@ public:
     int64_t getScalarSize() const { return wide ? sizeof(double) : sizeof(float); }
 
 private:
-    enum class Path { Tiles, Symmetric, Cells };
+    enum class Path { Tiles, Symmetric, Cells, Areas };
     /** Systems share a batch only if they agree on this, so that a system's values do not depend on its batch. */
     struct Plan {
         Path path;
@@ -50,6 +51,7 @@ private:
     std::shared_ptr<const DensitySettings> settings;
     Buffer numPartners{device};
     RowSums rowSums{device};
+    AreaSums areas{device};
     Plan plan = {Path::Tiles, 1};
 
 public:

@@ -1,40 +1,137 @@
+// A measure as kernel source. Its formula is run once on Codes, and each operation that it makes becomes a statement.
+
 #include "MeasureCode.h"
-#include "density/Formulas.h"
+#include "MeasureList.h"
 #include "openmm/common/ExpressionUtilities.h"
 #include <algorithm>
+#include <locale>
 
 namespace DensityPlugin {
 
 namespace {
 
-using Kind = Measure::Kind;
+/** The Scalar of a formula in a kernel: the text of a number or of a variable. */
+class Code {
+public:
+    Code(std::string text, std::string* statements) : text(std::move(text)), statements(statements) {}
+    Code(double number) {
+        std::ostringstream stream;
+        stream.imbue(std::locale::classic());
+        stream.precision(std::numeric_limits<double>::max_digits10);
+        stream << "((Scalar)" << number << ")";
+        text = stream.str();
+    }
 
+    /** An expression of some operands. It gets a variable of its own, unless they are all plain numbers. */
+    static Code assign(const char* type, const std::string& expression, std::initializer_list<Code> operands) {
+        for (const Code& operand : operands)
+            if (std::string* statements = operand.statements) {
+                const std::string name = "t" + std::to_string(std::count(statements->begin(), statements->end(), ';'));
+                *statements += std::string("const ") + type + " " + name + " = " + expression + "; ";
+                return {name, statements};
+            }
+        return {"(" + expression + ")", nullptr};
+    }
+
+    std::string text;
+
+private:
+    std::string* statements = nullptr;
+};
+
+#define DENSITY_CODE_OPERATOR(type, symbol)                                                                            \
+    Code operator symbol(const Code& a, const Code& b) {                                                               \
+        return Code::assign(#type, a.text + " " #symbol " " + b.text, {a, b});                                         \
+    }
+DENSITY_CODE_OPERATOR(Scalar, +)
+DENSITY_CODE_OPERATOR(Scalar, -)
+DENSITY_CODE_OPERATOR(Scalar, *)
+DENSITY_CODE_OPERATOR(Scalar, /)
+DENSITY_CODE_OPERATOR(bool, <)
+DENSITY_CODE_OPERATOR(bool, >)
+
+#define DENSITY_CODE_FUNCTION(name)                                                                                    \
+    Code name(const Code& x) {                                                                                         \
+        return Code::assign("Scalar", #name "(" + x.text + ")", {x});                                                  \
+    }
+DENSITY_CODE_FUNCTION(sqrt)
+DENSITY_CODE_FUNCTION(exp)
+DENSITY_CODE_FUNCTION(expm1)
+DENSITY_CODE_FUNCTION(log)
+DENSITY_CODE_FUNCTION(log1p)
+DENSITY_CODE_FUNCTION(sinpi)
+
+Code operator-(const Code& x) {
+    return Code::assign("Scalar", "-" + x.text, {x});
+}
+
+Code pow(const Code& x, const Code& y) {
+    return Code::assign("Scalar", "pow(" + x.text + ", " + y.text + ")", {x, y});
+}
+
+Code choose(const Code& condition, const Code& ifTrue, const Code& ifFalse) {
+    return Code::assign("Scalar", condition.text + " ? " + ifTrue.text + " : " + ifFalse.text,
+                        {condition, ifTrue, ifFalse});
+}
+
+/** Statements that set `result` to the term or the slope. */
+std::string traceFormula(const DensitySettings& settings, bool isSlope) {
+    std::string statements;
+    const auto variable = [&](const char* name) { return Code(name, &statements); };
+    const MeasureConstants<Code> c = {variable("c.threshold"), variable("c.d0"),      variable("c.inverseR0"),
+                                      variable("c.floor"),     variable("c.stretch"), variable("c.exponent"),
+                                      settings.numbers.form};
+    const Code r2 = variable("r2");
+    const Code coefficient = variable("coefficient");
+    Code result = 0;
+    visitFormula(settings.type.kind, [&](auto formula) {
+        result = isSlope ? formula.slope(r2, coefficient, c) : formula.term(r2, coefficient, c);
+        if (formula.HAS_CUTOFF && settings.fadesOut())
+            result = choose(r2 < c.threshold, result, 0);
+    });
+    return statements + "result = " + result.text + ";";
+}
+
+std::string translateExpression(OpenMM::ComputeContext& context, const Expression& expression) {
+    return "const real r = sqrt(r2); " +
+           generateCode(context, {{"result = ", expression.getParsed()}}, {{"r", "r"}}, "real");
+}
+
+/** They depend on the measure's form, and not on its other numbers. */
 std::string defineMeasure(OpenMM::ComputeContext& context, const DensitySettings& settings) {
-    const Kind kind = settings.measure.getKind();
+    if (settings.isArea())
+        return defineIf(true, "IS_AREA");
     std::string term;
     std::string slope;
-    if (kind == Kind::Custom) {
+    if (settings.isExpression) {
         const Expression f = parseCustomMeasure(settings.measure.getExpression());
-        const std::string prelude = "const real r = sqrt(r2); ";
-        term = prelude + generateCode(context, {{"result = ", f.getParsed()}}, {{"r", "r"}}, "real");
-        slope = prelude +
-                generateCode(context, {{"result = ", f.differentiate("r").getParsed()}}, {{"r", "r"}}, "real") +
-                "result = r2 > 0 ? result / r : 0;";
+        term = translateExpression(context, f);
+        slope = translateExpression(context, f.differentiate("r")) + "result = r2 > 0 ? result / r : 0;";
     } else {
-        const char* arguments = kind == Kind::Gaussian       ? "(r2, sharpness, c);"
-                                : kind == Kind::Coordination ? "(r2, c);"
-                                                             : "(r2);";
-        term = "result = " + settings.measure.getName() + "Term" + arguments;
-        slope = "result = " + settings.measure.getName() + "Slope" + arguments;
+        term = traceFormula(settings, false);
+        slope = traceFormula(settings, true);
     }
     return defineIf(true, "COMPUTE_TERM", term) + defineIf(true, "COMPUTE_SLOPE", slope) +
-           defineIf(true, "POWER_N", std::to_string(settings.numbers.n)) +
-           defineIf(true, "POWER_M", std::to_string(settings.numbers.m)) +
-           defineIf(kind == Kind::DistanceProduct, "IS_PRODUCT") + defineIf(kind == Kind::Gaussian, "IS_GAUSSIAN") +
-           defineIf(kind == Kind::Custom, "IS_CUSTOM") + defineIf(std::isfinite(settings.range), "HAS_CUTOFF");
+           defineIf(settings.isProduct(), "IS_PRODUCT") +
+           defineIf(settings.type.reduction == Reduction::Union, "IS_UNION") +
+           defineIf(settings.type.usesRadii, "HAS_WIDTHS") + defineIf(settings.isWeighted, "HAS_WEIGHTS") +
+           defineIf(std::isfinite(settings.range), "HAS_CUTOFF") + defineIf(settings.jumpsAtCutoff, "JUMPS_AT_CUTOFF");
 }
 
 } // namespace
+
+void MeasureCode::configure(const DensitySettings& settings) {
+    defines = defineMeasure(device.getContext(), settings);
+    numbers = settings.numbers;
+    if (wide)
+        coefficients.assign(settings.coefficients);
+    else
+        coefficients.assign(std::vector<float>(settings.coefficients.begin(), settings.coefficients.end()));
+}
+
+Arguments MeasureCode::getArguments(bool inDouble) {
+    return inDouble ? Arguments(coefficients, numbers) : Arguments(coefficients, numbers.as<float>());
+}
 
 std::string generateCode(OpenMM::ComputeContext& context,
                          const std::map<std::string, Lepton::ParsedExpression>& expressions,
@@ -42,21 +139,6 @@ std::string generateCode(OpenMM::ComputeContext& context,
     std::string code = context.getExpressionUtilities().createExpressions(expressions, variables, {}, {}, "temp", type);
     std::replace(code.begin(), code.end(), '\n', ' ');
     return code;
-}
-
-void MeasureCode::configure(const DensitySettings& settings) {
-    defines = defineMeasure(device.getContext(), settings);
-    numbers = settings.numbers;
-    if (wide)
-        sharpnesses.assign(settings.sharpness);
-    else
-        sharpnesses.assign(std::vector<float>(settings.sharpness.begin(), settings.sharpness.end()));
-}
-
-Arguments MeasureCode::getArguments(bool inDouble) {
-    if (inDouble)
-        return Arguments(sharpnesses, Formulas<double>::loadConstants(numbers));
-    return Arguments(sharpnesses, Formulas<float>::loadConstants(numbers));
 }
 
 } // namespace DensityPlugin

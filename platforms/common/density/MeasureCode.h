@@ -14,7 +14,7 @@ public:
 
     void configure(const DensitySettings& settings);
     const std::string& getDefines() const { return defines; }
-    /** The sharpnesses and the constants. */
+    /** The coefficients and the constants. */
     Arguments getArguments() { return getArguments(wide); }
     /** The same with the constants in a precision of choice. */
     Arguments getArguments(bool inDouble);
@@ -24,7 +24,7 @@ private:
     bool wide;
     std::string defines;
     MeasureNumbers numbers{};
-    Buffer sharpnesses{device};
+    Buffer coefficients{device};
 };
 
 /** Statements on one line that evaluate expressions, each after its own prefix such as "x = ". */

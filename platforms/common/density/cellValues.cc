@@ -5,7 +5,7 @@
 #include "measure.cc"
 
 // This lane's sum over the pairs that need double precision. Walking them apart keeps the main loop's registers few.
-OUT_OF_LINE Scalar sumDoubtfulPairs(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RESTRICT sharpnesses,
+OUT_OF_LINE Scalar sumDoubtfulPairs(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RESTRICT coefficients,
                                     MeasureConstants constants, Point point, bool isBusy) {
     Scalar sum = 0;
     FOR_EACH_SPAN (point, isBusy) {
@@ -16,14 +16,14 @@ OUT_OF_LINE Scalar sumDoubtfulPairs(CELL_PARAMETERS, double threshold, GLOBAL co
                 continue;
             s = separateExactly(positions[point.id], positions[source.id], geometry, threshold);
             if (s.isInside)
-                sum = COMBINE_TERMS(sum, measureTerm(s.square, SHARPNESS_OF(source.id), constants));
+                sum = COMBINE_TERMS(sum, measureTerm(s.square, COEFFICIENT_OF(source.id), constants));
         }
     }
     return sum;
 }
 
 KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
-    sumCells(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RESTRICT sharpnesses, MeasureConstants constants,
+    sumCells(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RESTRICT coefficients, MeasureConstants constants,
              GLOBAL double* RESTRICT sums) {
     FOR_EACH_SUBWARP_ITEM (item, numRows) {
         ENTER_SYSTEM(item);
@@ -38,12 +38,12 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
                 if (separateRoughly(point, source, test, groups, &s))
                     hasDoubts = 1;
                 if (s.isInside)
-                    sum = COMBINE_TERMS(sum, measureTerm(s.square, SHARPNESS_OF(source.id), constants));
+                    sum = COMBINE_TERMS(sum, measureTerm(s.square, COEFFICIENT_OF(source.id), constants));
             }
         }
         if (warpAny(hasDoubts))
             sum = COMBINE_TERMS(
-                sum, sumDoubtfulPairs(CELL_ARGUMENTS, threshold, sharpnesses, constants, point, IS_BUSY(item)));
+                sum, sumDoubtfulPairs(CELL_ARGUMENTS, threshold, coefficients, constants, point, IS_BUSY(item)));
         REDUCE_OVER_SUBWARP(sum, COMBINE_TERMS);
         if (IS_BUSY(item) && SUBWARP_LANE == 0)
             sums[ROW_OF(item)] = sum;

@@ -1,36 +1,50 @@
-// The settings' measure. The host defines COMPUTE_TERM and COMPUTE_SLOPE as statements that set `result`.
+// The settings' measure. MeasureCode.cpp defines COMPUTE_TERM and COMPUTE_SLOPE as statements that set `result`.
+//
+// A source's coefficient is its 1 / width^2 or its weight, which is at most 1 in size. The weights' unit is applied to
+// finished sums.
 
 #include "base.cc"
 
-#define choose(condition, ifTrue, ifFalse) ((condition) ? (ifTrue) : (ifFalse))
-#include "measures.inc"
+// As in Formulas.h.
+typedef struct {
+    Scalar threshold, d0, inverseR0, floor, stretch, exponent;
+    int form[4];
+} MeasureConstants;
 
-#ifdef IS_GAUSSIAN
-#define COMBINE_TERMS gaussianCombine
-#define SHARPNESS_OF(atom) sharpnesses[atom]
+#ifdef IS_UNION
+// 1 - (1 - a)(1 - b), in a form that keeps small values accurate.
+FUNCTION Scalar unite(Scalar a, Scalar b) {
+    return a + b * (1 - a);
+}
+#define COMBINE_TERMS unite
 #else
 #define COMBINE_TERMS ADD
-#define SHARPNESS_OF(atom) 0
 #endif
 
-// The powers are known when the kernel is compiled, which unrolls the formulas' loops.
-FUNCTION MeasureConstants withFixedPowers(MeasureConstants c) {
-    c.n = POWER_N;
-    c.m = POWER_M;
-    return c;
-}
+#if defined(HAS_WIDTHS) || defined(HAS_WEIGHTS)
+#define HAS_COEFFICIENTS
+#define COEFFICIENT_OF(atom) coefficients[atom]
+#else
+#define COEFFICIENT_OF(atom) 0
+#endif
 
-// r2 is in nm^2. The caller applies the cutoff of a custom measure.
-FUNCTION Scalar measureTerm(Scalar r2, Scalar sharpness, MeasureConstants constants) {
-    const MeasureConstants c = withFixedPowers(constants);
+#ifdef HAS_WEIGHTS
+#define WEIGHTED(result) (coefficient * (result))
+#else
+#define WEIGHTED(result) (result)
+#endif
+
+#ifndef IS_AREA
+// r2 is in nm^2. If the term JUMPS_AT_CUTOFF, the caller must decide which pairs are within it.
+FUNCTION Scalar measureTerm(Scalar r2, Scalar coefficient, MeasureConstants c) {
     Scalar result;
     COMPUTE_TERM
-    return result;
+    return WEIGHTED(result);
 }
 
-FUNCTION Scalar measureSlope(Scalar r2, Scalar sharpness, MeasureConstants constants) {
-    const MeasureConstants c = withFixedPowers(constants);
+FUNCTION Scalar measureSlope(Scalar r2, Scalar coefficient, MeasureConstants c) {
     Scalar result;
     COMPUTE_SLOPE
-    return result;
+    return WEIGHTED(result);
 }
+#endif

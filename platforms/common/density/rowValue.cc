@@ -18,12 +18,12 @@
         GLOBAL const int *RESTRICT atoms, GLOBAL const int *RESTRICT groups, GLOBAL const SystemSpan *RESTRICT spans,  \
         GLOBAL const int *RESTRICT systemOfPoint, int numSystems, int numRows, GLOBAL const Layout *RESTRICT layouts,  \
         GLOBAL const SumSpan *RESTRICT sumSpans, GLOBAL const double *RESTRICT partialSums,                            \
-        GLOBAL const int *RESTRICT numPartners, GLOBAL const Storage *RESTRICT sharpnesses,                            \
-        MeasureConstants constants, double logLengthUnit
+        GLOBAL const int *RESTRICT numPartners, GLOBAL const Storage *RESTRICT coefficients,                           \
+        MeasureConstants constants, double logLengthUnit, double weightUnit
 
 #define ROW_ARGUMENTS                                                                                                  \
     positions, geometries, geometryStride, atoms, groups, spans, systemOfPoint, numSystems, numRows, layouts,          \
-        sumSpans, partialSums, numPartners, sharpnesses, constants, logLengthUnit
+        sumSpans, partialSums, numPartners, coefficients, constants, logLengthUnit, weightUnit
 
 // A whole warp runs the body together, so `row` may lie beyond the last.
 #define FOR_EACH_ROW(row) for (int row = GLOBAL_ID; row - LANE < numRows; row += GLOBAL_SIZE)
@@ -39,6 +39,7 @@ FUNCTION bool isFinite(double x) {
     return fabs(x) < INFINITE;
 }
 
+#ifndef IS_AREA
 // The value of atom i, by the whole warp.
 FUNCTION double sumExactly(ROW_PARAMETERS, int system, int i) {
     const SystemSpan span = spans[system];
@@ -48,15 +49,16 @@ FUNCTION double sumExactly(ROW_PARAMETERS, int system, int i) {
         const int j = atoms[span.firstSourceAtom + source];
         const Position v = nearestImage(minus(x[j], x[i]), geometries + system * geometryStride);
         bool counts = getKey(i, groups) != getKey(j, groups);
-#ifdef IS_CUSTOM
+#ifdef JUMPS_AT_CUTOFF
         counts = counts && inner(v, v) < constants.threshold;
 #endif
         if (counts)
-            sum = COMBINE_TERMS(sum, measureTerm(inner(v, v), SHARPNESS_OF(j), constants));
+            sum = COMBINE_TERMS(sum, measureTerm(inner(v, v), COEFFICIENT_OF(j), constants));
     }
     REDUCE_OVER_WARP(sum, COMBINE_TERMS);
     return warpShuffle(sum, 0);
 }
+#endif
 
 FUNCTION RowValue findRowValue(ROW_PARAMETERS, int batchRow) {
     const int system = numSystems > 1 ? systemOfPoint[min(batchRow, numRows - 1)] : 0;
@@ -79,9 +81,10 @@ FUNCTION RowValue findRowValue(ROW_PARAMETERS, int batchRow) {
     value *= HALF_LN_2;
     if (value < numPartners[particle] * (double)log((float)(SMALLEST_MEAN_DISTANCE * layout->size / layout->unit)))
         value = NOT_A_NUMBER;
-    value += numPartners[particle] * log(layout->unit);
+    value += numPartners[particle] * (log(layout->unit) - logLengthUnit);
 #endif
 
+#ifndef IS_AREA
     const bool isDoubtful = batchRow < numRows && layout->badAtom == NO_ATOM && !isFinite(value);
     for (unsigned int pending = warpBallot(isDoubtful); pending != 0; pending &= pending - 1) {
         const int lane = lowestBit(pending);
@@ -89,9 +92,7 @@ FUNCTION RowValue findRowValue(ROW_PARAMETERS, int batchRow) {
         if (LANE == lane)
             value = sum;
     }
-#ifdef IS_PRODUCT
-    value -= numPartners[particle] * logLengthUnit;
 #endif
-    const RowValue result = {value, particle, atom, layout->badAtom};
+    const RowValue result = {value * weightUnit, particle, atom, layout->badAtom};
     return result;
 }

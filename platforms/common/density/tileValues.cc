@@ -24,7 +24,7 @@ typedef struct {
     { 1, 1, 0, 0 }
 #define SMALLEST_RUN 1e-30f
 
-FUNCTION void addPair(Sum* sum, Scalar r2, bool isPair, Scalar sharpness, Thresholds limits, MeasureConstants c) {
+FUNCTION void addPair(Sum* sum, Scalar r2, bool isPair, Scalar coefficient, Thresholds limits, MeasureConstants c) {
     sum->mantissa *= isPair ? r2 : 1;
 }
 
@@ -58,16 +58,16 @@ typedef struct {
 #define EMPTY_SUM                                                                                                      \
     { 0, 0, 0 }
 
-FUNCTION void addPair(Sum* sum, Scalar r2, bool isPair, Scalar sharpness, Thresholds limits, MeasureConstants c) {
+FUNCTION void addPair(Sum* sum, Scalar r2, bool isPair, Scalar coefficient, Thresholds limits, MeasureConstants c) {
     bool isDoubtful = r2 < limits.tooClose;
 #ifdef HAS_CUTOFF
     if (r2 > limits.outside || !isPair)
         return;
-#ifdef IS_CUSTOM
+#ifdef JUMPS_AT_CUTOFF
     isDoubtful = isDoubtful || r2 >= limits.inside;
 #endif
 #endif
-    const Scalar term = isDoubtful ? NOT_A_NUMBER : measureTerm(r2 * limits.unitSquare, sharpness, c);
+    const Scalar term = isDoubtful ? NOT_A_NUMBER : measureTerm(r2 * limits.unitSquare, coefficient, c);
     if (isPair)
         sum->tile = COMBINE_TERMS(sum->tile, term);
 }
@@ -75,8 +75,8 @@ FUNCTION void addPair(Sum* sum, Scalar r2, bool isPair, Scalar sharpness, Thresh
 FUNCTION void endRun(Sum* sum) {}
 
 FUNCTION void endTile(Sum* sum) {
-#ifdef IS_GAUSSIAN
-    sum->total = gaussianCombine(sum->total, sum->tile);
+#ifdef IS_UNION
+    sum->total = unite(sum->total, sum->tile);
 #else
     const Scalar addend = sum->tile + sum->lost;
     const Scalar total = sum->total + addend;
@@ -91,10 +91,10 @@ FUNCTION double getTotal(Sum sum) {
 }
 #endif
 
-KERNEL void sumTiles(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT sharpnesses, MeasureConstants constants,
+KERNEL void sumTiles(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT coefficients, MeasureConstants constants,
                      GLOBAL const SumSpan* RESTRICT sumSpans, GLOBAL double* RESTRICT partialSums) {
     LOCAL Point tile[TILE_BLOCK];
-    LOCAL Scalar tileSharpness[TILE_BLOCK];
+    LOCAL Scalar tileCoefficients[TILE_BLOCK];
     LOCAL Images images;
     FOR_EACH_TILE_ITEM (item) {
         const TileItem t = TILE_ITEM(item);
@@ -119,7 +119,7 @@ KERNEL void sumTiles(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT sharpnesses,
         UNROLL                                                                                                         \
         for (int r = 0; r < ROWS; r++) {                                                                               \
             const Scalar r2 = nearestSquare(separate(rows[r], column, shape), &images);                                \
-            addPair(&sums[r], r2, rows[r].id != column.id, tileSharpness[first + k], limits, constants);               \
+            addPair(&sums[r], r2, rows[r].id != column.id, tileCoefficients[first + k], limits, constants);            \
             if (k == count - 1)                                                                                        \
                 endRun(&sums[r]);                                                                                      \
         }                                                                                                              \
@@ -129,7 +129,7 @@ KERNEL void sumTiles(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT sharpnesses,
             const Point source = t.sources[min(first + (int)LOCAL_ID, t.end - 1)];
             SYNC_THREADS;
             tile[LOCAL_ID] = withKey(source, groups);
-            tileSharpness[LOCAL_ID] = SHARPNESS_OF(source.id);
+            tileCoefficients[LOCAL_ID] = COEFFICIENT_OF(source.id);
             SYNC_THREADS;
             const int numColumns = t.firstRow < t.numRows ? min(TILE_BLOCK, t.end - first) : 0;
             int next = 0;

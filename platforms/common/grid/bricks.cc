@@ -11,7 +11,7 @@
 #include "measure.cc"
 
 // `threshold` is the square of the measure's range plus the brick's radius.
-KERNEL void sumBricks(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RESTRICT sharpnesses,
+KERNEL void sumBricks(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RESTRICT coefficients,
                       MeasureConstants constants, GLOBAL const Layout* RESTRICT layout, Bricks grid,
                       GLOBAL OUTPUT_TYPE* RESTRICT values) {
     const DistanceTest test = loadDistanceTest(metric);
@@ -48,20 +48,20 @@ KERNEL void sumBricks(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RE
                 if (s.isInside && !(square(scaled) >= test.tooClose && square(scaled) < test.inside))
                     s = separateExactly(centre, positions[source.id], geometry, threshold);
                 const Vector d = addScaled(addScaled(addScaled(zero, axes[0], s.d.x), axes[1], s.d.y), axes[2], s.d.z);
-                const Scalar sharpness = SHARPNESS_OF(source.id);
+                const Scalar coefficient = COEFFICIENT_OF(source.id);
                 const Scalar gap = fmax(sqrt(square(d)) - brickRadius, (Scalar)0);
-                const bool reachesBrick = s.isInside && measureTerm(gap * gap, sharpness, constants) > 0;
+                const bool reachesBrick = s.isInside && measureTerm(gap * gap, coefficient, constants) != 0;
 
                 for (unsigned int pending = warpBallot(reachesBrick); pending != 0; pending &= pending - 1) {
                     const int lane = lowestBit(pending);
                     const Scalar dx = warpShuffle(d.x, lane) - lineStart.x;
                     const Scalar dy = warpShuffle(d.y, lane) - lineStart.y;
                     const Scalar dz = warpShuffle(d.z, lane) - lineStart.z;
-                    const Scalar sharedSharpness = warpShuffle(sharpness, lane);
+                    const Scalar sharedCoefficient = warpShuffle(coefficient, lane);
                     UNROLL
                     for (int k = 0; k < BRICK_DEPTH; k++) {
                         const Scalar r2 = (dx * dx + dy * dy) + (dz - k * zStep) * (dz - k * zStep);
-                        sums[k] = COMBINE_TERMS(sums[k], measureTerm(r2, sharedSharpness, constants));
+                        sums[k] = COMBINE_TERMS(sums[k], measureTerm(r2, sharedCoefficient, constants));
                     }
                 }
             }

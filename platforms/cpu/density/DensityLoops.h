@@ -1,6 +1,7 @@
 #pragma once
 
-#include "density/DensitySettings.h"
+#include "Formulas.h"
+#include "openmmdensity/Measure.h"
 #include "simd/Loops.h"
 
 namespace DensityPlugin {
@@ -18,9 +19,10 @@ constexpr int BRICK = 16;
 struct DensityRow {
     float x[3];
     int key;
-    /** A pair's sharpness and weight are the row's plus the column's. */
-    float sharpness, weight;
-    /** The least squared distance and, for forces, the least gap between one and the squared cutoff. */
+    /** A pair's coefficient and weight are the row's plus the column's. */
+    float coefficient, weight;
+    /** The least squared distance and, where something jumps there, the least gap between one and the squared cutoff.
+     */
     float nearest, nearestToCutoff;
     /** The value or the force. The product of squared distances is sum[0] * 2^sum[1]. */
     double sum[3];
@@ -38,12 +40,13 @@ struct ColumnProducts {
 struct ScaledMeasure {
     Measure::Kind kind;
     MeasureNumbers numbers;
+    bool isWeighted, jumpsAtCutoff;
 };
 
-/** A source of a Brick: its position from the first point, and its sharpness, in scaled lengths. */
+/** A source of a Brick: its position from the first point, and its coefficient, in scaled lengths. */
 struct BrickSource {
     double x[3];
-    float sharpness, squaredRange;
+    float coefficient, squaredRange;
 };
 
 /** The values at BRICK^3 points of a grid, row-major. */
@@ -58,6 +61,8 @@ struct DensityLoops : Loops {
     /** Adds weight * slope * (column - row). */
     void (*addForces)(const ScaledMeasure& measure, const Window& window, const Columns& columns, DensityRow* rows,
                       int numRows);
+    /** Multiplies the rows by their squared distances. */
+    void (*multiply)(const Window& window, const Columns& columns, DensityRow* rows, int numRows);
     /** The distance product, for columns that are none of the rows, and theirs with the rows. It ignores keys. */
     void (*multiplyBothWays)(const Window& window, const Columns& columns, DensityRow* rows, int numRows,
                              const ColumnProducts& products);

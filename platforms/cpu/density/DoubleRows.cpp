@@ -1,5 +1,4 @@
 #include "DoubleRows.h"
-#include "density/Formulas.h"
 #include "openmmdensity/Interrupt.h"
 #include <algorithm>
 
@@ -7,10 +6,7 @@ namespace DensityPlugin {
 
 namespace {
 
-using F = Formulas<double>;
-using Kind = Measure::Kind;
-
-constexpr int BLOCK_SIZE = 512;
+constexpr int BLOCK_SIZE = PairFunction::BLOCK_SIZE;
 
 } // namespace
 
@@ -18,15 +14,11 @@ constexpr int BLOCK_SIZE = 512;
 struct DoubleRows::Block {
     int size;
     int atoms[BLOCK_SIZE];
-    double vectors[3][BLOCK_SIZE], squares[BLOCK_SIZE], distances[BLOCK_SIZE], numbers[BLOCK_SIZE];
+    double vectors[3][BLOCK_SIZE], squares[BLOCK_SIZE];
 };
 
-DoubleRows::DoubleRows(const DensitySettings& settings, const DensityLoops& loops) : settings(settings), loops(loops) {
-    if (settings.measure.getKind() == Kind::Custom) {
-        custom = parseCustomMeasure(settings.measure.getExpression());
-        customDerivative = custom->differentiate("r");
-    }
-}
+DoubleRows::DoubleRows(const DensitySettings& settings, const DensityLoops& loops)
+    : settings(settings), loops(loops), function(settings) {}
 
 template <class Visit>
 void DoubleRows::forEachBlock(const Row& row, Visit&& visit) const {
@@ -53,67 +45,24 @@ void DoubleRows::forEachBlock(const Row& row, Visit&& visit) const {
     }
 }
 
-void DoubleRows::evaluate(const Expression& expression, Block& block) const {
-    const double* distances = block.distances;
-    loops.takeRoots(block.squares, block.size, block.distances);
-    expression.evaluate(&distances, block.size, block.numbers);
-}
-
 double DoubleRows::computeValue(const Row& row) const {
-    const Kind kind = settings.measure.getKind();
-    const F::MeasureConstants constants = F::loadConstants(settings.numbers);
-    const double logUnit = kind == Kind::DistanceProduct ? std::log(*settings.measure.findParameter("lengthUnit")) : 0;
     double value = 0;
-    forEachBlock(row, [&](Block& block) {
-        if (custom)
-            evaluate(*custom, block);
-        double sum = value;
-        for (int k = 0; k < block.size; k++) {
-            const double r2 = block.squares[k];
-            if (kind == Kind::Custom)
-                sum += r2 < constants.threshold ? block.numbers[k] : 0;
-            else if (kind == Kind::DistanceProduct)
-                sum += F::distanceProductTerm(r2) - logUnit;
-            else if (kind == Kind::DistanceSum)
-                sum += F::distanceSumTerm(r2);
-            else if (kind == Kind::InverseSquare)
-                sum += F::inverseSquareTerm(r2);
-            else if (kind == Kind::Coordination)
-                sum += F::coordinationTerm(r2, constants);
-            else
-                sum = F::gaussianCombine(sum, F::gaussianTerm(r2, settings.sharpness[block.atoms[k]], constants));
-        }
-        value = sum;
-    });
+    forEachBlock(row, [&](Block& block) { value = function.addTerms(value, block.squares, block.atoms, block.size); });
     return value;
 }
 
 Vec3 DoubleRows::computeForce(const Row& row, const Pull& pull) const {
-    const Kind kind = settings.measure.getKind();
-    const F::MeasureConstants constants = F::loadConstants(settings.numbers);
     const double rowWeight = pull.rowsAreParticles ? pull.weights[row.atom] : 0;
     Vec3 force;
     forEachBlock(row, [&](Block& block) {
-        if (custom)
-            evaluate(*customDerivative, block);
+        int rowAtoms[BLOCK_SIZE];
+        double slopes[BLOCK_SIZE];
+        if (!pull.rowsAreParticles)
+            std::fill_n(rowAtoms, block.size, row.atom);
+        function.computeSlopes(block.squares, pull.rowsAreParticles ? block.atoms : rowAtoms, block.size, slopes);
         for (int k = 0; k < block.size; k++) {
-            const double r2 = block.squares[k];
-            const int atom = block.atoms[k];
-            double slope = 0;
-            if (kind == Kind::Custom)
-                slope = r2 > 0 && r2 < constants.threshold ? block.numbers[k] / block.distances[k] : 0;
-            else if (kind == Kind::DistanceProduct)
-                slope = F::distanceProductSlope(r2);
-            else if (kind == Kind::DistanceSum)
-                slope = F::distanceSumSlope(r2);
-            else if (kind == Kind::InverseSquare)
-                slope = F::inverseSquareSlope(r2);
-            else if (kind == Kind::Coordination)
-                slope = F::coordinationSlope(r2, constants);
-            else
-                slope = F::gaussianSlope(r2, settings.sharpness[pull.rowsAreParticles ? atom : row.atom], constants);
-            const double weight = rowWeight + (pull.columnsAreParticles ? pull.weights[atom] : 0);
-            force += Vec3(block.vectors[0][k], block.vectors[1][k], block.vectors[2][k]) * (weight * slope);
+            const double weight = rowWeight + (pull.columnsAreParticles ? pull.weights[block.atoms[k]] : 0);
+            force += Vec3(block.vectors[0][k], block.vectors[1][k], block.vectors[2][k]) * (weight * slopes[k]);
         }
     });
     return force;

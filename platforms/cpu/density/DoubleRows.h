@@ -1,9 +1,8 @@
 #pragma once
 
 #include "DensityLoops.h"
+#include "density/PairFunction.h"
 #include "geometry/Lattice.h"
-#include "support/Expression.h"
-#include <optional>
 
 namespace DensityPlugin {
 
@@ -14,7 +13,8 @@ struct Pull {
     bool rowsAreParticles, columnsAreParticles;
 };
 
-/** Rows of a density in double precision, for custom measures and wherever float is in doubt. Safe across threads. */
+/** Rows of a density in double precision, for a user's expression and wherever float is in doubt. Safe across threads.
+ */
 class DoubleRows {
 public:
     /** The columns that a row may be paired with, and where everything is. */
@@ -35,12 +35,10 @@ private:
 
     template <class Visit>
     void forEachBlock(const Row& row, Visit&& visit) const;
-    /** Sets the block's numbers to a custom expression of the distance. */
-    void evaluate(const Expression& expression, Block& block) const;
 
     const DensitySettings& settings;
     const DensityLoops& loops;
-    std::optional<Expression> custom, customDerivative;
+    PairFunction function;
 };
 
 } // namespace DensityPlugin

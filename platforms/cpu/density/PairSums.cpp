@@ -9,8 +9,6 @@ namespace DensityPlugin {
 
 namespace {
 
-using Kind = Measure::Kind;
-
 constexpr double INFINITE = std::numeric_limits<double>::infinity();
 /** The rows in a tile. Long-ranged tiles are larger, since each one converts every column. */
 constexpr int SHORT_RANGED_TILE = 24, LONG_RANGED_TILE = MOST_ROWS / 2;
@@ -41,47 +39,36 @@ bool isRectangular(const Lattice& lattice) {
     return true;
 }
 
-/** The power of length in a measure's values. */
-int getDimension(Kind kind) {
-    return kind == Kind::DistanceSum ? 1 : kind == Kind::InverseSquare ? -2 : 0;
-}
-
 } // namespace
 
 DensityPlan::DensityPlan(const DensitySettings& settings, const DensityLoops& loops)
     : settings(settings), loops(loops), doubleRows(settings, loops), hasOneSet(settings.points.hasOneSet()),
       particlesByKey(sortByKey(settings.points.particles, settings.points)),
-      sourcesByKey(sortByKey(settings.points.sources, settings.points)), widestTile(INFINITE) {
-    const MeasureNumbers& numbers = settings.numbers;
-    const Kind kind = settings.measure.getKind();
-    if (kind == Kind::DistanceProduct) {
+      sourcesByKey(sortByKey(settings.points.sources, settings.points)), detail(settings.bounds.detail),
+      widestTile(settings.isExpression ? -1
+                 : detail > 0          ? 2 * RESOLUTION * detail - settings.bounds.core
+                                       : INFINITE) {
+    if (settings.isArea())
+        areas.emplace(settings);
+    if (settings.isProduct()) {
         partners = settings.countPartners();
         isSymmetricProduct = hasOneSet && settings.points.groups.empty() && partners.size() >= FEWEST_SYMMETRIC_POINTS;
-    } else if (kind == Kind::Coordination) {
-        detail = 1 / (numbers.inverseR0 * (numbers.m - numbers.n));
-        widestTile = numbers.stretch > RESOLUTION ? -1 : 2 * RESOLUTION * detail - numbers.d0 - 1 / numbers.inverseR0;
-        leastPeak = 2 * numbers.floor * numbers.stretch;
-    } else if (kind == Kind::Gaussian) {
-        double sharpest = 0;
-        for (const int atom : settings.points.sources)
-            sharpest = std::max(sharpest, settings.sharpness[atom]);
-        const double width = sharpest > 0 ? 1 / std::sqrt(sharpest) : 1;
-        detail = width / (4 * std::max(numbers.exponent, 1.0));
-        widestTile = 2 * RESOLUTION * detail - width;
-        leastPeak = 0.05;
-    } else if (kind == Kind::Custom) {
-        widestTile = -1;
     }
 }
 
 ScaledMeasure DensityPlan::scaleMeasure(double scale) const {
-    ScaledMeasure scaled = {settings.measure.getKind(), settings.numbers};
-    if (scaled.kind == Kind::Coordination) {
-        scaled.numbers.threshold = std::min<double>(settings.numbers.threshold * scale * scale, 1e30);
-        scaled.numbers.d0 *= scale;
-        scaled.numbers.inverseR0 /= scale;
-    }
+    ScaledMeasure scaled = {settings.type.kind, settings.numbers, settings.isWeighted, settings.jumpsAtCutoff};
+    scaled.numbers.threshold = std::min<double>(settings.numbers.threshold * scale * scale, 1e30);
+    scaled.numbers.d0 *= scale;
+    scaled.numbers.inverseR0 /= scale;
     return scaled;
+}
+
+float DensityPlan::scaleCoefficient(int atom, double scale) const {
+    if (settings.coefficients.empty())
+        return 0;
+    const double coefficient = settings.coefficients[atom];
+    return static_cast<float>(settings.type.usesRadii ? coefficient / scale / scale : coefficient);
 }
 
 void PairSums::arrange(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
@@ -108,13 +95,15 @@ void PairSums::arrange(const DensityPlan& plan, const Workers& workers, const st
                                              : Images::Skewed;
     scale = isLongRanged ? FLOAT_SPAN / longest : 1 / plan.detail;
     usesFloat = usesFloat && plan.widestTile >= 0 && !tiling.hasStrays() && scale < 1e150;
+    // A length of the formula must not leave the range of a float.
+    const double inverseR0 = settings.numbers.inverseR0 / scale;
+    usesFloat = usesFloat && (inverseR0 == 0 || settings.isProduct() || (inverseR0 > 1e-20 && inverseR0 < 1e20));
 
-    columnSharpness.clear();
-    if (!settings.sharpness.empty()) {
+    columnCoefficients.clear();
+    if (!settings.coefficients.empty()) {
         for (const int atom : tiling.getColumns().atoms)
-            columnSharpness.push_back(rowsAreParticles ? static_cast<float>(settings.sharpness[atom] / scale / scale)
-                                                       : 0);
-        columnSharpness.resize(columnSharpness.size() + PADDING);
+            columnCoefficients.push_back(rowsAreParticles ? plan.scaleCoefficient(atom, scale) : 0);
+        columnCoefficients.resize(columnCoefficients.size() + PADDING);
     }
 }
 
@@ -137,11 +126,11 @@ void PairSums::sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, c
         row = {{columns.x[0][k], columns.x[1][k], columns.x[2][k]}, columns.keys[k], 0, 0, far, far, {}};
         const int atom = tiling.getRows().atoms[tile.begin + k];
         if (pull == nullptr)
-            row.sum[0] = measure.kind == Kind::DistanceProduct ? 1 : 0;
+            row.sum[0] = settings.isProduct() ? 1 : 0;
         else if (pull->rowsAreParticles)
             row.weight = static_cast<float>(pull->weights[atom] / weightUnit);
-        else if (!settings.sharpness.empty())
-            row.sharpness = static_cast<float>(settings.sharpness[atom] / scale / scale);
+        else
+            row.coefficient = plan.scaleCoefficient(atom, scale);
     }
 
     const auto flush = [&] {
@@ -149,8 +138,12 @@ void PairSums::sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, c
             columns.lowestKey = columns.keys[0];
             columns.highestKey = columns.keys[columns.count - 1];
         }
-        (pull == nullptr ? plan.loops.addValues : plan.loops.addForces)(measure, window, columns, scratch.rows.data(),
-                                                                        numRows);
+        if (pull != nullptr)
+            plan.loops.addForces(measure, window, columns, scratch.rows.data(), numRows);
+        else if (settings.isProduct())
+            plan.loops.multiply(window, columns, scratch.rows.data(), numRows);
+        else
+            plan.loops.addValues(measure, window, columns, scratch.rows.data(), numRows);
         columns.count = 0;
     };
     if (images == Images::Given && settings.range < INFINITE)
@@ -176,7 +169,7 @@ template <class Finish>
 void PairSums::sumTiles(const DensityPlan& plan, const Workers& workers, const Pull* pull, Finish&& finish) {
     const CellList& rows = tiling.getRows().cells;
     PointArrays arrays = tiling.getColumns().getArrays();
-    arrays.sharpness = columnSharpness.empty() ? nullptr : columnSharpness.data();
+    arrays.sharpness = columnCoefficients.empty() ? nullptr : columnCoefficients.data();
     arrays.weights = pull == nullptr ? nullptr : columnWeights.data();
     const bool isProduct = pull == nullptr && !plan.partners.empty();
     const double pairs = static_cast<double>(rows.size()) * tiling.getColumns().cells.size();
@@ -189,9 +182,9 @@ void PairSums::sumTiles(const DensityPlan& plan, const Workers& workers, const P
         const bool isFloat = usesFloat && size <= plan.widestTile;
         if (isFloat)
             sumInFloat(plan, tile, arrays, pull, scratch);
-        // The force of a coordination number jumps at the cutoff.
+        // A slope, or even a term, may jump at the cutoff.
         const double range = plan.settings.range * scale;
-        const double cutoffMargin = plan.detail > 0 ? 10 * FLOAT_ERROR * range * (range + size * scale) : 0;
+        const double cutoffMargin = range < INFINITE ? 10 * FLOAT_ERROR * range * (range + size * scale) : 0;
         const double leastMean = findLeastMeanLogarithm(size * scale);
         const auto isAccurate = [&](int slot) {
             const DensityRow& row = scratch.rows[slot - tile.begin];
@@ -211,7 +204,7 @@ void PairSums::computeSymmetricProduct(const DensityPlan& plan, const Workers& w
                                        const std::vector<Vec3>& positions, const Lattice& lattice, double* values) {
     symmetricProduct.compute(workers, {plan.loops, positions, lattice, tiling, images, scale});
     const Tiling::Side& rows = tiling.getRows();
-    const double logUnit = std::log(scale) + std::log(*plan.settings.measure.findParameter("lengthUnit"));
+    const double logUnit = std::log(scale) + plan.settings.getLogUnit();
     std::vector<int> spoiled;
     for (int slot = 0; slot < rows.cells.size(); slot++) {
         values[rows.cells.members[slot]] = symmetricProduct.getLogarithm(slot) - (rows.cells.size() - 1) * logUnit;
@@ -227,15 +220,17 @@ void PairSums::computeSymmetricProduct(const DensityPlan& plan, const Workers& w
 
 void PairSums::computeValues(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
                              const Lattice& lattice, double* values) {
+    if (plan.areas)
+        return areaTiles.compute(*plan.areas, workers, positions, lattice, values);
     usesFloat = true;
     arrange(plan, workers, positions, lattice, true);
     if (plan.isSymmetricProduct && usesFloat)
         return computeSymmetricProduct(plan, workers, positions, lattice, values);
     const Tiling::Side& rows = tiling.getRows();
-    const Measure& measure = plan.settings.measure;
-    const bool isProduct = measure.getKind() == Kind::DistanceProduct;
-    const double logUnit = isProduct ? std::log(scale) + std::log(*measure.findParameter("lengthUnit")) : 0;
-    const double unit = std::pow(scale, -getDimension(measure.getKind()));
+    const DensitySettings& settings = plan.settings;
+    const bool isProduct = settings.isProduct();
+    const double logUnit = isProduct ? std::log(scale) + settings.getLogUnit() : 0;
+    const double unit = settings.weightUnit * std::pow(scale, -settings.type.getDimension());
     const auto finish = [&](int slot, const DensityRow* row, Search& search) {
         const int member = rows.cells.members[slot];
         const int atom = rows.atoms[slot];
@@ -248,8 +243,9 @@ void PairSums::computeValues(const DensityPlan& plan, const Workers& workers, co
             values[member] = row->sum[0] * unit;
     };
     sumTiles(plan, workers, nullptr, finish);
-    if (usesFloat && plan.leastPeak > 0 &&
-        std::all_of(values, values + rows.cells.size(), [&](double value) { return value < plan.leastPeak; })) {
+    const double leastPeak = settings.bounds.leastPeak * settings.weightUnit;
+    if (usesFloat && leastPeak > 0 &&
+        std::all_of(values, values + rows.cells.size(), [&](double value) { return std::abs(value) < leastPeak; })) {
         usesFloat = false;
         sumTiles(plan, workers, nullptr, finish);
     }
@@ -261,7 +257,7 @@ void PairSums::pullRows(const DensityPlan& plan, const Workers& workers, const s
     for (const int atom : tiling.getColumns().atoms)
         columnWeights.push_back(pull.columnsAreParticles ? static_cast<float>(pull.weights[atom] / weightUnit) : 0);
     columnWeights.resize(columnWeights.size() + PADDING);
-    const double unit = weightUnit * std::pow(scale, 1 - getDimension(plan.settings.measure.getKind()));
+    const double unit = weightUnit * plan.settings.weightUnit * std::pow(scale, 1 - plan.settings.type.getDimension());
     sumTiles(plan, workers, &pull, [&](int slot, const DensityRow* row, Search& search) {
         const int atom = tiling.getRows().atoms[slot];
         if (row != nullptr)
@@ -285,7 +281,7 @@ void PairSums::addForces(const DensityPlan& plan, const Workers& workers, const 
         weightUnit = std::max(weightUnit, std::abs(weights[atom]));
     }
     // Nothing is scattered: the sources collect their own forces. One pass does both if a pair's slope is symmetric.
-    const bool isSymmetric = plan.hasOneSet && plan.settings.sharpness.empty();
+    const bool isSymmetric = plan.hasOneSet && plan.settings.coefficients.empty();
     pullRows(plan, workers, positions, {weights, true, isSymmetric}, forces);
     if (!isSymmetric) {
         arrange(plan, workers, positions, lattice, false);

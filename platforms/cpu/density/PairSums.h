@@ -2,6 +2,7 @@
 
 #include "DoubleRows.h"
 #include "SymmetricProduct.h"
+#include "area/AreaTiles.h"
 
 namespace DensityPlugin {
 
@@ -11,10 +12,14 @@ struct DensityPlan {
 
     /** The measure in lengths that are multiplied by `scale`. */
     ScaledMeasure scaleMeasure(double scale) const;
+    /** What an atom brings as a source, in those lengths. */
+    float scaleCoefficient(int atom, double scale) const;
 
     const DensitySettings& settings;
     const DensityLoops& loops;
     DoubleRows doubleRows;
+    /** Only if the values are areas. */
+    std::optional<AreaPlan> areas;
     bool hasOneSet;
     /** Whether the values come from a SymmetricProduct. */
     bool isSymmetricProduct = false;
@@ -22,12 +27,10 @@ struct DensityPlan {
     std::vector<int> particlesByKey, sourcesByKey;
     /** For the distance product, the number of factors of each particle. */
     std::vector<int> partners;
-    /** The distance over which a short-ranged term can change by its own size. */
-    double detail = 0;
+    /** See FloatBounds. */
+    double detail;
     /** Float is accurate enough in tiles up to this half width. If it is negative, it never is. */
     double widestTile;
-    /** Float is not accurate enough if no value reaches this: all are then differences, or far tails. */
-    double leastPeak = 0;
 };
 
 /**
@@ -67,10 +70,11 @@ private:
 
     Tiling tiling;
     SymmetricProduct symmetricProduct;
+    AreaTiles areaTiles;
     Images images = Images::Given;
     double scale = 1, weightUnit = 1;
     bool usesFloat = true;
-    std::vector<float> columnSharpness, columnWeights;
+    std::vector<float> columnCoefficients, columnWeights;
     std::vector<Own<Scratch>> scratches;
 };
 

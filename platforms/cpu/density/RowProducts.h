@@ -68,6 +68,20 @@ void multiplyRow(const ImageFinder<IMAGES>& finder, const Columns& columns, Dens
     products.finish(first / PRODUCT_STEP, row);
 }
 
+template <Images IMAGES>
+DENSITY_FLATTEN void multiplyRows(const Window& window, const Columns columns, DensityRow* rows, int numRows) {
+    const ImageFinder<IMAGES> finder(window);
+    for (int k = 0; k < numRows; k++)
+        multiplyRow(finder, columns, rows[k]);
+}
+
+inline void multiplyOneWay(const Window& window, const Columns& columns, DensityRow* rows, int numRows) {
+    const auto multiply = window.images == Images::Given         ? multiplyRows<Images::Given>
+                          : window.images == Images::Rectangular ? multiplyRows<Images::Rectangular>
+                                                                 : multiplyRows<Images::Skewed>;
+    multiply(window, columns, rows, numRows);
+}
+
 /**
  * One step of columns against all the rows. The columns' products stay in registers, and the rows' in the cache.
  * If IS_PARTIAL, the step runs past the last column.

@@ -3,138 +3,153 @@
 // The built-in measures and their forces, for a tile of rows against columns that fit the first-level cache.
 
 #include "RowProducts.h"
+#include "VectorFormula.h"
 
 namespace DensityPlugin {
 namespace {
 
-using Kind = Measure::Kind;
+/** What a row gathers in each lane. A value uses only sum.x. */
+struct RowLanes {
+    Vectors sum;
+    Floats nearest, nearestToCutoff;
+};
 
-template <Kind KIND>
-DENSITY_INLINE Floats computeTerm(Floats r2, Floats sharpness, const F::MeasureConstants& constants) {
-    if constexpr (KIND == Kind::DistanceSum)
-        return F::distanceSumTerm(r2);
-    else if constexpr (KIND == Kind::InverseSquare)
-        return F::inverseSquareTerm(r2);
-    else if constexpr (KIND == Kind::Coordination)
-        return F::coordinationTerm(r2, constants);
-    else
-        return F::gaussianTerm(r2, sharpness, constants);
-}
+/** One vector of a row's pairs. Only forces use the vector and the weight. */
+struct Pairs {
+    Ints isPaired;
+    Floats square, coefficient;
+    Vectors vector;
+    Floats weight;
+};
 
-template <Kind KIND>
-DENSITY_INLINE Floats computeSlope(Floats r2, Floats sharpness, const F::MeasureConstants& constants) {
-    if constexpr (KIND == Kind::DistanceProduct)
-        return F::distanceProductSlope(r2);
-    else if constexpr (KIND == Kind::DistanceSum)
-        return F::distanceSumSlope(r2);
-    else if constexpr (KIND == Kind::InverseSquare)
-        return F::inverseSquareSlope(r2);
-    else if constexpr (KIND == Kind::Coordination)
-        return F::coordinationSlope(r2, constants);
-    else
-        return F::gaussianSlope(r2, sharpness, constants);
-}
-
-template <Kind KIND>
-Floats combineTerms(Floats a, Floats b) {
-    return KIND == Kind::Gaussian ? F::gaussianCombine(a, b) : a + b;
-}
-
-template <Kind KIND>
-Floats loadSharpness(const Columns& columns, int first, const DensityRow& row) {
-    return KIND == Kind::Gaussian ? load<Floats>(columns.sharpness + first) + row.sharpness : 0;
-}
-
-template <Kind KIND, Images IMAGES>
-DENSITY_INLINE void sumRow(const ImageFinder<IMAGES>& finder, const F::MeasureConstants& constants,
-                           const Columns& columns, DensityRow& row) {
-    const Vectors position = broadcast(row.x);
-    Floats sum = 0;
-    Floats nearest = row.nearest;
-    for (int first = 0; first < columns.count; first += LANES) {
-        const Ints paired = isPaired(columns, first, row.key);
-        const Floats r2 = choose(paired, finder.findSquare(position - loadColumns(columns, first)), FAR);
-        const Floats term = computeTerm<KIND>(r2, loadSharpness<KIND>(columns, first, row), constants);
-        nearest = min(nearest, r2);
-        sum = combineTerms<KIND>(sum, choose(paired, term, 0));
+template <bool IS_FORCE, class Formula, Images IMAGES>
+DENSITY_INLINE Pairs loadPairs(const ImageFinder<IMAGES>& finder, const VectorFormula<Formula>& formula,
+                               const Columns& columns, int first, const DensityRow& row, RowLanes& lanes) {
+    Pairs pairs = {isPaired(columns, first, row.key), 0, formula.loadCoefficient(columns, first, row), {0, 0, 0}, 0};
+    const Vectors delta = loadColumns(columns, first) - broadcast(row.x);
+    if constexpr (IS_FORCE) {
+        pairs.vector = finder.findVector(delta);
+        pairs.weight = load<Floats>(columns.weights + first) + row.weight;
     }
-    row.nearest = leastLane(nearest);
-    if constexpr (KIND == Kind::Gaussian) {
-        Floats total = row.sum[0];
-        for (int lane = 0; lane < LANES; lane++)
-            total = F::gaussianCombine(total, sum.lanes[lane]);
-        row.sum[0] = total.lanes[0];
+    pairs.square = choose(pairs.isPaired, IS_FORCE ? pairs.vector.dot(pairs.vector) : finder.findSquare(delta), FAR);
+    lanes.nearest = min(lanes.nearest, pairs.square);
+    if (Formula::HAS_CUTOFF && (IS_FORCE || formula.jumpsAtCutoff))
+        lanes.nearestToCutoff = min(lanes.nearestToCutoff, abs(pairs.square - formula.c.threshold));
+    return pairs;
+}
+
+template <bool IS_FORCE, class Formula>
+DENSITY_INLINE void addToSum(const VectorFormula<Formula>& formula, const Pairs& pairs, Vectors& sum) {
+    if constexpr (IS_FORCE) {
+        const Floats factor = choose(pairs.isPaired, pairs.weight * formula.slope(pairs.square, pairs.coefficient), 0);
+        sum = {multiplyAdd(factor, pairs.vector.x, sum.x), multiplyAdd(factor, pairs.vector.y, sum.y),
+               multiplyAdd(factor, pairs.vector.z, sum.z)};
     } else {
-        row.sum[0] += sumLanes(sum);
+        const Floats term = choose(pairs.isPaired, formula.term(pairs.square, pairs.coefficient), 0);
+        sum.x = reduceTerms(Formula::REDUCTION, sum.x, term);
     }
 }
 
-template <Kind KIND, Images IMAGES>
-DENSITY_INLINE void pullRow(const ImageFinder<IMAGES>& finder, const F::MeasureConstants& constants,
-                            const Columns& columns, DensityRow& row) {
-    const Vectors position = broadcast(row.x);
-    Vectors force = {0, 0, 0};
-    Floats nearest = row.nearest;
-    Floats nearestToCutoff = row.nearestToCutoff;
-    for (int first = 0; first < columns.count; first += LANES) {
-        const Ints paired = isPaired(columns, first, row.key);
-        const Vectors vector = finder.findVector(loadColumns(columns, first) - position);
-        const Floats r2 = choose(paired, vector.dot(vector), FAR);
-        const Floats slope = computeSlope<KIND>(r2, loadSharpness<KIND>(columns, first, row), constants);
-        const Floats factor = choose(paired, (load<Floats>(columns.weights + first) + row.weight) * slope, 0);
-        force = {multiplyAdd(factor, vector.x, force.x), multiplyAdd(factor, vector.y, force.y),
-                 multiplyAdd(factor, vector.z, force.z)};
-        nearest = min(nearest, r2);
-        if constexpr (KIND == Kind::Coordination)
-            nearestToCutoff = min(nearestToCutoff, abs(r2 - constants.threshold));
+/**
+ * The pairs of a row that lie within the cutoff, side by side. They are about a third of its columns, so a costly
+ * formula gains more from skipping the rest than the packing costs.
+ */
+template <bool IS_FORCE>
+struct PackedPairs {
+    static constexpr int CAPACITY = 1024;
+
+    DENSITY_INLINE void append(const Pairs& pairs, Ints isInside, bool hasCoefficients, int& count) {
+        const Packer packer(toLaneSet(isInside));
+        packer.write(squares + count, toBits(pairs.square));
+        if (hasCoefficients)
+            packer.write(coefficients + count, toBits(pairs.coefficient));
+        if constexpr (IS_FORCE) {
+            packer.write(vectors[0] + count, toBits(pairs.vector.x));
+            packer.write(vectors[1] + count, toBits(pairs.vector.y));
+            packer.write(vectors[2] + count, toBits(pairs.vector.z));
+            packer.write(weights + count, toBits(pairs.weight));
+        }
+        count += packer.size();
     }
-    row.nearest = leastLane(nearest);
-    row.nearestToCutoff = leastLane(nearestToCutoff);
-    row.sum[0] += sumLanes(force.x);
-    row.sum[1] += sumLanes(force.y);
-    row.sum[2] += sumLanes(force.z);
+
+    /** It stands apart so that a formula with many shapes is compiled once, and not for each kind of image. */
+    template <class Formula>
+    __attribute__((noinline)) DENSITY_FLATTEN Vectors addUp(const VectorFormula<Formula>& formula, int count,
+                                                            Vectors sum) const {
+        for (int first = 0; first < count; first += LANES) {
+            const Ints isReal = countFrom(first) < count;
+            const auto read = [&](const float* array) { return choose(isReal, load<Floats>(array + first), 1); };
+            Pairs pairs = {isReal, read(squares), formula.isWeighted ? read(coefficients) : 0, {0, 0, 0}, 0};
+            if constexpr (IS_FORCE) {
+                pairs.vector = {read(vectors[0]), read(vectors[1]), read(vectors[2])};
+                pairs.weight = read(weights);
+            }
+            addToSum<IS_FORCE>(formula, pairs, sum);
+        }
+        return sum;
+    }
+
+    alignas(64) float squares[CAPACITY + LANES],
+        coefficients[CAPACITY + LANES], weights[CAPACITY + LANES], vectors[3][CAPACITY + LANES];
+};
+
+template <bool IS_FORCE, bool IS_PACKED, class Formula, Images IMAGES>
+DENSITY_INLINE void addRow(const ImageFinder<IMAGES>& finder, const VectorFormula<Formula>& formula,
+                           const Columns& columns, DensityRow& result) {
+    const DensityRow row = result;
+    RowLanes lanes = {{0, 0, 0}, row.nearest, row.nearestToCutoff};
+    if constexpr (IS_PACKED) {
+        PackedPairs<IS_FORCE> packed;
+        for (int first = 0; first < columns.count;) {
+            int count = 0;
+            for (const int end = first + packed.CAPACITY; first < end && first < columns.count; first += LANES) {
+                const Pairs pairs = loadPairs<IS_FORCE>(finder, formula, columns, first, row, lanes);
+                packed.append(pairs, pairs.isPaired & (pairs.square < formula.c.threshold), formula.isWeighted, count);
+            }
+            lanes.sum = packed.addUp(formula, count, lanes.sum);
+        }
+    } else {
+        for (int first = 0; first < columns.count; first += LANES)
+            addToSum<IS_FORCE>(formula, loadPairs<IS_FORCE>(finder, formula, columns, first, row, lanes), lanes.sum);
+    }
+
+    result.nearest = leastLane(lanes.nearest);
+    if (Formula::HAS_CUTOFF && (IS_FORCE || formula.jumpsAtCutoff))
+        result.nearestToCutoff = leastLane(lanes.nearestToCutoff);
+    if constexpr (IS_FORCE) {
+        result.sum[0] += sumLanes(lanes.sum.x);
+        result.sum[1] += sumLanes(lanes.sum.y);
+        result.sum[2] += sumLanes(lanes.sum.z);
+    } else if constexpr (Formula::REDUCTION == Reduction::Union) {
+        const auto uniteAny = [](auto a, auto b) { return a + b * (1 - a); };
+        result.sum[0] = uniteAny(row.sum[0], reduce<float>(lanes.sum.x.lanes, uniteAny));
+    } else {
+        result.sum[0] += sumLanes(lanes.sum.x);
+    }
 }
 
-template <bool IS_FORCE, Kind KIND, Images IMAGES>
+template <bool IS_FORCE, class Formula, Images IMAGES>
 DENSITY_FLATTEN void addRows(const ScaledMeasure& measure, const Window& window, const Columns columns,
                              DensityRow* rows, int numRows) {
     const ImageFinder<IMAGES> finder(window);
-    withConstants<KIND>(
-        measure.numbers, [&](const F::MeasureConstants& constants) __attribute__((always_inline)) {
-            for (int k = 0; k < numRows; k++) {
-                if constexpr (IS_FORCE)
-                    pullRow<KIND>(finder, constants, columns, rows[k]);
-                else if constexpr (KIND == Kind::DistanceProduct)
-                    multiplyRow(finder, columns, rows[k]);
-                else
-                    sumRow<KIND>(finder, constants, columns, rows[k]);
-            }
+    withVectorFormula<Formula>(
+        measure, [&](const VectorFormula<Formula>& formula, auto isCommon) __attribute__((always_inline)) {
+            constexpr bool IS_PACKED = Formula::HAS_CUTOFF && !decltype(isCommon)::value;
+            for (int k = 0; k < numRows; k++)
+                addRow<IS_FORCE, IS_PACKED>(finder, formula, columns, rows[k]);
         });
-}
-
-template <bool IS_FORCE, Images IMAGES>
-auto chooseMeasure(Kind kind) {
-    switch (kind) {
-    case Kind::DistanceProduct:
-        return addRows<IS_FORCE, Kind::DistanceProduct, IMAGES>;
-    case Kind::DistanceSum:
-        return addRows<IS_FORCE, Kind::DistanceSum, IMAGES>;
-    case Kind::InverseSquare:
-        return addRows<IS_FORCE, Kind::InverseSquare, IMAGES>;
-    case Kind::Coordination:
-        return addRows<IS_FORCE, Kind::Coordination, IMAGES>;
-    default:
-        return addRows<IS_FORCE, Kind::Gaussian, IMAGES>;
-    }
 }
 
 template <bool IS_FORCE>
 void addPairs(const ScaledMeasure& measure, const Window& window, const Columns& columns, DensityRow* rows,
               int numRows) {
-    const auto add = window.images == Images::Given         ? chooseMeasure<IS_FORCE, Images::Given>(measure.kind)
-                     : window.images == Images::Rectangular ? chooseMeasure<IS_FORCE, Images::Rectangular>(measure.kind)
-                                                            : chooseMeasure<IS_FORCE, Images::Skewed>(measure.kind);
-    add(measure, window, columns, rows, numRows);
+    visitFormula(measure.kind, [&](auto formula) {
+        using Formula = decltype(formula);
+        const auto add = window.images == Images::Given         ? addRows<IS_FORCE, Formula, Images::Given>
+                         : window.images == Images::Rectangular ? addRows<IS_FORCE, Formula, Images::Rectangular>
+                                                                : addRows<IS_FORCE, Formula, Images::Skewed>;
+        add(measure, window, columns, rows, numRows);
+    });
 }
 
 } // namespace

@@ -45,7 +45,7 @@ void SymmetricProduct::computeTile(const Frame& frame, const CellList::Cell& til
         const float far = std::numeric_limits<float>::max();
         scratch.rows[k] = {{columns.x[0][k], columns.x[1][k], columns.x[2][k]}, columns.keys[k], 0, 0, far, far, {1}};
     }
-    frame.loops.addValues({Measure::Kind::DistanceProduct, {}}, window, columns, scratch.rows.data(), numRows);
+    frame.loops.multiply(window, columns, scratch.rows.data(), numRows);
 
     const int numSlots = frame.tiling.getRows().cells.size();
     for (int begin = tile.end, end = 0; begin < numSlots; begin = end) {

@@ -3,7 +3,7 @@
 // A short-ranged measure on a brick of grid points. Each source visits only the lines along z that it reaches, and a
 // squared distance is the sum of three numbers from its tables for x, y and z.
 
-#include "density/RowSums.h"
+#include "density/VectorFormula.h"
 
 namespace DensityPlugin {
 namespace {
@@ -18,19 +18,17 @@ struct Planes {
     }
 
     float squares[BRICK];
-    /** The Gaussian term of each square. */
+    /** The term of each square, if the formula is separable. */
     float terms[BRICK];
 };
 
-template <Kind KIND>
-DENSITY_INLINE void addSource(const F::MeasureConstants& constants, const BrickSource& source, Brick& brick) {
+template <class Formula>
+DENSITY_INLINE void addSource(const VectorFormula<Formula>& formula, const BrickSource& source, Brick& brick) {
     Planes planes[3] = {{source, brick, 0}, {source, brick, 1}, {source, brick, 2}};
-    // With an exponent of 1 a Gaussian is the product of one for each axis.
-    const bool isSeparable = KIND == Kind::Gaussian && constants.n == 1;
+    const bool isSeparable = Formula::isSeparable(formula.c.form) && (Formula::HAS_WIDTHS || !formula.isWeighted);
     for (int axis = 0; isSeparable && axis < 3; axis++)
         for (int k = 0; k < BRICK; k += LANES)
-            store(planes[axis].terms + k,
-                  F::gaussianTerm(load<Floats>(planes[axis].squares + k), source.sharpness, constants));
+            store(planes[axis].terms + k, formula.term(load<Floats>(planes[axis].squares + k), source.coefficient));
 
     for (int z = 0; z < BRICK; z += LANES) {
         const auto squares = load<Floats>(planes[2].squares + z);
@@ -49,30 +47,29 @@ DENSITY_INLINE void addSource(const F::MeasureConstants& constants, const BrickS
                 isSeparable ? load<Floats>(planes[2].terms + z) * planes[0].terms[x] : squares + planes[0].squares[x];
             for (int k = 0; k < numYs; k++) {
                 const int y = ys[k];
-                const Floats term = isSeparable
-                                        ? line * planes[1].terms[y]
-                                        : computeTerm<KIND>(line + planes[1].squares[y], source.sharpness, constants);
+                const Floats term = isSeparable ? line * planes[1].terms[y]
+                                                : formula.term(line + planes[1].squares[y], source.coefficient);
                 float* values = &brick.values[(x * BRICK + y) * BRICK + z];
-                store(values, combineTerms<KIND>(load<Floats>(values), term));
+                store(values, reduceTerms(Formula::REDUCTION, load<Floats>(values), term));
             }
         }
     }
 }
 
-template <Kind KIND>
-DENSITY_FLATTEN void addSources(const MeasureNumbers& numbers, const BrickSource* sources, int numSources,
+template <class Formula>
+DENSITY_FLATTEN void addSources(const ScaledMeasure& measure, const BrickSource* sources, int numSources,
                                 Brick& brick) {
-    withConstants<KIND>(
-        numbers, [&](const F::MeasureConstants& constants) __attribute__((always_inline)) {
+    withVectorFormula<Formula>(
+        measure, [&](const VectorFormula<Formula>& formula, bool /*isCommon*/) __attribute__((always_inline)) {
             for (int k = 0; k < numSources; k++)
-                addSource<KIND>(constants, sources[k], brick);
+                addSource(formula, sources[k], brick);
         });
 }
 
 inline void addToBrick(const ScaledMeasure& measure, const BrickSource* sources, int numSources, Brick& brick) {
     static_assert(BRICK % LANES == 0);
-    const auto add = measure.kind == Kind::Gaussian ? addSources<Kind::Gaussian> : addSources<Kind::Coordination>;
-    add(measure.numbers, sources, numSources, brick);
+    visitFormula(measure.kind,
+                 [&](auto formula) { addSources<decltype(formula)>(measure, sources, numSources, brick); });
 }
 
 } // namespace

@@ -1,7 +1,6 @@
 // Maps of the built-in short-ranged measures. A task owns a brick of the grid, and adds to it each source in reach.
 
 #include "density/CpuDensity.h"
-#include "density/Formulas.h"
 #include "openmmdensity/Interrupt.h"
 #include <atomic>
 
@@ -35,22 +34,19 @@ public:
         const DensitySettings& settings = plan.settings;
         const Tiling::Side& columns = tiling.getColumns();
         const double squaredUnit = plan.detail * plan.detail;
-        const double sharpRange =
-            settings.sharpness.empty() ? 0 : std::pow(settings.numbers.threshold, 1 / settings.numbers.exponent);
         values.fill(0);
         for (const Run& run : search.runs) {
             const Vec3 origin = corner - Vec3(run.offset[0], run.offset[1], run.offset[2]);
             for (int slot = run.begin; slot < run.end; slot++) {
-                const double sharpness = settings.sharpness.empty() ? 0 : settings.sharpness[columns.atoms[slot]];
-                const double squaredRange =
-                    settings.sharpness.empty() ? settings.numbers.threshold : sharpRange / sharpness;
+                const int atom = columns.atoms[slot];
+                const double squaredRange = settings.getSquaredRange(atom);
                 const Vec3 x = columns.cells.getPosition(slot) - origin;
                 Vec3 gap;
                 for (int k = 0; k < 3; k++)
                     gap[k] = x[k] - std::clamp(x[k], 0.0, extent[k]);
                 if (gap.dot(gap) < squaredRange)
                     sources.push_back({{x[0] / plan.detail, x[1] / plan.detail, x[2] / plan.detail},
-                                       static_cast<float>(sharpness * squaredUnit),
+                                       plan.scaleCoefficient(atom, 1 / plan.detail),
                                        static_cast<float>(std::min(squaredRange / squaredUnit, 1e30))});
                 if (sources.size() == BATCH)
                     flush(plan);
@@ -60,19 +56,21 @@ public:
             flush(plan);
     }
 
-    /** Copies the brick into the map. Returns whether a value reaches `peak`. */
+    /** Copies the brick into the map. Returns whether a value is large enough for float. */
     template <class Number>
-    bool write(const Grid& grid, const Index& first, const Index& counts, double peak, Number* map) const {
+    bool write(const DensitySettings& settings, const Grid& grid, const Index& first, const Index& counts,
+               Number* map) const {
         bool hasPeak = false;
         const double offset = grid.offset;
-        const double scale = grid.scale;
+        const double scale = grid.scale * settings.weightUnit;
+        const double peak = settings.bounds.leastPeak;
         for (int64_t x = 0; x < counts[0]; x++)
             for (int64_t y = 0; y < counts[1]; y++) {
                 const double* line = &values[(x * BRICK + y) * BRICK];
                 Number* target = map + ((first[0] + x) * grid.shape[1] + first[1] + y) * grid.shape[2] + first[2];
                 for (int64_t z = 0; z < counts[2]; z++) {
                     target[z] = static_cast<Number>(offset + scale * line[z]);
-                    hasPeak |= line[z] >= peak;
+                    hasPeak |= std::abs(line[z]) >= peak;
                 }
             }
         return hasPeak;
@@ -85,12 +83,9 @@ private:
         std::fill_n(brick.values, BRICK_POINTS, 0);
         plan.loops.addToBrick(measure, sources.data(), static_cast<int>(sources.size()), brick);
         sources.clear();
-        if (measure.kind == Measure::Kind::Gaussian)
-            for (int k = 0; k < BRICK_POINTS; k++)
-                values[k] = Formulas<double>::gaussianCombine(values[k], brick.values[k]);
-        else
-            for (int k = 0; k < BRICK_POINTS; k++)
-                values[k] += brick.values[k];
+        const Reduction reduction = plan.settings.type.reduction;
+        for (int k = 0; k < BRICK_POINTS; k++)
+            values[k] = reduceTerms<double>(reduction, values[k], brick.values[k]);
     }
 
     Brick brick;
@@ -115,7 +110,7 @@ Index chooseEdges(const Grid& grid, const Lattice& lattice) {
 
 bool CpuDensityKernel::computeGrid(const Input& input, const Grid& grid, void* values) {
     const Lattice& lattice = input.getLattice(0);
-    if (plan->detail == 0 || plan->widestTile < 0 || !lattice.hasSingleImage(settings->range))
+    if (!settings->fadesOut() || plan->detail == 0 || plan->widestTile < 0 || !lattice.hasSingleImage(settings->range))
         return false;
     // The two farthest corners are the rows, which tells the tiling how large coordinates get.
     std::vector<Vec3> positions;
@@ -145,8 +140,8 @@ bool CpuDensityKernel::computeGrid(const Input& input, const Grid& grid, void* v
                 counts[k] = std::min(edges[k], grid.shape[k] - first[k]);
             maker.compute(*plan, tiling, grid, first, counts);
             if (grid.type == DataType::Float32
-                    ? maker.write(grid, first, counts, plan->leastPeak, static_cast<float*>(values))
-                    : maker.write(grid, first, counts, plan->leastPeak, static_cast<double*>(values)))
+                    ? maker.write(*settings, grid, first, counts, static_cast<float*>(values))
+                    : maker.write(*settings, grid, first, counts, static_cast<double*>(values)))
                 hasPeak = true;
         }
     });

@@ -23,7 +23,7 @@ std::vector<Candidate> listInstructionSets() {
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
         sets[1].isSupported = true;
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-        __builtin_cpu_supports("avx512vl"))
+        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512cd"))
         sets[2].isSupported = true;
 #endif
     return sets;

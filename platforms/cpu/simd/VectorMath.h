@@ -1,9 +1,9 @@
 #pragma once
 
-// The elementary functions that Formulas needs, to within a few units of a float's last place.
+// The elementary functions that a measure's formulas need, from xsimd.
 
 #include "Vectors.h"
-#include "density/Formulas.h"
+#include <xsimd/xsimd.hpp>
 
 namespace DensityPlugin {
 namespace {
@@ -19,73 +19,41 @@ inline Ints splitExponent(Floats& x) {
     return bits >> MANTISSA_BITS;
 }
 
-/** e^x = power * (1 + excess). Beyond float's range x is clamped. */
-struct Exponential {
-    explicit Exponential(Floats x) {
-        // ln 2 in two parts, of which the first has so few bits that its multiples are exact.
-        constexpr double LEADING = 0.693359375;
-        x = min(max(x, -80), 80);
-        const Floats twos = roundProduct(x, 1 / LN_2);
-        const Floats rest = multiplyAdd(twos, LEADING - LN_2, multiplyAdd(twos, -LEADING, x));
-        Floats series = 1.0 / 5040;
-        constexpr double TAYLOR[] = {1.0 / 720, 1.0 / 120, 1.0 / 24, 1.0 / 6, 1.0 / 2, 1};
-        for (const double coefficient : TAYLOR)
-            series = multiplyAdd(series, rest, coefficient);
-        excess = series * rest;
-        power = fromBits((__builtin_convertvector(twos.lanes, Ints) + EXPONENT_BIAS) << MANTISSA_BITS);
-    }
+using Batch = xsimd::make_sized_batch_t<float, LANES>;
 
-    Floats power, excess;
-};
+inline Batch toBatch(Floats x) {
+    return Batch::load_unaligned(reinterpret_cast<const float*>(&x));
+}
 
+inline Floats fromBatch(const Batch& batch) {
+    Floats x;
+    batch.store_unaligned(reinterpret_cast<float*>(&x));
+    return x;
+}
+
+/** Arguments are clamped where the result, or its product with a small term, would be denormal, which is slow. */
 inline Floats exp(Floats x) {
-    const Exponential e(x);
-    return multiplyAdd(e.power, e.excess, e.power);
+    return fromBatch(xsimd::exp(toBatch(max(x, -70))));
 }
 
 inline Floats expm1(Floats x) {
-    const Exponential e(x);
-    return multiplyAdd(e.power, e.excess, e.power - 1);
+    return fromBatch(xsimd::expm1(toBatch(min(max(x, -70), 70))));
 }
 
-/** For positive x, by ln m = 2 artanh((m - 1) / (m + 1)) on a mantissa within a factor sqrt 2 of 1. */
 inline Floats log(Floats x) {
-    const Ints exponent = splitExponent(x) - EXPONENT_BIAS;
-    const Ints isLarge = x > 1.41421356;
-    const Floats mantissa = choose(isLarge, x * 0.5, x);
-    const Floats t = (mantissa - 1) / (mantissa + 1);
-    Floats series = 2.0 / 9;
-    constexpr double TAYLOR[] = {2.0 / 7, 2.0 / 5, 2.0 / 3, 2};
-    for (const double coefficient : TAYLOR)
-        series = multiplyAdd(series, t * t, coefficient);
-    return multiplyAdd(__builtin_convertvector(exponent - isLarge, RawFloats), LN_2, series * t);
+    return fromBatch(xsimd::log(toBatch(x)));
+}
+
+inline Floats log1p(Floats x) {
+    return fromBatch(xsimd::log1p(toBatch(x)));
 }
 
 inline Floats pow(Floats x, Floats exponent) {
     return choose(x > 0, exp(exponent * log(x)), 0);
 }
 
-using F = Formulas<Floats>;
-
-/**
- * Calls visit(constants) from a branch of its own for the commonest whole powers. There the compiler knows them, and
- * unrolls the loops in the formulas.
- */
-template <Measure::Kind KIND, class Visit>
-void withConstants(const MeasureNumbers& numbers, Visit visit) {
-    const auto visitWith = [&](int n, int m) __attribute__((always_inline)) {
-        F::MeasureConstants constants = F::loadConstants(numbers);
-        constants.n = n;
-        constants.m = m;
-        visit(constants);
-    };
-    if (KIND == Measure::Kind::Coordination && numbers.n == 6 && numbers.m == 12)
-        return visitWith(6, 12);
-    if (KIND == Measure::Kind::Gaussian && numbers.n == 1)
-        return visitWith(1, 0);
-    if (KIND == Measure::Kind::Gaussian && numbers.n == 2)
-        return visitWith(2, 0);
-    visitWith(numbers.n, numbers.m);
+inline Floats sinpi(Floats x) {
+    return fromBatch(xsimd::sin(toBatch(x * M_PI)));
 }
 
 } // namespace

@@ -45,6 +45,7 @@ public:
     Measure getMeasure() const;
     void setMeasure(const Measure& measure);
     void setRadii(const std::optional<std::vector<double>>& radii);
+    void setWeights(const std::optional<std::vector<double>>& weights);
     void getValues(OpenMM::Context& context, Results& placed) const;
     void getValuesAt(OpenMM::Context& context, const std::vector<OpenMM::Vec3>& points, Results& placed) const;
     void getValuesOnGrid(OpenMM::Context& context, const Grid& grid, Results& results) const;

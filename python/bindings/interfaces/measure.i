@@ -1,16 +1,39 @@
+%{
+#include "MeasureType.h"
+
+/** Each measure's (name, label, unit, isLogProduct, usesRadii, takesWeights, isArea, parameters). */
+PyObject* describeMeasures() {
+    Reference types = own(PyList_New(0));
+    for (const MeasureType& type : getMeasureTypes()) {
+        Reference parameters = own(PyList_New(0));
+        for (const MeasureParameter& p : type.parameters) {
+            const Reference fallback = own(p.defaultValue ? PyFloat_FromDouble(*p.defaultValue) : Py_NewRef(Py_None));
+            PyList_Append(parameters.get(), own(Py_BuildValue("sisOi", p.name, static_cast<int>(p.type), p.description,
+                                                              fallback.get(), int{p.isOptional})).get());
+        }
+        PyList_Append(types.get(), own(Py_BuildValue("sssiiiiO", type.name, type.label, type.unit, int{type.isLogProduct()},
+                                                     int{type.usesRadii}, int{type.takesWeights()},
+                                                     int{type.reduction == Reduction::Area}, parameters.get())).get());
+    }
+    return types.release();
+}
+%}
+PyObject* describeMeasures();
+
 %feature("valuewrapper") Measure;
 class Measure {
 public:
-    static Measure distanceProduct(double lengthUnit);
-    static Measure distanceSum();
-    static Measure inverseSquare();
-    static Measure coordination(double r0, int n, int m, double d0, const std::optional<double>& cutoff);
-    static Measure gaussian(double sigma, double exponent);
-    static Measure custom(const std::string& expression, const std::optional<double>& cutoff);
     std::string getName() const;
     const std::string& getExpression() const;
     double getRange(double radius) const;
     %extend {
+        static Measure fromArguments(const std::string& name, PyObject* numbers, const std::string& text) {
+            Measure::Arguments arguments;
+            for (const MeasureParameter& parameter : findMeasureType(name).parameters)
+                if (PyObject* number = PyDict_GetItemString(numbers, parameter.name))
+                    convert(number, arguments[parameter.name]);
+            return Measure::create(name, arguments, text);
+        }
         PyObject* listParameters() const {
             Reference dict = own(PyDict_New());
             for (const auto& [name, value] : $self->getParameters())

@@ -9,17 +9,20 @@ from .._inputs import Floats, InputError
 from ..analyzer import Analyzer
 from ..files.kinds.reduce import average_by_residue
 from ..measure import Measure, native_measure
+from ..reading.structure import Structure
 from ..reading.universe import UniverseFrames
 from ..trajectory import frames_per_batch
 from .selection import Radii, Selection, check_atoms, find_groups
+from .weights import Weights, add_weights
 
 
 class DensityAnalysis(AnalysisBase):  # type: ignore[misc]
     """A measure's value for each of ``atoms`` in each frame of their Universe, in nm although MDAnalysis uses Å.
 
-    ``sources`` are by default the same atoms. ``periodic`` and ``asStored`` are as for a Trajectory, ``exclude`` and
-    ``radii`` as for ``TrajectoryAnalyzer.density``. After ``run``, ``results`` has ``atomValues`` (frames by atoms),
-    their ``mean`` over the frames, and ``residueValues`` (frames by the residues that have one of the atoms).
+    ``sources`` are by default the same atoms. ``periodic`` and ``asStored`` are as for a Trajectory, ``exclude``,
+    ``radii`` and ``weights`` as for ``TrajectoryAnalyzer.density``. After ``run``, ``results`` has ``atomValues``
+    (frames by atoms), their ``mean`` over the frames, and ``residueValues`` (frames by the residues that have one of
+    the atoms).
     """
 
     def __init__(
@@ -30,6 +33,7 @@ class DensityAnalysis(AnalysisBase):  # type: ignore[misc]
         sources: mda.AtomGroup | ArrayLike | None = None,
         exclude: str | None = None,
         radii: Radii = None,
+        weights: Weights | None = None,
         periodic: bool = False,
         asStored: bool = False,
         analyzer: Analyzer | None = None,
@@ -47,6 +51,8 @@ class DensityAnalysis(AnalysisBase):  # type: ignore[misc]
             find_groups(everything, exclude),
         )
         self._selection.find_radii(everything, self._measure, radii)
+        if weights is not None:
+            add_weights(self._selection, Structure.from_universe(atoms.universe), weights)
         self._periodic = periodic
         self._whole = not periodic and not asStored
         self._analyzer = analyzer or Analyzer()

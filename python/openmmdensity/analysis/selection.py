@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._inputs import Floats, InputError, Length, Lengths, as_integers, as_lengths, require_flat
 from ..files import Atoms
-from ..measure import Measure
-from ..radii import getRadii
+from ..measure import MEASURE_TYPES, Measure
+from ..radii import radii_of_structure
+from ..reading.structure import Structure
 from ..trajectory import Trajectory
 
 if TYPE_CHECKING:
@@ -36,20 +37,23 @@ class Selection:
         self.read = np.unique(particles) if sources is None else np.union1d(particles, sources)
 
     def find_radii(self, owner: "Trajectory | mda.AtomGroup", measure: Measure, radii: Radii) -> None:
-        """Sets the radii, if the measure uses them. `owner` has the structure's Universe."""
-        if measure.name != "gaussian":
+        """Sets the radii, if the measure uses them."""
+        if not MEASURE_TYPES[measure.name].uses_radii:
             if radii is not None:
-                raise InputError(f"only the measure gaussian uses radii, not {measure.name}")
+                first, *others = (name for name, kind in MEASURE_TYPES.items() if kind.uses_radii)
+                users = f"{first} uses radii, along with {' and '.join(others)}"
+                raise InputError(f"only the measure {users}; {measure.name} does not")
             return
-        atoms = owner.universe.atoms
+        structure = owner.structure if isinstance(owner, Trajectory) else Structure.from_universe(owner.universe)
         if radii is None or isinstance(radii, Mapping):
-            sources = self.particles if self.sources is None else self.sources  # No other atom needs one.
-            found: Floats = np.zeros(len(atoms))
-            found[sources] = getRadii(atoms[sources], radii)
+            sources = self.particles if self.sources is None else self.sources
+            sized = self.read if MEASURE_TYPES[measure.name].is_area else sources  # No other atom needs a radius.
+            found: Floats = np.zeros(len(structure))
+            found[sized] = radii_of_structure(structure, sized, radii)
         else:
             found = as_lengths("radii", radii)
-            if found.shape != (len(atoms),):
-                raise InputError(f"radii must have {len(atoms)} entries, got shape {found.shape}")
+            if found.shape != (len(structure),):
+                raise InputError(f"radii must have {len(structure)} entries, got shape {found.shape}")
         self.per_atom["radii"] = found
 
     def rows(self, indices: NDArray[Any]) -> NDArray[np.intp]:

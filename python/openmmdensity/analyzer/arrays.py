@@ -20,6 +20,7 @@ from .._inputs import (
     as_points,
     as_radii,
     as_range,
+    as_weights,
     require_flat,
 )
 from ..device import take
@@ -33,9 +34,10 @@ def _as_selection(
     sources: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     radii: Lengths | None = None,
-) -> tuple[Indices | None, Indices | None, Indices | None, Floats | None]:
+    weights: ArrayLike | None = None,
+) -> tuple[Indices | None, Indices | None, Indices | None, Floats | None, Floats | None]:
     indices = as_indices("particles", particles), as_indices("sources", sources), as_indices("groups", groups)
-    return *indices, as_radii(radii)
+    return *indices, as_radii(radii), as_weights(weights)
 
 
 class Analyzer(ListMethods):
@@ -79,14 +81,18 @@ class Analyzer(ListMethods):
         particles: ArrayLike | None = None,
         sources: ArrayLike | None = None,
         radii: Lengths | None = None,
+        weights: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         points: Lengths | None = None,
         device: bool = False,
         firstFrame: int = 0,
     ) -> Any:
-        """The float64 value of each particle, or at each of ``points``: shape (P,), or (F, P) for a stack."""
+        """The float64 value of each particle, or at each of ``points``: shape (P,), or (F, P) for a stack.
+
+        ``radii`` and ``weights`` have one number for every atom. A weight multiplies that atom's term as a source.
+        """
         frames = Frames(positions, box, periodic, firstFrame)
-        job = frames.native(), native_measure(measure), _as_selection(particles, sources, groups, radii)
+        job = frames.native(), native_measure(measure), _as_selection(particles, sources, groups, radii, weights)
         if points is None:
             return take(self._native.density(*job, bool(device)), "values")
         return take(self._native.densityAt(*job, as_points(points, frames.dimensions), bool(device)), "values")
@@ -101,6 +107,7 @@ class Analyzer(ListMethods):
         periodic: bool | Sequence[bool] = True,
         sources: ArrayLike | None = None,
         radii: Lengths | None = None,
+        weights: ArrayLike | None = None,
         dtype: DTypeLike = np.float64,
         scale: float = 1,
         offset: float = 0,
@@ -108,7 +115,7 @@ class Analyzer(ListMethods):
     ) -> NDArray[Any]:
         """``offset + scale * value`` at every point of a grid: the grid's shape, after F for a stack."""
         frames = Frames(positions, box, periodic, firstFrame).native()
-        selection = _as_selection(sources=sources, radii=radii)
+        selection = _as_selection(sources=sources, radii=radii, weights=weights)
         request = native_grid(grid, dtype, scale, offset)
         return np.asarray(self._native.densityOnGrid(frames, native_measure(measure), selection, request)["values"])
 

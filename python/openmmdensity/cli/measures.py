@@ -1,25 +1,24 @@
 """--measure and the parameters of each measure."""
 
 import argparse
-import inspect
 import re
 
 from .._inputs import InputError
-from ..measure import Measure
+from ..measure import MEASURE_TYPES, Measure, Parameter
 from . import options
 
-_MEASURES = ("distanceProduct", "distanceSum", "inverseSquare", "coordination", "gaussian", "custom")
-_PARAMETERS = {
-    "lengthUnit": (float, "NM", "distanceProduct: what each distance is divided by (default: 1)"),
-    "r0": (float, "NM", "coordination: the scale of the switching function"),
-    "n": (int, "N", "coordination: the numerator's power (default: 6)"),
-    "m": (int, "N", "coordination: the denominator's power (default: 12)"),
-    "d0": (float, "NM", "coordination: where the switching starts (default: 0)"),
-    "cutoff": (float, "NM", "coordination, custom: the distance from which nothing counts"),
-    "sigma": (float, "X", "gaussian: the width as a multiple of the radius (default: 0.93)"),
-    "exponent": (float, "X", "gaussian: the steepness (default: 1)"),
-    "expression": (str, "TEXT", "custom: an OpenMM expression in r, such as 'exp(-r/0.3)'"),
-}
+_MEASURES = tuple(MEASURE_TYPES)
+#: How each type of parameter is read, and what --help calls its value.
+_VALUES = {"length": (float, "NM"), "number": (float, "X"), "integer": (int, "N"), "text": (str, "TEXT")}
+
+
+def _list_parameters() -> dict[str, tuple[Parameter, list[str]]]:
+    """Each parameter by its name, with the measures that take it."""
+    parameters: dict[str, tuple[Parameter, list[str]]] = {}
+    for measure in MEASURE_TYPES.values():
+        for parameter in measure.parameters:
+            parameters.setdefault(parameter.name, (parameter, []))[1].append(measure.name)
+    return parameters
 
 
 def _flag(parameter: str) -> str:
@@ -41,22 +40,26 @@ def add_measure(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
         metavar="NAME",
         help=f"{', '.join(_MEASURES)} (default: the first)",
     )
-    for name, (kind, metavar, text) in _PARAMETERS.items():
+    for name, (parameter, measures) in _list_parameters().items():
+        kind, metavar = _VALUES[parameter.type]
+        default = "" if parameter.default is None else f" (default: {parameter.default:g})"
+        text = f"{', '.join(measures)}: {parameter.description}{default}"
         group.add_argument(_flag(name), dest=name, type=kind, metavar=metavar, help=text)
+    text = "multiply each source's term by its 'mass' or 'charge', or by its number in a text or .npy file"
+    group.add_argument("--weights", metavar="NAME|FILE", help=text)
     options.add_radius(group)
     return group
 
 
 def make_measure(args: argparse.Namespace) -> Measure:
     """The Measure of `add_measure`."""
-    factory = getattr(Measure, args.measure)
-    known = inspect.signature(factory).parameters
-    given = {name: getattr(args, name) for name in _PARAMETERS if getattr(args, name) is not None}
-    for name in _PARAMETERS:
-        if name in given and name not in known:
-            takes = ", ".join(map(_flag, known)) or "none"
-            raise InputError(f"{_flag(name)} is not a parameter of --measure {args.measure}, which takes {takes}")
-        if name in known and name not in given and known[name].default is inspect.Parameter.empty:
+    known = {parameter.name: parameter for parameter in MEASURE_TYPES[args.measure].parameters}
+    given = {name: getattr(args, name) for name in _list_parameters() if getattr(args, name) is not None}
+    for name in sorted(given.keys() - known.keys()):
+        takes = ", ".join(map(_flag, known)) or "none"
+        raise InputError(f"{_flag(name)} is not a parameter of --measure {args.measure}, which takes {takes}")
+    for name, parameter in known.items():
+        if name not in given and parameter.default is None and not parameter.is_optional:
             raise InputError(f"--measure {args.measure} needs {_flag(name)}")
-    measure: Measure = factory(**given)
+    measure: Measure = getattr(Measure, args.measure)(**given)
     return measure

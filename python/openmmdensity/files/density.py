@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._inputs import Floats
-from ..measure import Measure
+from ..measure import MEASURE_TYPES, Measure
 from .description import Description, Field
 from .identities import Atoms
 from .kinds.reduce import average_by_residue, blocks_of_rows, mean_and_spread
@@ -22,14 +22,7 @@ if TYPE_CHECKING:
 # The most cells that the picture's map has along each axis.
 _TIME_BINS = 500
 _RESIDUE_BINS = 2000
-_LABELS = {
-    "distanceSum": "distance sum (nm)",
-    "inverseSquare": "weighted contact number (nm⁻²)",
-    "coordination": "coordination number",
-    "gaussian": "Gaussian density",
-    "custom": "custom measure",
-    "dielectric": "dielectric constant",
-}
+_LABELS = {name: kind.label for name, kind in MEASURE_TYPES.items()} | {"dielectric": "dielectric constant"}
 
 
 def describeDensity(
@@ -41,6 +34,7 @@ def describeDensity(
     sources: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     radii: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
     perResidue: bool = False,
 ) -> Description:
     """Describe a file of a Measure's "values", for a system whose atoms are `atoms`. Radii are in nm.
@@ -52,13 +46,16 @@ def describeDensity(
     columns = len(constants["particles"])
     if radii is not None:
         constants["radii"] = np.array(radii, np.float64)
+    if weights is not None:
+        constants["weights"] = np.array(weights, np.float64)
     constants |= atoms.constants(constants["particles"])
     if perResidue:
         constants |= atoms.residue_constants(constants["particles"])
         columns = len(constants["residues/index"])
+    unit = measure.unit if weights is None else f"{measure.unit}, times that of the weights"
     return Description(
         "density",
-        {"values": Field("float64", (columns,), measure.unit)},
+        {"values": Field("float64", (columns,), unit)},
         {
             "measure": measure.name,
             "measureParameters": json.dumps(measure.parameters, sort_keys=True),
@@ -68,6 +65,12 @@ def describeDensity(
         },
         constants,
     )
+
+
+def holds_product(description: Description) -> bool:
+    """Tell whether the values are logarithms of plain products of distances, and so give a geometric mean."""
+    kind = MEASURE_TYPES.get(str(description.attributes["measure"]))
+    return kind is not None and kind.is_log_product and "weights" not in description.constants
 
 
 def source_counts(description: Description) -> NDArray[Any]:
@@ -97,6 +100,8 @@ class DensityFile(FrameFile):
         mean, spread = mean_and_spread(self.values, self._for_residues())
         residues, is_series = self._residue_columns(), len(self) > 1
         label = "geometric mean distance (nm)" if self._shows_distance() else _LABELS.get(self.measure, self.measure)
+        if "weights" in self.description.constants:
+            label += ", with weights"
         figure.set_size_inches(9, 6 if is_series else 3.2)
         profile, *others = axes = figure.subplots(1 + is_series, sharex=True, squeeze=False)[:, 0]
         x = lay_out_residues(axes[-1].xaxis, residues["residueId"], residues["chainId"])
@@ -120,7 +125,7 @@ class DensityFile(FrameFile):
         figure.colorbar(image, ax=heat, label=f"change from the residue's mean{unit}", extend="both", pad=0.015)
 
     def _shows_distance(self) -> bool:
-        return bool(self.measure == "distanceProduct")
+        return holds_product(self.description)
 
     def _for_residues(self) -> Callable[[Floats], Floats]:
         """Return the function that turns rows of the file into what is shown for each residue."""

@@ -11,7 +11,7 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from .density import source_counts
+from .density import holds_product, source_counts
 from .description import FORMAT, FORMAT_VERSION, Description, FileFormatError, require_same, require_version
 from .output import PathLike, write_at, write_failure
 from .table import csv_cell
@@ -44,7 +44,7 @@ class DensityCsvWriter(Writer):
         self._lines_per_frame = sum(identity.count("\n") + 1 for identity in self._identities)
         self._summary = {"format": FORMAT, "formatVersion": FORMAT_VERSION} | description.summary()
         self._summary["unit"] = description.fields["values"].unit
-        is_product = attributes["measure"] == "distanceProduct" and group == "atom"
+        is_product = holds_product(description) and group == "atom"
         self._source_counts = source_counts(description) if is_product else None
         self._length_unit = json.loads(str(attributes["measureParameters"])).get("lengthUnit", 1.0)
         derived = ["geometricMeanDistanceNm", "product"] if is_product else []

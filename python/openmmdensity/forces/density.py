@@ -11,12 +11,12 @@ from .._binary import swig
 from .._inputs import (
     Floats,
     Lengths,
+    as_atom_values,
     as_integer,
     as_md_units,
-    as_numbers,
     as_points,
     as_radii,
-    require_flat,
+    as_weights,
 )
 from ..device import take
 from ..grid import Grid, native_grid
@@ -34,11 +34,6 @@ class Averages(NamedTuple):
     count: int  # type: ignore[assignment]
     #: The exponential moving average.
     movingAverage: Floats
-
-
-def _as_parameter_values(name: str, values: ArrayLike) -> Floats:
-    plain = [as_md_units(value) for value in values] if isinstance(values, list | tuple) else as_md_units(values)
-    return require_flat(name, as_numbers(name, plain))
 
 
 class DensityForce(SelectionForce[swig.DensityForce]):
@@ -66,8 +61,23 @@ class DensityForce(SelectionForce[swig.DensityForce]):
         return self._native.readSelection().get("radii")
 
     def setRadii(self, radii: Lengths | None) -> None:
-        """Sets a radius for every particle of the System. ``Measure.gaussian`` needs them."""
+        """Sets a radius for every particle of the System. Measures whose sources have a size need them."""
         self._native.setRadii(as_radii(radii))
+
+    def getWeights(self) -> Floats | None:
+        """The weight of every particle of the System, or None."""
+        return self._native.readSelection().get("weights")
+
+    def setWeights(self, weights: ArrayLike | None) -> None:
+        """Multiplies the term of each source by its weight. Only measures that are sums take weights.
+
+        Parameters
+        ----------
+        weights
+            A finite number for every particle of the System, or None for no weights. Quantities, such as masses or
+            charges, are taken in OpenMM's units.
+        """
+        self._native.setWeights(as_weights(weights))
 
     def getValues(self, context: openmm.Context, *, device: bool = False) -> Any:
         """The float64 value of each particle at the Context's current positions."""
@@ -138,7 +148,7 @@ class DensityForce(SelectionForce[swig.DensityForce]):
 
     def addPerParticleParameter(self, name: str, values: ArrayLike) -> int:
         """Adds a parameter with a value for every particle of the System, and returns its index."""
-        return self._native.addPerParticleParameter(name, _as_parameter_values(name, values))
+        return self._native.addPerParticleParameter(name, as_atom_values(name, values))
 
     def getPerParticleParameters(self) -> dict[str, Floats]:
         """The values of each per-particle parameter, in the order of their indices."""
@@ -146,7 +156,7 @@ class DensityForce(SelectionForce[swig.DensityForce]):
 
     def setPerParticleParameterValues(self, index: int, values: ArrayLike) -> None:
         """Replaces the values of a per-particle parameter."""
-        self._native.setPerParticleParameterValues(as_integer("index", index), _as_parameter_values("values", values))
+        self._native.setPerParticleParameterValues(as_integer("index", index), as_atom_values("values", values))
 
     def addEnergyParameterDerivative(self, name: str) -> None:
         """Asks for the derivative of the energy with respect to a global parameter."""

@@ -1,6 +1,7 @@
 #include "BruteForce.h"
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <sstream>
 
 namespace DensityPlugin::Testing {
@@ -94,7 +95,9 @@ double sumSources(const Scene& scene, const Images& images, const Definition& de
             continue;
         const double r = images.getNearestDistance(scene.positions[j] - x);
         const double term = definition.term(r, isGaussian ? (*scene.selection.radii)[j] : 0);
-        sum += isGaussian ? std::log1p(-term) : term;
+        const double weight = scene.selection.weights ? (*scene.selection.weights)[j] : 1;
+        if (weight != 0)
+            sum += isGaussian ? std::log1p(-term) : weight * term;
     }
     return isGaussian ? -std::expm1(static_cast<double>(sum)) : static_cast<double>(sum);
 }
@@ -106,6 +109,22 @@ std::vector<int> keepNear(const Scene& scene, const std::vector<int>& atoms, int
         if (distances[k] < radius)
             near.push_back(atoms[k]);
     return near;
+}
+
+using Curve = std::function<long double(long double x)>;
+
+Curve makeSwitchingCurve(const std::string& shape, int n, int m) {
+    const long double a = n, b = m;
+    const std::map<std::string, Curve> curves = {
+        {"RATIONAL",
+         [=](auto x) { return x == 1 ? a / b : std::expm1(a * std::log(x)) / std::expm1(b * std::log(x)); }},
+        {"EXP", [](auto x) { return std::exp(-x); }},
+        {"GAUSSIAN", [](auto x) { return std::exp(-x * x / 2); }},
+        {"SMAP", [=](auto x) { return std::pow(1 + (std::pow(2.0L, a / b) - 1) * std::pow(x, a), -b / a); }},
+        {"CUBIC", [](auto x) { return (x - 1) * (x - 1) * (1 + 2 * x); }},
+        {"TANH", [](auto x) { return 1 - std::tanh(x); }},
+        {"COSINUS", [](auto x) { return x < 1 ? (1 + std::cos(M_PIl * x)) / 2 : 0; }}};
+    return curves.at(shape);
 }
 
 } // namespace
@@ -123,13 +142,33 @@ Definition Define::inverseSquare() {
 }
 
 Definition Define::coordination(double r0, int n, int m, double d0, std::optional<double> cutoff) {
-    const auto s = [=](double r) {
-        const long double logX = std::log(static_cast<long double>(std::max(r - d0, 0.0) / r0));
-        return logX == 0 ? static_cast<long double>(n) / m : std::expm1(n * logX) / std::expm1(m * logX);
-    };
-    const double c = cutoff.value_or(d0 + r0 * std::pow(10.0, 5.0 / (m - n)));
-    const long double atCutoff = s(c);
-    return {Measure::coordination(r0, n, m, d0, cutoff),
+    Definition definition =
+        switching("RATIONAL", r0, d0, cutoff.value_or(d0 + r0 * std::pow(10.0, 5.0 / (m - n))), true, n, m);
+    definition.measure = Measure::coordination(r0, n, m, d0, cutoff);
+    return definition;
+}
+
+Definition Define::switching(const std::string& shape, double r0, double d0, std::optional<double> cutoff, bool stretch,
+                             int n, int m) {
+    const Curve curve = makeSwitchingCurve(shape, n, m);
+    const double c = cutoff.value_or(std::numeric_limits<double>::infinity());
+    const long double scale = shape == "CUBIC" ? c - d0 : r0;
+    const auto s = [=](double r) { return r <= d0 ? 1 : curve((r - static_cast<long double>(d0)) / scale); };
+    const long double atCutoff = cutoff && stretch ? s(c) : 0;
+    std::string text = shape + (shape == "CUBIC" ? "" : " R_0=" + toText(r0)) + " D_0=" + toText(d0);
+    if (shape == "RATIONAL" || shape == "SMAP")
+        text += (shape == "SMAP" ? " A=" : " NN=") + toText(n) + (shape == "SMAP" ? " B=" : " MM=") + toText(m);
+    text += (cutoff ? " D_MAX=" + toText(c) : "") + (stretch ? "" : " NOSTRETCH");
+    if (shape == "RATIONAL" && atCutoff > 0.999) {
+        // Even a long double has too few digits for s(r) - s(c). This is 1 - s.
+        const auto fall = [=](double r) {
+            const long double logX = std::log(std::max(r - d0, 0.0) / scale);
+            return std::exp(n * logX) * std::expm1((m - n) * logX) / std::expm1(m * logX);
+        };
+        return {Measure::switch_(text),
+                [=](double r, double) { return r < c ? static_cast<double>(1 - fall(r) / fall(c)) : 0; }, c};
+    }
+    return {Measure::switch_(text),
             [=](double r, double) { return r < c ? static_cast<double>((s(r) - atCutoff) / (1 - atCutoff)) : 0; }, c};
 }
 

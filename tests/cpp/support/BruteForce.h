@@ -23,6 +23,9 @@ Definition distanceProduct(double lengthUnit = 1);
 Definition distanceSum();
 Definition inverseSquare();
 Definition coordination(double r0, int n = 6, int m = 12, double d0 = 0, std::optional<double> cutoff = {});
+/** PLUMED's `shape`. The powers are NN and MM, or A and B. */
+Definition switching(const std::string& shape, double r0, double d0, std::optional<double> cutoff, bool stretch = true,
+                     int n = 6, int m = 12);
 /** Its range holds for radii up to 0.2 * scale. */
 Definition gaussian(double sigma = 0.93, double exponent = 1, double scale = 1);
 /** A custom measure without a cutoff. */

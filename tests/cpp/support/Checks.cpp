@@ -49,7 +49,7 @@ std::string describe(const Scene& scene) {
 /** Checks the sampled rows against what `compute` gives for them, and the others for NaN. */
 AssertionResult compareRows(const std::vector<double>& values, size_t count, const Target& target, const Scene& scene,
                             const Definition& definition,
-                            const std::function<std::vector<double>(const std::vector<int>&)>& compute) {
+                            const std::function<std::vector<double>(const Scene&, const std::vector<int>&)>& compute) {
     const std::string what =
         "\n  for " + definition.measure.getName() + " " + definition.measure.getExpression() + describe(scene);
     if (values.size() != count)
@@ -58,8 +58,14 @@ AssertionResult compareRows(const std::vector<double>& values, size_t count, con
         if (std::isnan(values[row]))
             return AssertionFailure() << "row " << row << " is NaN" << what;
     const std::vector<int> rows = sampleRows(count, scene);
-    const std::vector<double> expected = compute(rows);
-    AssertionResult result = areClose(pick(values, rows), expected, getTolerance(target, scene, definition, expected));
+    const std::vector<double> expected = compute(scene, rows);
+    // Weights of both signs cancel, so the bound goes by the values that their sizes would give.
+    Scene magnitudes = scene;
+    for (size_t atom = 0; scene.selection.weights && atom < scene.selection.weights->size(); atom++)
+        (*magnitudes.selection.weights)[atom] = std::abs((*scene.selection.weights)[atom]);
+    const double tolerance =
+        getTolerance(target, scene, definition, scene.selection.weights ? compute(magnitudes, rows) : expected);
+    AssertionResult result = areClose(pick(values, rows), expected, tolerance);
     if (!result && rows.size() < count) {
         result << "\n  among the rows";
         for (const int row : rows)
@@ -144,26 +150,34 @@ std::vector<double> flatten(const std::vector<Vec3>& vectors) {
 
 double getTolerance(const Target& target, const Scene& scene, const Definition& definition,
                     const std::vector<double>& expected) {
+    if (definition.isProduct() && scene.selection.weights) {
+        double total = 0;
+        for (const int j : scene.getSources())
+            total += std::abs((*scene.selection.weights)[j]);
+        return 4 * target.getProductBound() * total;
+    }
     if (definition.isProduct())
         return target.getProductBound() * static_cast<double>(scene.getSources().size());
-    if (definition.measure.getExpression() == "1")
+    if (definition.measure.getExpression() == "1" && !scene.selection.weights)
         return 0;
     // A short-ranged term is 1 at contact. Where all values are far smaller, the input is no molecular density.
-    const double smallestScale = std::isfinite(definition.range) ? 0.05 : 0;
+    const double smallestScale = std::isfinite(definition.range) && !scene.selection.weights ? 0.05 : 0;
     return target.getRelativeBound() * std::max(findLargest(expected), smallestScale);
 }
 
 AssertionResult isDensity(const std::vector<double>& values, const Target& target, const Scene& scene,
                           const Definition& definition) {
     const std::vector<int> particles = scene.getParticles();
-    return compareRows(values, particles.size(), target, scene, definition,
-                       [&](const auto& rows) { return bruteDensity(scene, definition, pick(particles, rows)); });
+    return compareRows(values, particles.size(), target, scene, definition, [&](const Scene& s, const auto& rows) {
+        return bruteDensity(s, definition, pick(particles, rows));
+    });
 }
 
 AssertionResult isDensityAt(const std::vector<double>& values, const Target& target, const Scene& scene,
                             const Definition& definition, const std::vector<Vec3>& points) {
-    return compareRows(values, points.size(), target, scene, definition,
-                       [&](const auto& rows) { return bruteDensityAt(scene, definition, pick(points, rows)); });
+    return compareRows(values, points.size(), target, scene, definition, [&](const Scene& s, const auto& rows) {
+        return bruteDensityAt(s, definition, pick(points, rows));
+    });
 }
 
 AssertionResult isNeighborList(const NeighborList& list, const Target& target, const Scene& scene, double cutoff,

@@ -13,6 +13,7 @@ from .. import export
 from ..outputs import FRAMES, PLOT, SUMMARY, Exporter, Output
 from ..runner import Runner
 from ..selection import AtomChoice, Radii, Selection, identities, select_atoms
+from ..weights import Weights, add_weights
 from . import Batch, Job
 
 
@@ -53,6 +54,7 @@ def analyze(
     sources: "AtomChoice | None" = None,
     exclude: str | None = None,
     radii: Radii = None,
+    weights: Weights | None = None,
     perResidue: bool = False,
     summary: PathLike | None = None,
     plot: PathLike | None = None,
@@ -75,6 +77,9 @@ def analyze(
     radii
         For a measure that uses radii: one for every atom of the structure in nm, or what ``getRadii`` takes as
         ``extra``. By default they are those of ``getRadii``.
+    weights
+        What each source's term is multiplied by: "mass" (Da) or "charge" (e) from the structure, a number for every
+        atom of the structure, or the path of a text or .npy file of those.
     perResidue
         Whether to write the mean over each residue's selected atoms instead.
     summary
@@ -87,5 +92,8 @@ def analyze(
     measure = Measure(native_measure(measure))
     selection = select_atoms(trajectory, select, sources, exclude)
     selection.find_radii(trajectory, measure, radii)
+    inputs = add_weights(selection, trajectory.structure, weights) if weights is not None else []
     outputs = [Output(output, density_formats(trajectory)), Output(summary, SUMMARY), Output(plot, PLOT)]
-    self._run(trajectory, DensityJob(trajectory, selection, measure, perResidue), outputs, overwrite, resume)
+    self._run(
+        trajectory, DensityJob(trajectory, selection, measure, perResidue), outputs, overwrite, resume, inputs=inputs
+    )

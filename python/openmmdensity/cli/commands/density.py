@@ -27,6 +27,7 @@ def run(args: argparse.Namespace) -> None:
             sources=args.sources,
             exclude=args.exclude,
             radii=dict(args.radius) or None,
+            weights=args.weights,
             perResidue=args.per_residue,
             summary=args.summary,
             plot=args.plot,

@@ -28,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Runs the command."""
     from ...analysis.selection import select_atoms
+    from ...analysis.weights import add_weights
 
     if args.samples < 1:
         raise InputError(f"--samples must be at least 1, got {args.samples}")
@@ -40,6 +41,8 @@ def run(args: argparse.Namespace) -> None:
     batch = trajectory.read(trajectory.universe.atoms[selection.read], trajectory.frames[::stride][: args.samples])
     pairs = selection.for_analyzer()
     selection.find_radii(trajectory, measure, dict(args.radius) or None)
+    if args.weights is not None:
+        add_weights(selection, trajectory.structure, args.weights)
     comparisons = [
         validation.compare_density(batch.positions, measure, box=batch.boxes, **selection.for_analyzer()),
         validation.compare_neighbors(batch.positions, args.neighbor_cutoff, box=batch.boxes, **pairs),

@@ -1,0 +1,232 @@
+// Accessible areas. ExactAreas.h defines them, and explains caps.
+//
+// A warp owns an atom. Its lanes walk the cells and collect the caps in a buffer of the warp's own. Each lane then
+// takes a few of the sphere's points at a time, and all read the caps together until every point is hidden. A point
+// too near a rim for float is decided in double, by the whole warp.
+
+#include "cells.cc"
+
+// An atom of a protein has about 60 caps. If there are more than this, they are collected piece by piece.
+#define MOST_CAPS 256
+#define POINTS_PER_LANE 4
+// The caps that are tested between two looks at whether any point is left.
+#define CAPS_PER_LOOK 8
+// A bound on the rounding of a few float operations, relative to the square of their largest operand.
+#define CAP_ERROR 3e-7f
+#define BEYOND 1e30f
+
+#if LANES > 1
+#define CAP_SPACE LOCAL_ARG
+#else
+#define CAP_SPACE
+#endif
+
+// In units of the atom's radius, a cap hides the directions u with u.(x, y, z) > level.
+typedef struct __attribute__((aligned(16))) {
+    float x, y, z, level;
+} Cap;
+
+typedef struct __attribute__((aligned(16))) {
+    float x, y, z, unused;
+} Direction;
+
+// The periodic images that a sphere can reach lie within this many cells along each basis vector.
+typedef struct {
+    int reach[3], count;
+} ImageBlock;
+
+FUNCTION ImageBlock findImageBlock(GLOBAL const Geometry* geometry, double range) {
+    ImageBlock block = {{0, 0, 0}, 1};
+    UNROLL
+    for (int k = 0; k < 3; k++) {
+        if (k < geometry->numPeriodic)
+            block.reach[k] = (int)fmin(range / geometry->widths[k] + 0.500001, 500.0);
+        block.count *= 2 * block.reach[k] + 1;
+    }
+    return block;
+}
+
+OUT_OF_LINE Position separateImage(Position from, Position to, int image, ImageBlock block,
+                                   GLOBAL const Geometry* geometry) {
+    const Position delta = minus(to, from);
+    Position shift = roundingShift(delta, geometry);
+    UNROLL
+    for (int k = 0; k < 3; k++) {
+        const int side = 2 * block.reach[k] + 1;
+        shift = plus(shift, times(geometry->basisShifts[k], image % side - block.reach[k]));
+        image /= side;
+    }
+    return applyShift(delta, shift, geometry);
+}
+
+FUNCTION bool shareGroup(int i, int j, GLOBAL const int* groups) {
+#ifdef HAS_GROUPS
+    return groups[i] == groups[j];
+#else
+    return false;
+#endif
+}
+
+// Whether any source hides one direction of an atom, as ExactAreas decides it.
+OUT_OF_LINE bool isHiddenExactly(CELL_PARAMETERS, GLOBAL const double* RESTRICT radii, ImageBlock block, Point point,
+                                 Position u) {
+    const double radius = radii[point.id];
+    FOR_EACH_SPAN (point, true)
+        for (int place = SPAN.begin + LANE; place - LANE < SPAN.end; place += LANES) {
+            const int source = sorted[min(place, SPAN.end - 1)].id;
+            const double other = radii[source];
+            bool isHidden = false;
+            for (int image = 0; image < block.count && !shareGroup(point.id, source, groups); image++) {
+                const Position d = separateImage(positions[point.id], positions[source], image, block, geometry);
+                const double square = inner(d, d);
+                const double level = square + roundedProduct(radius - other, radius + other);
+                isHidden = isHidden ||
+                           (square < (radius + other) * (radius + other) && 2 * radius * inner(u, d) > level) ||
+                           (square == 0 && other == radius && source < point.id);
+            }
+            if (warpAny(isHidden))
+                return true;
+        }
+    return false;
+}
+
+// Stores an atom's caps from number `first` on, as many as fit, and returns how many it has in all.
+FUNCTION int collectCaps(CELL_PARAMETERS, GLOBAL const double* RESTRICT radii, ImageBlock block, Point point,
+                         float margin, int first, CAP_SPACE Cap* caps) {
+    const DistanceTest test = loadDistanceTest(metric);
+    const double inverseRadius = 1 / radii[point.id];
+    Vector axes[3];
+    UNROLL
+    for (int k = 0; k < 3; k++) {
+        const Position axis = times(geometry->axes[k], test.unit * inverseRadius);
+        axes[k] = makeVector(axis.x, axis.y, axis.z);
+    }
+    int total = 0;
+    SYNC_WARP;
+    FOR_EACH_SPAN (point, true)
+        for (int place = SPAN.begin + LANE; place - LANE < SPAN.end; place += LANES) {
+            const Point source = sorted[min(place, SPAN.end - 1)];
+            const Vector rough = separate(point, source, test.shape);
+            const Scalar r2 = square(rough);
+            const bool isCandidate =
+                place < SPAN.end && !(r2 > test.outside) && !shareGroup(point.id, source.id, groups);
+            const bool isSure = r2 >= test.tooClose && r2 < test.inside;
+            const float radius = radii[source.id] * inverseRadius;
+            for (int image = 0; image < block.count; image++) {
+                const bool isCentral = image == block.count / 2;
+                const bool counts = isCandidate && (isCentral ? source.id != point.id : !isSure);
+                Vector d = makeVector(0, 0, 0);
+                d = addScaled(addScaled(addScaled(d, axes[0], rough.x), axes[1], rough.y), axes[2], rough.z);
+                if (counts && !isSure) {
+                    const Position v = separateImage(positions[point.id], positions[source.id], image, block, geometry);
+                    d = makeVector(v.x * inverseRadius, v.y * inverseRadius, v.z * inverseRadius);
+                }
+                const float reach = radius + (1 + margin);
+                const bool isCap = counts && square(d) < reach * reach;
+                const unsigned int finders = warpBallot(isCap);
+                const int slot = total + countBits(finders & ((1u << LANE) - 1)) - first;
+                const Cap cap = {(float)d.x, (float)d.y, (float)d.z,
+                                 ((float)square(d) + (1 - radius) * (1 + radius)) / 2};
+                if (isCap && slot >= 0 && slot < MOST_CAPS)
+                    caps[slot] = cap;
+                total += countBits(finders);
+            }
+        }
+    // The last look may run past the end.
+    const Cap none = {0, 0, 0, BEYOND};
+    for (int slot = total - first + LANE; slot < min(total - first + CAPS_PER_LOOK, MOST_CAPS); slot += LANES)
+        caps[slot] = none;
+    SYNC_WARP;
+    return total;
+}
+
+// Raises each point's depth to that in the cap that hides it best. Returns whether the warp has any point left.
+FUNCTION bool applyCaps(CAP_SPACE const Cap* caps, int count, const Direction* u, float margin, float* depths) {
+    for (int first = 0; first < count; first += CAPS_PER_LOOK) {
+        UNROLL
+        for (int k = 0; k < CAPS_PER_LOOK; k++) {
+            const Cap cap = caps[first + k];
+            UNROLL
+            for (int p = 0; p < POINTS_PER_LANE; p++)
+                depths[p] = fmax(depths[p], fma(u[p].x, cap.x, fma(u[p].y, cap.y, fma(u[p].z, cap.z, -cap.level))));
+        }
+        float least = depths[0];
+        UNROLL
+        for (int p = 1; p < POINTS_PER_LANE; p++)
+            least = fmin(least, depths[p]);
+        if (!warpAny(least <= margin))
+            return false;
+    }
+    return true;
+}
+
+// A bound on the rounding error of a depth.
+FUNCTION float findMargin(GLOBAL const Metric* metric, double range, double radius) {
+    const bool isAnySure = metric->surelyInside > 0;
+    const double error = isAnySure ? (sqrt(metric->surelyOutside) - sqrt(metric->surelyInside)) / 2 * metric->unit : 0;
+    const float lever = 2 + range / 2 / radius; // 1 + the longest separation
+    return lever * ((float)(error / radius) + 2 * CAP_ERROR * lever);
+}
+
+// `radii` are those of the spheres, and `range` is twice the largest.
+KERNEL void BLOCKS_OF(TILE_BLOCK, 5)
+    findAreas(CELL_PARAMETERS, GLOBAL const double* RESTRICT radii, double range, int mostImages,
+              GLOBAL const Direction* RESTRICT directions, GLOBAL const Position* RESTRICT exactDirections,
+              int numPoints, double areaPerPoint, GLOBAL double* RESTRICT areas) {
+#if LANES > 1
+    LOCAL Cap allCaps[TILE_BLOCK / LANES][MOST_CAPS];
+    LOCAL_ARG Cap* caps = allCaps[LOCAL_ID / LANES];
+#else
+    Cap caps[MOST_CAPS];
+#endif
+    FOR_EACH_SUBWARP_ITEM (item, numRows) {
+        ENTER_SYSTEM(item);
+        const Point point = POINT_OF(item);
+        const double radius = radii[point.id];
+        const ImageBlock block = findImageBlock(geometry, range);
+        const float margin = findMargin(metric, range, radius);
+        // A sphere far smaller than the largest is left to double altogether.
+        const bool usesFloat = margin < 1;
+        const bool isPossible = block.count <= mostImages;
+        int numCaps = usesFloat ? LARGEST_INT : 0;
+        int numExposed = 0;
+        for (int start = 0; start < numPoints && radius > 0 && isPossible; start += POINTS_PER_LANE * LANES) {
+            Direction u[POINTS_PER_LANE];
+            float depths[POINTS_PER_LANE];
+            UNROLL
+            for (int p = 0; p < POINTS_PER_LANE; p++) {
+                const int index = start + p * LANES + LANE;
+                u[p] = directions[min(index, numPoints - 1)];
+                depths[p] = index < numPoints ? -BEYOND : BEYOND;
+            }
+            bool isAnyLeft = true;
+            for (int first = 0; first < numCaps && isAnyLeft; first += MOST_CAPS) {
+                if (numCaps > MOST_CAPS)
+                    numCaps = collectCaps(CELL_ARGUMENTS, radii, block, point, margin, first, caps);
+                isAnyLeft = applyCaps(caps, min(numCaps - first, MOST_CAPS), u, margin, depths);
+            }
+            if (!isAnyLeft)
+                continue;
+
+            unsigned int doubts = 0;
+            UNROLL
+            for (int p = 0; p < POINTS_PER_LANE; p++) {
+                const bool isDoubtful = usesFloat ? fabs(depths[p]) <= margin : depths[p] < 0;
+                doubts |= isDoubtful ? 1 << p : 0;
+                numExposed += depths[p] < 0 && !isDoubtful ? 1 : 0;
+            }
+            for (unsigned int pending = warpBallot(doubts != 0); pending != 0; pending &= pending - 1) {
+                const int lane = lowestBit(pending);
+                const unsigned int itsDoubts = warpShuffle(doubts, lane);
+#pragma unroll 1
+                for (int p = 0; p < POINTS_PER_LANE; p++)
+                    if ((itsDoubts >> p & 1) != 0 && !isHiddenExactly(CELL_ARGUMENTS, radii, block, point,
+                                                                      exactDirections[start + p * LANES + lane]))
+                        numExposed += LANE == lane ? 1 : 0;
+            }
+        }
+        REDUCE_OVER_WARP(numExposed, ADD);
+        if (LANE == 0)
+            areas[ROW_OF(item)] = isPossible ? (radius * radius) * (numExposed * areaPerPoint) : NOT_A_NUMBER;
+    }
+}
