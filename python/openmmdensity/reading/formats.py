@@ -40,7 +40,7 @@ FORMATS = (
     Format("XYZ", "xyz extxyz exyz", xyz.read_structure, xyz.XyzFrames),
     Format("DCD", "dcd lammps", None, dcd.DcdFrames),
     Format("GRO", "gro", gromacs.read_gro_structure, gromacs.GroFrames),
-    Format("TPR", "tpr", gromacs.read_tpr_structure, gromacs.TprFrames),
+    Format("TPR", "tpr", partial(mdanalysis.read_structure, kind="TPR"), gromacs.TprFrames),
     Format("XTC", "xtc", None, gromacs.XtcFrames),
     Format("TRR", "trr", None, gromacs.TrrFrames),
     Format("prmtop", "prmtop parm7 prm7 parm top", amber.read_structure),
@@ -48,7 +48,7 @@ FORMATS = (
     Format("LAMMPS dump", "lammpstrj lammpsdump dump", lammps.read_dump_structure, lammps.DumpFrames),
     Format("LAMMPS data", "data lmp", lammps.read_data_structure, lammps.open_data_frames),
     Format("GSD", "gsd", partial(mdanalysis.read_structure, kind="GSD"), hoomd.GsdFrames),
-    _by_mdanalysis("PSF", "psf", frames=False),
+    Format("PSF", "psf", mdanalysis.read_psf_structure),
     _by_mdanalysis("CRD", "crd cor"),
     _by_mdanalysis("COOR", "coor namdbin", atoms=False),
     _by_mdanalysis("ITP", "itp", frames=False),
@@ -96,9 +96,12 @@ def format_of(path: str) -> Format:
 def read_structure(path: str) -> Structure:
     """The atoms of a file."""
     kind = format_of(path)
+    if kind.read_structure is None and kind.open_frames:
+        raise InputError(
+            f"cannot read {path}: it names no atoms; give the structure first and the trajectories after it"
+        )
     if kind.read_structure is None:
-        hint = "give the structure first and the trajectories after it" if kind.open_frames else _known("structure")
-        raise InputError(f"cannot read {path}: .{extension_of(path)} is not a known structure format; {hint}")
+        raise InputError(f"cannot read {path}: .{kind.name} is not a known structure format; {_known('structure')}")
     with reading(path):
         return kind.read_structure(path)
 

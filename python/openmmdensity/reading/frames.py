@@ -114,12 +114,17 @@ class TextFrames(Frames):
             parsed = self.parse(self.take(_lines(self._file)))
         except ValueError as error:
             raise ValueError(f"in frame {frame}, {error}") from None
-        if len(parsed[0]) != self.num_atoms:
-            raise ValueError(
-                f"frame {frame} has {len(parsed[0])} atoms, but the first has {self.num_atoms}; if the frames are "
-                f"parts of one structure, join them, and otherwise stop={frame} leaves out the later ones"
-            )
+        require_same_atoms(frame, len(parsed[0]), self.num_atoms)
         return parsed
+
+
+def require_same_atoms(frame: int, count: int, first_count: int) -> None:
+    """Refuses a frame whose number of atoms is not the first's."""
+    if count != first_count:
+        raise ValueError(
+            f"frame {frame} has {count} atoms, but the first has {first_count}; if the frames are parts of one "
+            f"structure, join them, and otherwise stop={frame} leaves out the later ones"
+        )
 
 
 def _lines(file: TextIO) -> Iterator[str]:

@@ -55,7 +55,7 @@ class Molecules:
         self.indices = np.flatnonzero(wanted)
         links = links[:, wanted[links[0]]]
         lengths = np.nan_to_num(nearest_lengths(positions[links[1]] - positions[links[0]], box))
-        plausible = max(1.0, 4 * _median(lengths)) if len(lengths) else 0
+        plausible = max(1.0, 4 * float(np.median(lengths))) if len(lengths) else 0
         self._limits = 2 * np.minimum(lengths, plausible) + 0.2
         self._links = np.searchsorted(self.indices, links)
         self._roots = np.flatnonzero(labels[self.indices] == self.indices)
@@ -194,8 +194,4 @@ def _guess_links(structure: Structure, bonds: Links, positions: Floats, box: Flo
 
 
 def _is_typical(lengths: Floats, limit: float) -> bool:
-    return bool(lengths.size and _OVERLAP < _median(lengths) < limit)
-
-
-def _median(values: Floats) -> float:
-    return float(np.partition(values, len(values) // 2)[len(values) // 2])  # np.median would import numpy.ma.
+    return bool(lengths.size and _OVERLAP < np.median(lengths) < limit)

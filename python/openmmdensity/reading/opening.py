@@ -23,6 +23,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[str, str], Any]] = {
     b"BZh": bz2.open,
     b"\xfd7zX": lzma.open,
 }
+_COPY_PREFIX = "openmm-density-"
 # What MDAnalysis says about columns that a file need not have.
 _HARMLESS = re.compile(r"[Ee]lements?\b|ATOMIC_NUMBER|`time`|`program`")
 
@@ -58,22 +59,32 @@ def first_bytes(path: str) -> bytes:
 class PlainFile:
     """A file for a library that takes only a name: the file itself, or a temporary copy as long as this object lives.
 
-    Text is always copied, as `open_text` gives it. Other files are copied only to unpack them.
+    Text is always copied, as `open_text` gives it and without blank lines at its end. Other files are copied only to unpack them.
     """
 
     def __init__(self, path: str, *, is_text: bool = False) -> None:
         self.path = path
         if not is_text and not is_compressed(path):
             return
-        folder = tempfile.mkdtemp(prefix="openmm-density-")
+        folder = tempfile.mkdtemp(prefix=_COPY_PREFIX)
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
         self.path = os.path.join(folder, "plain")
         if is_text:
             with open_text(path) as text, open(self.path, "w", encoding="ascii", errors="replace") as clean:
-                shutil.copyfileobj(text, clean)
+                clean.writelines(_without_last_blanks(text))
         else:
             with open_bytes(path) as content, open(self.path, "wb") as unpacked:
                 shutil.copyfileobj(content, unpacked)
+
+
+def _without_last_blanks(lines: Iterator[str]) -> Iterator[str]:
+    blanks = 0
+    for line in lines:
+        if line.isspace():
+            blanks += 1
+        else:
+            yield "\n" * blanks + line
+            blanks = 0
 
 
 @contextlib.contextmanager
@@ -89,10 +100,10 @@ def reading(what: str) -> Iterator[None]:
 
 
 def _explain(error: Exception) -> str:
-    reason = " ".join(str(error).split())
-    if isinstance(error, IndexError) or not reason or "generator raised StopIteration" in reason:
+    reason = re.sub(rf"\S*{_COPY_PREFIX}\w+/plain", "it", " ".join(str(error).split()))
+    if not reason or re.search("index .*out of|generator raised StopIteration", reason):
         return "it ends too early or is not in the format that its name says"
-    return f"it lacks the entry {reason}" if isinstance(error, KeyError) else reason
+    return f"it refers to {reason}, which it does not define" if isinstance(error, KeyError) else reason
 
 
 def _release_quietly(error: Exception) -> None:

@@ -10,10 +10,7 @@ from .structure import Structure
 if TYPE_CHECKING:
     import MDAnalysis as mda
 
-# The keyword, where it is not a value as in "resname water".
-_WATER = re.compile(
-    r"(^\s*|\(\s*|\b(?:and|or|not|as|byres|bonded|global|(?:around|sph\w+|\w+layer|cyzone)[\s\d.-]+)\s+)water\b"
-)
+_WATER = re.compile(r"(?<![^\s(])water(?![^\s)])")
 _MEASURES_DISTANCES = re.compile(r"\b(around|sphzone|sphlayer|isolayer|point|cyzone|cylayer)\b")
 _NAMES_AXES = re.compile(r"\b(point|cyzone|cylayer|prop\s+(abs\s+)?[xyz]|prop\s+\S+\s*[<>=!]+\s*[xyz])\b")
 
@@ -37,7 +34,7 @@ def select_atoms(
                 "periodic distances or use coordinates, but not both"
             )
         positions = turn_to_cell(positions, box)
-    text, waters = _WATER.subn(r"\1group waters", selection)
+    text, waters = _WATER.subn("group waters", selection)
     groups = {"waters": universe.atoms[structure.is_water]} if waters else {}
     kept_positions, kept_cell = universe.atoms.positions, None if universe.dimensions is None else +universe.dimensions
     show_frame(universe, positions, box)

@@ -17,6 +17,7 @@ from ..opening import PlainFile
 from ..structure import Structure
 
 _HEADER_BYTES = 84
+_TITLE_LINE, _MOST_TITLE_LINES = 80, 10_000
 # Places among the twenty integers that follow "CORD".
 _FIRST_STEP, _INTERVAL, _FIXED_ATOMS, _STEP_SIZE, _HAS_CELL, _HAS_FOURTH_AXIS, _VERSION = 1, 2, 8, 9, 10, 11, 19
 _LAST_IMITATED_VERSION = 25  # Other programs claim to be CHARMM 24 or so. Its own later versions store a matrix.
@@ -48,7 +49,7 @@ class DcdFrames(Frames):
             raise ValueError("it does not start as a DCD file of coordinates does")
         self._marker, self._order = fitting[0], fitting[0].str[0]
         file.seek(0)
-        header, title, atoms = (self._read_record(file) for _ in range(3))
+        header, title, atoms = self._read_record(file), self._read_title(file), self._read_record(file)
         numbers = np.frombuffer(header, self._order + "i4", offset=4).tolist()
         self.num_atoms = int(np.frombuffer(atoms, self._order + "i4", 1)[0])
         self._version = numbers[_VERSION]  # 0 for X-PLOR, which has no cell and a step in double precision.
@@ -60,6 +61,12 @@ class DcdFrames(Frames):
         has_times = step > 0 and numbers[_INTERVAL] > 0 and not any(name in title for name in _WITHOUT_TIMES)
         self._step_size = float(step) * _AKMA if has_times else np.nan
         self._first_step, self._interval = numbers[_FIRST_STEP], numbers[_INTERVAL]
+
+    def _read_title(self, file: IO[bytes]) -> bytes:
+        """Its number of lines gives its size, since MDAnalysis once wrote a wrong length around it."""
+        count = file.read(self._marker.itemsize + 4)[self._marker.itemsize :]
+        lines = int.from_bytes(count, "little" if self._order == "<" else "big")
+        return file.read(min(lines, _MOST_TITLE_LINES) * _TITLE_LINE + self._marker.itemsize)
 
     def _read_record(self, file: IO[bytes]) -> bytes:
         marker = file.read(self._marker.itemsize)

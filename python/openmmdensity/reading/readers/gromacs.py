@@ -6,6 +6,7 @@ GRO is read here because MDAnalysis adds 100,000 to the numbers from a residue 0
 import functools
 import math
 import os
+import re
 import struct
 from collections.abc import Iterator
 from typing import Any
@@ -28,7 +29,7 @@ _GRO_COORDINATES = 20  # Their first column.
 _TRR_HEADER = struct.Struct(">i20x11i8x")
 _TRR_MAGIC = 1993
 
-_TPR_REMEDY = "give a GRO file or a trajectory for the coordinates"
+_SHORTEST_BOND, _LONGEST_BOND = 0.03, 1.5  # In nm; only restraints are longer.
 
 
 def _take_gro(lines: Iterator[str]) -> tuple[str, list[str], Floats]:
@@ -43,8 +44,8 @@ def _take_gro(lines: Iterator[str]) -> tuple[str, list[str], Floats]:
     if not atoms:
         raise ValueError("it has no atoms")
     fields = last.split()
-    if fields and (len(fields) not in (3, 9) or any(field[-1].isalpha() for field in fields)):
-        fields = [last[at : at + 10] for at in range(0, len(last.rstrip()), 10)]  # Numbers from 1,000 nm touch.
+    if any(field.count(".") > 1 for field in fields):  # Numbers from 1,000 nm touch.
+        fields = re.findall(r"-?\d+\.\d{5}", last)
     try:
         numbers = np.array(fields, np.float64)
         box = np.zeros((3, 3))
@@ -59,6 +60,8 @@ def read_gro_structure(path: str) -> Structure:
     with open_text(path) as file:
         _, atoms, box = _take_gro(file)
     numbers, resnames, names = (np.array([line[at : at + 5].strip() for line in atoms]) for at in (0, 5, 10))
+    for at in np.flatnonzero(names == "")[:1]:
+        raise ValueError(f"line {at + 3} has no atom's name in columns 11 to 15")
     columns: Columns = {"resnames": resnames, "names": names}
     structure = Structure.from_records(columns, numbers, 5)
     structure.angles = angles_of(box)
@@ -167,17 +170,6 @@ class TrrFrames(_XdrFrames):
         return block
 
 
-def read_tpr_structure(path: str) -> Structure:
-    """The atoms of a run's input."""
-    try:
-        return mdanalysis.read_structure(path, "TPR")
-    except (EOFError, ValueError) as error:
-        raise ValueError(
-            f"MDAnalysis cannot parse it ({error or 'it ends too early'}), as happens with intermolecular "
-            "interactions; give a GRO or PDB file as the structure"
-        ) from error
-
-
 class TprFrames(mdanalysis.ReaderFrames):
     """The starting coordinates of a run.
 
@@ -191,7 +183,8 @@ class TprFrames(mdanalysis.ReaderFrames):
             block = self.read(range(1))
             if _is_misread(block.positions[0].astype(np.float64) / 10, block.boxes[0], structure):
                 raise ValueError(
-                    f"MDAnalysis misreads its coordinates, as it does with intermolecular interactions; {_TPR_REMEDY}"
+                    "MDAnalysis misreads its coordinates, as it does with intermolecular interactions; "
+                    "take them from a GRO file or a trajectory"
                 )
 
 
@@ -201,4 +194,4 @@ def _is_misread(positions: Floats, box: Floats, structure: Structure) -> bool:
         return True
     low, high = structure.bonds.T
     lengths = nearest_lengths(positions[high] - positions[low], box)
-    return len(lengths) > 0 and not (0.03 < np.median(lengths) < 1 and np.mean(lengths > 1.5) < 0.05)
+    return len(lengths) > 0 and bool(0 < np.median(lengths) < _SHORTEST_BOND or np.mean(lengths > _LONGEST_BOND) > 0.05)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..boxes import NO_BOX
-from ..frames import OPEN_AXES, Block, Frame, Frames, stack
+from ..frames import OPEN_AXES, Block, Frame, Frames, require_same_atoms, stack
 from ..opening import PlainFile
 from ..structure import Structure
 
@@ -33,8 +33,7 @@ class GsdFrames(Frames):
             return stack([self._convert(file[frame], frame) for frame in frames])
 
     def _convert(self, stored: Any, frame: int) -> Frame:
-        if self.num_atoms != stored.particles.N:
-            raise ValueError(f"frame {frame} has {stored.particles.N} particles, but the first has {self.num_atoms}")
+        require_same_atoms(frame, stored.particles.N, self.num_atoms)
         x, y, z, xy, xz, yz = np.asarray(stored.configuration.box, np.float64)  # Lengths, and tilts as parts of them.
         box = np.array([[x, 0, 0], [xy * y, y, 0], [xz * z, yz * z, z]]) / 10
         if stored.configuration.dimensions == 2:

@@ -1,6 +1,6 @@
 """LAMMPS's data files, through MDAnalysis, and its dumps, whose tables NumPy parses.
 
-MDAnalysis misplaces scaled coordinates in a tilted box, and chemfiles refuses the dump of a group of atoms.
+MDAnalysis knows neither a dump's units and times nor a general triclinic box, and chemfiles refuses gaps in the ids.
 """
 
 import math
@@ -30,6 +30,7 @@ _UNITS = {
     "cgs": (1e-7, 1e12),
     "si": (1e-9, 1e12),
 }
+_MOST_HEADING_LINES = 13  # With units and time.
 _COORDINATES = ("{}", "{}s", "{}u", "{}su")  # Plain, scaled, unwrapped, and both.
 _COLUMNS = {"type": ("types", str), "element": ("elements", str), "mass": ("masses", float), "q": ("charges", float)}
 _ATOM_STYLES = {
@@ -38,6 +39,9 @@ _ATOM_STYLES = {
     "full": "id resid type charge x y z",
     **dict.fromkeys(("molecular", "bond", "angle"), "id resid type x y z"),
 }
+_OTHER_STYLES = re.compile(
+    r"amoeba|body|bpm|dielectric|dipole|.?dpd|electron|ellipsoid|hybrid|line|peri|sph.*|spin|template|tri"
+)
 
 
 def _take(lines: Iterator[str]) -> list[str]:
@@ -46,9 +50,12 @@ def _take(lines: Iterator[str]) -> list[str]:
     for line in lines:
         if not taken and line.strip() and not line.startswith("ITEM:") and line.endswith("\n"):
             raise ValueError(f"{quote(line)} stands where a frame should start with ITEM:")
-        taken += [line] * bool(line.strip())
-        if line.startswith("ITEM: ATOMS"):
+        if line.strip():
+            taken.append(" ".join(line.split()))
+        if taken and taken[-1].startswith("ITEM: ATOMS"):
             return taken + take_rows(lines, int(_Snapshot(taken).items["NUMBER"][1]))
+        if len(taken) > _MOST_HEADING_LINES:
+            raise ValueError("a frame lacks its line ITEM: ATOMS")
     if taken:
         raise EOFError
     return []
@@ -148,27 +155,41 @@ def read_dump_structure(path: str) -> Structure:
     return Structure(columns, resindices, np.zeros(len(ids), np.intp))
 
 
-def _data_options(path: str) -> dict[str, str]:
-    """The columns of a data file's atoms. MDAnalysis ignores the style that the file names, and assumes molecules."""
-    with open_text(path) as file:
-        for line in file:
-            if re.match(r"\s*\S+\s+\S+\s+\S+\s+avec", line):
-                raise ValueError("its box is general triclinic; write it without triclinic/general")
-            if heading := re.match(r"\s*Atoms\s*(?:#\s*(\w+))?", line) if "Atoms" in line[:10] else None:
-                if heading[1] is None:
-                    count = len(next((row for row in file if row.strip()), "").partition("#")[0].split())
-                    return {"atom_style": _ATOM_STYLES["atomic"]} if count in (5, 8) else {}
-                if heading[1] not in _ATOM_STYLES:
-                    raise ValueError(f"its atom style is {heading[1]}, not one of {', '.join(_ATOM_STYLES)}")
-                return {"atom_style": _ATOM_STYLES[heading[1]]}
-    raise ValueError("it has no section Atoms")
+class _DataHeader:
+    """What MDAnalysis overlooks in a data file: the number of atoms, and the style that gives their columns."""
+
+    def __init__(self, path: str) -> None:
+        self.count = 0
+        with open_text(path) as file:
+            file.readline()
+            for line in file:
+                words, _, comment = (part.split() for part in line.partition("#"))
+                if words[1:] == ["atoms"]:
+                    self.count = int(words[0])
+                elif words[3:] == ["avec"]:
+                    raise ValueError("its box is general triclinic; write it without triclinic/general")
+                elif words == ["Atoms"]:
+                    break
+            else:
+                raise ValueError("it has no section Atoms")
+            columns = len(next((row for row in file if row.strip()), "").partition("#")[0].split())
+        style = comment[0].partition("/")[0] if comment else ""
+        if _OTHER_STYLES.fullmatch(style):
+            raise ValueError(f"its atom style is {style}, not one of {', '.join(_ATOM_STYLES)}")
+        if style not in _ATOM_STYLES:  # Three image flags may follow the coordinates.
+            style = "atomic" if columns in (5, 8) else "full" if columns in (7, 10) else "molecular"
+        self.columns = _ATOM_STYLES[style]
 
 
 def read_data_structure(path: str) -> Structure:
     """The atoms of a data file."""
-    return mdanalysis.read_structure(path, "DATA", **_data_options(path))
+    header = _DataHeader(path)
+    structure = mdanalysis.read_structure(path, "DATA", atom_style=header.columns)
+    if len(structure) < header.count:
+        raise ValueError(f"it is cut short after {len(structure)} of its {header.count} atoms")
+    return structure
 
 
 def open_data_frames(path: str, structure: Structure) -> Frames:
     """The coordinates of a data file."""
-    return mdanalysis.ReaderFrames(path, structure, "DATA", **_data_options(path))
+    return mdanalysis.ReaderFrames(path, structure, "DATA", atom_style=_DataHeader(path).columns)

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import math
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -12,10 +13,12 @@ from ..._inputs import Floats
 from ..boxes import NO_BOX, box_of_cell
 from ..frames import CRYSTAL, Block, Frame, Frames, stack
 from ..opening import PlainFile, open_text, relaying_warnings
+from ..residues import changes
 from ..structure import Structure
 
 # An ITP file is not copied, since it includes its neighbors.
 _AS_THEY_ARE = ("TPR", "TNG", "TRZ", "H5MD", "MMTF", "DMS", "COOR", "GSD", "ITP")
+_PSF_CODE = re.compile(r"\s*\d+\s+\S+\s+-?\d+([A-Za-z])\s")  # After the serial, the segment and the number.
 _UNCOUNTED = ("TRZ", "DATA")  # Their readers must be told the number of atoms.
 
 
@@ -29,8 +32,22 @@ def read_structure(path: str, kind: str, **options: str) -> Structure:
         topology = parser.parse(**options)
         if not topology.n_atoms:
             raise ValueError("it has no atoms")
+        if hasattr(topology, "models") and len(set(topology.models.values)) > 1:
+            raise ValueError("it has several models, which MDAnalysis joins into one; use the entry's mmCIF file")
         universe = mda.Universe(topology, to_guess=())
     return Structure.from_universe(universe, may_have_guessed=False)
+
+
+def read_psf_structure(path: str) -> Structure:
+    """The atoms of a PSF file, with the insertion codes without which MDAnalysis joins residues 52 and 52A."""
+    structure = read_structure(path, "PSF")
+    with open_text(path) as file:
+        _, *lines = itertools.islice(itertools.dropwhile(lambda line: "!NATOM" not in line, file), len(structure) + 1)
+    codes = np.array([match[1] if (match := _PSF_CODE.match(line)) else "" for line in lines])
+    if (codes == "").all():
+        return structure
+    resindices = changes(structure.resindices, codes).cumsum() - 1
+    return Structure(structure.columns | {"icodes": codes}, resindices, structure.segindices, lambda: structure.bonds)
 
 
 class ReaderFrames(Frames):

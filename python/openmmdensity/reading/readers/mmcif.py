@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from ..._inputs import Floats
 from ..boxes import NO_BOX, angles_of, box_of_cell
-from ..frames import CRYSTAL, Block, Frames, ends_within_row
+from ..frames import CRYSTAL, Block, Frames, ends_within_row, require_same_atoms
 from ..opening import open_text
 from ..residues import Strings, changes
 from ..structure import Columns, Structure
 
+_TAIL = 1000  # Characters, enough for a file's last two rows.
 _CELL = ("length_a", "length_b", "length_c", "angle_alpha", "angle_beta", "angle_gamma")
 _TEXT_COLUMNS = {
     "names": ("auth_atom_id", "label_atom_id"),
@@ -31,10 +32,14 @@ class _Entry:
 
     def __init__(self, path: str) -> None:
         with open_text(path) as file:
-            text = file.read()
-        rows = [row for row in text[-4000:].splitlines(keepends=True) if row.startswith(("ATOM", "HETATM"))]
-        self.is_cut = bool(rows) and text.endswith(rows[-1]) and ends_within_row(rows)
-        blocks = gemmi.cif.read_string(text[: -len(rows[-1])] if self.is_cut else text)
+            text = file.read().replace("\xa0", " ")
+        rows = text[-_TAIL:].splitlines(keepends=True)[-2:]
+        is_atom = all(any(word.startswith(row[:4]) for word in ("ATOM", "HETATM")) for row in rows)
+        self.is_cut = is_atom and ends_within_row(rows)
+        try:
+            blocks = gemmi.cif.read_string(text[: -len(rows[-1])] if self.is_cut else text)
+        except ValueError as error:
+            raise ValueError(re.sub(r"^string:(\d+)\S*", r"it is not valid CIF at line \1:", str(error))) from None
         found = [block for block in blocks if len(block.find_values("_atom_site.Cartn_x"))]
         if not found:
             raise ValueError("it has no atoms with Cartesian coordinates (_atom_site.Cartn_x)")
@@ -89,10 +94,10 @@ class CifFrames(Frames):
         self.num_atoms = len(self._models[0])
         is_short = len(self._models[-1]) < self.num_atoms or (entry.is_cut and len(self._models) == 1)
         self.count, self.is_cut = len(self._models) - is_short, is_short or entry.is_cut
-        if any(len(rows) != self.num_atoms for rows in self._models[: self.count]):
-            raise ValueError("its models have different numbers of atoms")
 
     def read(self, frames: range) -> Block:
+        for frame in frames:
+            require_same_atoms(frame, len(self._models[frame]), self.num_atoms)
         positions = self._positions[np.array([self._models[frame] for frame in frames])].astype(np.float32)
         return Block(positions, np.broadcast_to(self._box, (len(frames), 3, 3)), np.full(len(frames), np.nan))
 

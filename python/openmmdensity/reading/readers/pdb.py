@@ -5,6 +5,7 @@ four-letter residue names, and gemmi and MDAnalysis both misread OpenMM's hexade
 """
 
 import collections
+import contextlib
 import math
 import os
 import re
@@ -23,6 +24,8 @@ from ..residues import Mask, Strings, decode_numbers
 from ..structure import Columns, Structure
 
 _ATOM = ("ATOM", "HETATM")
+_ENDS = ("END", "ENDMDL", "MODEL")
+_ENDS_WITH_CELL = ("END", "CRYST1", "MODEL")  # Where each cell follows its model.
 _TEXT_COLUMNS = {"names": (12, 16), "altLocs": (16, 17), "resnames": (17, 21), "chainIDs": (21, 22)}
 _END_OF_COORDINATES = 54
 _END_OF_NUMBERS = 66  # The last column of the B-factor.
@@ -31,8 +34,8 @@ _CRYSTAL = re.compile(r"CRYST1.{49}(?!P ?1 *\d* *$)[A-Z]|EXPDTA.*(DIFFRACTION|CR
 TIME_IN_TITLE = re.compile(r"\bt= *(-?\d+\.?\d*(?:e[-+]?\d+)?)")
 
 
-def take_model(lines: Iterator[str]) -> list[str]:
-    """The lines up to the END, ENDMDL or MODEL that follows some atoms, or none if no atoms are left."""
+def take_model(lines: Iterator[str], ends: tuple[str, ...] = _ENDS) -> list[str]:
+    """The lines up to one of the `ends` that follows some atoms, or none if no atoms are left."""
     taken: list[str] = []
     last_atom = ""
     for line in lines:
@@ -42,7 +45,7 @@ def take_model(lines: Iterator[str]) -> list[str]:
             if line[-1] != "\n" and len(line) < max(min(len(last_atom.rstrip()), _END_OF_NUMBERS), 31):
                 raise EOFError
             last_atom = line
-        elif last_atom and line[:6].rstrip() in ("END", "ENDMDL", "MODEL"):
+        elif last_atom and line[:6].rstrip() in ends:
             return taken
     if not last_atom and any(line.startswith(("MODEL", "CRYST1")) for line in taken):
         raise EOFError
@@ -72,15 +75,20 @@ class PdbFrames(TextFrames):
 
     def __init__(self, path: str, _: Structure | None = None) -> None:
         self.num_atoms = 0
+        with open_text(path) as file, contextlib.suppress(EOFError):
+            self._ends: tuple[str, ...] = _ENDS
+            first = take_model(file)
+            if _find_box(first) is None and file.readline().startswith("CRYST1") and first[-1].startswith("ENDMDL"):
+                self._ends = _ENDS_WITH_CELL
         super().__init__(path)
         self.no_box = CRYSTAL if _is_crystal(self.first) else ""
         box = _find_box(self.first)
         self._first_box = NO_BOX if box is None else box
 
     def take(self, lines: Iterator[str]) -> list[str]:
-        taken = take_model(lines)
+        taken = take_model(lines, self._ends)
         self.num_atoms = self.num_atoms or len(atom_lines(taken))
-        if taken and not taken[-1].startswith(("END", "MODEL")) and len(atom_lines(taken)) < self.num_atoms:
+        if taken and not taken[-1].startswith(self._ends) and len(atom_lines(taken)) < self.num_atoms:
             raise EOFError
         return taken
 
@@ -196,4 +204,4 @@ def read_autodock_structure(path: str) -> Structure:
     types = model.text(77, 79)
     elements = np.where(np.isin(types, ["HD", "HS", "NA", "NS", "OA", "OS", "SA"]), types.astype("U1"), types)
     elements[types == "A"] = "C"
-    return _read(model, {"types": types, "elements": elements, "charges": fixed_numbers(model.atoms, 68, 8, 1)[:, 0]})
+    return _read(model, {"types": types, "elements": elements, "charges": fixed_numbers(model.atoms, 70, 6, 1)[:, 0]})
