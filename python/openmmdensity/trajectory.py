@@ -238,11 +238,12 @@ class Trajectory:
             self._extractors[key] = AtomExtractor(
                 self.structure, indices, whole, self._first_positions, self._first_box
             )
-        parts = [
-            (block.times, self._extractors[key](block.positions, per_nm, block.boxes, part), block.boxes)
-            for part, block, per_nm in self._read_blocks(frames)
-        ] or [(np.empty(0), np.empty((0, len(indices), 3)), np.empty((0, 3, 3)))]
-        times, positions, boxes = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        count = len(frames)
+        times, positions, boxes = np.empty(count), np.empty((count, len(indices), 3)), np.empty((count, 3, 3))
+        for part, block, per_nm in self._read_blocks(frames):
+            rows = slice(first := frames.index(part[0]), first + len(part))
+            times[rows], boxes[rows] = block.times, block.boxes
+            self._extractors[key].extract(block.positions, per_nm, block.boxes, part, positions[rows])
         return Batch(frames, times, positions, boxes if self.periodic else None)
 
     def _as_indices(self, atoms: SomeAtoms) -> Integers:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._inputs import Floats
 from .residues import Strings, is_polymer_name
 
-_TABLE = [gemmi.Element(number) for number in range(1, 119)]
+_TABLE = [gemmi.Element(number) for number in range(1, 104)]  # The symbols of later ones, such as NH, are atoms' names.
 #: The elements, from the atomic number 1.
 SYMBOLS = [element.name for element in _TABLE]
 #: Standard atomic weights in daltons.
@@ -112,8 +112,8 @@ def _element_of_name(name: str, residue_name: str, is_alone: bool) -> str:
     if in_polymer:  # CHARMM has carbons named CL and CLP at the end of a peptide.
         return element_of_symbol(letters[0][0])
     # CA alone in a residue of another name is part of a trace of alpha carbons.
-    is_ion = is_alone or letters[0] == residue_name.rstrip("+-0123456789")
-    if is_ion and (letters[0] != "CA" or name != upper or residue_name.startswith("CA")):
+    is_ion = is_alone or name.endswith(("+", "-")) or letters[0] == residue_name.rstrip("+-0123456789")
+    if is_ion and (letters[0] != "CA" or name != upper or re.fullmatch(r"CAL?[\d+]*|ION", residue_name)):
         if ion := _IONS.get(letters[0]) or element_of_symbol(letters[0]):
             return "" if ion == "W" else ion  # Martini's water.
         if is_alone and not re.fullmatch(r"CH\d", upper):
@@ -121,4 +121,6 @@ def _element_of_name(name: str, residue_name: str, is_alone: bool) -> str:
     if re.match("[A-GI-Z][a-z]", name) and name[:2] in WEIGHTS and name[:2] != "Os":
         return name[:2]
     first = letters[0][0]
-    return "H" if first == "D" else first if first in "HBCNOFPSI" else ""
+    if first in "HDBCNOFPSI":
+        return element_of_symbol(first)
+    return element_of_symbol(letters[0]) if len(letters[0]) == 2 or first == "K" else ""

@@ -30,18 +30,19 @@ class AtomExtractor:
                 stacklevel=2,
             )
 
-    def __call__(self, stored: NDArray[Any], per_nm: float, boxes: Floats, frames: Sequence[int]) -> Floats:
-        """The atoms' positions in nm, shape (F, atoms, 3), from those of all atoms in the unit of a file."""
-        positions = np.empty((len(stored), len(self._read), 3))
-        for axis in range(3):  # One at a time is quick whether a file keeps an atom's or an axis's numbers together.
-            values = stored[:, :, axis] if self._reads_all else stored[:, self._read, axis]
-            np.divide(values, per_nm, out=positions[:, :, axis], dtype=np.float64)
-        if not np.isfinite(positions).all():
-            row, atom = np.argwhere(~np.isfinite(positions))[0, :2]
+    def extract(self, stored: NDArray[Any], per_nm: float, boxes: Floats, frames: Sequence[int], out: Floats) -> None:
+        """Fills `out`, of shape (F, atoms, 3) and in nm, from the positions of all atoms in the unit of a file."""
+        # NumPy gathers numbers much faster than rows of three, so the work is done on planes of x, y and z.
+        planes = stored.transpose(0, 2, 1)
+        planes = np.divide(planes if self._reads_all else planes[:, :, self._read], per_nm, dtype=np.float64, order="C")
+        if not np.isfinite(planes).all():
+            row, atom = np.argwhere(~np.isfinite(planes).all(1))[0]
             raise InputError(
                 f"{self._structure.name_atom(self._read[atom])} has a NaN or infinite coordinate in frame "
                 f"{frames[row]}; stop={frames[row]} leaves out that frame and the later ones"
             )
         if self._molecules is not None:
-            self._molecules.join(positions, boxes, frames)
-        return positions if self._kept is None else positions.take(self._kept, 1)
+            self._molecules.join(planes, boxes, frames)
+        kept = planes if self._kept is None else planes.take(self._kept, 2)
+        for axis in range(3):
+            out[:, :, axis] = kept[:, axis]

@@ -90,7 +90,11 @@ class TextFrames(Frames):
         """The frame of these lines."""
 
     def read(self, frames: range) -> Block:
-        return stack([self._read_one(frame) for frame in frames])
+        try:
+            return stack([self._read_one(frame) for frame in frames])
+        finally:
+            if not self._is_compressed:
+                self.close()
 
     def close(self) -> None:
         if self._file is not None:
@@ -144,9 +148,16 @@ def ends_within_row(rows: list[str]) -> bool:
     if len(rows) < 2 or rows[-1].endswith("\n"):
         return False
     *before, last = (row.split() or [""] for row in rows[-20:])
-    decimals = {len(row[-1].partition(".")[2]) for row in before}
-    is_rounded_alike = len(decimals) == 1 and min(decimals) >= 3
-    return len(last) < min(map(len, before)) or (is_rounded_alike and len(last[-1].partition(".")[2]) < min(decimals))
+    if len(last) < min(map(len, before)):
+        return True
+    # Only a program rounds every row alike. In a table typed by hand, a short number shows nothing.
+    usual, *others = {_decimals(row) for row in before}
+    found = _decimals(last)
+    return not others and usual[-1] >= 3 and found[:-1] == usual[:-1] and found[-1] < usual[-1]
+
+
+def _decimals(fields: list[str]) -> tuple[int, ...]:
+    return tuple(len(field.partition(".")[2]) for field in fields[-2:])
 
 
 def fixed_numbers(lines: Sequence[str], start: int, width: int, count: int) -> NDArray[np.float32]:

@@ -86,19 +86,19 @@ class Molecules:
         children = np.where(direction > 0, high, low)
         return _Tree(rank, direction, rank[children], rank[children] + np.array(counts)[children])
 
-    def join(self, positions: Floats, boxes: Floats, frames: Sequence[int]) -> None:
-        """Makes the molecules whole in a stack of frames, leaving each one's first atom. Atoms follow `indices`."""
+    def join(self, planes: Floats, boxes: Floats, frames: Sequence[int]) -> None:
+        """Makes the molecules whole in place, leaving each one's first atom. `planes` has shape (F, 3, `indices`)."""
         low, high = self._links
-        vectors = positions.take(high, 1)
-        vectors -= positions.take(low, 1)
+        vectors = planes.take(high, 2)
+        vectors -= planes.take(low, 2)
         has_box = ~np.isnan(boxes[:, :1, :1])
         inverses = np.linalg.inv(np.where(has_box, boxes, np.eye(3))) * has_box
         boxes = np.nan_to_num(boxes)
         reach = max(vectors.max(initial=0), -vectors.min(initial=0))
         if reach < _SPLIT / 2 and reach * np.abs(inverses).sum(1).max() < 0.5:
             return
-        rows, long = np.nonzero(np.einsum("fij,fij->fi", vectors, vectors) > self._limits.min() ** 2)
-        stretched = vectors[rows, long]
+        rows, long = np.nonzero(np.einsum("fji,fji->fi", vectors, vectors) > self._limits.min() ** 2)
+        stretched = vectors[rows, :, long]
         images = np.rint(np.einsum("ij,ijk->ik", stretched, inverses[rows]))
         crosses = images.any(1)
         lengths = np.linalg.norm(stretched - np.einsum("ij,ijk->ik", images, boxes[rows]), axis=1)
@@ -110,22 +110,23 @@ class Molecules:
                 f"beforehand, give the right box with box=..., {_REMEDY}"
             )
         if crosses.any():
-            self._move(positions, boxes, rows[crosses], long[crosses], images[crosses])
-            self._require_closed_rings(positions, inverses, frames)
+            self._move(planes, boxes, rows[crosses], long[crosses], images[crosses])
+            self._require_closed_rings(planes, inverses, frames)
 
-    def _move(self, positions: Floats, boxes: Floats, rows: Integers, links: Integers, images: Floats) -> None:
+    def _move(self, planes: Floats, boxes: Floats, rows: Integers, links: Integers, images: Floats) -> None:
         """Takes `images` box vectors off each of these links, each in its own frame."""
         tree = self._tree
         moves = images * tree.direction[links, None]
-        steps = np.zeros((len(positions), len(self.indices) + 1, 3))
-        np.subtract.at(steps, (rows, tree.first[links]), moves)
-        np.add.at(steps, (rows, tree.end[links]), moves)
-        positions += steps.cumsum(1, out=steps).take(tree.rank, 1) @ boxes
+        steps = np.zeros((len(planes), 3, len(self.indices) + 1))
+        for axis in range(3):
+            np.subtract.at(steps[:, axis], (rows, tree.first[links]), moves[:, axis])
+            np.add.at(steps[:, axis], (rows, tree.end[links]), moves[:, axis])
+        planes += boxes.transpose(0, 2, 1) @ steps.cumsum(2, out=steps).take(tree.rank, 2)
 
-    def _require_closed_rings(self, positions: Floats, inverses: Floats, frames: Sequence[int]) -> None:
+    def _require_closed_rings(self, planes: Floats, inverses: Floats, frames: Sequence[int]) -> None:
         rings = np.flatnonzero(self._tree.direction == 0)
         low, high = self._links[:, rings]
-        spans = np.linalg.norm(positions[:, high] - positions[:, low], axis=2)
+        spans = np.linalg.norm(planes[:, :, high] - planes[:, :, low], axis=1)
         in_widths = spans * np.linalg.norm(inverses, axis=1).max(1, keepdims=True)
         for row, ring in np.argwhere((spans > self._limits[rings]) & (in_widths > 0.5))[:1]:
             raise InputError(

@@ -59,7 +59,8 @@ def first_bytes(path: str) -> bytes:
 class PlainFile:
     """A file for a library that takes only a name: the file itself, or a temporary copy as long as this object lives.
 
-    Text is always copied, as `open_text` gives it and without blank lines at its end. Other files are copied only to unpack them.
+    Text is always copied, as `open_text` gives it and without blank lines at its end. Other files are copied only to
+    unpack them.
     """
 
     def __init__(self, path: str, *, is_text: bool = False) -> None:

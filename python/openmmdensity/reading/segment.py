@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 
@@ -14,7 +15,7 @@ from .frames import Block
 from .opening import reading
 from .structure import Structure
 
-_BLOCK_ATOMS = 2**19  # Frames times atoms that are read at once, however few of the atoms are wanted.
+_BLOCK_ATOMS = 2**15  # Frames times atoms that are read at once: few enough to stay in the processor's cache.
 
 
 class Segment:
@@ -33,15 +34,25 @@ class Segment:
             )
         if frames.is_cut:
             warnings.warn(f"the last frame of {path} is cut short; using the {frames.count} before it", stacklevel=4)
-        #: Whether the file records the times of its frames.
-        self.has_times = not np.isnan(self.read(range(1)).times[0])
+        self._lock = threading.Lock()
+        #: Whether the file records the times of its frames. Some programs write 0 for each instead.
+        self.has_times = True
+        first = self.read(range(1)).times[0]
+        is_constant = frames.count > 2 and not np.isnan(first) and (self.read(range(1, 3)).times == first).all()
+        self.has_times = not (np.isnan(first) or is_constant)
         frames.close()
 
     def read(self, frames: range) -> Block:
         """These frames, counted within the file. A placeholder is no box."""
-        with reading(self.path):
+        with self._lock, reading(self.path):
             block = self.frames.read(frames)
-        return block._replace(boxes=without_placeholders(block.boxes))
+        times = block.times if self.has_times else np.full(len(frames), np.nan)
+        return Block(block.positions, without_placeholders(block.boxes), times)
+
+    def close(self) -> None:
+        """Releases the file until it is next read."""
+        with self._lock:
+            self.frames.close()
 
 
 class Segments:
@@ -62,7 +73,7 @@ class Segments:
             at = bisect.bisect_right(self._starts, frames[0]) - 1
             segment, start, stop = self.segments[at], *self._starts[at : at + 2]
             if segment is not self._open:
-                self._open.frames.close()
+                self._open.close()
                 self._open = segment
             part = frames[: min(bisect.bisect_left(frames, stop), self._block_frames)]
             yield part, segment.read(range(part[0] - start, part[-1] + 1 - start, part.step)), segment.frames.per_nm

@@ -9,7 +9,7 @@ import numpy as np
 from MDAnalysis.coordinates.memory import MemoryReader
 
 from .._inputs import Floats, InputError
-from .boxes import NO_BOX, box_of_cell, cell_of_box, is_box, without_placeholders
+from .boxes import NO_BOX, box_of_cell, cell_of_box, is_box, is_turned, without_placeholders
 from .extraction import AtomExtractor
 from .formats import read_structure
 from .frames import CRYSTAL
@@ -19,6 +19,7 @@ from .structure import Structure
 
 # MDAnalysis's names for the formats in which it always gets the box right.
 _RIGHT_BOXES = ("NCDF", "NC", "TPR", "TNG", "TRZ", "DATA", "MOL2")
+_RIGHT_UNLESS_TURNED = ("XTC", "TRR", "DCD")
 
 
 class UniverseFrames:
@@ -33,46 +34,60 @@ class UniverseFrames:
         self._atoms, self._periodic, self._whole = atoms, periodic, whole
         self._structure = Structure.from_universe(universe)
         self._extractor: AtomExtractor | None = None
+        self._readers = getattr(self._reader, "readers", [self._reader])
         self._files = self._open_files(universe) if periodic or whole else None
+        self._is_box_lost = False
+        if self._files is not None:
+            count = len(self._files)
+            samples = (block.boxes for _, block, _ in self._files.read(range(0, count, max(1, (count - 1) // 3))))
+            any_turned = any(is_turned(box) for boxes in samples for box in boxes)
+            if count != len(self._reader):  # The Universe holds only some frames, and we cannot tell which.
+                self._files, self._is_box_lost = None, any_turned
+            elif not any_turned and self._has_formats(_RIGHT_UNLESS_TURNED):
+                self._files = None
 
     def read(self) -> tuple[Floats, Floats]:
         """The positions and the box of the current frame, in nm."""
         step = self._reader.ts
         box = self._find_box()
+        if self._periodic and self._is_box_lost:
+            raise InputError("the file's box is turned against the axes, which the Universe has lost; use a Trajectory")
         if self._periodic and not is_box(box):
             problem = self._files.explain_no_box(step.frame) if self._files else f"frame {step.frame} has no box"
             raise InputError(f"{problem}; leave out periodic=True")
         if self._extractor is None:
             positions = step.positions.astype(np.float64) / 10
             self._extractor = AtomExtractor(self._structure, self._atoms, self._whole, positions, box)
-        return self._extractor(step.positions[None], 10, box[None], [step.frame])[0], box
+        out = np.empty((1, len(self._atoms), 3))
+        self._extractor.extract(step.positions[None], 10, box[None], [step.frame], out)
+        return out[0], box
+
+    def _has_formats(self, names: tuple[str, ...]) -> bool:
+        return all(np.isin(reader.format, names).any() for reader in self._readers)
 
     def _open_files(self, universe: mda.Universe) -> Segments | None:
-        """The Universe's files, if it reads its frames from files that we can read too."""
-        readers = getattr(self._reader, "readers", [self._reader])
-        paths = [getattr(reader, "filename", None) for reader in readers]
-        if isinstance(self._reader, MemoryReader) and len(self._reader) > 1:
-            return None
-        if not all(isinstance(path, str | os.PathLike) and os.path.isfile(path) for path in paths):
-            return None
-        if all(np.isin(reader.format, _RIGHT_BOXES).any() for reader in readers):
+        """The Universe's files, if its frames come from files whose boxes it may get wrong."""
+        paths = [getattr(reader, "filename", None) for reader in self._readers]
+        are_files = all(isinstance(path, str | os.PathLike) and os.path.isfile(path) for path in paths)
+        if not are_files or self._has_formats(_RIGHT_BOXES):
             return None
         # The user may have named the format, or given a file that only MDAnalysis reads.
         with contextlib.suppress(InputError), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "the last frame of")
-            if any("MDCRD" in reader.format for reader in readers) and universe.filename:
+            if any("MDCRD" in reader.format for reader in self._readers) and universe.filename:
                 self._structure.angles = read_structure(str(universe.filename)).angles
-            files = Segments([str(path) for path in paths], self._structure, "the Universe")
-            return files if len(files) == len(self._reader) else None
+            return Segments([str(path) for path in paths], self._structure, "the Universe")
         return None
 
     def _find_box(self) -> Floats:
         step = self._reader.ts
         given = NO_BOX if step.dimensions is None else without_placeholders(box_of_cell(step.dimensions))
         if self._files is None:
-            return given
+            return NO_BOX if self._is_box_lost else given
         stored: Floats = next(self._files.read(range(step.frame, step.frame + 1)))[1].boxes[0]
-        may_be_changed = self._reader.transformations or len(self._reader) == 1
+        may_be_changed = (
+            self._reader.transformations or len(self._reader) == 1 or isinstance(self._reader, MemoryReader)
+        )
         if not may_be_changed or not is_box(given) or self._files.segments[0].frames.no_box == CRYSTAL:
             return stored
         return stored if is_box(stored) and np.allclose(cell_of_box(stored), step.dimensions, 1e-4) else given

@@ -23,6 +23,7 @@ from scipy.spatial.transform import Rotation
 from trajectorysamples import open_universe, run, save
 
 import openmmdensity as od
+from openmmdensity.reading.formats import read_structure
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*does not give the times")
 
@@ -80,6 +81,21 @@ def test_charmm_box_matrix():
         np.testing.assert_allclose(batch.boxes, [frame.cell.matrix.T / 10 for frame in file], rtol=1e-12)
     oxygens = od.Analyzer("Reference").neighbors(batch.positions[-1, ::3], 0.3, box=batch.boxes[-1], distances=True)
     assert oxygens.distances.min() > 0.25
+
+
+def test_charmm_box_matrix_in_a_universe():
+    def analyse(**options):
+        universe = open_universe(data.PSF_TRICLINIC, data.DCD_TRICLINIC)
+        if options:
+            universe.transfer_to_memory(**options)
+        return od.DensityAnalysis(universe.atoms[:60], periodic=True).run().results.atomValues
+
+    batch = read_all(data.PSF_TRICLINIC, data.DCD_TRICLINIC, periodic=True)
+    expected = od.Analyzer("Reference").density(batch.positions[:, :60], box=batch.boxes)
+    for options in ({}, {"step": 1}):
+        np.testing.assert_allclose(analyse(**options), expected, atol=1e-4)
+    with pytest.raises(od.InputError, match="which the Universe has lost"):
+        analyse(step=2)
 
 
 def save_dcd(frames, cell, *, version=24, order="<", marker="i", free=None, title=b"by hand"):
@@ -233,6 +249,13 @@ def test_angles_of_amber_text_come_from_the_structure():
     found = read_all(data.PRM7, write("a.crd", text + rows_of(lengths, 8, 3, 10)), periodic=True)
     np.testing.assert_allclose(found.boxes, frame.boxes, atol=1e-4)
     np.testing.assert_allclose(found.positions, frame.positions, atol=6e-5)
+
+
+def test_a_prmtops_one_angle_does_not_describe_a_general_box():
+    text = Path(data.PRM_NCBOX).read_text()
+    assert read_structure(data.PRM_NCBOX).angles.tolist() == [90, 90, 90]
+    start = text.index("\n", text.index("%FORMAT", text.index("%FLAG POINTERS"))) + 1 + 2 * 81 + 7 * 8
+    assert read_structure(write("a.parm7", f"{text[:start]}{3:8}{text[start + 8 :]}")).angles is None
 
 
 def test_amber_text_without_known_angles():

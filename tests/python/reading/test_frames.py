@@ -153,6 +153,14 @@ def test_times_are_the_files_or_the_users_or_come_with_a_warning():
             od.Trajectory(path, timestep=bad)
 
 
+def test_times_that_are_all_zero_are_none():
+    with TRRFile("a.trr", "w") as file:
+        for frame in FRAMES:
+            file.write(frame, None, None, np.eye(3), 0, 0, 0, 5)
+    with pytest.warns(UserWarning, match="a.trr does not give the times"):
+        assert read_all(bare_atoms(5), "a.trr").times.tolist() == list(range(6))
+
+
 def test_tpr_coordinates_are_right_or_refused():
     first = read_all(data.TPR2024, periodic=True)
     np.testing.assert_allclose(first.positions[0, 0], [0.325, 1.004, 1.038], atol=1e-6)

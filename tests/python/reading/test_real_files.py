@@ -53,7 +53,7 @@ REFUSED = {
     "3.3.4.tpr": "tpx version is 40",
     "gro_multiframe": "several frames",
 }
-# Files that we read through MDAnalysis, and that none of the other libraries reads. They show only that we lose nothing.
+# Files that we read through MDAnalysis, and that no other library here reads. They show only that we lose nothing.
 ONLY_MDANALYSIS = re.compile(
     r"\.(h5md|trc|trz|dms|xml|coor|gms|itp)|[_-](2024_4|202[56]_0).tpr|(CONFIG|HISTORY)_"
     r"|173D.mmtf|test_crysin|nosegid.psf|(test|forces).tng|WIN_HISTORY|mini.data"

@@ -122,13 +122,15 @@ def test_pqr_in_both_layouts():
         "HETATM10000 HD21 ASN A1000       1.000   2.000   3.000-10.2500 0.6000\n"
     )
     free = "ATOM 1 HB2 NALA A 999B -100.5 -1.01e2 1000.25 -.1 1.824\nHETATM 10000\tHD21 ASN A1000 1 2 3 -10.25 0.6 H\n"
-    for text in (fixed, free):
+    for text in (fixed, free.rstrip()):
         found = identities(write("a.pqr", text))
         assert (found["name"], found["residueName"]) == (["HB2", "HD21"], ["NALA", "ASN"])
         assert (found["residueId"], found["chainId"]) == (["999B", "1000"], ["A", "A"])
         np.testing.assert_allclose(read_all("a.pqr").positions[0], [[-10.05, -10.1, 100.025], [0.1, 0.2, 0.3]])
         assert read_structure("a.pqr").column("charges").tolist() == [-0.1, -10.25]
         assert od.getRadii("a.pqr").tolist() == [0.1824, 0.06]
+    with pytest.raises(od.InputError, match="cut short"):
+        od.Trajectory(write("a.pqr", fixed[:-3]))
     with pytest.raises(od.InputError, match="is not a PQR record"):
         od.Trajectory(write("a.pqr", "ATOM      1  N   GLY A   1       1.000   2.000   3.000\n"))
 
@@ -143,6 +145,7 @@ def test_elements_from_names():
         "CA": {"CA": "Ca"},
         "CL-": {"CL-": "Cl"},
         "ION": {"Ca": "Ca"},
+        "SUR": {"AU1": "Au", "NA+": "Na", "GL1": ""},
         "UNK": {"CA": "C"},
     }
     rows = [(number, residue, name) for number, residue in enumerate(residues, 1) for name in residues[residue]]

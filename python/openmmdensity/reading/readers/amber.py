@@ -20,6 +20,8 @@ from ..structure import Structure
 from . import mdanalysis
 
 _BOX_ANGLE = re.compile(r"%FLAG BOX_DIMENSIONS\s*\n(?:%.*\n)+\s*(\S+)")
+_POINTERS = re.compile(r"%FLAG POINTERS\s*\n(?:%.*\n)+([^%]*)")
+_KIND_OF_BOX = 27  # The place of IFBOX: 1 is rectangular, 2 a truncated octahedron, and 3 any other.
 _OCTAHEDRON = math.degrees(math.acos(-1 / 3))
 _WIDTH, _PER_LINE = 8, 10  # Of the numbers in a text trajectory.
 _UNWRITTEN = 1e30  # NetCDF fills values that were never written with 9.97e36.
@@ -33,7 +35,8 @@ def read_structure(path: str) -> Structure:
         raise ValueError("it is a GROMACS topology, not Amber's; give the run's .tpr or .gro file")
     structure = mdanalysis.read_structure(path, "TOP")
     # Only one angle is stored, which describes a rectangular box or a truncated octahedron, but no other.
-    if stored := _BOX_ANGLE.search(text):
+    stored, counts = _BOX_ANGLE.search(text), _POINTERS.search(text)
+    if stored and counts and counts[1].split()[_KIND_OF_BOX] in ("1", "2"):
         for angle in (90, _OCTAHEDRON):
             if abs(float(stored[1]) - angle) < 0.01:
                 structure.angles = np.full(3, angle, np.float64)

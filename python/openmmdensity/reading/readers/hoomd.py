@@ -18,19 +18,25 @@ class GsdFrames(Frames):
 
     def __init__(self, path: str, _: Structure) -> None:
         self._plain = PlainFile(path)
-        with self._open() as file:
-            self.count = len(file)
-            self.num_atoms = int(file[0].particles.N) if self.count else 0
+        self._file: Any = None
+        self.count = len(self._open())
+        self.num_atoms = int(self._open()[0].particles.N) if self.count else 0
         warnings.warn(f"{os.path.basename(path)} has no unit of length; its lengths are taken as Å", stacklevel=2)
 
     def _open(self) -> Any:
         import gsd.hoomd
 
-        return gsd.hoomd.open(self._plain.path, "r")
+        if self._file is None:
+            self._file = gsd.hoomd.open(self._plain.path, "r")
+        return self._file
 
     def read(self, frames: range) -> Block:
-        with self._open() as file:
-            return stack([self._convert(file[frame], frame) for frame in frames])
+        return stack([self._convert(self._open()[frame], frame) for frame in frames])
+
+    def close(self) -> None:
+        if self._file is not None:
+            self._file.close()
+            self._file = None
 
     def _convert(self, stored: Any, frame: int) -> Frame:
         require_same_atoms(frame, stored.particles.N, self.num_atoms)

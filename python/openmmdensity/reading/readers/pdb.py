@@ -10,7 +10,7 @@ import math
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -34,15 +34,22 @@ _CRYSTAL = re.compile(r"CRYST1.{49}(?!P ?1 *\d* *$)[A-Z]|EXPDTA.*(DIFFRACTION|CR
 TIME_IN_TITLE = re.compile(r"\bt= *(-?\d+\.?\d*(?:e[-+]?\d+)?)")
 
 
-def take_model(lines: Iterator[str], ends: tuple[str, ...] = _ENDS) -> list[str]:
+#: Says whether an atom's record at the very end of a file is incomplete, given the record before it.
+IsCut = Callable[[str, str], bool]
+
+
+def _is_cut(record: str, before: str) -> bool:
+    return len(record) < max(min(len(before.rstrip()), _END_OF_NUMBERS), _END_OF_COORDINATES)
+
+
+def take_model(lines: Iterator[str], is_cut: IsCut, ends: tuple[str, ...] = _ENDS) -> list[str]:
     """The lines up to one of the `ends` that follows some atoms, or none if no atoms are left."""
     taken: list[str] = []
     last_atom = ""
     for line in lines:
         taken.append(line := line.lstrip(" \t\ufeff"))
         if line.startswith(_ATOM):
-            # A file that is still being written may stop among the numbers of a record.
-            if line[-1] != "\n" and len(line) < max(min(len(last_atom.rstrip()), _END_OF_NUMBERS), 31):
+            if line[-1] != "\n" and is_cut(line, last_atom):
                 raise EOFError
             last_atom = line
         elif last_atom and line[:6].rstrip() in ends:
@@ -73,11 +80,12 @@ def _is_crystal(lines: list[str]) -> bool:
 class PdbFrames(TextFrames):
     """The models of a file. One without a cell has that of the first."""
 
-    def __init__(self, path: str, _: Structure | None = None) -> None:
+    def __init__(self, path: str, _: Structure, is_cut: IsCut = _is_cut) -> None:
+        self._is_record_cut = is_cut
         self.num_atoms = 0
         with open_text(path) as file, contextlib.suppress(EOFError):
             self._ends: tuple[str, ...] = _ENDS
-            first = take_model(file)
+            first = take_model(file, is_cut)
             if _find_box(first) is None and file.readline().startswith("CRYST1") and first[-1].startswith("ENDMDL"):
                 self._ends = _ENDS_WITH_CELL
         super().__init__(path)
@@ -86,7 +94,7 @@ class PdbFrames(TextFrames):
         self._first_box = NO_BOX if box is None else box
 
     def take(self, lines: Iterator[str]) -> list[str]:
-        taken = take_model(lines, self._ends)
+        taken = take_model(lines, self._is_record_cut, self._ends)
         self.num_atoms = self.num_atoms or len(atom_lines(taken))
         if taken and not taken[-1].startswith(self._ends) and len(atom_lines(taken)) < self.num_atoms:
             raise EOFError
@@ -107,11 +115,11 @@ class PdbFrames(TextFrames):
 class FirstModel:
     """The records that describe a file's atoms."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, is_cut: IsCut = _is_cut) -> None:
         self._name = os.path.basename(path)
         with open_text(path) as file:
             try:
-                self._lines = take_model(file)
+                self._lines = take_model(file, is_cut)
             except EOFError:
                 raise ValueError("it is cut short within its first frame") from None
             self._links = [line for line in self._lines if line.startswith("CONECT")]

@@ -9,7 +9,7 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from ..frames import quote
+from ..frames import ends_within_row, quote
 from ..structure import Structure
 from .pdb import FirstModel, PdbFrames
 
@@ -38,8 +38,20 @@ def _split(atoms: list[str]) -> list[NDArray[np.str_]]:
     return [np.char.strip(np.array(column)) for column in zip(*rows, strict=True)]
 
 
+def _is_cut(record: str, before: str) -> bool:
+    """Lines may differ in length, so a cut shows as a missing field or as a radius with fewer decimals."""
+    try:
+        charges, radii = _split([line for line in (before, record) if line])[9:11]
+    except ValueError:
+        return True
+    return ends_within_row([f"{charge} {radius}" for charge, radius in zip(charges, radii, strict=True)])
+
+
 class PqrFrames(PdbFrames):
     """The models of a file."""
+
+    def __init__(self, path: str, structure: Structure) -> None:
+        super().__init__(path, structure, _is_cut)
 
     def parse_positions(self, atoms: list[str]) -> NDArray[np.float32]:
         return np.column_stack(_split(atoms)[6:9]).astype(np.float32)
@@ -47,7 +59,7 @@ class PqrFrames(PdbFrames):
 
 def read_structure(path: str) -> Structure:
     """The atoms of the first model."""
-    model = FirstModel(path)
+    model = FirstModel(path, _is_cut)
     serials, names, resnames, chains, numbers, icodes, _, _, _, charges, radii, elements = _split(model.atoms)
     columns = {"names": names, "resnames": resnames, "chainIDs": chains, "icodes": icodes, "elements": elements}
     numeric = {"charges": charges.astype(np.float64), "radii": radii.astype(np.float64)}
