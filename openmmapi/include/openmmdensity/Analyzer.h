@@ -85,6 +85,7 @@ public:
                       Results& results);
 
 private:
+    friend class Electrostatics;
     friend class FrameIndex;
 
     std::shared_ptr<AnalyzerContext> context;
