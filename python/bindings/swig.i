@@ -80,3 +80,4 @@ PyObject* exportDeviceArray(PyObject* capsule);
 %include "interfaces/neighbors.i"
 %include "interfaces/packed.i"
 %include "interfaces/search.i"
+%include "interfaces/electrostatics.i"

@@ -7,7 +7,15 @@ from ._binary import loadFailures, swig
 from ._inputs import InputError
 from .analyzer import Analyzer
 from .device import DeviceArray
-from .dielectric import ApbsInput, Dielectric, DielectricMap, DielectricReporter, MapAverage
+from .dielectric import (
+    ApbsInput,
+    Dielectric,
+    DielectricMap,
+    DielectricReporter,
+    Electrostatics,
+    MapAverage,
+    PotentialMap,
+)
 from .files import FileFormatError, load
 from .forces import Averages, DensityForce, NeighborListForce, attach
 from .frameindex import FrameIndex, fingerprintPairs
@@ -16,7 +24,7 @@ from .measure import Measure
 from .neighborlist import NeighborList, Triplets
 from .packed import countPairs, countTriplets, indexToPair, indexToTriplet, pairToIndex, tripletToIndex
 from .radii import getRadii
-from .reporters import DensityReporter, NeighborListReporter, SimilarityReporter
+from .reporters import DensityReporter, ElectrostaticsReporter, NeighborListReporter, SimilarityReporter
 from .validation import ValidationError, validate
 
 if TYPE_CHECKING:
@@ -44,6 +52,8 @@ __all__ = [
     "Dielectric",
     "DielectricMap",
     "DielectricReporter",
+    "Electrostatics",
+    "ElectrostaticsReporter",
     "FileFormatError",
     "FrameIndex",
     "Grid",
@@ -53,6 +63,7 @@ __all__ = [
     "NeighborList",
     "NeighborListForce",
     "NeighborListReporter",
+    "PotentialMap",
     "SimilarityReporter",
     "Trajectory",
     "TrajectoryAnalyzer",

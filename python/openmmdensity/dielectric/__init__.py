@@ -2,8 +2,17 @@
 
 from .apbs import ApbsInput
 from .average import MapAverage
-from .maps import DielectricMap
+from .electrostatics import Electrostatics
+from .maps import DielectricMap, PotentialMap
 from .model import Dielectric
 from .reporter import DielectricReporter
 
-__all__ = ["ApbsInput", "Dielectric", "DielectricMap", "DielectricReporter", "MapAverage"]
+__all__ = [
+    "ApbsInput",
+    "Dielectric",
+    "DielectricMap",
+    "DielectricReporter",
+    "Electrostatics",
+    "MapAverage",
+    "PotentialMap",
+]

@@ -1,19 +1,24 @@
-"""Everything that APBS needs to solve Poisson's equation in our dielectric."""
+"""Everything that APBS needs to solve the Poisson-Boltzmann equation in our dielectric."""
 
 import contextlib
+import hashlib
+import os
 import re
 import warnings
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
+from openmm import unit
 
-from .._inputs import InputError, Length, Lengths, as_md_units, as_numbers
+from .._inputs import Floats, Indices, Length, Lengths
+from ..analyzer import Analyzer
 from ..files.output import PathLike
 from ..files.publish import publishing
 from ..grid import Grid
 from .average import MapAverage
-from .maps import ANGSTROMS_PER_NM
+from .electrostatics import Charges, Electrostatics
+from .maps import ANGSTROMS_PER_NM, DielectricMap
 from .model import Dielectric
 
 # APBS coarsens its grid several times. It changes any number of points that is not one more than a multiple of this.
@@ -21,15 +26,17 @@ _MULTIGRID_STEPS = 32
 
 _INPUT = """\
 # Run APBS in the folder of this file.
-# The result is the reaction-field energy: that in the mapped dielectric less that in a uniform one. There is no salt.
+# The result is the reaction-field energy: that in the mapped dielectric and salt, less that in a uniform dielectric.
 read
     mol pqr {pqr}
     diel dx {x} {y} {z}
+    kappa dx {ions}
 end
 elec name solvated
 {common}
     sdie {outside}
     usemap diel 1
+    usemap kappa 1{salt}
     write pot dx {stem}_potential
 end
 elec name uniform
@@ -54,10 +61,42 @@ _COMMON = """\
     srad 0
     sdens 10
     swin 0.3
-    temp 298.15
+    temp {temperature}
     calcenergy total
     calcforce no
     pdie {inside}"""
+
+_IONS = """
+    ion charge 1 conc {salt} radius 2
+    ion charge -1 conc {salt} radius 2"""
+
+
+class _SolverMap:
+    """One of the maps that the solver lays on its grid, as a model that MapAverage takes."""
+
+    def __init__(self, dielectric: Dielectric, name: str) -> None:
+        self._dielectric, self._name = dielectric, name
+        self.radii, self.solute = dielectric.radii, dielectric.solute
+
+    def checkAtoms(self, name: str, atoms: ArrayLike) -> Indices:
+        return self._dielectric.checkAtoms(name, atoms)
+
+    def onGrid(
+        self, positions: Lengths, grid: Grid, *, box: Lengths | None = None, firstFrame: int = 0
+    ) -> DielectricMap:
+        nodes = Grid(grid.origin - _shift(grid, self._name), grid.spacing, grid.shape)
+        values = self._dielectric._solver_maps(positions, nodes, box, firstFrame)[self._name]
+        return DielectricMap(values.astype(np.float64), grid)
+
+
+def _shift(grid: Grid, name: str) -> Floats:
+    """How far the map "x", "y", "z" or "ions" lies from the points at which APBS finds the potential."""
+    return np.where([name == axis for axis in "xyz"], grid.spacing / 2, 0.0)
+
+
+def source_of(dielectric: Dielectric, name: str) -> Dielectric | _SolverMap:
+    """The model of one of APBS's maps. A Gaussian dielectric is simply taken at the middle of each edge."""
+    return dielectric if dielectric.surface == "gaussian" and name != "ions" else _SolverMap(dielectric, name)
 
 
 def warn_of_other_frames() -> None:
@@ -71,28 +110,37 @@ def warn_of_other_frames() -> None:
 
 
 class ApbsInput:
-    """The three dielectric maps that APBS reads, each shifted by half a step along one axis, and its other files.
+    """The input file, the charges and the maps with which APBS solves in one of our dielectrics.
 
-    ``charges`` has the charge of every atom, in proton charges. They stay at the ``reference`` positions. The maps are
-    those of the reference until frames are added, and then their mean. The rest is as for ``MapAverage``; the grid is
-    widened to a size that APBS accepts.
+    The maps are three of the dielectric, each shifted by half a step along one axis, and one of where ions can go.
+    They are those of the reference until frames are added, and then their mean.
+
+    Parameters
+    ----------
+    dielectric
+        The model. For the molecular surface the maps have the values that ``Electrostatics`` gives the grid's edges.
+    reference
+        One frame of all atoms, in nm. The charges stay there.
+    charges, salt, temperature
+        As for ``Electrostatics``.
+    fit, spacing, padding
+        As for ``MapAverage``. The grid is widened to a size that APBS accepts.
     """
 
     def __init__(
         self,
         dielectric: Dielectric,
         reference: Lengths,
-        charges: ArrayLike,
+        charges: Charges,
         *,
         fit: ArrayLike | bool = True,
         spacing: Length = 0.05,
         padding: Length = 1.0,
+        salt: float | unit.Quantity = 0,
+        temperature: float | unit.Quantity = 298.15,
     ) -> None:
         self._dielectric = dielectric
-        plain = [as_md_units(charge) for charge in charges] if isinstance(charges, list) else as_md_units(charges)
-        self._charges = as_numbers("charges", plain).copy()
-        if self._charges.shape != dielectric.radii.shape or not np.isfinite(self._charges).all():
-            raise InputError(f"charges must be {len(dielectric.radii)} finite numbers, got shape {self._charges.shape}")
+        self._solver = Electrostatics(dielectric, charges, salt, temperature, spacing, padding=0.4, tolerance=1e-3)
         unshifted = MapAverage(dielectric, reference, fit=fit, spacing=spacing, padding=padding)
         self._reference, self._fit, tight = unshifted.reference, fit, unshifted.grid
         extra = -(np.array(tight.shape) - 1) % _MULTIGRID_STEPS
@@ -107,16 +155,23 @@ class ApbsInput:
 
     @staticmethod
     def getFiles(path: PathLike) -> dict[str, Path]:
-        """The files that ``save`` writes: "input", and beside it "pqr", "x", "y" and "z"."""
-        stem = re.sub(r"[^A-Za-z0-9_.+-]", "_", Path(path).stem)  # APBS splits names at spaces, commas and more.
-        ends = {"pqr": "_charges.pqr", "x": "_x.dx", "y": "_y.dx", "z": "_z.dx"}
+        """The files that ``save`` writes: "input", and beside it "pqr", "x", "y", "z" and "ions"."""
+        given = Path(path).stem
+        stem = re.sub(r"[^A-Za-z0-9_.+-]", "_", given)  # APBS splits names at spaces, commas and more.
+        if stem != given:  # Different names must not share their files.
+            stem += "_" + hashlib.sha256(os.fsencode(given)).hexdigest()[:8]
+        ends = {"pqr": "_charges.pqr", "x": "_x.dx", "y": "_y.dx", "z": "_z.dx", "ions": "_ions.dx"}
         return {"input": Path(path)} | {key: Path(path).with_name(stem + end) for key, end in ends.items()}
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Writes the input file ``path``, and beside it the maps and the charges. Run APBS in that folder."""
+        """Writes the input file ``path``, and beside it the maps and the charges. Run APBS in that folder.
+
+        It warns if the grid does not resolve the dielectric, so that APBS's energy would depend on the spacing.
+        """
         files = self.getFiles(path)
         with contextlib.ExitStack() as stack:
             new = {key: Path(stack.enter_context(publishing(file, overwrite))) for key, file in files.items()}
+            self._warn_if_unresolved(None)
             averages = self._averages
             if averages[0].count > 1:
                 warn_of_other_frames()
@@ -124,26 +179,31 @@ class ApbsInput:
                 averages = self._new_averages()
                 for average in averages:
                     average.add(self._reference)
-            for axis, average in zip("xyz", averages, strict=True):
+            for axis, average in zip(self._shifted_grids(), averages, strict=True):
                 average.getMap().save(new[axis])
             new["pqr"].write_text(self._pqr_text())
             new["input"].write_text(self._input_text(files))
 
+    def _warn_if_unresolved(self, analyzer: Analyzer | None) -> None:
+        """A rough solve of our own tells, and warns."""
+        self._solver._solvate(self._reference, 0, analyzer)
+
     def _shifted_grids(self) -> dict[str, Grid]:
         grid = self.grid
-        shifts = zip("xyz", np.diag(grid.spacing / 2), strict=True)
-        return {axis: Grid(grid.origin + shift, grid.spacing, grid.shape) for axis, shift in shifts}
+        return {name: Grid(grid.origin + _shift(grid, name), grid.spacing, grid.shape) for name in (*"xyz", "ions")}
 
     def _new_averages(self) -> list[MapAverage]:
-        grids = self._shifted_grids().values()
-        return [MapAverage(self._dielectric, self._reference, grid, fit=self._fit) for grid in grids]
+        return [
+            MapAverage(source_of(self._dielectric, name), self._reference, grid, fit=self._fit)  # type: ignore[arg-type]
+            for name, grid in self._shifted_grids().items()
+        ]
 
     def _pqr_text(self) -> str:
         """APBS reads only the five numbers. Spaces separate them however wide they are."""
         lengths = np.column_stack([self._reference, self._dielectric.radii]) * ANGSTROMS_PER_NM
         return "".join(
             "ATOM {:6d} X    UNK     1    {:9.4f} {:9.4f} {:9.4f} {charge:9.6f} {:7.4f}\n".format(
-                atom + 1, *lengths[atom], charge=self._charges[atom]
+                atom + 1, *lengths[atom], charge=self._solver.charges[atom]
             )
             for atom in self._dielectric.solute
         )
@@ -156,7 +216,9 @@ class ApbsInput:
             spacing=" ".join(f"{step:.7g}" for step in grid.spacing * ANGSTROMS_PER_NM),
             centre=" ".join(f"{coordinate:.6f}" for coordinate in centre * ANGSTROMS_PER_NM),
             inside=model.inside,
+            temperature=self._solver.temperature,
         )
         names = {key: file.name for key, file in files.items()}
         stem = names["x"].removesuffix("_x.dx")
-        return _INPUT.format(**names, stem=stem, common=common, inside=model.inside, outside=model.outside)
+        salt = _IONS.format(salt=self._solver.salt) if self._solver.salt else ""
+        return _INPUT.format(**names, stem=stem, salt=salt, common=common, inside=model.inside, outside=model.outside)

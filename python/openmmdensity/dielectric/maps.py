@@ -1,4 +1,4 @@
-"""A dielectric map, and its files: OpenDX, MRC and pictures."""
+"""Maps of the dielectric and the potential, and their files: OpenDX, MRC and pictures."""
 
 import dataclasses
 import os
@@ -10,7 +10,7 @@ from .._inputs import Floats, InputError
 from ..files.output import PathLike
 from ..files.publish import publishing, require_writable
 from ..grid import Grid
-from .slices import draw_slices
+from .slices import Colors, draw_slices
 
 ANGSTROMS_PER_NM = 10
 MAP_EXTENSIONS = (".dx", ".mrc", ".ccp4")
@@ -31,9 +31,12 @@ class DielectricMap:
         extension = check_map_file(path, overwrite)
         with publishing(path, overwrite) as temporary:
             if extension in PICTURE_EXTENSIONS:
-                draw_slices(self.values, self.grid, temporary)
+                draw_slices(self.values, self.grid, temporary, self._choose_colors())
             else:
                 self._export(temporary, extension)
+
+    def _choose_colors(self) -> Colors:
+        return Colors("dielectric constant", "YlGnBu_r", self.values.min(), self.values.max(), "neither")
 
     def _export(self, path: str, extension: str) -> None:
         import gridData
@@ -60,6 +63,14 @@ class DielectricMap:
                 f"NSTART alone show it {shift:.2g} nm from its structure; save it as .dx, or use MapAverage's own grid",
                 stacklevel=3,
             )
+
+
+class PotentialMap(DielectricMap):
+    """The potential in kJ/mol/e at every point of a grid. It is saved as a ``DielectricMap`` is."""
+
+    def _choose_colors(self) -> Colors:
+        limit = float(np.percentile(np.abs(self.values), 95))  # The charges' own peaks would hide the rest.
+        return Colors("potential (kJ/mol/e)", "RdBu", -limit, limit, "both")
 
 
 def check_map_file(path: PathLike, overwrite: bool) -> str:

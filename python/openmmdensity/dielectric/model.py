@@ -2,30 +2,75 @@
 
 import functools
 import math
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from .._inputs import Floats, Indices, InputError, Lengths, as_indices, as_integers, as_lengths, require_flat
+from .._binary import swig
+from .._inputs import (
+    Floats,
+    Frames,
+    Indices,
+    InputError,
+    Length,
+    Lengths,
+    as_indices,
+    as_integers,
+    as_length,
+    as_lengths,
+    as_points,
+    require_flat,
+)
 from ..analyzer import Analyzer
 from ..forces import DensityForce
-from ..grid import Grid
+from ..grid import Grid, native_grid
 from ..measure import Measure
 from .maps import DielectricMap
 
+Surface: TypeAlias = Literal["gaussian", "molecular"]
+#: Salt, temperature, spacing, padding, tolerance and the most iterations, as the bindings take them.
+SolverOptions: TypeAlias = tuple[float, float, float, float, float, int]
+
+_FOR_MAPS_ALONE: SolverOptions = (0, 298.15, 0.05, 1.0, 1e-6, 1)
+
 
 class Dielectric:
-    """The model epsilon = rho * inside + (1 - rho) * outside, where rho is the Gaussian density of a solute.
+    """The dielectric constant of a solute in implicit solvent.
 
-    ``radii`` has a radius for every atom of the positions, as from ``getRadii``. ``solute`` lists the atoms that
-    displace the solvent, by default all: leave explicit water out. ``sigma`` and ``exponent`` are those of
-    ``Measure.gaussian``. Positions, boxes and ``firstFrame`` are as for ``Analyzer.density``.
+    Positions, boxes and ``firstFrame`` are as for ``Analyzer.density``.
+
+    Parameters
+    ----------
+    radii
+        A radius in nm for every atom of the positions, as from ``getRadii``. An atom of zero radius displaces nothing.
+    solute
+        The indices of the atoms that displace the solvent, by default all. Leave explicit water out.
+    surface
+        "gaussian" is the smooth model epsilon = rho * inside + (1 - rho) * outside, where rho is the solute's Gaussian
+        density. "molecular" is ``outside`` wherever a probe sphere can reach without overlapping an atom, and
+        ``inside`` elsewhere. It takes no box, and has no values at atoms.
+    probe
+        The radius of that sphere, in nm. Zero gives the van der Waals surface.
+    inside, outside
+        The dielectric constants of the solute and of the solvent.
+    sigma, exponent
+        The width and steepness of the Gaussians, as for ``Measure.gaussian``.
+    analyzer
+        The platform to compute on, by default the fastest.
+
+    Raises
+    ------
+    InputError
+        If an argument has the wrong shape, or is out of range.
     """
 
     def __init__(
         self,
         radii: Lengths,
         solute: ArrayLike | None = None,
+        surface: Surface = "gaussian",
+        probe: Length = 0.14,
         *,
         inside: float = 4.0,
         outside: float = 80.0,
@@ -36,12 +81,18 @@ class Dielectric:
         for name, value in (("inside", inside), ("outside", outside)):
             if not 0 < value < math.inf:
                 raise InputError(f"the dielectric constant {name} must be positive and finite, got {value}")
+        if surface not in ("gaussian", "molecular"):
+            raise InputError(f"surface must be 'gaussian' or 'molecular', got {surface!r}")
         #: The radius of every atom, in nm.
         self.radii: Floats = require_flat("radii", as_lengths("radii", radii)).copy()
         #: The indices of the solute's atoms.
         self.solute: Indices = self.checkAtoms("solute", np.arange(len(self.radii)) if solute is None else solute)
+        self.surface, self.probe = surface, as_length("probe", probe)
+        if not 0 <= self.probe < math.inf:
+            raise InputError(f"probe must be finite and not negative, got {self.probe}")
         self.inside, self.outside = float(inside), float(outside)
         self.measure = Measure.gaussian(sigma, exponent)
+        self.sigma, self.exponent = float(sigma), float(exponent)
         if analyzer is not None:
             self.analyzer = analyzer
 
@@ -52,21 +103,18 @@ class Dielectric:
 
     def checkAtoms(self, name: str, atoms: ArrayLike) -> Indices:
         """A copy of a list of atom indices, which must not be empty or out of range."""
-        indices = np.array(as_indices(name, atoms), np.int32)
-        if not indices.size:
-            raise InputError(f"{name} must have at least one atom")
-        if (outside := indices[(indices < 0) | (indices >= len(self.radii))]).size:
-            raise InputError(f"{name} contains {outside[0]}, but there are radii for {len(self.radii)} atoms")
-        return indices
+        return check_atoms(name, atoms, len(self.radii))
 
     def fromDensity(self, rho: ArrayLike) -> Floats:
         """The dielectric constants that belong to Gaussian densities."""
+        self._require_gaussian("fromDensity")
         return self.outside + (self.inside - self.outside) * np.asarray(rho, np.float64)
 
     def ofAtoms(
         self, positions: Lengths, residues: ArrayLike, *, box: Lengths | None = None, firstFrame: int = 0
     ) -> Floats:
         """The constant at each atom of the solute, with its own residue left out. ``residues`` numbers every atom's."""
+        self._require_gaussian("a value at each atom")
         return self.fromDensity(
             self.analyzer.density(
                 positions,
@@ -85,12 +133,17 @@ class Dielectric:
         """The mean of ``ofAtoms`` over each residue that has an atom in the solute, in ascending order of residue."""
         values = self.ofAtoms(positions, residues, box=box, firstFrame=firstFrame)
         of_solute = as_integers("residues", residues, np.int32)[self.solute]
-        order = np.argsort(of_solute, kind="stable")
-        _, starts, counts = np.unique(of_solute[order], return_index=True, return_counts=True)
-        return np.asarray(np.add.reduceat(values[..., order], starts, axis=-1) / counts)
+        return sum_by_group(values, of_solute) / np.unique(of_solute, return_counts=True)[1]
 
     def at(self, positions: Lengths, points: Lengths, *, box: Lengths | None = None, firstFrame: int = 0) -> Floats:
         """The constant at probe sites, shape (Q, 3). The whole solute contributes to each."""
+        if self.surface == "molecular":
+            frames, solver = self._open_frames(positions, box, firstFrame), self._make_solver()
+            sites = as_points(points, frames.dimensions)
+            depths = np.empty((frames.count, len(sites)), np.float32)
+            for index in range(frames.count):
+                depths[index] = solver.computeDepths(self._place(frames, index), sites)["depth"]
+            return self._from_depth(depths if frames.isStack else depths[0])
         return self.fromDensity(
             self.analyzer.density(
                 positions,
@@ -110,6 +163,8 @@ class Dielectric:
         frame = as_lengths("positions", positions, keep_float32=True)
         if frame.ndim != 2:
             raise InputError(f"positions must be one frame, shape (N, 3), got shape {frame.shape}; see MapAverage")
+        if self.surface == "molecular":
+            return DielectricMap(self._from_depth(self._solver_maps(frame, grid, box, firstFrame)["depth"]), grid)
         values = self.analyzer.densityOnGrid(
             frame,
             self.measure,
@@ -125,8 +180,70 @@ class Dielectric:
 
     def createForce(self, residues: ArrayLike, periodic: bool = False) -> DensityForce:
         """An observer for a running simulation. ``fromDensity`` turns its values or means into those of ``ofAtoms``."""
+        self._require_gaussian("createForce")
         force = DensityForce(self.measure, periodic)
         force.setParticles(self.solute)
         force.setRadii(self.radii)
         force.setGroups(residues)
         return force
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "analyzer"}
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def _attributes(self) -> dict[str, str | int | float | bool]:
+        """The numbers that define this model, as files record them."""
+        names = ("probe",) if self.surface == "molecular" else ("sigma", "exponent")
+        return {name: getattr(self, name) for name in ("surface", "inside", "outside", *names)}
+
+    def _require_gaussian(self, what: str) -> None:
+        if self.surface != "gaussian":
+            raise InputError(
+                f"{what} needs the Gaussian surface; within the molecular one the constant is {self.inside}"
+            )
+
+    def _from_depth(self, depths: NDArray[np.float32]) -> Floats:
+        return np.where(depths > 0, self.inside, self.outside)
+
+    def _open_frames(self, positions: Lengths, box: Lengths | None, first: int) -> Frames:
+        if box is not None:
+            raise InputError("the molecular surface has no periodic images; make the solute whole and give no box")
+        return Frames(positions, first=first)
+
+    def _place(self, frames: Frames, index: int) -> swig.Conformations:
+        return swig.Conformations.ofFrames(self.analyzer._native, frames.native(index))
+
+    def _make_solver(
+        self, charges: Floats | None = None, options: SolverOptions = _FOR_MAPS_ALONE
+    ) -> swig.Electrostatics:
+        model = self.surface == "molecular", self.inside, self.outside, self.sigma, self.exponent, self.probe
+        charges = np.zeros(len(self.radii)) if charges is None else charges
+        return swig.Electrostatics(charges, *options, self.radii, self.solute, *model)
+
+    def _solver_maps(
+        self, frame: Lengths, grid: Grid, box: Lengths | None = None, first: int = 0
+    ) -> dict[str, NDArray[np.float32]]:
+        """What the solver would use on this grid: "x", "y", "z", "ions" and, if the surface is sharp, "depth"."""
+        frames = self._open_frames(frame, box, first)
+        return self._make_solver().computeMaps(self._place(frames, 0), native_grid(grid, np.float32, 1, 0))
+
+
+def check_atoms(name: str, atoms: ArrayLike, count: int) -> Indices:
+    """A copy of a list of indices among ``count`` atoms, which must not be empty or out of range."""
+    indices = np.array(as_indices(name, atoms), np.int32)
+    if not indices.size:
+        raise InputError(f"{name} must have at least one atom")
+    if (outside := indices[(indices < 0) | (indices >= count)]).size:
+        raise InputError(f"{name} contains {outside[0]}, but there are radii for {count} atoms")
+    return indices
+
+
+def sum_by_group(values: Floats, groups: Indices) -> Floats:
+    """The sums along the last axis for each group, in ascending order of group."""
+    order = np.argsort(groups, kind="stable")
+    starts = np.unique(groups[order], return_index=True)[1]
+    return np.asarray(np.add.reduceat(values[..., order], starts, axis=-1))

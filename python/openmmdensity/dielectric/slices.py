@@ -1,4 +1,6 @@
-"""A picture of three slices through a dielectric map."""
+"""A picture of three slices through a map."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +10,17 @@ from ..grid import Grid
 _AXES = "xyz"
 
 
-def draw_slices(values: Floats, grid: Grid, path: str) -> None:
+class Colors(NamedTuple):
+    """The scale of a picture. `extend` names the ends beyond which there are values, as Matplotlib does."""
+
+    label: str
+    colormap: str
+    low: float
+    high: float
+    extend: str
+
+
+def draw_slices(values: Floats, grid: Grid, path: str, colors: Colors) -> None:
     """Saves the three planes through the middle of the grid, side by side and on one scale."""
     from matplotlib.figure import Figure
 
@@ -23,14 +35,14 @@ def draw_slices(values: Floats, grid: Grid, path: str) -> None:
             np.take(values, middle, axis=normal).T,
             origin="lower",
             extent=(low[across], low[across] + lengths[across], low[up], low[up] + lengths[up]),
-            vmin=values.min(),
-            vmax=values.max(),
-            cmap="YlGnBu_r",
+            vmin=colors.low,
+            vmax=colors.high,
+            cmap=colors.colormap,
             interpolation="bilinear",
         )
         height = grid.origin[normal] + middle * grid.spacing[normal]
         panel.set(
             title=f"{_AXES[normal]} = {height:.2f} nm", xlabel=f"{_AXES[across]} (nm)", ylabel=f"{_AXES[up]} (nm)"
         )
-    figure.colorbar(image, ax=panels, label="dielectric constant")
+    figure.colorbar(image, ax=panels, label=colors.label, extend=colors.extend)
     figure.savefig(path, dpi=110, bbox_inches="tight")

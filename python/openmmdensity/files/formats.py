@@ -6,6 +6,7 @@ from .density import DensityFile
 from .densitycsv import DensityCsvWriter
 from .description import Description, FileFormatError
 from .kinds.contacts import ContactFile
+from .kinds.electrostatics import FieldFile, SolvationFile
 from .kinds.resemblance import ResemblanceFile
 from .neighbors import NeighborFile
 from .output import PathLike
@@ -16,8 +17,10 @@ from .writer import FrameWriter, Writer
 _READERS = {
     "contacts": ContactFile,
     "density": DensityFile,
+    "field": FieldFile,
     "neighbors": NeighborFile,
     "resemblance": ResemblanceFile,
+    "solvation": SolvationFile,
 }
 
 

@@ -79,11 +79,12 @@ class Table(dict[str, NDArray[Any]]):
         return self.text()
 
 
-def write_table(table: Table, path: str) -> None:
-    """Write a table as CSV, straight to `path`."""
+def write_table(table: Table, path: str, *, continued: bool = False) -> None:
+    """Write a table as CSV, straight to `path`. A `continued` one adds its rows to those already there."""
     cells = [map(csv_cell if column.dtype.kind == "U" else str, column.tolist()) for column in table.values()]
-    with open(path, "w", encoding="utf-8", newline="") as file:
-        file.write(",".join(map(csv_cell, table)) + "\n")
+    with open(path, "a" if continued else "w", encoding="utf-8", newline="") as file:
+        if not continued:
+            file.write(",".join(map(csv_cell, table)) + "\n")
         file.writelines(",".join(row) + "\n" for row in zip(*cells, strict=True))
 
 

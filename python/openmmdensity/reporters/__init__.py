@@ -1,5 +1,6 @@
 """Reporters that write a running simulation's results to files."""
 
+from .electrostatics import ElectrostaticsReporter
 from .frames import DensityReporter, NeighborListReporter, SimilarityReporter
 
-__all__ = ["DensityReporter", "NeighborListReporter", "SimilarityReporter"]
+__all__ = ["DensityReporter", "ElectrostaticsReporter", "NeighborListReporter", "SimilarityReporter"]

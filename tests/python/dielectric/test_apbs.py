@@ -1,0 +1,134 @@
+"""Electrostatics against APBS, on its own molecular surface and in our maps."""
+
+import re
+import shutil
+import subprocess
+import warnings
+from pathlib import Path
+
+import gridData
+import numpy as np
+import pytest
+from electrosamples import COULOMB, ION_RADIUS, inverse_debye_length, peptide, villin
+from scipy import constants
+from scipy.interpolate import RegularGridInterpolator
+from scipy.spatial.distance import cdist
+
+import openmmdensity as od
+
+needs_apbs = pytest.mark.skipif(shutil.which("apbs") is None, reason="apbs is not on the PATH; conda-forge has it")
+KT = constants.R * 298.15 / 1000
+
+
+def run_apbs(path):
+    result = subprocess.run(["apbs", path.name], cwd=path.parent, capture_output=True, text=True, timeout=900)
+    assert result.returncode == 0, result.stdout[-2000:] + result.stderr[-2000:]
+    return float(re.search(r"Global net ELEC energy = (\S+) kJ/mol", result.stdout)[1])
+
+
+def read_protein(name):
+    """Villin, or a protein from the examples that are installed with APBS."""
+    if name == "villin":
+        return villin()[:3]
+    text = (Path(shutil.which("apbs")).resolve().parents[1] / "share/apbs/examples" / name).read_text()
+    rows = np.array([line.split()[-5:] for line in text.splitlines() if line.startswith("ATOM")], float)
+    return rows[:, :3] / 10, rows[:, 3], rows[:, 4] / 10
+
+
+@needs_apbs
+@pytest.mark.full
+@pytest.mark.parametrize("name", ["villin", "bem/test_proteins/1ajj.pqr", "pbsam-barn_bars/barstar.pqr"])
+def test_a_protein_has_the_energy_of_apbs_own_molecular_surface(tmp_path, name):
+    positions, charges, radii = read_protein(name)
+    ours = od.Electrostatics(od.Dielectric(radii, surface="molecular"), charges, salt=0.15).energy(positions)
+
+    rows = np.column_stack([positions * 10, charges, radii * 10])
+    np.savetxt(tmp_path / "protein.pqr", rows, "ATOM 1 X UNK 1 %9.4f %9.4f %9.4f %9.6f %7.4f")
+    shape = 32 * np.ceil((np.ptp(positions, axis=0) + 1.6) / 0.05 / 32).astype(int) + 1
+    node = (positions.min(0) + positions.max(0) + 0.05) / 2  # One of ours.
+    common = (
+        "mg-manual dime {} {} {} grid 0.5 0.5 0.5 gcent {} {} {} mol 1 lpbe bcfl mdh chgm spl2 srfm smol srad 1.4 "
+        "sdens 10 swin 0.3 temp 298.15 calcenergy total calcforce no pdie 4"
+    ).format(*shape, *node * 10)
+    (tmp_path / "protein.in").write_text(
+        f"read mol pqr protein.pqr end\nelec name wet {common} sdie 80 ion charge 1 conc 0.15 radius 2 "
+        f"ion charge -1 conc 0.15 radius 2 end\nelec name dry {common} sdie 4 end\n"
+        "print elecEnergy wet - dry end\nquit\n"
+    )
+    theirs = run_apbs(tmp_path / "protein.in")
+    print(f"{name}: {ours:.1f} kJ/mol, and {theirs:.1f} by APBS")
+    assert ours == pytest.approx(theirs, rel=0.03)
+
+
+@needs_apbs
+@pytest.mark.parametrize(
+    ("surface", "residues", "spacing"),
+    [
+        ("molecular", 2, 0.04),
+        pytest.param("molecular", 35, 0.05, marks=pytest.mark.full),
+        pytest.param("gaussian", 35, 0.05, marks=pytest.mark.full),
+    ],
+)
+def test_apbs_finds_our_fields_in_our_maps(tmp_path, surface, residues, spacing):
+    positions, charges, radii, groups = peptide(residues)
+    own = groups == groups[-1] // 2 + 1 - (residues > 2)
+    model = od.Dielectric(radii, surface=surface)
+    solver = od.Electrostatics(model, charges, salt=0.15, spacing=spacing)
+    with warnings.catch_warnings(action="ignore"):
+        od.ApbsInput(model, positions, charges * ~own, spacing=spacing, padding=0.7, salt=0.15).save(tmp_path / "a.in")
+    energy = run_apbs(tmp_path / "a.in")
+    if surface == "molecular":
+        assert od.Electrostatics(model, charges * ~own, 0.15, spacing=spacing).energy(positions) == pytest.approx(
+            energy, rel=0.02
+        )
+
+    # APBS's potential is that of spread charges, so the sites are the heavy atoms that have none close by.
+    atoms = np.flatnonzero(own & (radii > 0.15) & (cdist(positions, positions[~own]).min(1) > 0.25))
+    theirs = gridData.Grid(str(next(tmp_path.glob("a_potential*.dx"))))
+    axes, potential = [midpoints / 10 for midpoints in theirs.midpoints], theirs.grid * KT
+    expected = np.column_stack(
+        [RegularGridInterpolator(axes, -slope)(positions[atoms]) for slope in np.gradient(potential, spacing)]
+    )
+    errors = np.linalg.norm(solver.field(positions, atoms=atoms, groups=groups) - expected, axis=1)
+    print(f"{surface}: the fields at {len(atoms)} atoms differ by {errors / np.linalg.norm(expected, axis=1)}")
+    assert len(atoms) >= 3
+    np.testing.assert_array_less(errors, 0.05 * np.linalg.norm(expected, axis=1))
+    potentials = RegularGridInterpolator(axes, potential)(positions[atoms])
+    np.testing.assert_allclose(
+        solver.potential(positions, atoms=atoms, groups=groups), potentials, atol=0.02 * abs(potentials).max()
+    )
+
+
+@needs_apbs
+def test_apbs_reads_the_map_of_the_ions(tmp_path):
+    model, energies = od.Dielectric([0.3], surface="molecular"), []
+    for salt in (0, 1):
+        od.ApbsInput(model, [[1, 2, 3]], [1], spacing=0.06, padding=0.9, salt=salt).save(tmp_path / f"{salt}.in")
+        energies.append(run_apbs(tmp_path / f"{salt}.in"))
+    kappa = inverse_debye_length(1)
+    assert energies[0] == pytest.approx(-COULOMB / 0.6 * (1 / 4 - 1 / 80), rel=0.02)
+    assert energies[1] - energies[0] == pytest.approx(-COULOMB / 160 * kappa / (1 + kappa * 0.5), rel=0.05)
+
+
+@pytest.mark.parametrize("surface", ["gaussian", "molecular"])
+def test_ions_keep_their_radius_from_every_atom(tmp_path, surface):
+    positions, radii = np.array([[0, 0, 0], [0.3, 0.1, 0], [0, 0, 0.7]]), np.array([0.2, 0.3, 0])
+    apbs = od.ApbsInput(od.Dielectric(radii, surface=surface, exponent=30), positions, [1, 0, 0], padding=0.4, salt=0.1)
+    apbs.save(tmp_path / "a.in")
+    ions = gridData.Grid(str(od.ApbsInput.getFiles(tmp_path / "a.in")["ions"]))
+    np.testing.assert_allclose(ions.origin / 10, apbs.grid.origin, atol=1e-7)
+    gaps = (cdist(apbs.grid.points().reshape(-1, 3), positions[:2]) - radii[:2]).min(1) - ION_RADIUS
+    np.testing.assert_allclose(ions.grid.ravel(), np.clip(0.5 + gaps / 0.05, 0, 1), atol=1e-4)
+
+
+def test_maps_that_do_not_resolve_the_model_get_a_warning(tmp_path):
+    apbs = od.ApbsInput(od.Dielectric([0.2]), [[0, 0, 0]], [1], spacing=0.1)
+    with pytest.warns(UserWarning, match="depends on the spacing.*exponent 1; use surface='molecular'"):
+        apbs.save(tmp_path / "a.in")
+
+
+def test_different_names_do_not_share_their_files():
+    names = ["蛋白.in", "核酸.in", "a b.in", "a,b.in", "a_b.in"]
+    files = [od.ApbsInput.getFiles(name)["pqr"].name for name in names]
+    assert len(set(files)) == len(names)
+    assert all(re.fullmatch(r"\w+\.pqr", name, re.ASCII) for name in files)
