@@ -1,7 +1,7 @@
 """The analyses of the command line, for Python."""
 
 from ..files.kinds.contacts import ContactMap
-from .jobs import contacts, density, dielectric, distances, neighbors, similar
+from .jobs import contacts, density, dielectric, distances, field, neighbors, similar, solvation
 from .runner import Runner
 
 __all__ = ["ContactMap", "TrajectoryAnalyzer"]
@@ -42,5 +42,7 @@ class TrajectoryAnalyzer(Runner):
     density = density.analyze
     dielectric = dielectric.analyze
     distances = distances.analyze
+    field = field.analyze
     neighbors = neighbors.analyze
     similar = similar.analyze
+    solvation = solvation.analyze

@@ -6,8 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import openmm
+from numpy.typing import ArrayLike
 
-from .._inputs import Floats, InputError, Length, as_md_units
+from .._inputs import Floats, InputError, Length
+from ..dielectric import Dielectric, Electrostatics
+from ..dielectric.electrostatics import as_charges
 from ..files.output import PathLike
 from ..radii import getRadii
 from ..reading.formats import extension_of, read_structure
@@ -35,7 +38,7 @@ def select_solute(trajectory: Trajectory, select: AtomChoice) -> "mda.AtomGroup"
 
 
 def read_parameters(
-    atoms: "mda.AtomGroup", file: PathLike | None, extra: Mapping[str, Length] | None
+    atoms: "mda.AtomGroup", file: PathLike | None, extra: Mapping[str, Length] | None, needs_radii: bool = True
 ) -> tuple[Floats, Floats | None]:
     """The radii of these atoms, and their charges if there are any: the structure's, or those of a PQR or XML file."""
     path = None if file is None else os.fspath(file)
@@ -45,20 +48,54 @@ def read_parameters(
         if not isinstance(system, openmm.System):
             raise InputError(f"{path} holds a {type(system).__name__}, not a System")
         rows = _rows(path, system.getNumParticles(), atoms)
-        forces = [force for force in system.getForces() if isinstance(force, openmm.NonbondedForce)]
-        charges = [as_md_units(forces[0].getParticleParameters(row)[0]) for row in rows] if forces else None
-        return getRadii(system, extra)[rows], None if charges is None else np.array(charges)
+        has_charges = any(isinstance(force, openmm.NonbondedForce) for force in system.getForces())
+        radii = getRadii(system, extra)[rows] if needs_radii else np.zeros(len(atoms))
+        return radii, as_charges(system, None)[rows] if has_charges else None
     if path is not None:
         if extension_of(path) != "pqr":
             raise InputError(f"radii=... takes a .pqr file or an OpenMM System as .xml, got {path}")
         given = read_structure(path).make_universe().atoms
         atoms = _same_atoms(path, given[_rows(path, len(given), atoms)], atoms)
     try:
-        radii = getRadii(atoms, extra)
+        radii = getRadii(atoms, extra) if needs_radii else np.zeros(len(atoms))
     except InputError as error:
         error.add_note("See extraRadii=..., select=... and radii=...")
         raise
     return radii, column(atoms, "charges", 0.0) if hasattr(atoms, "charges") else None
+
+
+def read_charged(
+    atoms: "mda.AtomGroup", file: PathLike | None, extra: Mapping[str, Length] | None, needs_radii: bool = True
+) -> tuple[Floats, Floats]:
+    """The same for an analysis that cannot do without charges."""
+    radii, charges = read_parameters(atoms, file, extra, needs_radii)
+    if charges is None or not charges.any():
+        raise InputError(
+            f"{file or 'the structure'} has no charges for these atoms; use a PQR, PSF, prmtop or TPR file as the "
+            "structure, or give a PQR file or a serialized System with radii=..."
+        )
+    return radii, charges
+
+
+def make_dielectric(radii: Floats, solute: ArrayLike | None, model: Mapping[str, Any]) -> Dielectric:
+    """The Dielectric of these keywords, none of which may be without effect."""
+    dielectric = Dielectric(radii, solute, **model)
+    for name in {"sigma", "exponent", "probe"} & (model.keys() - dielectric._attributes().keys()):
+        other = "gaussian" if dielectric.surface == "molecular" else "molecular"
+        raise InputError(f"{name}=... has no effect on the {dielectric.surface} surface; see surface='{other}'")
+    return dielectric
+
+
+def make_solver(
+    radii: Floats,
+    charges: Floats,
+    solute: ArrayLike | None,
+    model: Mapping[str, Any] | None,
+    solver: Mapping[str, Any] | None,
+) -> Electrostatics:
+    """The Electrostatics of an analysis, whose surface is by default the molecular one."""
+    dielectric = make_dielectric(radii, solute, {"surface": "molecular", **(model or {})})
+    return Electrostatics(dielectric, charges, **(solver or {}))
 
 
 def read_reference(

@@ -23,12 +23,16 @@ _PROGRAM = "openmm-density"
 _KEYWORD = re.compile(r" ([a-z]\w*)=(?:True|\.\.\.)")
 _OPTIONS = {
     " append=True": " --resume",
+    " bonds=...": " --bond",
     " extraRadii=...": " --radius",
     " fit=False": " --no-fit",
+    " probe=...": " --probe-radius",
     " probes=...": " --probe",
     " query=FILE": " --query FILE",
     " query=FRAME": " --frame N",
     " stop=": " --stop ",
+    " surface='gaussian'": " --surface gaussian",
+    " surface='molecular'": " --surface molecular",
 }
 
 

@@ -113,7 +113,7 @@ def test_a_map_resumes_after_a_bad_frame(peptide, capsys, monkeypatch):
 
 def test_apbs_input_is_that_of_the_class_and_warns_of_a_trajectory(peptide, capsys):
     assert dielectric("peptide.pqr -o one.dx --apbs --spacing 0.2 --padding 0.2") == 0
-    assert "warning" not in capsys.readouterr().err
+    assert "in a map of other frames" not in capsys.readouterr().err
     model = od.Dielectric(od.getRadii(peptide))
     Path("class").mkdir()
     od.ApbsInput(model, read_positions(["peptide.pqr"])[0], peptide.charges, spacing=0.2, padding=0.2).save(

@@ -12,8 +12,8 @@ import numpy as np
 from ... import files
 from ..._inputs import Floats, Indices, InputError, Length, Lengths, as_points
 from ...analyzer import Analyzer
-from ...dielectric import ApbsInput, Dielectric, DielectricMap, MapAverage
-from ...dielectric.apbs import warn_of_other_frames
+from ...dielectric import ApbsInput, Dielectric, DielectricMap, Electrostatics, MapAverage, PotentialMap
+from ...dielectric.apbs import source_of, warn_of_other_frames
 from ...dielectric.fitting import superpose
 from ...dielectric.maps import MAP_EXTENSIONS, PICTURE_EXTENSIONS
 from ...files.output import PathLike
@@ -23,7 +23,7 @@ from ...trajectory import Trajectory
 from ..outputs import Output
 from ..runner import Runner
 from ..selection import AtomChoice, Selection, identities
-from ..solute import find_fitted, read_parameters, read_reference, select_solute
+from ..solute import find_fitted, make_dielectric, read_parameters, read_reference, select_solute
 from ..store import summed_mean
 from . import Batch, Job
 from .density import density_formats
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 _SAME_PLACE = 1e-3  # In nm: what the rounding of coordinates in a file may move an atom by.
 
 
-class _Placement(NamedTuple):
+class Placement(NamedTuple):
     """Where the solute stands while it is measured: the rows `fit`, if any, are laid on the reference."""
 
     reference: Floats
@@ -55,6 +55,8 @@ class _DielectricJob(Job):
         self._model = model
         self.description = description
         description.attributes |= {"measure": "dielectric", "inside": model.inside, "outside": model.outside}
+        if model.surface != "gaussian":
+            description.attributes |= model._attributes()
 
     def compute(self, analyzer: Analyzer, batch: Batch) -> dict[str, Any]:
         model = copy.copy(self._model)  # The job itself must stay free of an Analyzer, to be sent to workers.
@@ -95,7 +97,7 @@ class ProbeDielectricJob(_DielectricJob):
     """A density file of the value at sites, which take the place of atoms in it."""
 
     def __init__(
-        self, trajectory: Trajectory, solute: "mda.AtomGroup", model: Dielectric, sites: Floats, placement: _Placement
+        self, trajectory: Trajectory, solute: "mda.AtomGroup", model: Dielectric, sites: Floats, placement: Placement
     ) -> None:
         numbers = np.arange(len(sites))
         names, blank = [" ".join(map(str, site)) for site in sites], [""] * len(sites)
@@ -110,7 +112,10 @@ class ProbeDielectricJob(_DielectricJob):
 
 
 class MapJob(_DielectricJob):
-    """The sum of the frames' maps: "map" on the grid of a MapAverage with these `extent` keywords, and any `others`."""
+    """The sum of the frames' maps: "map" on the grid of a MapAverage with these `extent` keywords, and any `others`.
+
+    The others are those of APBS. With an Electrostatics as the model, "map" is the potential.
+    """
 
     summed = True
 
@@ -118,11 +123,15 @@ class MapJob(_DielectricJob):
         self,
         trajectory: Trajectory,
         solute: "mda.AtomGroup",
-        model: Dielectric,
-        placement: _Placement,
+        model: Dielectric | Electrostatics,
+        placement: Placement,
         extent: dict[str, Length],
         others: dict[str, Grid],
     ) -> None:
+        self._solver = None
+        if isinstance(model, Electrostatics):
+            assert model.dielectric is not None
+            self._solver, model = model, model.dielectric
         self._settings: dict[str, Any] = extent | {"fit": False if placement.fit is None else placement.fit}
         self._reference, self._others = placement.reference, others
         self._grids = {"map": MapAverage(model, self._reference, **self._settings).grid} | others
@@ -133,16 +142,23 @@ class MapJob(_DielectricJob):
             {"particles": solute.indices, "radii": model.radii, "reference": self._reference}
             | ({} if placement.fit is None else {"fit": placement.fit}),
         )
+        if self._solver is not None:
+            description.attributes |= self._solver._settings(solute.indices).attributes
+            description.constants["charges"] = self._solver.charges
         super().__init__(solute, model, description)
 
     def read_map(self, file: files.FrameFile, name: str) -> DielectricMap:
         """The mean on one of the grids, from the finished file."""
-        return DielectricMap(summed_mean(file, name).reshape(self._grids[name].shape), self._grids[name])
+        kind = DielectricMap if self._solver is None else PotentialMap
+        return kind(summed_mean(file, name).reshape(self._grids[name].shape), self._grids[name])
 
     def _evaluate(self, model: Dielectric, positions: Floats, batch: Batch) -> dict[str, Any]:
-        sums = {}
+        sums, solver = {}, copy.copy(self._solver)
+        if solver is not None:
+            solver.analyzer = model.analyzer
         for name in self._grids:
-            average = MapAverage(model, self._reference, self._others.get(name), **self._settings)
+            source = solver or model if name == "map" else source_of(model, name)
+            average = MapAverage(source, self._reference, self._others.get(name), **self._settings)  # type: ignore[arg-type]
             for row, frame in enumerate(batch.frames):
                 average.add(positions[row], box=None if batch.boxes is None else batch.boxes[row], firstFrame=frame)
             sums[name] = average.getMap().values.ravel() * average.count
@@ -166,6 +182,8 @@ def analyze(
     fit: "AtomChoice | bool" = True,
     picture: PathLike | None = None,
     apbs: bool = False,
+    salt: float = 0,
+    temperature: float = 298.15,
     overwrite: bool = False,
     resume: bool = False,
 ) -> None:
@@ -203,6 +221,8 @@ def analyze(
     apbs
         With a map: whether to write input for APBS beside it, as ``ApbsInput.save`` does. It needs charges. They stay
         at the reference's positions, so a warning is given unless the map is of just those.
+    salt, temperature
+        With ``apbs``: the concentration of a 1:1 salt in mol/L, and the temperature in kelvin.
     overwrite, resume
         What to do about existing files; see the class.
     """
@@ -214,23 +234,25 @@ def analyze(
         raise InputError(f"cannot write {output}: its name must end in one of {known}")
     has_probes, has_reference = probes is not None, reference is not None
     placing = {"fit=...": not isinstance(fit, bool), "reference=...": has_reference}
-    _refuse(is_table, {"apbs=True": apbs, "picture=...": picture is not None}, "needs a map as output, such as a .dx")
-    _refuse(not is_table, {"perResidue=True": perResidue}, "needs a table as output, such as a .csv")
-    _refuse(not is_table or extension_of(output) == ".pdb", {"probes=...": has_probes}, "needs a table, such as a .csv")
-    _refuse(has_probes, {"perResidue=True": perResidue}, "has no effect with probes=...")
-    _refuse(is_table and not has_probes, placing, "is only for maps and probes")
-    _refuse(trajectory.periodic, placing | {"apbs=True": apbs}, "needs whole molecules; leave out periodic=True")
-    _refuse(fit is False, {"reference=...": has_reference}, "has no effect with fit=False; leave out one of them")
+    refuse(is_table, {"apbs=True": apbs, "picture=...": picture is not None}, "needs a map as output, such as a .dx")
+    refuse(not is_table, {"perResidue=True": perResidue}, "needs a table as output, such as a .csv")
+    refuse(not is_table or extension_of(output) == ".pdb", {"probes=...": has_probes}, "needs a table, such as a .csv")
+    refuse(not apbs, {"salt=...": salt != 0}, "is only for the input of APBS; see apbs=True")
+    refuse(has_probes, {"perResidue=True": perResidue}, "has no effect with probes=...")
+    refuse(is_table and not has_probes, placing, "is only for maps and probes")
+    refuse(trajectory.periodic, placing | {"apbs=True": apbs}, "needs whole molecules; leave out periodic=True")
+    refuse(fit is False, {"reference=...": has_reference}, "has no effect with fit=False; leave out one of them")
 
     found_radii, charges = read_parameters(solute, radii, extraRadii)
-    dielectric = Dielectric(found_radii, **(model or {}))
+    dielectric = make_dielectric(found_radii, None, model or {})
     outputs = [Output(output, tables)]
     job: Job
     if is_table and probes is None:
+        dielectric._require_gaussian("a value at each atom")
         job = AtomDielectricJob(trajectory, solute, dielectric, perResidue)
     else:
         fitted = find_fitted(trajectory, solute, False if trajectory.periodic else fit)
-        placement = _Placement(read_reference(trajectory, solute, select, reference, fitted is not None), fitted)
+        placement = Placement(read_reference(trajectory, solute, select, reference, fitted is not None), fitted)
         extent = {"spacing": spacing, "padding": padding}
         if probes is not None:
             job = ProbeDielectricJob(trajectory, solute, dielectric, as_points(probes), placement)
@@ -240,23 +262,32 @@ def analyze(
                     "apbs=True needs charges, and the structure has none; use a PQR file, or see radii=..."
                 )
             _warn_unless_one_conformation(trajectory, solute, placement)
-            solver = ApbsInput(dielectric, placement.reference, charges, spacing=spacing, padding=padding)
+            solver = ApbsInput(
+                dielectric,
+                placement.reference,
+                charges,
+                spacing=spacing,
+                padding=padding,
+                salt=salt,
+                temperature=temperature,
+            )
+            solver._warn_if_unresolved(Analyzer("CPU"))
             job = MapJob(trajectory, solute, dielectric, placement, extent, solver._shifted_grids())
-            outputs = _map_outputs(job, output, picture) + _apbs_outputs(job, solver, Path(output).with_suffix(".in"))
+            outputs = map_outputs(job, output, picture) + _apbs_outputs(job, solver, Path(output).with_suffix(".in"))
         else:
             job = MapJob(trajectory, solute, dielectric, placement, extent, {})
-            outputs = _map_outputs(job, output, picture)
+            outputs = map_outputs(job, output, picture)
     self._run(trajectory, job, outputs, overwrite, resume, inputs=[radii, reference])
 
 
-def _refuse(applies: bool, given: dict[str, bool], reason: str) -> None:
+def refuse(applies: bool, given: dict[str, bool], reason: str) -> None:
     """Refuses the first of the given arguments, which would have no effect."""
     for name, is_given in given.items():
         if applies and is_given:
             raise InputError(f"{name} {reason}")
 
 
-def _warn_unless_one_conformation(trajectory: Trajectory, solute: "mda.AtomGroup", placement: _Placement) -> None:
+def _warn_unless_one_conformation(trajectory: Trajectory, solute: "mda.AtomGroup", placement: Placement) -> None:
     first = trajectory.frames[:1]
     moved = placement.apply(trajectory.read(solute, first).positions, first) - placement.reference
     if len(trajectory) > 1 or np.abs(moved).max() > _SAME_PLACE:
@@ -267,7 +298,7 @@ def _save_map(job: MapJob, name: str, file: files.FrameFile, path: str) -> None:
     job.read_map(file, name).save(path)
 
 
-def _map_outputs(job: MapJob, output: PathLike, picture: PathLike | None) -> list[Output]:
+def map_outputs(job: MapJob, output: PathLike, picture: PathLike | None) -> list[Output]:
     save = partial(_save_map, job, "map")
     return [
         Output(output, dict.fromkeys(MAP_EXTENSIONS + PICTURE_EXTENSIONS, save)),
@@ -281,7 +312,7 @@ def _apbs_outputs(job: MapJob, solver: ApbsInput, path: Path) -> list[Output]:
 
     names = solver.getFiles(path)
     return [
-        *(Output(names[axis], {".dx": partial(_save_map, job, axis)}) for axis in "xyz"),
+        *(Output(names[axis], {".dx": partial(_save_map, job, axis)}) for axis in solver._shifted_grids()),
         Output(names["pqr"], {".pqr": partial(write, solver._pqr_text())}),
         Output(names["input"], {".in": partial(write, solver._input_text(names))}),
     ]
