@@ -10,7 +10,7 @@ build:
   script: CMAKE_GENERATOR=Ninja python -m pip install --no-deps --no-build-isolation --verbose .
   python:
     entry_points:
-      - openmm-density = openmmdensity.cli:main
+      - openmm-density = openmmdensity.cli:program
   dynamic_linking:
     # OpenMM loads these from lib/plugins before the package loads its own.
     missing_dso_allowlist:

@@ -1,43 +1,51 @@
 """Per-atom densities and neighbor lists for OpenMM. Importing the package registers its kernels."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ._binary import loadFailures, swig
 from ._inputs import InputError
 from .analyzer import Analyzer
 from .device import DeviceArray
-from .dielectric import (
-    ApbsInput,
-    Dielectric,
-    DielectricMap,
-    DielectricReporter,
-    Electrostatics,
-    MapAverage,
-    PotentialMap,
-)
-from .files import FileFormatError, load
-from .forces import Averages, DensityForce, NeighborListForce, attach
-from .frameindex import FrameIndex, fingerprintPairs
 from .grid import Grid
 from .measure import Measure
 from .neighborlist import NeighborList, Triplets
 from .packed import countPairs, countTriplets, indexToPair, indexToTriplet, pairToIndex, tripletToIndex
-from .radii import getRadii
-from .reporters import DensityReporter, ElectrostaticsReporter, NeighborListReporter, SimilarityReporter
-from .validation import ValidationError, validate
 
 if TYPE_CHECKING:
     from .analysis.analyzer import TrajectoryAnalyzer
     from .analysis.notebook import DensityAnalysis
+    from .dielectric import (
+        ApbsInput,
+        Dielectric,
+        DielectricMap,
+        DielectricReporter,
+        Electrostatics,
+        MapAverage,
+        PotentialMap,
+    )
+    from .files import FileFormatError, load
+    from .forces import Averages, DensityForce, NeighborListForce, attach
+    from .frameindex import FrameIndex, fingerprintPairs
+    from .radii import getRadii
+    from .reporters import DensityReporter, ElectrostaticsReporter, NeighborListReporter, SimilarityReporter
     from .trajectory import Trajectory
+    from .validation import ValidationError, validate
 
-# These need MDAnalysis, which is slow to import.
-_LAZY = {
-    "DensityAnalysis": ".analysis.notebook",
-    "Trajectory": ".trajectory",
-    "TrajectoryAnalyzer": ".analysis.analyzer",
-}
+# The modules of those names, quickest to import first. They need h5py, openmm.app or MDAnalysis, so each is imported
+# only when a name is asked for that the earlier ones lack.
+_LAZY = (
+    "radii",
+    "forces",
+    "validation",
+    "files",
+    "frameindex",
+    "dielectric",
+    "reporters",
+    "trajectory",
+    "analysis.analyzer",
+    "analysis.notebook",
+)
 
 __version__ = swig.version
 
@@ -84,7 +92,14 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
+def __getattr__(name: str) -> object:
+    if name in _LAZY:
+        return importlib.import_module(f".{name}", __name__)
+    if name not in __all__:
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-    return getattr(importlib.import_module(_LAZY[name], __name__), name)
+    modules = (importlib.import_module(f".{module}", __name__) for module in _LAZY)
+    return globals().setdefault(name, next(getattr(module, name) for module in modules if hasattr(module, name)))
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -6,41 +6,26 @@ import re
 import sys
 import tempfile
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .. import files
 from .._inputs import InputError
-from ..analyzer import Analyzer
 from ..files.output import PathLike
 from ..trajectory import Trajectory
 from .jobs import Job, Result, Task
+from .local import ThisProcess
 from .outputs import FRAMES, Output, Outputs
 from .store import FrameStore, SumStore
 
 if TYPE_CHECKING:
     import distributed
 
+    from .cluster import Cluster
+
 Answer = TypeVar("Answer")
 
 _NUMBER = re.compile(r"\d[\d.e+-]*")
-
-
-class _ThisProcess:
-    """Computes tasks as a Cluster does, but here. The platform opens on another thread, since a GPU takes its time."""
-
-    def __init__(self, platform: str | None, properties: Mapping[str, object]) -> None:
-        thread = ThreadPoolExecutor(1)
-        self._analyzer = thread.submit(Analyzer, platform, properties)
-        thread.shutdown(wait=False)
-
-    @property
-    def platform(self) -> str:
-        return self._analyzer.result().platform
-
-    def compute(self, trajectory: Trajectory, job: Job, tasks: Iterable[Task]) -> Generator[Result, None, None]:
-        return (job.run(self._analyzer.result(), trajectory, task) for task in tasks)
 
 
 class Runner:
@@ -57,18 +42,18 @@ class Runner:
     ) -> None:
         self._progress = progress
         if client is None:
-            self._workers: Any = _ThisProcess(platform, properties or {})
+            self._workers: ThisProcess | Cluster = ThisProcess(platform, properties or {})
         else:
-            from .cluster import Cluster
+            from . import cluster
 
-            self._workers = Cluster(client, platform, properties or {})
+            self._workers = cluster.Cluster(client, platform, properties or {})
         if wait:
             _ = self.platform
 
     @property
     def platform(self) -> str:
         """The name of the platform in use."""
-        return str(self._workers.platform)
+        return self._workers.platform
 
     def _run(
         self,

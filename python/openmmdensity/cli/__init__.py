@@ -1,8 +1,10 @@
 """The ``openmm-density`` command, which only parses: the work is in ``analysis``. See docs/command-line.md."""
 
 import argparse
+import atexit
 import functools
 import importlib
+import os
 import pkgutil
 import re
 import sys
@@ -10,6 +12,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
+import numpy as np
 import openmm
 
 from .. import __version__
@@ -18,6 +21,7 @@ from . import commands
 COMMANDS = [module.name for module in pkgutil.iter_modules(commands.__path__)]
 
 _PROGRAM = "openmm-density"
+_LARGE_BLOCK = 30 << 20  # glibc adapts to blocks of up to 32 MB.
 # The package's messages name their remedies as Python's keywords. "perResidue=True" and "box=..." become the options of
 # the same name, and these become others.
 _KEYWORD = re.compile(r" ([a-z]\w*)=(?:True|\.\.\.)")
@@ -26,6 +30,7 @@ _OPTIONS = {
     " bonds=...": " --bond",
     " extraRadii=...": " --radius",
     " fit=False": " --no-fit",
+    " follow=False": " --no-follow",
     " probe=...": " --probe-radius",
     " probes=...": " --probe",
     " query=FILE": " --query FILE",
@@ -81,7 +86,31 @@ def _explain(error: BaseException) -> str:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command, by default that of ``sys.argv``, and returns its exit status."""
-    args = _parse(sys.argv[1:] if argv is None else argv)
+    return _run(_parse(sys.argv[1:] if argv is None else argv))
+
+
+def program() -> NoReturn:
+    """Runs the command of ``sys.argv`` as the whole of this process, which lets it start and end sooner."""
+    # Once it has freed a block this large, glibc keeps smaller ones for reuse. Otherwise it hands every batch's
+    # arrays back to the system, and faults them in again page by page.
+    np.empty(_LARGE_BLOCK, np.uint8)
+    args = _parse(sys.argv[1:])
+    status = _run(args)
+    if status == 0:
+        atexit.register(_end_now, args)
+    sys.exit(status)
+
+
+def _end_now(args: argparse.Namespace) -> None:
+    """Runs the other exit handlers, but leaves the modules and the GPU in `args` to the system, which is quicker."""
+    atexit.unregister(_end_now)
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)
+
+
+def _run(args: argparse.Namespace) -> int:
     warn_once = functools.cache(lambda text: _report(args, "warning", text))
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_: warn_once(str(message))

@@ -1,7 +1,6 @@
 """Show the versions, the usable platforms, and why any other did not load."""
 
 import argparse
-import importlib.metadata
 import sys
 from pathlib import Path
 
@@ -24,6 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Runs the command."""
+    import importlib.metadata
+
     print("Versions")
     _row("openmm-density", f"{__version__} in {Path(__file__).parents[2]}")
     _row("OpenMM", f"{openmm.Platform.getOpenMMVersion()} in {Path(openmm.__file__).parent}")
