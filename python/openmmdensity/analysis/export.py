@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .. import files
 from .._inputs import Floats
+from ..files.density import has_gaps
 from ..files.kinds.reduce import BLOCK, blocks_of_rows, mean_and_spread
 from ..reading.boxes import cell_of_box, turn_to_cell
 from ..reading.structure import quietly
@@ -19,9 +20,8 @@ _LARGEST_B = 999.99
 
 
 def write_npy(file: files.FrameFile, path: str) -> None:
-    """Writes the file's one field, frames by columns."""
-    (name,) = file.description.fields
-    dataset = getattr(file, name)
+    """Writes the file's first field, frames by columns."""
+    dataset = getattr(file, next(iter(file.description.fields)))
     with open(path, "wb") as output:
         header = {"descr": dataset.dtype.str, "fortran_order": False, "shape": dataset.shape}
         np.lib.format.write_array_header_1_0(output, header)
@@ -34,12 +34,13 @@ def write_csv(file: files.FrameFile, path: str) -> None:
     """Writes a density file as the reporters' table."""
     with files.DensityCsvWriter(path, file.description) as writer:
         for rows in blocks_of_rows(file.values):
-            writer.extend(file.steps[rows], file.times[rows], values=file.values[rows])
+            arrays = {name: getattr(file, name)[rows] for name in file.description.fields}
+            writer.extend(file.steps[rows], file.times[rows], **arrays)
 
 
 def write_density_pdb(file: files.FrameFile, path: str, trajectory: Trajectory) -> None:
     """Writes the particles of a density file, with their mean values over time as B-factors."""
-    means, _ = mean_and_spread(file.values)
+    means, _ = mean_and_spread(file.values, skip_nan=has_gaps(file.description))
     if file.perResidue:
         means = means[np.unique(file.atoms["residueIndex"], return_inverse=True)[1]]
     meaning = f"mean {file.measure} over {len(file)} frames"

@@ -1,5 +1,7 @@
 """Particles, sources and groups as a user names them, and as the Analyzer and the result files count them."""
 
+import re
+import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -22,6 +24,11 @@ AtomChoice: TypeAlias = "str | mda.AtomGroup | ArrayLike"
 Radii: TypeAlias = Lengths | Mapping[str, Length] | None
 
 _GROUPS = {"residue": "resindices", "segment": "segindices"}
+# The keywords of MDAnalysis's language that look at positions.
+_GEOMETRIC = re.compile(
+    r"(?<![^\s(])(around|sphzone|sphlayer|isolayer|cyzone|cylayer|point|same\s+[xyz]\s+as"
+    r"|prop\s+(abs\s+)?([xyz](?=[\s<>=!])|\S+?\s*[<>=!]+\s*(abs\s+)?[xyz]\b))(?!\w)"
+)
 
 
 class Selection:
@@ -34,6 +41,8 @@ class Selection:
         self.sources = sources
         #: Arguments of the Analyzer that have an entry for every atom of the structure, such as groups and radii.
         self.per_atom: dict[str, NDArray[Any]] = {} if groups is None else {"groups": groups}
+        #: The texts of the "particles" or "sources" that are chosen anew in each frame, from among all atoms.
+        self.followed: dict[str, str] = {}
         self.read = np.unique(particles) if sources is None else np.union1d(particles, sources)
 
     def find_radii(self, owner: "Trajectory | mda.AtomGroup", measure: Measure, radii: Radii) -> None:
@@ -69,6 +78,17 @@ class Selection:
         lists = {name: self.rows(indices) for name, indices in self._lists().items()}
         return lists | {name: array[self.read] for name, array in self.per_atom.items()}
 
+    def choose_in_frame(self, trajectory: Trajectory, frame: int) -> dict[str, Any]:
+        """The arguments of the Analyzer that differ from `for_analyzer` in this frame."""
+        found = {text: trajectory.indices(text, frame) for text in set(self.followed.values())}
+        for text in (text for text, indices in found.items() if not len(indices)):
+            warnings.warn(f"the selection '{text}' matches no atoms in frame {frame}", stacklevel=2)
+        return {name: self.rows(found[text]) for name, text in self.followed.items()}
+
+    def followed_attributes(self) -> dict[str, str]:
+        """What a result file records of `followed`."""
+        return {f"followed{name.title()}": text for name, text in self.followed.items()}
+
     def _lists(self) -> dict[str, NDArray[Any]]:
         return {"particles": self.particles} | ({} if self.sources is None else {"sources": self.sources})
 
@@ -76,10 +96,53 @@ class Selection:
 def select_atoms(
     trajectory: Trajectory, select: AtomChoice, sources: "AtomChoice | None" = None, exclude: str | None = None
 ) -> Selection:
-    """The Selection that the arguments of an analysis make."""
+    """The Selection that the arguments of an analysis make, in the first chosen frame."""
+    selection = _select_once(trajectory, select, sources, exclude)
+    _warn_if_frozen(trajectory, sources, "choose all that could be near, or give indices to keep just these")
+    return selection
+
+
+def follow_atoms(
+    trajectory: Trajectory, select: AtomChoice, sources: "AtomChoice | None", exclude: str | None, follow: bool | None
+) -> Selection:
+    """`select_atoms` for a job whose atoms may differ from frame to frame, as they do if `follow` is set."""
+    if not follow:
+        selection = _select_once(trajectory, select, sources, exclude)
+        for choice in (select, sources) if follow is None else ():
+            _warn_if_frozen(trajectory, choice, "use follow=True to choose them in each frame, or follow=False")
+        return selection
+    choices = {"particles": select, "sources": select if sources is None else sources}
+    followed = {name: str(choice) for name, choice in choices.items() if _depends_on_positions(choice)}
+    everything = np.arange(len(require_trajectory(trajectory).structure))
+    selection = _select_once(
+        trajectory,
+        everything if "particles" in followed else select,
+        everything if "sources" in followed else sources,
+        exclude,
+    )
+    selection.followed = followed
+    return selection
+
+
+def _select_once(
+    trajectory: Trajectory, select: AtomChoice, sources: "AtomChoice | None", exclude: str | None
+) -> Selection:
     particles = find_atoms(trajectory, "select", select)
     found = None if sources is None else find_atoms(trajectory, "sources", sources)
     return Selection(particles, found, find_groups(trajectory.structure, exclude))
+
+
+def _depends_on_positions(choice: "AtomChoice | None") -> bool:
+    return isinstance(choice, str) and _GEOMETRIC.search(choice) is not None
+
+
+def _warn_if_frozen(trajectory: Trajectory, choice: "AtomChoice | None", remedy: str) -> None:
+    if _depends_on_positions(choice) and len(trajectory) > 1:
+        warnings.warn(
+            f"the selection {choice!r} depends on positions, but keeps the atoms that it has in the first frame, "
+            f"wherever they go; {remedy}",
+            stacklevel=4,
+        )
 
 
 def require_trajectory(trajectory: Trajectory) -> Trajectory:

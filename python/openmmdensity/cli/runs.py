@@ -21,6 +21,12 @@ def add_sources(group: "argparse._ArgumentGroup") -> None:
     group.add_argument("--exclude", choices=("residue", "segment"), help="leave out the pairs within one of these")
 
 
+def add_follow(group: "argparse._ArgumentGroup") -> None:
+    """Adds --follow and --no-follow."""
+    text = "evaluate selections that depend on positions, such as 'around 6 protein', anew in each frame"
+    group.add_argument("--follow", action=argparse.BooleanOptionalAction, help=text)
+
+
 def add_run(parser: argparse.ArgumentParser, formats: str, *, required: bool = True) -> "argparse._ArgumentGroup":
     """Adds the options for the output and for where to compute, and returns the output's group."""
     output = options.add_output(parser, formats, required=required)
@@ -62,7 +68,8 @@ def running(args: argparse.Namespace, *outputs: str | None) -> Iterator[tuple["T
 
     where, progress = (args.platform, options.platform_properties(args)), not args.quiet
     if args.workers is None and args.scheduler is None:
-        analyzer = TrajectoryAnalyzer(*where, progress=progress, wait=False)  # A GPU opens while the files do.
+        # A GPU opens while the files do. It stays open as long as the arguments, so that `program` need not close it.
+        args.analyzer = analyzer = TrajectoryAnalyzer(*where, progress=progress, wait=False)
         trajectory = options.open_trajectory(args)
         yield analyzer, trajectory
     else:

@@ -11,7 +11,7 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from .density import holds_product, source_counts
+from .density import has_gaps, holds_product, source_counts
 from .description import FORMAT, FORMAT_VERSION, Description, FileFormatError, require_same, require_version
 from .output import PathLike, write_at, write_failure
 from .table import csv_cell
@@ -44,10 +44,10 @@ class DensityCsvWriter(Writer):
         self._lines_per_frame = sum(identity.count("\n") + 1 for identity in self._identities)
         self._summary = {"format": FORMAT, "formatVersion": FORMAT_VERSION} | description.summary()
         self._summary["unit"] = description.fields["values"].unit
-        is_product = holds_product(description) and group == "atom"
-        self._source_counts = source_counts(description) if is_product else None
+        self._is_product = holds_product(description) and group == "atom"
+        self._source_counts = source_counts(description) if self._is_product else 0
         self._length_unit = json.loads(str(attributes["measureParameters"])).get("lengthUnit", 1.0)
-        derived = ["geometricMeanDistanceNm", "product"] if is_product else []
+        derived = ["geometricMeanDistanceNm", "product"] if self._is_product else []
         self._header = (",".join(["step", "timePs", *table, "value", *derived, "description"]) + "\n").encode()
         super().__init__(path, description, self._header, overwrite, append)
 
@@ -88,12 +88,16 @@ class DensityCsvWriter(Writer):
     ) -> None:
         values = self._convert("values", arrays["values"], (*block, len(self._identities))).reshape(len(steps), -1)
         end, frames, _ = self._whole
-        for step, time, frame in zip(steps.tolist(), times.tolist(), values, strict=True):
-            cells = zip(self._identities, self._numbers(frame), strict=True)
-            rows = [f"{step},{time},{identity},{numbers}," for identity, numbers in cells]
-            if end == len(self._header):
+        counts = np.asarray(arrays.get("sourceCounts", self._source_counts))
+        for step, time, frame, sources in zip(
+            steps.tolist(), times.tolist(), values, np.broadcast_to(counts, values.shape), strict=True
+        ):
+            chosen = np.flatnonzero(~np.isnan(frame)) if has_gaps(self.description) else np.arange(len(frame))
+            cells = zip(chosen.tolist(), self._numbers(frame[chosen], sources[chosen]), strict=True)
+            rows = [f"{step},{time},{self._identities[column]},{numbers}," for column, numbers in cells]
+            if rows and end == len(self._header):
                 rows[0] += csv_cell(json.dumps(self._summary))
-            data = ("\n".join(rows) + "\n").encode()
+            data = "\n".join([*rows, ""]).encode()
             try:
                 write_at(self._descriptor, data, end)
             except OSError as error:
@@ -101,13 +105,13 @@ class DensityCsvWriter(Writer):
             end += len(data)
         self._whole = (end, frames + len(steps), int(steps[-1]))
 
-    def _numbers(self, values: NDArray[np.float64]) -> list[str]:
-        if self._source_counts is None:
+    def _numbers(self, values: NDArray[np.float64], counts: NDArray[np.int64]) -> list[str]:
+        if not self._is_product:
             return [repr(value) for value in values.tolist()]
-        means = self._length_unit * np.exp(values / np.maximum(self._source_counts, 1))
+        means = self._length_unit * np.exp(values / np.maximum(counts, 1))
         return [
             f"{value},{mean if count else ''},{formatProduct(value)}"
-            for value, mean, count in zip(values.tolist(), means.tolist(), self._source_counts.tolist(), strict=True)
+            for value, mean, count in zip(values.tolist(), means.tolist(), counts.tolist(), strict=True)
         ]
 
     def _rollback(self, closing: bool = False) -> None:

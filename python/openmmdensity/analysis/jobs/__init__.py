@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from ... import files
 from ..._inputs import Floats
 from ...analyzer import Analyzer
+from ...trajectory import Batch as Frames
 from ...trajectory import Trajectory
 from ..selection import Selection
 
@@ -69,7 +70,7 @@ class Job(abc.ABC):
         self.selection = selection
         self._arguments = selection.for_analyzer()
         self._weight = weight
-        self._last: Any = None
+        self._last: Frames | None = None
 
     @abc.abstractmethod
     def compute(self, analyzer: Analyzer, batch: Batch) -> dict[str, Any]:
@@ -81,12 +82,29 @@ class Job(abc.ABC):
             return (Task(range(frame, frame + 1), part) for frame in frames for part in range(self.parts))
         return (Task(batch, 0) for batch in trajectory.split(len(self.selection.read) * self._weight, frames))
 
-    def run(self, analyzer: Analyzer, trajectory: Trajectory, task: Task) -> Result:
-        """Reads the frames of a task and analyses them."""
+    def read(self, trajectory: Trajectory, task: Task) -> Frames:
+        """The frames of a task."""
+        frames = self._last
+        if frames is None or frames.frames != task.frames:
+            frames = trajectory.read(self.selection.read, task.frames)
+        self._last = frames if self.parts > 1 else None  # The parts of a frame read it once.
+        return frames
+
+    def run(self, analyzer: Analyzer, trajectory: Trajectory, task: Task, frames: Frames | None = None) -> Result:
+        """Analyses the frames of a task, which it reads unless they are given."""
         with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-            read = self._last
-            if read is None or read.frames != task.frames:
-                read = trajectory.read(self.selection.read, task.frames)
-            self._last = read if self.parts > 1 else None  # The parts of a frame read it once.
-            arrays = self.compute(analyzer, Batch(read.frames, read.positions, read.boxes, self._arguments, task.part))
-        return Result(read.frames, read.times, arrays, [each.category(str(each.message)) for each in caught])
+            frames = frames or self.read(trajectory, task)
+            batch = Batch(frames.frames, frames.positions, frames.boxes, self._arguments, task.part)
+            is_followed = bool(self.selection.followed)
+            arrays = self._follow(analyzer, trajectory, batch) if is_followed else self.compute(analyzer, batch)
+        return Result(frames.frames, frames.times, arrays, [each.category(str(each.message)) for each in caught])
+
+    def _follow(self, analyzer: Analyzer, trajectory: Trajectory, batch: Batch) -> dict[str, Any]:
+        """Computes the frames one at a time, each with its own atoms."""
+        results = []
+        for row, frame in enumerate(batch.frames):
+            one = slice(row, row + 1)
+            boxes = None if batch.boxes is None else batch.boxes[one]
+            arguments = batch.arguments | self.selection.choose_in_frame(trajectory, frame)
+            results.append(self.compute(analyzer, Batch(batch.frames[one], batch.positions[one], boxes, arguments, 0)))
+        return {name: [result[name][0] for result in results] for name in results[0]}

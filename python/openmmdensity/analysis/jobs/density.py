@@ -3,8 +3,12 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from ... import files
+from ..._inputs import Floats
 from ...analyzer import Analyzer
+from ...files.density import count_sources, holds_product
 from ...files.kinds.reduce import average_by_residue
 from ...files.output import PathLike
 from ...measure import Measure, native_measure
@@ -12,7 +16,7 @@ from ...trajectory import Trajectory
 from .. import export
 from ..outputs import FRAMES, PLOT, SUMMARY, Exporter, Output
 from ..runner import Runner
-from ..selection import AtomChoice, Radii, Selection, identities, select_atoms
+from ..selection import AtomChoice, Radii, Selection, follow_atoms, identities
 from ..weights import Weights, add_weights
 from . import Batch, Job
 
@@ -29,13 +33,26 @@ class DensityJob(Job):
             perResidue=per_residue,
             **selection.for_file(),
         )
+        self.description.attributes |= selection.followed_attributes()
+        if "sources" in selection.followed and holds_product(self.description):
+            self.description.fields["sourceCounts"] = files.Field("float32", self.description.fields["values"].shape)
         self._measure = measure
         self._residues = self.description.constants["atoms/residueIndex"] if per_residue else None
 
     def compute(self, analyzer: Analyzer, batch: Batch) -> dict[str, Any]:
-        """The values."""
-        values = analyzer.density(batch.positions, self._measure, box=batch.boxes, **batch.arguments)
-        return {"values": values if self._residues is None else average_by_residue(values, self._residues)}
+        """The values and, if the sources of a distance product change, their number."""
+        atoms = batch.arguments
+        arrays = {"values": analyzer.density(batch.positions, self._measure, box=batch.boxes, **atoms)}
+        if "sourceCounts" in self.description.fields:
+            arrays["sourceCounts"] = count_sources(atoms["particles"], atoms["sources"], atoms.get("groups"))[None]
+        return {name: self._in_columns(array, atoms["particles"]) for name, array in arrays.items()}
+
+    def _in_columns(self, values: Floats, particles: Any) -> Floats:
+        has_gaps = "particles" in self.selection.followed
+        if has_gaps:
+            chosen, values = values, np.full((len(values), len(self.selection.particles)), np.nan)
+            values[:, particles] = chosen
+        return values if self._residues is None else average_by_residue(values, self._residues, skip_nan=has_gaps)
 
 
 def density_formats(trajectory: Trajectory) -> dict[str, Exporter | None]:
@@ -53,6 +70,7 @@ def analyze(
     select: AtomChoice = "all",
     sources: "AtomChoice | None" = None,
     exclude: str | None = None,
+    follow: bool | None = None,
     radii: Radii = None,
     weights: Weights | None = None,
     perResidue: bool = False,
@@ -74,6 +92,10 @@ def analyze(
         By default the distance product. The values have its unit.
     select, sources, exclude
         The atoms that get a value, those that count towards it (by default the same), and the pairs to leave out.
+    follow
+        Whether selections that depend on positions, such as "around 6 protein", are evaluated anew in each frame. A
+        followed ``select`` gives every atom of the structure a column, with NaN where it is not chosen.
+        If it is None, such selections keep their first atoms, with a warning.
     radii
         For a measure that uses radii: one for every atom of the structure in nm, or what ``getRadii`` takes as
         ``extra``. By default they are those of ``getRadii``.
@@ -90,7 +112,7 @@ def analyze(
         What to do about existing files; see the class.
     """
     measure = Measure(native_measure(measure))
-    selection = select_atoms(trajectory, select, sources, exclude)
+    selection = follow_atoms(trajectory, select, sources, exclude, follow)
     selection.find_radii(trajectory, measure, radii)
     inputs = add_weights(selection, trajectory.structure, weights) if weights is not None else []
     outputs = [Output(output, density_formats(trajectory)), Output(summary, SUMMARY), Output(plot, PLOT)]

@@ -8,7 +8,9 @@ from .. import measures, options, runs
 def configure(parser: argparse.ArgumentParser) -> None:
     """Adds the command's arguments."""
     options.add_input(parser)
-    runs.add_sources(measures.add_measure(parser))
+    group = measures.add_measure(parser)
+    runs.add_sources(group)
+    runs.add_follow(group)
     output = runs.add_run(parser, ".h5, .csv, .npy (frames by atoms), or .pdb (time averages as B-factors)")
     output.add_argument("--per-residue", action="store_true", help="average over the selected atoms of each residue")
     output.add_argument("--summary", metavar="FILE", help="write each residue's mean and standard deviation (.csv)")
@@ -26,6 +28,7 @@ def run(args: argparse.Namespace) -> None:
             select=args.select,
             sources=args.sources,
             exclude=args.exclude,
+            follow=args.follow,
             radii=dict(args.radius) or None,
             weights=args.weights,
             perResidue=args.per_residue,

@@ -18,6 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("neighbors")
     group.add_argument("--cutoff", type=float, default=0.5, metavar="NM", help="in nm (default: %(default)s)")
     runs.add_sources(group)
+    runs.add_follow(group)
     for name, text in _FLAGS.items():
         group.add_argument(f"--{name}", action="store_true", help=text)
     runs.add_run(parser, ".h5")
@@ -25,6 +26,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Runs the command."""
-    names = ("select", "sources", "exclude", *_FLAGS, "overwrite", "resume")
+    names = ("select", "sources", "exclude", "follow", *_FLAGS, "overwrite", "resume")
     with runs.running(args, args.output) as (analyzer, trajectory):
         analyzer.neighbors(trajectory, args.output, args.cutoff, **runs.keywords(args, *names))

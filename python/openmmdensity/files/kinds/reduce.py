@@ -28,24 +28,24 @@ def total(dataset: h5py.Dataset) -> NDArray[Any]:
 
 
 def mean_and_spread(
-    dataset: h5py.Dataset, transform: Callable[[Floats], Floats] = lambda block: block
+    dataset: h5py.Dataset, transform: Callable[[Floats], Floats] = lambda block: block, skip_nan: bool = False
 ) -> tuple[Floats, Floats]:
-    """Return the mean of a field over the frames, and its standard deviation. NaN stands for no value.
+    """Return the mean of a field over the frames, and its standard deviation.
 
-    `transform` is applied to each block of frames first. It must keep their first axis.
+    `transform` is applied to each block of frames first, and must keep their first axis. With `skip_nan`, NaN stands
+    for no value.
     """
-    count = mean = squares = np.zeros(transform(np.ones((1, *dataset.shape[1:]))).shape[1:])
+    count = sums = squares = np.zeros(())
     with np.errstate(invalid="ignore"):  # Infinite values have no spread.
-        sums = np.zeros_like(mean)
         for rows in blocks_of_rows(dataset):
             block = transform(dataset[rows].astype(np.float64))
-            added, block_sums = (~np.isnan(block)).sum(0), np.nansum(block, 0)
-            block_mean = block_sums / np.maximum(added, 1)
+            counted = ~(skip_nan & np.isnan(block))
+            added, block_sums = counted.sum(0), block.sum(0, where=counted)
+            mean, block_mean = sums / np.maximum(count, 1), block_sums / np.maximum(added, 1)
             # The squares about each block's own mean, joined as by Chan, Golub and LeVeque, lose no digits.
             between = (block_mean - mean) ** 2 * count * added / np.maximum(count + added, 1)
-            squares = squares + np.nansum((block - block_mean) ** 2, 0) + between
+            squares = squares + ((block - block_mean) ** 2).sum(0, where=counted) + between
             count, sums = count + added, sums + block_sums
-            mean = sums / np.maximum(count, 1)
         return sums / count, np.sqrt(squares / count)
 
 
@@ -64,12 +64,13 @@ def tally(dataset: h5py.Dataset) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     return keys, counts
 
 
-def average_by_residue(values: Floats, residues: NDArray[Any]) -> Floats:
-    """Return the mean of each row over the columns of each residue, in order of residue index, leaving out NaN."""
+def average_by_residue(values: Floats, residues: NDArray[Any], skip_nan: bool = False) -> Floats:
+    """Return the mean of each row over the columns of each residue, in order of residue index."""
     order = np.argsort(residues, kind="stable")
     _, starts, counts = np.unique(residues[order], return_index=True, return_counts=True)
     columns = values[:, order]
-    if (missing := np.isnan(columns)).any():
+    if skip_nan:
+        missing = np.isnan(columns)
         columns[missing] = 0
         counts = counts - np.add.reduceat(missing, starts, axis=1, dtype=np.int64)
     with np.errstate(invalid="ignore"):
