@@ -23,21 +23,38 @@ HostEntries::HostEntries(std::byte* memory, int64_t numEntries, const NeighborFi
     const auto take = [&](bool isWanted, int entryBytes) -> void* {
         return isWanted ? std::exchange(memory, memory + numEntries * entryBytes) : nullptr;
     };
-    distances = take(fields.distances, sizeOf(type));
-    vectors = take(fields.vectors, dimensions * sizeOf(type));
-    shifts = static_cast<int32_t*>(take(fields.shifts, dimensions * sizeOf(DataType::Int32)));
+    const int realBytes = type == DataType::Float32 ? sizeof(float) : sizeof(double);
+    distances = take(fields.distances, realBytes);
+    vectors = take(fields.vectors, dimensions * realBytes);
+    shifts = static_cast<int32_t*>(take(fields.shifts, dimensions * int{sizeof(int32_t)}));
     indices = static_cast<int32_t*>(take(true, sizeof(int32_t)));
 }
 
-void HostEntries::copy(int64_t entry, const HostEntries& from, int64_t count) const {
-    const auto copyArray = [&](void* destination, const void* source, int64_t entryBytes) {
-        if (destination != nullptr)
-            std::memcpy(static_cast<std::byte*>(destination) + entry * entryBytes, source, count * entryBytes);
+template <class Visit>
+void HostEntries::forEachArray(const HostEntries& other, Visit&& visit) const {
+    const auto visitIfWanted = [&](void* array, const void* otherArray, int64_t entryBytes) {
+        if (array != nullptr)
+            visit(static_cast<std::byte*>(array), otherArray, entryBytes);
     };
-    copyArray(indices, from.indices, sizeof(int32_t));
-    copyArray(distances, from.distances, sizeOf(type));
-    copyArray(vectors, from.vectors, int64_t{dimensions} * sizeOf(type));
-    copyArray(shifts, from.shifts, int64_t{dimensions} * sizeOf(DataType::Int32));
+    const int64_t realBytes = type == DataType::Float32 ? sizeof(float) : sizeof(double);
+    visitIfWanted(indices, other.indices, sizeof(int32_t));
+    visitIfWanted(distances, other.distances, realBytes);
+    visitIfWanted(vectors, other.vectors, dimensions * realBytes);
+    visitIfWanted(shifts, other.shifts, dimensions * int64_t{sizeof(int32_t)});
+}
+
+void HostEntries::prefetch(int64_t entry, int64_t count) const {
+    constexpr int64_t LINE = 64, MOST_BYTES = 12 * LINE;
+    forEachArray(*this, [&](const std::byte* array, const void* /*same*/, int64_t entryBytes) {
+        for (int64_t byte = 0; byte < std::min(count * entryBytes + LINE - 1, MOST_BYTES); byte += LINE)
+            __builtin_prefetch(array + entry * entryBytes + byte, 1);
+    });
+}
+
+void HostEntries::copy(int64_t entry, const HostEntries& from, int64_t count) const {
+    forEachArray(from, [&](std::byte* array, const void* source, int64_t entryBytes) {
+        std::memcpy(array + entry * entryBytes, source, count * entryBytes);
+    });
 }
 
 void HostEntries::write(int64_t entry, int j, const Vec3& shift, const Vec3& vector) const {

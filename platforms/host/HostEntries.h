@@ -27,6 +27,8 @@ struct HostEntries {
                 own[2] = static_cast<Real>(vector[2]);
         }
     }
+    /** Starts to fetch the first cache lines of these entries, which will be written soon. */
+    void prefetch(int64_t entry, int64_t count) const;
     /** Copies the first `count` entries of arrays with the same fields here, from `entry` on. */
     void copy(int64_t entry, const HostEntries& from, int64_t count) const;
 
@@ -36,6 +38,11 @@ struct HostEntries {
     /** Of that type. */
     void *distances = nullptr, *vectors = nullptr;
     int32_t* shifts = nullptr;
+
+private:
+    /** Calls visit(array, the same array of `other`, bytes in an entry) for each array that there is. */
+    template <class Visit>
+    void forEachArray(const HostEntries& other, Visit&& visit) const;
 };
 
 } // namespace DensityPlugin

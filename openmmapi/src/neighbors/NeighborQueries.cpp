@@ -1,6 +1,7 @@
 #include "NeighborQueries.h"
 #include "NearestRow.h"
 #include "analyzer/AnalyzerContext.h"
+#include "geometry/Traps.h"
 #include "openmmdensity/Analyzer.h"
 #include "support/Require.h"
 
@@ -59,6 +60,7 @@ void Analyzer::neighbors(const Frames& frames, const NeighborOptions& options, R
     const auto lock = context->lock();
     auto& lists = queries->get<NeighborQueries>();
     lists.configure(options, std::nullopt, input.getNumAtoms());
+    warnIfAllExcluded(options.selection);
     lists.compute(input, options.fields, results);
 }
 
@@ -67,6 +69,7 @@ void Analyzer::nearest(const Frames& frames, int k, const NeighborOptions& optio
     const auto lock = context->lock();
     auto& lists = queries->get<NearestQueries>();
     lists.configure(options, k, input.getNumAtoms());
+    warnIfAllExcluded(options.selection);
     lists.compute(input, options.fields, results);
 }
 

@@ -28,6 +28,32 @@ void ImageTable::gatherPositions(const std::vector<Vec3>& byAtom, int count) con
         new (positions + label) Vec3(byAtom[images[label].atom]);
 }
 
+void ImageTable::findSquares(const Lattice& lattice, int origin, const int* labels, int length,
+                             double* __restrict squares) const {
+    for (int k = 0; k < length; k++) {
+        const Vec3 vector = getVector(lattice, origin, labels[k]);
+        squares[k] = vector.dot(vector);
+    }
+}
+
+// Testing and packing are separate loops, so that no load waits for the address of a store.
+int ImageTable::applyCutoffs(const NeighborSettings& settings, int origin, int* labels, int length,
+                             double* squares) const {
+    constexpr int BLOCK = 64;
+    const int i = images[origin].atom;
+    int count = 0;
+    for (int first = 0; first < length; first += BLOCK) {
+        uint64_t kept = 0;
+        for (int k = std::min(first + BLOCK, length) - 1; k >= first; k--)
+            kept += kept + (squares[k] < settings.getThreshold(i, images[labels[k]].atom) ? 1 : 0);
+        for (; kept != 0; kept &= kept - 1, count++) {
+            labels[count] = labels[first + __builtin_ctzll(kept)];
+            squares[count] = squares[first + __builtin_ctzll(kept)];
+        }
+    }
+    return count;
+}
+
 void ImageTable::writeRow(const Lattice& lattice, int origin, const int* labels, int length, const HostEntries& entries,
                           int64_t entry) const {
     std::transform(labels, labels + length, entries.indices + entry,

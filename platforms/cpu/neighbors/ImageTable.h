@@ -2,6 +2,7 @@
 
 #include "host/HostEntries.h"
 #include "pairs/Tiling.h"
+#include <cstring>
 
 namespace DensityPlugin {
 
@@ -18,10 +19,16 @@ struct ImageTable {
         const std::array<int, 3>& to = images[label].shift;
         return Vec3(to[0] - from[0], to[1] - from[1], to[2] - from[2]);
     }
-    /** The vector of an entry, with the bits that every platform gives it. */
+    /** The vector of an entry, exactly as every platform gives it. */
     Vec3 getVector(const Lattice& lattice, int origin, int label) const {
-        return lattice.applyShift(positions[label] - positions[origin], getShift(origin, label));
+        const Vec3 delta = positions[label] - positions[origin];
+        const bool isUnshifted = std::memcmp(&images[label].shift, &images[origin].shift, sizeof(Image::shift)) == 0;
+        return isUnshifted ? delta : lattice.applyShift(delta, getShift(origin, label));
     }
+    /** Writes the squared distance of each entry of a row. */
+    void findSquares(const Lattice& lattice, int origin, const int* labels, int length, double* squares) const;
+    /** Leaves in a row, and in its squares, the entries within their cutoffs. Returns how many. */
+    int applyCutoffs(const NeighborSettings& settings, int origin, int* labels, int length, double* squares) const;
     /** Writes a row, from `entry` on. */
     void writeRow(const Lattice& lattice, int origin, const int* labels, int length, const HostEntries& entries,
                   int64_t entry) const;

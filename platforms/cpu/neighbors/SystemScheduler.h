@@ -5,12 +5,20 @@
 
 namespace DensityPlugin {
 
+/** A tile's rows lie all over a list. Their places are fetched this many rows before they are written. */
+constexpr int PREFETCHED_ROWS = 4;
+
 /** One system of a list, arranged in tiles for the threads that work on it. */
 struct TiledSystem {
     /** Calls task(leaf, worker) for each tile, where `worker` counts all of the Context's threads. */
     void forEachTile(const std::function<void(int leaf, int worker)>& task) const;
     const CellList::Cell& getTile(int leaf) const { return tiling.getRows().cells.getLeaf(leaf); }
     int64_t* getOffset(int slot) const { return host.getOffset(tiling.getRows().cells.members[slot]); }
+    /** A tile's lengths are scattered, and a store that misses the cache holds up all the later ones. */
+    void prefetchLengths(const CellList::Cell& tile) const {
+        for (int slot = tile.begin; slot < tile.end; slot++)
+            __builtin_prefetch(getOffset(slot) + 1, 1);
+    }
 
     int64_t number = 0;
     HostSystem host;

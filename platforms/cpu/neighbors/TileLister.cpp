@@ -10,9 +10,6 @@ namespace {
 
 /** The pairs that are judged between two looks for an interrupt. */
 constexpr size_t PAIRS_PER_CHECK = 100'000;
-/** Rows lie all over the list. Their places are fetched this many rows before they are written. */
-constexpr int PREFETCHED_ROWS = 4;
-constexpr int64_t INDICES_PER_CACHE_LINE = 16, PREFETCHED_INDICES = 128;
 
 template <class T>
 T* growTo(std::vector<T>& array, int64_t count) {
@@ -33,15 +30,11 @@ void writeRow(const ImageTable& table, const Lattice& lattice, const KeptTile::R
 void KeptTile::write(const HostList& list, const HostEntries& entries) const {
     const Lattice& lattice = list.getLattice(system);
     const int64_t firstEntry = list.getFirstEntry(system);
+    for (int k = 0; k < numRows; k++)
+        __builtin_prefetch(rows[k].offset);
     for (int k = 0; k < numRows; k++) {
-        if (k + 2 * PREFETCHED_ROWS < numRows)
-            __builtin_prefetch(rows[k + 2 * PREFETCHED_ROWS].offset);
-        if (k + PREFETCHED_ROWS < numRows) {
-            const Row& later = rows[k + PREFETCHED_ROWS];
-            const int64_t ahead = std::min<int64_t>(later.length, PREFETCHED_INDICES);
-            for (int64_t entry = 0; entry < ahead; entry += INDICES_PER_CACHE_LINE)
-                __builtin_prefetch(entries.indices + firstEntry + *later.offset + entry, 1);
-        }
+        if (const int later = k + PREFETCHED_ROWS; later < numRows)
+            entries.prefetch(firstEntry + *rows[later].offset, rows[later].length);
         writeRow(table, lattice, rows[k], entries, firstEntry);
     }
 }
@@ -56,9 +49,7 @@ double TileLister::start(const ListFrame& newFrame, int leaf) {
     const auto numRows = static_cast<double>(slots.size());
     if (!frame->isScanned)
         return numRows * tiling.getColumns().cells.size() * static_cast<double>(frame->judge.getNumImages());
-    // The lengths are scattered, and a store that misses the cache holds up all the later ones.
-    for (const int slot : slots)
-        __builtin_prefetch(frame->system.getOffset(slot) + 1, 1);
+    frame->system.prefetchLengths(tile);
     const char* inBothSets = settings.half ? settings.inBothSets.data() : nullptr;
     numColumns = scan.collect(tiling, tile.bounds, settings.cutoff, inBothSets, Limits::rowLength);
     if (numColumns < 0)
@@ -82,17 +73,10 @@ void TileLister::label(bool isSorted, bool isKept) {
     table.gatherPositions(tiling.getPositions(), size);
 }
 
-int TileLister::checkImages(const ScannedRow& row) const {
-    const Lattice& lattice = frame->system.tiling.getLattice();
+int TileLister::checkImages(const ScannedRow& row) {
     const int origin = getOrigin(row.slot);
-    const int i = table.images[origin].atom;
-    int length = 0;
-    for (int k = 0; k < row.length; k++) {
-        const int label = row.labels[length] = row.labels[k];
-        const Vec3 vector = table.getVector(lattice, origin, label);
-        length += vector.dot(vector) < frame->list.settings.getThreshold(i, table.images[label].atom) ? 1 : 0;
-    }
-    return length;
+    table.findSquares(frame->system.tiling.getLattice(), origin, row.labels, row.length, growTo(squares, row.length));
+    return table.applyCutoffs(frame->list.settings, origin, row.labels, row.length, squares.data());
 }
 
 int TileLister::checkAtoms(const ScannedRow& row) {

@@ -65,7 +65,7 @@ private:
     template <class Visit>
     void forEachScannedRow(bool isKept, Visit&& visit);
     /** These leave in a row only the labels of its entries, and return how many. */
-    int checkImages(const ScannedRow& row) const;
+    int checkImages(const ScannedRow& row);
     int checkAtoms(const ScannedRow& row);
     /** Calls visit(atom, shift, vector) for each entry that the `candidates` make in a row. */
     template <class Visit>
@@ -80,6 +80,7 @@ private:
     int numColumns = 0;
     ImageTable table;
     std::vector<int> slots, candidates, spareLabels;
+    std::vector<double> squares;
     std::vector<Image> spareImages;
     std::vector<Vec3> sparePositions;
 };

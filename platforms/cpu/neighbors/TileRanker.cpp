@@ -34,8 +34,13 @@ double findMargin(int k) {
 void RankedTile::write(const HostList& list, const HostEntries& entries) const {
     const int64_t firstEntry = list.getFirstEntry(system);
     for (const Row* row = rows; row < rows + numRows; row++)
+        __builtin_prefetch(row->offset);
+    for (const Row* row = rows; row < rows + numRows; row++) {
+        if (row + PREFETCHED_ROWS < rows + numRows)
+            entries.prefetch(firstEntry + *row[PREFETCHED_ROWS].offset, list.settings.k);
         if (const int64_t length = row->offset[1] - row->offset[0]; length > 0)
             entries.copy(firstEntry + *row->offset, {row->entries, length, list.fields, entries.dimensions}, length);
+    }
 }
 
 void TileRanker::rank(const NearestFrame& newFrame, int leaf) {
@@ -47,6 +52,7 @@ void TileRanker::rank(const NearestFrame& newFrame, int leaf) {
     const CellList::Cell& tile = system.getTile(leaf);
     pending.resize(tile.end - tile.begin);
     std::iota(pending.begin(), pending.end(), tile.begin);
+    system.prefetchLengths(tile);
     kept.push_back({system.number, arena.allocate<RankedTile::Row>(tile.end - tile.begin), 0});
 
     for (int numPoorScans = 0; !pending.empty();) {
@@ -124,14 +130,10 @@ bool TileRanker::rankRow(const ScannedRow& row, int origin, double range) {
     if ((!hasAll && row.length < settings.k) || row.length > CANDIDATES_PER_ENTRY * settings.k + SPARE_ENTRIES)
         return false;
     const Lattice& lattice = frame->system.tiling.getLattice();
-    const int i = table.images[origin].atom;
-    int count = 0;
-    for (int k = 0; k < row.length; k++) {
-        const int label = row.labels[count] = row.labels[k];
-        const Vec3 vector = table.getVector(lattice, origin, label);
-        const double square = distances[count] = vector.dot(vector);
-        count += square < settings.getThreshold(i, table.images[label].atom) ? 1 : 0;
-    }
+    table.findSquares(lattice, origin, row.labels, row.length, distances.data());
+    const int count = std::isinf(settings.cutoff)
+                          ? row.length
+                          : table.applyCutoffs(settings, origin, row.labels, row.length, distances.data());
     loops.takeRoots(distances.data(), count, distances.data());
     const int length = std::min(count, settings.k);
     orderDistances(count, length);

@@ -13,7 +13,7 @@ namespace {
 constexpr double INFINITE = std::numeric_limits<double>::infinity();
 /** The population of cells that hold only columns. */
 constexpr int CELL_SIZE = 32;
-constexpr int64_t ATOMS_PER_TASK = 8192;
+constexpr int64_t ATOMS_PER_TASK = 8192, PREFETCHED_ATOMS = 16;
 /** The images that are tried between two looks for an interrupt. */
 constexpr int64_t IMAGES_PER_CHECK = 4096;
 /** Sums of three shifts up to this size fit 32 bits. */
@@ -174,6 +174,7 @@ bool Tiling::listImages(const Workers& workers, Side& side) const {
     std::atomic<bool> allFit = true;
     workers.forEachRange(count, ATOMS_PER_TASK, 4.0 * count, [&](int64_t begin, int64_t end, int) {
         for (int64_t slot = begin; slot < end; slot++) {
+            __builtin_prefetch(&(*positions)[side.atoms[std::min(slot + PREFETCHED_ATOMS, end - 1)]]);
             const int atom = side.atoms[slot];
             const Vec3 shift = -combine(lattice->getBasisShifts(), countCells((*positions)[atom]));
             if (sumMagnitudes(shift) < LARGEST_SHIFT)
