@@ -42,7 +42,7 @@ requirements:
     - h5py
     - mdanalysis >=2.11
     - gemmi >=0.7
-    - gsd >=3.2
+    - gsd >=3.4
     - matplotlib-base
     - tqdm
     - griddataformats >=1.1

@@ -78,7 +78,7 @@ class Trajectory:
     Warns
     -----
     UserWarning
-        If a file's last frame is cut short, or if there are several frames and a file does not give their times.
+        If a file's last frame is cut short, or if it has several frames but not their times or, if needed, their boxes.
     """
 
     def __init__(
@@ -125,13 +125,22 @@ class Trajectory:
             raise InputError(f"start {start} and stop {stop} leave none of the {self.numFrames} frames")
         self._first_positions, self._first_box = self._read_stored(self.frames[0])
         self._extractors: dict[bytes, AtomExtractor] = {}
+        if self.frames[-1] > 0:
+            self._warn_of_stand_ins()
 
+    def _warn_of_stand_ins(self) -> None:
+        sharing = [segment.path for segment in self._files.segments if segment.frames.shares_box]
+        if sharing and self.periodic and self._box is None:
+            warnings.warn(
+                f"{sharing[0]} has one box for all its frames, which is wrong if the box changed, as under a barostat",
+                stacklevel=3,
+            )
         timeless = [segment.path for segment in self._files.segments if not segment.has_times]
-        if timeless and self._timestep is None and self.frames[-1] > 0:
+        if timeless and self._timestep is None:
             warnings.warn(
                 f"{timeless[0]} does not give the times of its frames, so their numbers stand in for ps; "
                 "give the time between frames with timestep=...",
-                stacklevel=2,
+                stacklevel=3,
             )
 
     def __len__(self) -> int:

@@ -48,6 +48,8 @@ class Frames(abc.ABC):
     per_nm = 10.0
     #: Why frames have no box although the file describes one.
     no_box = ""
+    #: Whether later frames have the box of the first for want of their own.
+    shares_box = False
 
     @abc.abstractmethod
     def read(self, frames: range) -> Block:

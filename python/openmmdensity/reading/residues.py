@@ -37,17 +37,17 @@ def find_polymer(resnames: Strings) -> Mask:
     return match_names(_POLYMER, resnames)
 
 
-def find_water(resnames: Strings, elements: Strings, is_massless: Mask, resindices: Integers) -> Mask:
-    """Marks water: residues of one oxygen, two hydrogens and massless sites, and those named so with no other atom."""
+def find_water(resnames: Strings, elements: Strings, masses: NDArray[np.float64], resindices: Integers) -> Mask:
+    """Marks water: residues of one oxygen, two hydrogens and sites without mass, and those named so without carbon."""
 
     def count(marked: Mask) -> Integers:
         return np.bincount(resindices[marked], minlength=resindices.max() + 1)[resindices]
 
     is_oxygen, is_hydrogen = elements == "O", elements == "H"
-    is_other = ~is_oxygen & ~is_hydrogen & ~is_massless
+    is_other = ~is_oxygen & ~is_hydrogen & ((elements != "") | (masses > 1))
     is_composed = (count(is_oxygen) == 1) & (count(is_hydrogen) == 2) & (count(is_other) == 0)
     # The Protein Data Bank also has ligands named SOL, SPC and OPC.
-    return np.asarray(is_composed | (match_names(_WATER, resnames) & (count(is_other & (elements != "")) == 0)))
+    return np.asarray(is_composed | (match_names(_WATER, resnames) & (count(elements == "C") == 0)))
 
 
 def find_later_locations(labels: Strings, places: Sequence[NDArray[Any]]) -> Mask:

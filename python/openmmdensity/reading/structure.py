@@ -32,6 +32,7 @@ Columns = dict[str, NDArray[Any]]
 
 _TEXT_COLUMNS = ("names", "elements", "types", "altLocs", "resnames", "icodes", "chainIDs", "segids")
 _NUMBER_COLUMNS = ("resids", "masses", "charges", "radii")
+_SITES = ["EP", "VS", "LP"]  # What programs write as the element or type of a particle that is no atom.
 _RESIDUE_COLUMNS = ("resids", "resnames", "icodes")
 
 
@@ -55,6 +56,9 @@ class Structure:
         self.elements = assign_elements(
             self.column("elements"), columns.get("masses"), self.names, self.column("resnames"), resindices
         )
+        self._is_site = np.isin(self.column("elements"), _SITES) | np.isin(self.column("types"), _SITES)
+        self._is_site &= self.masses < MASSLESS if "masses" in columns else True
+        self.elements[self._is_site] = ""
         columns["elements"] = self.elements
 
     @classmethod
@@ -128,12 +132,12 @@ class Structure:
     def is_massless(self) -> Mask:
         """Marks virtual sites, lone pairs and Drude particles."""
         is_light = self.masses < MASSLESS if "masses" in self.columns else match_names(MASSLESS_NAME, self.names)
-        return np.asarray(is_light & (self.elements == ""))
+        return np.asarray((is_light & (self.elements == "")) | self._is_site)
 
     @functools.cached_property
     def is_water(self) -> Mask:
         """Marks the atoms of water, which is known by its composition or its name."""
-        return find_water(self.column("resnames"), self.elements, self.is_massless, self.resindices)
+        return find_water(self.column("resnames"), self.elements, self.masses, self.resindices)
 
     @functools.cached_property
     def is_later_location(self) -> Mask:
@@ -153,7 +157,8 @@ class Structure:
         """These atoms for MDAnalysis, without coordinates. It is the parser's own Universe if MDAnalysis read them."""
         universe = self._build_universe() if self._parsed is None else self._parsed
         universe.add_TopologyAttr("elements", self.elements.astype(object))
-        for name, values in (("types", np.char.upper(self.elements).astype(object)), ("masses", self.masses)):
+        types = np.where(self._is_site, _SITES[0], np.char.upper(self.elements))
+        for name, values in (("types", types.astype(object)), ("masses", self.masses)):
             if not hasattr(universe.atoms, name):
                 universe.add_TopologyAttr(name, values)
         return universe

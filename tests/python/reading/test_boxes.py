@@ -1,6 +1,7 @@
 """Boxes keep their orientation, and one that cannot be known is refused."""
 
 import struct
+import warnings
 from pathlib import Path
 
 import ase
@@ -287,6 +288,14 @@ def test_amber_restarts_in_text_and_netcdf():
         batch = read_all(bare_atoms(COUNT), name, periodic=True)
         assert_frame(batch, TILTED)
         assert batch.times.tolist() == [25]
+
+
+def test_one_cell_for_several_models_comes_with_a_warning():
+    cell, model = "CRYST1   30.000   30.000   30.000  90.00  90.00  90.00 P 1\n", record() + "END\n"
+    with pytest.warns(UserWarning, match="a.pdb has one box for all its frames"):
+        od.Trajectory(write("a.pdb", cell + model * 2), periodic=True, timestep=1)
+    with warnings.catch_warnings(action="error"):
+        od.Trajectory(write("b.pdb", (cell + model) * 2), periodic=True, timestep=1)
 
 
 def test_cells_that_follow_their_models():

@@ -135,6 +135,13 @@ def test_pqr_in_both_layouts():
         od.Trajectory(write("a.pqr", "ATOM      1  N   GLY A   1       1.000   2.000   3.000\n"))
 
 
+def test_patches_in_a_pqr_file_belong_to_their_residues():
+    atoms = ["N TER 1", "CB CYS 1", "HT1 TER 1", "1SG DISU 1", "N GLY 2"]
+    found = identities(write("a.pqr", "".join(f"ATOM 1 {atom} 0 0 0 0 1\n" for atom in atoms)))
+    assert (found["residueName"], found["residueIndex"]) == (["CYS"] * 4 + ["GLY"], [0, 0, 0, 0, 1])
+    assert found["element"] == list("NCHSN")
+
+
 def test_elements_from_names():
     residues = {
         "LIG": {"CLAB": "Cl", "Br0B": "Br", "CAA": "C", "SIAB": "Si", "Na1": "Na", "Ho": "H", "D12": "H", "MN1": "Mn"},
@@ -153,7 +160,7 @@ def test_elements_from_names():
 
 
 def test_the_element_column_comes_first_and_knows_isotopes():
-    atoms = [("CA", "CA"), ("DC1", "D"), ("X1", "T"), ("CL1", "C"), ("CL2", ""), ("M", "EP")]
+    atoms = [("CA", "CA"), ("DC1", "D"), ("X1", "T"), ("CL1", "C"), ("CL2", ""), ("OD", "EP")]
     path = write("a.pdb", "".join(record(k, name, "LIG", element=element) for k, (name, element) in enumerate(atoms)))
     assert identities(path)["element"] == ["Ca", "H", "H", "C", "Cl", ""]
     assert od.getRadii(od.Trajectory(path).universe, {"Ca": 0.2}).tolist() == [0.2, 0.12, 0.12, 0.17, 0.175, 0]
@@ -201,6 +208,8 @@ def test_water_by_composition_or_name():
         ("DRU", "OH2 H1 H2 OM DOH2", True),
         ("HVY", "O D1 D2", True),
         ("HOH", "O", True),
+        ("FIV", "O H1 H2 V1 V2", True),
+        ("SOL", "OW HW1 HW2 IW", True),
         ("H3O", "O H1 H2 H3", False),
         ("SOL", "C1 O1", False),
         ("NA", "NA", False),

@@ -94,6 +94,7 @@ class CifFrames(Frames):
         self.num_atoms = len(self._models[0])
         is_short = len(self._models[-1]) < self.num_atoms or (entry.is_cut and len(self._models) == 1)
         self.count, self.is_cut = len(self._models) - is_short, is_short or entry.is_cut
+        self.shares_box = self.count > 1
 
     def read(self, frames: range) -> Block:
         for frame in frames:

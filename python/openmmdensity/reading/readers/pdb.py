@@ -95,6 +95,8 @@ class PdbFrames(TextFrames):
 
     def take(self, lines: Iterator[str]) -> list[str]:
         taken = take_model(lines, self._is_record_cut, self._ends)
+        if taken and self.num_atoms and not self.shares_box:
+            self.shares_box = _find_box(taken) is None
         self.num_atoms = self.num_atoms or len(atom_lines(taken))
         if taken and not taken[-1].startswith(self._ends) and len(atom_lines(taken)) < self.num_atoms:
             raise EOFError

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..frames import ends_within_row, quote
+from ..residues import Strings, changes
 from ..structure import Structure
 from .pdb import FirstModel, PdbFrames
 
@@ -24,9 +25,12 @@ _FREE = re.compile(
     + (_GAP + _NUMBER) * 3
     + _END
 )
+# With a force field's own names, pdb2pqr gives these to some atoms of a residue.
+_PATCHES = ["TER", "NTER", "CTER", "5TER", "3TER", "GLYP", "PROP", "DISU", "ASPP", "GLUP", "DEO1", "DEO2"]
+_PATCHES += ["BKB", "BKN", "BKC", "BK+", "BK-", "PR+", "PR-"]
 
 
-def _split(atoms: list[str]) -> list[NDArray[np.str_]]:
+def _split(atoms: list[str]) -> list[Strings]:
     """The columns: serial, name, residue, chain, number, insertion code, x, y, z, charge, radius and element."""
     rows = []
     for line in atoms:
@@ -57,10 +61,20 @@ class PqrFrames(PdbFrames):
         return np.column_stack(_split(atoms)[6:9]).astype(np.float32)
 
 
+def _name_patches(resnames: Strings, places: NDArray[np.intp]) -> Strings:
+    """Gives the atoms of a patch the name of the residue that has their number."""
+    is_patch = np.isin(resnames, _PATCHES)
+    own = dict(zip(places[~is_patch].tolist(), resnames[~is_patch].tolist(), strict=True))
+    named = resnames.copy()
+    named[is_patch] = [own.get(places[at], resnames[at]) for at in np.flatnonzero(is_patch)]
+    return named
+
+
 def read_structure(path: str) -> Structure:
     """The atoms of the first model."""
     model = FirstModel(path, _is_cut)
     serials, names, resnames, chains, numbers, icodes, _, _, _, charges, radii, elements = _split(model.atoms)
+    resnames = _name_patches(resnames, changes(chains, numbers, icodes).cumsum())
     columns = {"names": names, "resnames": resnames, "chainIDs": chains, "icodes": icodes, "elements": elements}
     numeric = {"charges": charges.astype(np.float64), "radii": radii.astype(np.float64)}
     return model.make_structure({**columns, **numeric}, serials, numbers)
