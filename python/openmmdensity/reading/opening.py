@@ -24,6 +24,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[str, str], Any]] = {
     b"\xfd7zX": lzma.open,
 }
 _COPY_PREFIX = "openmm-density-"
+_COPY = re.compile(rf"\S*{_COPY_PREFIX}\w+/plain")
 # What MDAnalysis says about columns that a file need not have.
 _HARMLESS = re.compile(r"[Ee]lements?\b|ATOMIC_NUMBER|`time`|`program`")
 
@@ -73,6 +74,8 @@ class PlainFile:
         if is_text:
             with open_text(path) as text, open(self.path, "w", encoding="ascii", errors="replace") as clean:
                 clean.writelines(_without_last_blanks(text))
+                if not clean.tell():
+                    raise ValueError("it is empty")
         else:
             with open_bytes(path) as content, open(self.path, "wb") as unpacked:
                 shutil.copyfileobj(content, unpacked)
@@ -101,7 +104,7 @@ def reading(what: str) -> Iterator[None]:
 
 
 def _explain(error: Exception) -> str:
-    reason = re.sub(rf"\S*{_COPY_PREFIX}\w+/plain", "it", " ".join(str(error).split()))
+    reason = _COPY.sub("it", " ".join(str(error).split()))
     if not reason or re.search("index .*out of|generator raised StopIteration", reason):
         return "it ends too early or is not in the format that its name says"
     return f"it refers to {reason}, which it does not define" if isinstance(error, KeyError) else reason
@@ -119,7 +122,8 @@ def relaying_warnings(path: str) -> Iterator[None]:
     """Passes on a library's doubts about a file, with the file's name, but not its remarks on optional columns."""
     with warnings.catch_warnings(record=True, action="always") as caught:
         yield
+    name = os.path.basename(path)
     doubts = (str(each.message) for each in caught if issubclass(each.category, UserWarning | RuntimeWarning))
     for message in dict.fromkeys(doubts):
         if not _HARMLESS.search(message):
-            warnings.warn(f"{os.path.basename(path)}: {message}", stacklevel=3)
+            warnings.warn(f"{name}: {_COPY.sub(lambda _: name, message)}", stacklevel=3)

@@ -36,11 +36,10 @@ REFUSED = {
     r"(bad_top|ala10|dummy.*)\.top": "a GROMACS topology, not Amber's",
     "datatest.trz": "not in the format that its name says",  # Its header counts no atoms.
     "cu_malformed": "Could not read energy",
-    "empty.dcd": "it is empty",
+    "empty.(dcd|trc)": "it is empty",
     "empty_atom|missing_atomname": "line 3 has no atom's name",
     r"\.ff/(ff|forcefield|test)": "it has no atoms",
     "cluster_vac.trj": "not frames of .* in Amber's format",
-    "gromos11_empty": "No supported blocks",
     "genbox_euler": "yawed, pitched or rolled",
     "genbox_origin": "shifted origin",
     "truncOcta": "truncated-octahedral",
@@ -210,9 +209,10 @@ def test_agrees_or_is_refused(name, tmp_path):
             by_us(path, kind, atoms)
         return
     if "_pos.trc" in name:
-        with pytest.warns(UserWarning, match="Inconsistent POSITIONRED block size|the last frame of") as caught:
+        with pytest.warns(UserWarning) as caught:
             assert by_us(path, kind, atoms).frames == 2
-        assert len(caught) == 2
+        messages = " ".join(str(each.message) for each in caught)
+        assert re.search("Inconsistent POSITIONRED block size in file plain.trc.* using the 2 before it", messages)
         return
     verdicts = {}
     for library in libraries(name, kind):
