@@ -6,6 +6,7 @@
 #include "openmmdensity/Measure.h"
 #include "openmmdensity/NeighborList.h"
 #include "openmmdensity/PackedIndex.h"
+#include "openmmdensity/PairStatistics.h"
 #include "openmmdensity/Selection.h"
 
 namespace DensityPlugin {
@@ -83,6 +84,17 @@ public:
     /** Frames x length bytes, as the array "fingerprints". Boxes are ignored. */
     void fingerprints(const Frames& frames, const Selection& selection, const FingerprintFormat& format,
                       Results& results);
+
+    /** Summed over frames. Fails without a box, if the cutoff is beyond half of it, or if a selection is empty. */
+    RadialDistribution rdf(const Frames& frames, const RdfOptions& options);
+    /** Fails if there are no groups, one of them is negative, or a selection is empty. */
+    Contacts contacts(const Frames& frames, const ContactOptions& options);
+    /**
+     * Fails if there are no donors or no acceptors. As Results, the arrays "bonds" (int32, bonds x 3) and
+     * "frameOffsets" (int64, frames + 1), in host memory.
+     */
+    HydrogenBonds hydrogenBonds(const Frames& frames, const HydrogenBondOptions& options);
+    void hydrogenBonds(const Frames& frames, const HydrogenBondOptions& options, Results& results);
 
 private:
     friend class Electrostatics;

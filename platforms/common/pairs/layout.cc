@@ -178,6 +178,7 @@ KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, GLOBAL const 
         metric->tooClose = unit < SMALLEST_UNIT || unit > LARGEST_UNIT ? INFINITE : (Scalar)(tooClose * tooClose);
         metric->surelyInside = isUnknown || isFolded ? 0 : (Scalar)(inside * inside);
         metric->surelyOutside = isUnknown ? INFINITE : (Scalar)(outside * outside);
+        metric->error = isFolded ? INFINITE : (Scalar)(error / unit);
     }
 }
 

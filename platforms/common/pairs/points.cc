@@ -57,6 +57,7 @@ typedef struct {
     // Squared distances. Below tooClose one is not accurate enough, and from surelyInside up to surelyOutside it
     // cannot be told from the cutoff. Both kinds are computed again in double.
     Scalar tooClose, surelyInside, surelyOutside;
+    Scalar error;       // bounds that of the distance to the nearest image; infinite if space is folded
     int hasSingleImage; // whether no source has two images within the cutoff of a point
     Cells cells;
 } Metric;

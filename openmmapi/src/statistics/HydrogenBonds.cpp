@@ -1,0 +1,52 @@
+#include "StatisticsQueries.h"
+#include "analyzer/AnalyzerContext.h"
+#include "contexts/ContextObserver.h"
+#include "openmmdensity/Analyzer.h"
+#include "support/Warnings.h"
+
+namespace DensityPlugin {
+
+namespace {
+
+class HydrogenBondQueries : public StatisticsQueries<CalcHydrogenBondsKernel, HydrogenBondOptions> {
+public:
+    using StatisticsQueries::StatisticsQueries;
+
+    void compute(const Input& input, const HydrogenBondOptions& wanted, Results& results) {
+        const auto tie = [](const HydrogenBondOptions& o) {
+            return std::tie(o.cutoff, o.angle, o.donors, o.acceptors, o.groups);
+        };
+        if (configure(input, wanted, tie) && wanted.angle > 0 && wanted.angle < 90)
+            warn("an angle of ", wanted.angle, " lets hydrogens point away from their acceptors: it is the least ",
+                 "angle at the hydrogen, in degrees, where a straight bond has 180; usual values are 120 to 150");
+        kernel->findBonds(input, results);
+    }
+
+    HydrogenBonds collect(const Input& input, const HydrogenBondOptions& wanted) {
+        HydrogenBonds found;
+        VectorResults results;
+        compute(input, wanted, results.bind("bonds", found.bonds).bind("frameOffsets", found.frameOffsets));
+        return found;
+    }
+};
+
+} // namespace
+
+void Analyzer::hydrogenBonds(const Frames& frames, const HydrogenBondOptions& options, Results& results) {
+    const Input input(frames);
+    const auto lock = context->lock();
+    queries->get<HydrogenBondQueries>().compute(input, options, results);
+}
+
+HydrogenBonds Analyzer::hydrogenBonds(const Frames& frames, const HydrogenBondOptions& options) {
+    const Input input(frames);
+    const auto lock = context->lock();
+    return queries->get<HydrogenBondQueries>().collect(input, options);
+}
+
+HydrogenBonds PairStatistics::hydrogenBonds(OpenMM::Context& context, const HydrogenBondOptions& options) const {
+    ContextObserver& observer = ContextObserver::of(context, identity);
+    return observer.get<HydrogenBondQueries>().collect(observer.getInput(periodic), options);
+}
+
+} // namespace DensityPlugin

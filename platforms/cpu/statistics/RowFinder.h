@@ -1,0 +1,67 @@
+#pragma once
+
+#include "StatisticsLoops.h"
+#include "host/HostGather.h"
+#include "pairs/Tiling.h"
+#include "runtime/CpuResources.h"
+#include "statistics/StatisticsSettings.h"
+
+namespace DensityPlugin {
+
+/** One particle of one frame, and the sources that may pair with it. A source may be there once for each image. */
+struct FoundRow {
+    /** The vector from the particle to the nearest image of an atom, in double precision. */
+    Vec3 separate(int other) const {
+        return tiling->getLattice().nearestImage(tiling->getPositions()[other] - tiling->getPositions()[atom]);
+    }
+
+    const Tiling* tiling;
+    int64_t frame;
+    /** The thread that has the row. */
+    int worker;
+    int atom;
+    Candidates candidates;
+    /** The cutoff, and a bound on the error of a distance, in the lengths of the candidates' squares. */
+    double cutoff, error;
+};
+
+/**
+ * Finds the pairs of a statistic in float, with their distances. Threads share the frames if there are enough of them,
+ * and otherwise the tiles of each frame.
+ */
+class RowFinder : public CpuResources<StatisticsLoops> {
+public:
+    using Visit = std::function<void(FoundRow&)>;
+
+    explicit RowFinder(OpenMM::ContextImpl& context) : CpuResources(context), gatherer(context) {}
+
+    /** The settings must outlive their use. With `half`, only one of two atoms has the other in its row. */
+    void configure(const PairSettings& newSettings, bool half);
+    /** Calls `visit` for every row of these frames, from several threads at once. */
+    void forEachRow(const Input& input, int64_t firstFrame, int64_t numFrames, const Visit& visit);
+
+private:
+    /** What one thread needs for a frame, and for a tile. */
+    struct Scratch {
+        Candidates reserve(size_t count);
+
+        std::vector<Vec3> positions;
+        Tiling tiling;
+        Search search;
+        ColumnStore columns;
+        std::vector<int> atoms;
+        std::vector<float> squares;
+    };
+
+    void searchFrame(const Input& input, int64_t frame, const Workers& team, int firstWorker, const Visit& visit);
+    void searchTile(const CellList::Cell& tile, FoundRow row, const Visit& visit);
+    /** For frames that float cannot handle: it gives distinct candidates, and no distances. */
+    void searchTileInDouble(const CellList::Cell& tile, FoundRow row, const Visit& visit);
+
+    HostGather gatherer;
+    const PairSettings* settings = nullptr;
+    bool isHalf = false, hasOneSet = false;
+    std::vector<Own<Scratch>> scratches{static_cast<size_t>(workers.size())};
+};
+
+} // namespace DensityPlugin
