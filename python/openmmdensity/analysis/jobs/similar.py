@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..._inputs import Floats, InputError, Length, as_fingerprint_format, as_integer
 from ...analyzer import Analyzer
@@ -11,9 +10,9 @@ from ...files import Table
 from ...files.kinds.resemblance import ResemblanceFile, describe_resemblance
 from ...files.output import PathLike
 from ...files.table import write_table
-from ...reading.structure import column, name_atom
 from ...trajectory import Trajectory
 from ..outputs import FRAMES, PLOT, Output
+from ..reference import read_frame, read_structure
 from ..runner import Runner
 from ..selection import AtomChoice, Selection, identities, select_atoms
 from . import Batch, Job
@@ -88,9 +87,9 @@ def analyze(
         raise InputError("conformations are compared as whole molecules; leave out periodic=True")
     path = None
     if isinstance(query, int | np.integer):
-        positions = _read_frame(trajectory, selection.particles, int(query))
+        positions = read_frame(trajectory, selection.particles, int(query)).positions[0]
     else:
-        path, positions = query, _read_structure(trajectory, selection.particles, query, select)
+        path, positions = query, read_structure(trajectory, selection.particles, query, select)
 
     def nearest(file: ResemblanceFile) -> Table:
         return file.nearest(count)
@@ -101,28 +100,3 @@ def analyze(
     ]
     job = SimilarJob(trajectory, selection, positions, length, resolution)
     return self._run(trajectory, job, outputs, overwrite, resume, nearest, [path])
-
-
-def _read_frame(trajectory: Trajectory, particles: NDArray[Any], frame: int) -> Floats:
-    if not -trajectory.numFrames <= frame < trajectory.numFrames:
-        raise InputError(f"there is no frame {frame} among the {trajectory.numFrames} of the trajectory")
-    frame %= trajectory.numFrames
-    return np.asarray(trajectory.read(particles, range(frame, frame + 1)).positions[0])
-
-
-def _read_structure(
-    trajectory: Trajectory, particles: NDArray[Any], path: PathLike | None, select: AtomChoice
-) -> Floats:
-    structure, atoms = trajectory.paths[0], trajectory.universe.atoms[particles]
-    if path is None and not trajectory.structureHasFrames:
-        raise InputError(f"{structure} has no coordinates to look for; give query=FILE or query=FRAME")
-    query = Trajectory(path or structure, stop=1, asStored=trajectory.asStored)
-    found = query.universe.atoms[select_atoms(query, particles if path is None else select).particles]
-    if len(found) != len(atoms):
-        raise InputError(f"{select!r} selects {len(found)} atoms of {path}, but {len(atoms)} of {structure}")
-    for at in np.flatnonzero(column(found, "names") != column(atoms, "names"))[:1]:
-        raise InputError(
-            f"{path} has {name_atom(query.universe, found[at].index)} where {structure} has "
-            f"{name_atom(trajectory.universe, atoms[at].index)}; select atoms that both have in the same order"
-        )
-    return np.asarray(query.read(found, query.frames).positions[0])
