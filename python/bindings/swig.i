@@ -13,6 +13,7 @@
 #include "Arguments.h"
 #include "DeviceArrays.h"
 #include "ListArguments.h"
+#include "StatisticsArguments.h"
 using namespace DensityPlugin;
 %}
 
@@ -40,6 +41,9 @@ CONVERTED(NeighborFields)
 CONVERTED(NeighborOptions)
 CONVERTED(DeviceList)
 CONVERTED(FingerprintFormat)
+CONVERTED(RdfOptions)
+CONVERTED(ContactOptions)
+CONVERTED(HydrogenBondOptions)
 CONVERTED(std::optional<int64_t>)
 CONVERTED(std::vector<double>)
 CONVERTED(std::vector<OpenMM::Vec3>)
@@ -81,3 +85,4 @@ PyObject* exportDeviceArray(PyObject* capsule);
 %include "interfaces/packed.i"
 %include "interfaces/search.i"
 %include "interfaces/electrostatics.i"
+%include "interfaces/statistics.i"

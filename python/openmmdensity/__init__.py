@@ -11,6 +11,7 @@ from .grid import Grid
 from .measure import Measure
 from .neighborlist import NeighborList, Triplets
 from .packed import countPairs, countTriplets, indexToPair, indexToTriplet, pairToIndex, tripletToIndex
+from .pairstatistics import HydrogenBonds, RadialDistribution, getDonorsAndAcceptors
 
 if TYPE_CHECKING:
     from .analysis.analyzer import TrajectoryAnalyzer
@@ -28,7 +29,15 @@ if TYPE_CHECKING:
     from .forces import Averages, DensityForce, NeighborListForce, attach
     from .frameindex import FrameIndex, fingerprintPairs
     from .radii import getRadii
-    from .reporters import DensityReporter, ElectrostaticsReporter, NeighborListReporter, SimilarityReporter
+    from .reporters import (
+        ContactReporter,
+        DensityReporter,
+        ElectrostaticsReporter,
+        HydrogenBondReporter,
+        NeighborListReporter,
+        RdfReporter,
+        SimilarityReporter,
+    )
     from .trajectory import Trajectory
     from .validation import ValidationError, validate
 
@@ -53,6 +62,7 @@ __all__ = [
     "Analyzer",
     "ApbsInput",
     "Averages",
+    "ContactReporter",
     "DensityAnalysis",
     "DensityForce",
     "DensityReporter",
@@ -65,6 +75,8 @@ __all__ = [
     "FileFormatError",
     "FrameIndex",
     "Grid",
+    "HydrogenBondReporter",
+    "HydrogenBonds",
     "InputError",
     "MapAverage",
     "Measure",
@@ -72,6 +84,8 @@ __all__ = [
     "NeighborListForce",
     "NeighborListReporter",
     "PotentialMap",
+    "RadialDistribution",
+    "RdfReporter",
     "SimilarityReporter",
     "Trajectory",
     "TrajectoryAnalyzer",
@@ -81,6 +95,7 @@ __all__ = [
     "countPairs",
     "countTriplets",
     "fingerprintPairs",
+    "getDonorsAndAcceptors",
     "getRadii",
     "indexToPair",
     "indexToTriplet",

@@ -1,7 +1,7 @@
 """The analyses of the command line, for Python."""
 
 from ..files.kinds.contacts import ContactMap
-from .jobs import contacts, density, dielectric, distances, field, neighbors, similar, solvation
+from .jobs import contacts, density, dielectric, distances, field, hbonds, neighbors, rdf, similar, solvation
 from .runner import Runner
 
 __all__ = ["ContactMap", "TrajectoryAnalyzer"]
@@ -43,6 +43,8 @@ class TrajectoryAnalyzer(Runner):
     dielectric = dielectric.analyze
     distances = distances.analyze
     field = field.analyze
+    hydrogenBonds = hbonds.analyze
     neighbors = neighbors.analyze
+    rdf = rdf.analyze
     similar = similar.analyze
     solvation = solvation.analyze

@@ -47,9 +47,10 @@ def _write_picture(file: FrameFile, path: str) -> None:
         file._draw(figure)
 
 
-#: The formats of an Output that is the result file, its summary table, or its picture. Join them with `|`.
+#: The formats of an Output that is the result file, its summary, a row for each frame, or its picture. Join with `|`.
 FRAMES: dict[str, Exporter | None] = dict.fromkeys(HDF5)
 SUMMARY: dict[str, Exporter | None] = {".csv": _write_summary}
+SERIES: dict[str, Exporter | None] = {".csv": lambda file, path: write_table(file.series(), path)}
 PLOT: dict[str, Exporter | None] = dict.fromkeys(PICTURES, _write_picture)
 
 

@@ -27,6 +27,7 @@ from ..device import take
 from ..grid import Grid, native_grid
 from ..measure import Measure, native_measure
 from .lists import ListMethods
+from .statistics import StatisticsMethods
 
 
 def _as_selection(
@@ -40,7 +41,7 @@ def _as_selection(
     return *indices, as_radii(radii), as_weights(weights)
 
 
-class Analyzer(ListMethods):
+class Analyzer(ListMethods, StatisticsMethods):
     """Runs the Forces' kernels on plain arrays, with no System. It is reusable at any size.
 
     ``platform`` is the name of an OpenMM platform, by default the fastest that works, and ``properties`` are that

@@ -7,6 +7,8 @@ from .densitycsv import DensityCsvWriter
 from .description import Description, FileFormatError
 from .kinds.contacts import ContactFile
 from .kinds.electrostatics import FieldFile, SolvationFile
+from .kinds.hbonds import HydrogenBondFile
+from .kinds.rdf import RdfFile
 from .kinds.resemblance import ResemblanceFile
 from .neighbors import NeighborFile
 from .output import PathLike
@@ -18,7 +20,9 @@ _READERS = {
     "contacts": ContactFile,
     "density": DensityFile,
     "field": FieldFile,
+    "hbonds": HydrogenBondFile,
     "neighbors": NeighborFile,
+    "rdf": RdfFile,
     "resemblance": ResemblanceFile,
     "solvation": SolvationFile,
 }

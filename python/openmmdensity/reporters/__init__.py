@@ -2,5 +2,14 @@
 
 from .electrostatics import ElectrostaticsReporter
 from .frames import DensityReporter, NeighborListReporter, SimilarityReporter
+from .statistics import ContactReporter, HydrogenBondReporter, RdfReporter
 
-__all__ = ["DensityReporter", "ElectrostaticsReporter", "NeighborListReporter", "SimilarityReporter"]
+__all__ = [
+    "ContactReporter",
+    "DensityReporter",
+    "ElectrostaticsReporter",
+    "HydrogenBondReporter",
+    "NeighborListReporter",
+    "RdfReporter",
+    "SimilarityReporter",
+]

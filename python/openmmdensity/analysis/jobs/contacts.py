@@ -1,55 +1,88 @@
-"""The pairs of residues that touch in each frame."""
+"""The pairs of residues, or of other groups, that touch in each frame."""
 
 from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from ..._inputs import InputError, Length, as_length
+from ..._inputs import Floats, Frames, InputError, Length
 from ...analyzer import Analyzer
-from ...files.kinds.contacts import ContactFile, ContactMap, describe_contacts
+from ...files import FrameFile, Table
+from ...files.kinds.contacts import ContactFile, ContactMap, describe_contacts, require_dense, split_contacts
 from ...files.output import PathLike
+from ...pairstatistics.groups import ContactGroups
+from ...pairstatistics.options import as_atom_lists, as_contact_options
 from ...trajectory import Trajectory
-from ..outputs import FRAMES, PLOT, SUMMARY, Exporter, Output
+from ..outputs import FRAMES, PLOT, SERIES, SUMMARY, Exporter, Output
+from ..periodicity import warn_if_solvent_is_open
+from ..reference import read_frame, read_structure
 from ..runner import Runner
 from ..selection import AtomChoice, identities, select_atoms
-from . import LIST_WEIGHT, Batch, Job
-
-# In nm: the usual contact distances between residues given by their atoms, and by one atom each.
-_ATOM_CONTACT = 0.45
-_BEAD_CONTACT = 0.8
-_MAX_MAP_RESIDUES = 8192
+from . import Batch, Job
 
 
 class ContactJob(Job):
-    """The pairs of residues that have selected atoms within the cutoff."""
+    """The pairs of groups that have a selected atom and a source within the cutoff."""
 
-    def __init__(self, trajectory: Trajectory, select: AtomChoice, cutoff: Length | None) -> None:
-        selection = select_atoms(trajectory, select, exclude="residue")
-        super().__init__(selection, LIST_WEIGHT)
-        residues, self._rows = np.unique(selection.per_atom["groups"][selection.read], return_inverse=True)
-        self._size = len(residues)
-        if self._size > _MAX_MAP_RESIDUES:
-            raise InputError(
-                f"a contact map holds at most {_MAX_MAP_RESIDUES} residues, but the selection has {self._size}; "
-                "select fewer, such as 'protein'"
+    def __init__(
+        self,
+        trajectory: Trajectory,
+        select: AtomChoice,
+        cutoff: Length | None,
+        sources: "AtomChoice | None" = None,
+        groups: str | ArrayLike = "residue",
+        native: PathLike | int | None = None,
+        separation: int = 4,
+    ) -> None:
+        selection, atoms = select_atoms(trajectory, select, sources), identities(trajectory)
+        found = ContactGroups(atoms, selection.read, _label_atoms(trajectory, groups))
+        #: The number of groups.
+        self.size = found.count
+        selection.per_atom["groups"] = found.numbers
+        super().__init__(selection)
+        cutoff, lists = found.choose_cutoff(cutoff), as_atom_lists(**selection.for_analyzer())
+        pairs = np.empty((0, 2), np.int32)
+        if native is not None:
+            pairs = found.find_native(
+                *self._read_native(trajectory, native, select, sources), cutoff, lists, separation
             )
-        default = _BEAD_CONTACT if self._size == len(selection.read) else _ATOM_CONTACT
-        self._cutoff = default if cutoff is None else as_length("cutoff", cutoff)
-        self.description = describe_contacts(
-            self._cutoff, identities(trajectory), selection.particles, trajectory.periodic
-        )
+        self._options = as_contact_options(cutoff, lists, pairs, by_frame=True)
+        whole = selection.particles, selection.sources, found.numbers
+        self.description = describe_contacts(cutoff, trajectory.periodic, atoms, whole, found.constants, pairs)
+        warn_if_solvent_is_open(trajectory, selection.read, "contacts")
 
     def compute(self, analyzer: Analyzer, batch: Batch) -> dict[str, Any]:
-        """Each frame's pairs, the lower first, in ascending order."""
-        lists = analyzer.neighbors(batch.positions, self._cutoff, box=batch.boxes, half=True, **batch.arguments)
-        return {"pairs": [self._between_residues(neighbors.pairs()) for neighbors in lists]}
+        """Each frame's pairs, the lower first and in ascending order, and its fraction of the native ones."""
+        return split_contacts(analyzer._native.contacts(Frames(batch.positions, batch.boxes).native(), self._options))
 
-    def _between_residues(self, pairs: NDArray[np.int32]) -> NDArray[np.intp]:
-        first, second = self._rows[pairs.T]
-        places = np.unique(np.minimum(first, second) * self._size + np.maximum(first, second))
-        return np.column_stack(np.divmod(places, self._size))
+    def _read_native(
+        self, trajectory: Trajectory, native: PathLike | int, select: AtomChoice, sources: "AtomChoice | None"
+    ) -> tuple[Floats, Floats | None]:
+        """The positions of the atoms that are read, and the box."""
+        selection = self.selection
+        if isinstance(native, int | np.integer):
+            frame = read_frame(trajectory, selection.read, int(native))
+            return frame.positions[0], None if frame.boxes is None else frame.boxes[0]
+        positions = np.empty((len(selection.read), 3))
+        for atoms, choice in ((selection.particles, select), (selection.sources, sources)):
+            if atoms is not None and choice is not None:
+                positions[selection.rows(atoms)] = read_structure(trajectory, atoms, native, choice)
+        return positions, None
+
+
+def _label_atoms(trajectory: Trajectory, groups: str | ArrayLike) -> ArrayLike | None:
+    """A label for every atom, or None for residues."""
+    if not isinstance(groups, str):
+        return groups
+    labels = {
+        "residue": None,
+        "chain": identities(trajectory).chainId,
+        "segment": trajectory.structure.column("segids"),
+    }
+    if groups not in labels:
+        raise InputError(f"groups must be 'residue', 'chain', 'segment' or a label for every atom, got {groups!r}")
+    return labels[groups]
 
 
 def _write_matrix(file: ContactFile, path: str) -> None:
@@ -65,24 +98,41 @@ def analyze(
     cutoff: Length | None = None,
     *,
     select: AtomChoice = "all",
+    sources: "AtomChoice | None" = None,
+    groups: str | ArrayLike = "residue",
+    native: PathLike | int | None = None,
+    separation: int = 4,
     output: PathLike | None = None,
+    summary: PathLike | None = None,
+    series: PathLike | None = None,
     plot: PathLike | None = None,
     overwrite: bool = False,
     resume: bool = False,
 ) -> ContactMap | None:
-    """Finds the fraction of frames in which two residues have selected atoms closer than the cutoff.
+    """Finds the fraction of frames in which two residues, or other groups, have atoms closer than the cutoff.
 
     Parameters
     ----------
     trajectory
         The frames.
     cutoff
-        In nm: by default 0.45, or 0.8 if no residue has more than one selected atom.
-    select
-        The atoms, of at most 8,192 residues.
+        In nm: by default 0.45, or 0.8 if no group has more than one selected atom.
+    select, sources
+        The atoms on the two sides of a contact, by default the same. They lie in at most 8,192 groups.
+    groups
+        "residue", "chain", "segment", or a number or name for every atom of the structure.
+    native
+        What has the native contacts: a structure file with the selected atoms in the same order, or the number of a
+        frame. Each frame's fraction of them then goes to the contact file, the series and the plot.
+    separation
+        A native contact's residues are at least this far apart in their chain.
     output
         A contact file with every frame's pairs (.h5), a row for each pair that ever touches (.csv), or the square
         matrix (.npy).
+    summary
+        A file for those rows (.csv).
+    series
+        A file for each frame's number of contacts and native fraction (.csv).
     plot
         A picture of the map (.png, .pdf, .svg, .jpg).
     overwrite, resume
@@ -93,9 +143,40 @@ def analyze(
     ContactMap
         The frequencies, residues and cutoff. It is None only if ``resume`` finds the work already finished.
     """
-    outputs = [Output(output, FRAMES | _MAP), Output(plot, PLOT)]
-    job = ContactJob(trajectory, select, cutoff)
-    return self._run(trajectory, job, outputs, overwrite, resume, ContactFile.contactMap)
+    job = ContactJob(trajectory, select, cutoff, sources, groups, native, separation)
+    require_dense(job.size)
+    outputs = _list_outputs(output, summary, series, plot)
+    return self._run(trajectory, job, outputs, overwrite, resume, ContactFile.contactMap, _list_inputs(native))
+
+
+def tabulate(
+    runner: Runner,
+    trajectory: Trajectory,
+    settings: dict[str, Any],
+    *,
+    output: PathLike | None,
+    summary: PathLike | None,
+    series: PathLike | None,
+    plot: PathLike | None,
+    overwrite: bool,
+    resume: bool,
+) -> Table | None:
+    """`analyze` for any number of groups, which gives the table in place of the matrix. `settings` are the job's."""
+    job = ContactJob(trajectory, **settings)
+    if str(output).lower().endswith(".npy"):
+        require_dense(job.size)
+    outputs = _list_outputs(output, summary, series, plot)
+    return runner._run(trajectory, job, outputs, overwrite, resume, FrameFile.summary, _list_inputs(settings["native"]))
+
+
+def _list_outputs(
+    output: PathLike | None, summary: PathLike | None, series: PathLike | None, plot: PathLike | None
+) -> list[Output]:
+    return [Output(output, FRAMES | _MAP), Output(summary, SUMMARY), Output(series, SERIES), Output(plot, PLOT)]
+
+
+def _list_inputs(native: PathLike | int | None) -> list[PathLike | None]:
+    return [] if isinstance(native, int | np.integer) else [native]
 
 
 def map_beside(
@@ -108,6 +189,7 @@ def map_beside(
 ) -> list[Output]:
     """A contact map and its picture as further outputs of another job. They are computed once that has finished."""
     job = ContactJob(trajectory, select, cutoff)
+    require_dense(job.size)
 
     def export(exporter: Exporter, _: object, path: str) -> None:
         runner._run(trajectory, job, [], False, False, lambda file: exporter(file, path))

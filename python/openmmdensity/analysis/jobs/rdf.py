@@ -1,0 +1,89 @@
+"""A histogram of distances in each frame."""
+
+from typing import Any
+
+import openmm
+
+from ..._inputs import Frames, Length
+from ...analyzer import Analyzer
+from ...files import FrameFile, Table
+from ...files.kinds.rdf import describe_rdf, split_rdf
+from ...files.output import PathLike
+from ...pairstatistics.options import as_atom_lists, as_rdf_options
+from ...trajectory import Trajectory
+from ..outputs import FRAMES, PLOT, SUMMARY, Output
+from ..periodicity import make_periodic
+from ..runner import Runner
+from ..selection import AtomChoice, Selection, identities, require_trajectory, select_atoms
+from . import Batch, Job
+
+
+class RdfJob(Job):
+    """The counts of each frame, with its volume. The trajectory is periodic."""
+
+    def __init__(self, trajectory: Trajectory, selection: Selection, cutoff: Length, bins: int) -> None:
+        super().__init__(selection)
+        self._options = as_rdf_options(cutoff, bins, as_atom_lists(**selection.for_analyzer()), by_frame=True)
+        # Bad settings fail here, before a file is made.
+        first = trajectory.read(selection.read, trajectory.frames[:1])
+        Analyzer("Reference").rdf(first.positions[0, :1].repeat(2, 0), cutoff, bins, box=first.boxes)
+        lists = selection.particles, selection.sources, selection.per_atom.get("groups")
+        self.description = describe_rdf(self._options.cutoff, bins, identities(trajectory), *lists)
+
+    def compute(self, analyzer: Analyzer, batch: Batch) -> dict[str, Any]:
+        """The fields of an RDF file."""
+        frames = Frames(batch.positions, batch.boxes)
+        try:
+            return split_rdf(analyzer._native.rdf(frames.native(), self._options))
+        except openmm.OpenMMException:
+            # A box has shrunk too far. Taking the frames one by one gives the message that frame's own number.
+            for place, number in enumerate(batch.frames):
+                frames.first = number - place
+                analyzer._native.rdf(frames.native(place), self._options)
+            raise
+
+
+def analyze(
+    self: Runner,
+    trajectory: Trajectory,
+    cutoff: Length = 1.2,
+    bins: int = 200,
+    *,
+    select: AtomChoice = "all",
+    sources: "AtomChoice | None" = None,
+    exclude: str | None = None,
+    output: PathLike | None = None,
+    summary: PathLike | None = None,
+    plot: PathLike | None = None,
+    overwrite: bool = False,
+    resume: bool = False,
+) -> Table | None:
+    """Computes the radial distribution function of the sources around the selected atoms.
+
+    Parameters
+    ----------
+    trajectory
+        The frames. They need a box, and count as periodic whether or not the Trajectory says so.
+    cutoff, bins
+        The end of the last bin in nm, at most half the box, and the number of bins.
+    select, sources, exclude
+        The atoms at the centre, those around them, and the pairs to leave out; see the class.
+    output
+        An RDF file with every frame's counts (.h5), or the table (.csv).
+    summary
+        A file for the table (.csv).
+    plot
+        A picture of g(r) and of the running coordination number (.png, .pdf, .svg, .jpg).
+    overwrite, resume
+        What to do about existing files; see the class.
+
+    Returns
+    -------
+    Table
+        For each bin its middle rNm, g, upperEdgeNm, the cumulative number of neighbors up to that edge, and the count
+        of pairs. It is None only if ``resume`` finds the work already finished.
+    """
+    trajectory = make_periodic(require_trajectory(trajectory), "an RDF")
+    job = RdfJob(trajectory, select_atoms(trajectory, select, sources, exclude), cutoff, bins)
+    outputs = [Output(output, FRAMES | SUMMARY), Output(summary, SUMMARY), Output(plot, PLOT)]
+    return self._run(trajectory, job, outputs, overwrite, resume, FrameFile.summary)

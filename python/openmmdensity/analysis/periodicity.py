@@ -1,0 +1,32 @@
+"""Whether a trajectory has a box, for the analyses that need one or would be misled without it."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from .._inputs import Floats, InputError
+from .._warnings import warn
+from ..reading.boxes import is_box
+from ..trajectory import Trajectory
+
+
+def get_first_frame(trajectory: Trajectory) -> tuple[Floats, Floats | None]:
+    """All the positions of the first chosen frame as they are stored, and its box if it has one."""
+    return trajectory._first_positions, trajectory._first_box if is_box(trajectory._first_box) else None
+
+
+def make_periodic(trajectory: Trajectory, purpose: str) -> Trajectory:
+    """The same frames with their boxes, which `purpose` needs. The files are not opened again."""
+    if get_first_frame(trajectory)[1] is None:
+        problem = trajectory._files.explain_no_box(trajectory.frames[0])
+        raise InputError(f"{purpose} needs a box, but {problem}; give one with box=...")
+    periodic = Trajectory.__new__(Trajectory)
+    vars(periodic).update(vars(trajectory), periodic=True, _extractors={})
+    return periodic
+
+
+def warn_if_solvent_is_open(trajectory: Trajectory, atoms: NDArray[Any], what: str) -> None:
+    """Warns if some of these atoms are water in a box, which the analysis is about to ignore."""
+    has_box = get_first_frame(trajectory)[1] is not None
+    if has_box and not trajectory.periodic and trajectory.structure.is_water[atoms].any():
+        warn(f"the selection has water, and {what} across the faces of its box are missed; use periodic=True")

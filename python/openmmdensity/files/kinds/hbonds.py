@@ -1,0 +1,96 @@
+"""Hydrogen-bond files: the bonds of every frame."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._inputs import Floats
+from ...pairstatistics.options import HydrogenBondOptions
+from ..description import Description, Field
+from ..identities import Atoms
+from ..pictures import plain, time_axis
+from ..reader import FrameFile
+from ..table import Table
+from .reduce import tally
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_DRAWN_BONDS = 20
+
+
+def describe_hydrogen_bonds(options: HydrogenBondOptions, periodic: bool, atoms: Atoms) -> Description:
+    """Describe a file whose "bonds" are heavy atom, hydrogen and acceptor. Its table of atoms has all that could be."""
+    used = np.union1d(options.donors, options.acceptors).astype(np.int32)
+    lists = {"donors": options.donors, "acceptors": options.acceptors, "groups": options.groups}
+    return Description(
+        "hbonds",
+        {"bonds": Field("int32", (3,), ragged=True)},
+        {"cutoff": options.cutoff, "angle": options.angle, "periodic": bool(periodic), "numAtoms": len(atoms)},
+        {name: array for name, array in lists.items() if array is not None} | atoms.constants(used),
+    )
+
+
+class HydrogenBondFile(FrameFile):
+    """A hydrogen-bond file."""
+
+    def series(self) -> Table:
+        """Return a row for each frame: its step, time and number of bonds."""
+        return Table({"step": self.steps, "timePs": self.times, "bonds": self._count_bonds()})
+
+    def _count_bonds(self) -> NDArray[np.int64]:
+        return np.asarray(np.diff(self.ranges[:])[:, 0])
+
+    def _rank_bonds(self) -> tuple[NDArray[np.int64], Floats]:
+        """The distinct bonds and their occupancies, the highest first."""
+        bonds, counts = tally(self.bonds)
+        order = np.argsort(-counts, kind="stable")
+        return bonds[order], counts[order] / len(self)
+
+    def _name_atoms(self, indices: NDArray[np.int64], *, with_residue: bool = True) -> NDArray[np.str_]:
+        """Names such as "ARG 36 NH1", which start with the chain if there are several."""
+        atoms = self.atoms
+        parts = ["residueName", "residueId", "name"] if with_residue else ["name"]
+        if with_residue and len(np.unique(atoms["chainId"])) > 1:
+            parts.insert(0, "chainId")
+        rows, places = np.unique(np.searchsorted(atoms["index"], indices), return_inverse=True)
+        words = zip(*(atoms[part][rows].tolist() for part in parts), strict=True)
+        return np.array([" ".join(filter(None, each)) for each in words], str)[places]
+
+    def _name_bonds(self, bonds: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
+        return {
+            "donor": self._name_atoms(bonds[:, 0]),
+            "hydrogen": self._name_atoms(bonds[:, 1], with_residue=False),
+            "acceptor": self._name_atoms(bonds[:, 2]),
+        }
+
+    def _summarize(self) -> Table:
+        bonds, occupancies = self._rank_bonds()
+        names = self._name_bonds(bonds)
+        indices = {f"{role}Index": column for role, column in zip(names, bonds.T, strict=True)}
+        counts = self._count_bonds()
+        note = (
+            f"A frame has {counts.mean():.1f} hydrogen bonds on average (standard deviation {counts.std():.1f}), "
+            f"of {len(bonds)} that occur."
+        )
+        return Table(names | {"occupancy": occupancies} | indices, note, {"occupancy": ".3f"})
+
+    def _draw(self, figure: "Figure") -> None:
+        figure.set_size_inches(7, 7.4)
+        # Subfigures have margins of their own, so the bonds' long names do not narrow the curve.
+        grid = figure.add_gridspec(2, height_ratios=[2, 3])
+        upper, lower = (figure.add_subfigure(grid[row]).subplots() for row in range(2))
+        x, label = time_axis(self.times, self.steps)
+        upper.plot(x, self._count_bonds(), linewidth=1, marker="." if len(x) < 60 else "")
+        upper.set(xlabel=label, ylabel="hydrogen bonds")
+        upper.set_title(f"closer than {self.cutoff:g} nm and straighter than {self.angle:g}°", fontsize="medium")
+        bonds, occupancies = self._rank_bonds()
+        bonds = bonds[:_DRAWN_BONDS]
+        names = ["{}-{} ··· {}".format(*each) for each in zip(*self._name_bonds(bonds).values(), strict=True)]
+        lower.barh(range(len(bonds)), occupancies[: len(bonds)])
+        lower.set_yticks(range(len(bonds)), list(map(plain, names)))
+        lower.tick_params("y", labelsize="small")
+        lower.invert_yaxis()
+        lower.set(xlabel="occupancy: the fraction of frames", xlim=(0, 1))
+        lower.set_title(f"the {len(bonds)} most frequent", fontsize="medium")
