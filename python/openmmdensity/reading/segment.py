@@ -15,7 +15,8 @@ from .frames import Block
 from .opening import reading
 from .structure import Structure
 
-_BLOCK_ATOMS = 2**15  # Frames times atoms that are read at once: few enough to stay in the processor's cache.
+_BLOCK_ATOMS = 2**18  # Frames times atoms that are read at once, however few of the atoms are wanted.
+_KEPT_BYTES = 30 * 2**20
 
 
 class Segment:
@@ -63,6 +64,9 @@ class Segments:
         self._starts = [0, *itertools.accumulate(segment.frames.count for segment in self.segments)]
         self._block_frames = max(1, _BLOCK_ATOMS // len(structure))
         self._open = self.segments[0]
+        # glibc keeps freed memory up to twice the largest block freed so far. Without this, every block of frames
+        # would get fresh pages from the kernel, which takes as long as reading it.
+        np.empty(_KEPT_BYTES, np.uint8)
 
     def __len__(self) -> int:
         return self._starts[-1]
