@@ -8,6 +8,13 @@
 
 #include <cmath>
 
+// For a formula with many branches. Only inlined does it shrink to the one Form that a loop is compiled for.
+#ifdef __SANITIZE_ADDRESS__
+#define DENSITY_LARGE_FORMULA static
+#else
+#define DENSITY_LARGE_FORMULA __attribute__((always_inline)) static
+#endif
+
 namespace DensityPlugin {
 
 using std::exp;
@@ -74,12 +81,10 @@ template <class Scalar>
 Scalar integerPower(Scalar x, int power) {
     if (power == 0)
         return 1;
-    for (; power % 2 == 0; power /= 2)
-        x = x * x;
     Scalar result = x;
-    while ((power /= 2) > 0) {
-        x = x * x;
-        if (power % 2 == 1)
+    for (int bit = 30 - __builtin_clz(power); bit >= 0; bit--) {
+        result = result * result;
+        if ((power >> bit & 1) != 0)
             result = result * x;
     }
     return result;
@@ -100,7 +105,7 @@ struct PairFormula {
     static constexpr bool HAS_WIDTHS = false;
     /** Whether the engine must leave out the pairs with r2 >= c.threshold. */
     static constexpr bool HAS_CUTOFF = false;
-    /** The CPU compiles loops of their own for this many forms, which getCommonForm(k) gives. */
+    /** The CPU compiles loops of their own for this many forms, which getCommonForm(k) gives, commonest first. */
     static constexpr int NUM_COMMON_FORMS = 0;
     /** Whether term(x2 + y2 + z2) = term(x2) term(y2) term(z2), which a grid can use. */
     static constexpr bool isSeparable(const Form& /*form*/) { return false; }

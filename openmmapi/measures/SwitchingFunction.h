@@ -32,8 +32,12 @@ struct SwitchingFormula : PairFormula {
     using Shape = SwitchingFunction::Shape;
     static constexpr int SHALLOW = 1;
     static constexpr bool HAS_CUTOFF = true;
-    static constexpr int NUM_COMMON_FORMS = 1;
-    static constexpr Form getCommonForm(int /*k*/) { return {Shape::RATIONAL, 6, 12}; }
+    static constexpr int NUM_COMMON_FORMS = 6;
+    static constexpr Form getCommonForm(int k) {
+        constexpr Form FORMS[] = {{Shape::RATIONAL, 6, 12}, {Shape::EXP},  {Shape::NORMAL},
+                                  {Shape::CUBIC},           {Shape::TANH}, {Shape::COSINUS}};
+        return FORMS[k];
+    }
 
     /** A function of x, and its derivative. The compiler drops whichever is not used. */
     template <class Scalar>
@@ -70,7 +74,7 @@ struct SwitchingFormula : PairFormula {
     }
 
     template <class Scalar>
-    static Curve<Scalar> rational(Scalar x, int n, int m) {
+    DENSITY_LARGE_FORMULA Curve<Scalar> rational(Scalar x, int n, int m) {
         if (m == 2 * n) {
             const Scalar s = 1 / (1 + integerPower(x, n));
             return {s, choose(s > 0, -n * (integerPower(x, n - 1) * s) * s, 0)};
@@ -88,13 +92,15 @@ struct SwitchingFormula : PairFormula {
     static Curve<Scalar> sketchMap(Scalar x, const MeasureConstants<Scalar>& c) {
         const Scalar y = choose(x > 1, 1 / x, x);
         const Scalar lower = integerPower(y, c.form.n - 1);
-        const Scalar s = choose(x > 1, integerPower(y, c.form.m), 1) * exp(c.exponent * log1p(lower * y));
+        // log is quicker, but a large exponent would magnify its rounding.
+        const Scalar logarithm = c.form.m > 8 * c.form.n ? log1p(lower * y) : log(1 + lower * y);
+        const Scalar s = choose(x > 1, integerPower(y, c.form.m), 1) * exp(c.exponent * logarithm);
         return {s, -c.form.m * choose(x > 1, y, lower) * s / (1 + lower * y)};
     }
 
     /** s, for x >= 0. */
     template <class Scalar>
-    static Curve<Scalar> evaluate(Scalar x, const MeasureConstants<Scalar>& c) {
+    DENSITY_LARGE_FORMULA Curve<Scalar> evaluate(Scalar x, const MeasureConstants<Scalar>& c) {
         switch (static_cast<Shape>(c.form.shape)) {
         case Shape::RATIONAL:
             return rational(x, c.form.n, c.form.m);
@@ -152,7 +158,7 @@ struct SwitchingFormula : PairFormula {
     }
 
     template <class Scalar>
-    static Scalar term(Scalar r2, Scalar /*sharpness*/, const MeasureConstants<Scalar>& c) {
+    DENSITY_LARGE_FORMULA Scalar term(Scalar r2, Scalar /*sharpness*/, const MeasureConstants<Scalar>& c) {
         const Scalar signedX = (sqrt(r2) - c.d0) * c.inverseR0;
         const Scalar x = choose(signedX > 0, signedX, 0);
         if (c.form.variant == SHALLOW)
@@ -161,7 +167,7 @@ struct SwitchingFormula : PairFormula {
     }
 
     template <class Scalar>
-    static Scalar slope(Scalar r2, Scalar /*sharpness*/, const MeasureConstants<Scalar>& c) {
+    DENSITY_LARGE_FORMULA Scalar slope(Scalar r2, Scalar /*sharpness*/, const MeasureConstants<Scalar>& c) {
         const Scalar r = sqrt(r2);
         const Scalar x = (r - c.d0) * c.inverseR0;
         const Scalar derivative = evaluate(choose(x > 0, x, 0), c).derivative;

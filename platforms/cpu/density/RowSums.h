@@ -74,18 +74,23 @@ struct PackedPairs {
 
     /** It stands apart so that a formula with many shapes is compiled once, and not for each kind of image. */
     template <class Formula>
-    __attribute__((noinline)) DENSITY_FLATTEN Vectors addUp(const VectorFormula<Formula>& formula, int count,
+    __attribute__((noinline)) DENSITY_FLATTEN Vectors addUp(const VectorFormula<Formula>& anyForm, int count,
                                                             Vectors sum) const {
-        for (int first = 0; first < count; first += LANES) {
-            const Ints isReal = countFrom(first) < count;
-            const auto read = [&](const float* array) { return choose(isReal, load<Floats>(array + first), 1); };
-            Pairs pairs = {isReal, read(squares), formula.isWeighted ? read(coefficients) : 0, {0, 0, 0}, 0};
-            if constexpr (IS_FORCE) {
-                pairs.vector = {read(vectors[0]), read(vectors[1]), read(vectors[2])};
-                pairs.weight = read(weights);
-            }
-            addToSum<IS_FORCE>(formula, pairs, sum);
-        }
+        withKnownForm<Formula::NUM_COMMON_FORMS>(
+            anyForm, [&](const VectorFormula<Formula>& formula, bool /*isCommon*/) __attribute__((always_inline)) {
+                for (int first = 0; first < count; first += LANES) {
+                    const Ints isReal = countFrom(first) < count;
+                    const auto read = [&](const float* array) {
+                        return choose(isReal, load<Floats>(array + first), 1);
+                    };
+                    Pairs pairs = {isReal, read(squares), formula.isWeighted ? read(coefficients) : 0, {0, 0, 0}, 0};
+                    if constexpr (IS_FORCE) {
+                        pairs.vector = {read(vectors[0]), read(vectors[1]), read(vectors[2])};
+                        pairs.weight = read(weights);
+                    }
+                    addToSum<IS_FORCE>(formula, pairs, sum);
+                }
+            });
         return sum;
     }
 
@@ -132,7 +137,10 @@ template <bool IS_FORCE, class Formula, Images IMAGES>
 DENSITY_FLATTEN void addRows(const ScaledMeasure& measure, const Window& window, const Columns columns,
                              DensityRow* rows, int numRows) {
     const ImageFinder<IMAGES> finder(window);
-    withVectorFormula<Formula>(
+    // With a cutoff, all but the commonest form have their pairs packed.
+    constexpr int NUM_UNPACKED =
+        Formula::HAS_CUTOFF ? std::min(Formula::NUM_COMMON_FORMS, 1) : Formula::NUM_COMMON_FORMS;
+    withVectorFormula<Formula, NUM_UNPACKED>(
         measure, [&](const VectorFormula<Formula>& formula, auto isCommon) __attribute__((always_inline)) {
             constexpr bool IS_PACKED = Formula::HAS_CUTOFF && !decltype(isCommon)::value;
             for (int k = 0; k < numRows; k++)

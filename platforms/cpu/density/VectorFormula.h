@@ -10,10 +10,10 @@ namespace {
 /** A measure's formula on vectors, with its cutoff and its weights. */
 template <class Formula>
 struct VectorFormula {
-    Floats term(Floats r2, Floats coefficient) const {
+    DENSITY_INLINE Floats term(Floats r2, Floats coefficient) const {
         return finish(Formula::term(r2, coefficient, c), r2, coefficient);
     }
-    Floats slope(Floats r2, Floats coefficient) const {
+    DENSITY_INLINE Floats slope(Floats r2, Floats coefficient) const {
         return finish(Formula::slope(r2, coefficient, c), r2, coefficient);
     }
 
@@ -32,20 +32,25 @@ struct VectorFormula {
 };
 
 /**
- * Calls visit(formula, isCommon), from a branch of its own for each of the commonest forms. There the compiler knows
- * the whole numbers, and unrolls the formula's loops.
+ * Calls visit(formula, isCommon) from a branch of its own for each of the first END common forms. There the compiler
+ * knows the whole numbers, so it unrolls the formula's loops and drops its branches.
  */
-template <class Formula, int K = 0, class Visit>
-DENSITY_INLINE void withVectorFormula(const ScaledMeasure& measure, Visit visit) {
-    VectorFormula<Formula> formula = {measure.numbers.as<Floats>(), measure.isWeighted, measure.jumpsAtCutoff};
-    if constexpr (K < Formula::NUM_COMMON_FORMS) {
+template <int END, int K = 0, class Formula, class Visit>
+DENSITY_INLINE void withKnownForm(VectorFormula<Formula> formula, Visit visit) {
+    if constexpr (K < END) {
         constexpr Form COMMON = Formula::getCommonForm(K);
-        const Form& form = measure.numbers.form;
+        const Form& form = formula.c.form;
         if (form.shape != COMMON.shape || form.n != COMMON.n || form.m != COMMON.m || form.variant != COMMON.variant)
-            return withVectorFormula<Formula, K + 1>(measure, visit);
+            return withKnownForm<END, K + 1>(formula, visit);
         formula.c.form = COMMON;
     }
-    visit(formula, std::bool_constant<(K < Formula::NUM_COMMON_FORMS)>());
+    visit(formula, std::bool_constant<(K < END)>());
+}
+
+template <class Formula, int END = Formula::NUM_COMMON_FORMS, class Visit>
+DENSITY_INLINE void withVectorFormula(const ScaledMeasure& measure, Visit visit) {
+    withKnownForm<END>(VectorFormula<Formula>{measure.numbers.as<Floats>(), measure.isWeighted, measure.jumpsAtCutoff},
+                       visit);
 }
 
 } // namespace

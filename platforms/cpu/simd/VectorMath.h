@@ -52,7 +52,8 @@ inline Floats pow(Floats x, Floats exponent) {
     return choose(x > 0, exp(exponent * log(x)), 0);
 }
 
-inline Floats sinpi(Floats x) {
+/** xsimd's sine has a branch for huge arguments. Inlined, that would stay in a loop even if the result is unused. */
+__attribute__((noinline, const, flatten, unused)) Floats sinpi(Floats x) {
     return fromBatch(xsimd::sin(toBatch(x * M_PI)));
 }
 
