@@ -1,7 +1,7 @@
 // Switching functions and weights: values, grids and forces.
 
+#include "../support/Simulation.h"
 #include "openmm/serialization/XmlSerializer.h"
-#include "support/Simulation.h"
 
 namespace DensityPlugin::Testing {
 
