@@ -1,6 +1,7 @@
 """Simulates the villin headpiece in water, and prints which residues are most buried and most exposed.
 
-Two observers report as it runs: the distance product of each heavy atom, and the water molecules next to it.
+Three observers follow each heavy atom as it runs. The solvent-accessible area says whether it is buried, the water
+molecules next to it confirm that, and the distance product says how deep in the molecule it lies.
 """
 
 import argparse
@@ -31,7 +32,13 @@ heavy = [atom for atom in pdb.topology.atoms() if atom.element != app.element.hy
 protein = [atom.index for atom in heavy if atom.residue.name not in ("HOH", "Cl")]
 oxygens = [atom.index for atom in heavy if atom.residue.name == "HOH"]
 
-density = od.DensityForce(od.Measure.distanceProduct())
+surface = od.DensityForce(od.Measure.surfaceArea(), periodic=True)
+surface.setParticles(protein)
+surface.setRadii(od.getRadii(pdb.topology))
+surface.setAveragingInterval(args.interval)
+system.addForce(surface)
+
+density = od.DensityForce(od.Measure.distanceProduct(), periodic=False)
 density.setParticles(protein)
 system.addForce(density)
 
@@ -56,22 +63,27 @@ print(f"Simulating {system.getNumParticles():,} atoms for {args.steps:,} steps o
 simulation.step(args.steps)
 
 # A value is the logarithm of the product of an atom's distances to all the others. The smaller it is, the more
-# crowded the atom. Dividing by the number of distances gives the logarithm of their geometric mean.
+# central the atom. Dividing by the number of distances gives the logarithm of their geometric mean.
 values = od.load(folder / "density.h5")
 distances = np.exp(values.values[:].mean(axis=0) / (len(protein) - 1))
 residue_of = values.atoms["residueIndex"]
-burial = np.bincount(residue_of, distances) / np.bincount(residue_of)
+depth = np.bincount(residue_of, distances) / np.bincount(residue_of)
+
+# The areas were averaged as the simulation ran, with no file.
+areas = np.bincount(residue_of, surface.getAverages(simulation.context).mean) / np.bincount(residue_of)
 
 # A water molecule next to several atoms of a residue counts once.
 lists = od.load(folder / "waters.h5")
-waters = np.zeros(len(burial))
+waters = np.zeros(len(areas))
 for neighbors in lists:
     touching = np.unique([np.repeat(residue_of, neighbors.counts()), neighbors.indices], axis=1)
-    waters += np.bincount(touching[0], minlength=len(burial)) / len(lists)
+    waters += np.bincount(touching[0], minlength=len(areas)) / len(lists)
 
-order = np.argsort(burial)
+order = np.argsort(areas)
 for title, chosen in (("Most buried", order[:5]), ("Most exposed", order[::-1][:5])):
-    print(f"\n{title:14}geometric mean distance (nm)   waters within 0.4 nm")
+    print(f"\n{title:14}area per atom (nm²)   waters within 0.4 nm   geometric mean distance (nm)")
     for index in chosen:
-        print(f"  {residues[index].name} {residues[index].id:8}{burial[index]:28.3f}{waters[index]:23.1f}")
+        name = f"{residues[index].name} {residues[index].id}"
+        print(f"  {name:12}{areas[index]:19.3f}{waters[index]:23.1f}{depth[index]:31.3f}")
+print("\nThe area measures burial. The distance measures depth: it is smallest at the centre, wet or dry.")
 print(f"\n{len(values)} frames are in {folder / 'density.h5'} and {folder / 'waters.h5'}")

@@ -1,7 +1,7 @@
 """The analyses of the command line, for Python."""
 
 from ..files.kinds.contacts import ContactMap
-from .jobs import contacts, density, dielectric, distances, field, hbonds, neighbors, rdf, similar, solvation
+from .jobs import burial, contacts, density, dielectric, distances, field, hbonds, neighbors, rdf, similar, solvation
 from .runner import Runner
 
 __all__ = ["ContactMap", "TrajectoryAnalyzer"]
@@ -46,5 +46,6 @@ class TrajectoryAnalyzer(Runner):
     hydrogenBonds = hbonds.analyze
     neighbors = neighbors.analyze
     rdf = rdf.analyze
+    burial = burial.analyze
     similar = similar.analyze
     solvation = solvation.analyze

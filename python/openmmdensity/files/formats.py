@@ -5,6 +5,7 @@ import os
 from .density import DensityFile
 from .densitycsv import DensityCsvWriter
 from .description import Description, FileFormatError
+from .kinds.burial import BurialFile
 from .kinds.contacts import ContactFile
 from .kinds.electrostatics import FieldFile, SolvationFile
 from .kinds.hbonds import HydrogenBondFile
@@ -17,6 +18,7 @@ from .snapshot import open_snapshot
 from .writer import FrameWriter, Writer
 
 _READERS = {
+    "burial": BurialFile,
     "contacts": ContactFile,
     "density": DensityFile,
     "field": FieldFile,

@@ -42,7 +42,13 @@ def assert_same(first, second):
 
 @pytest.mark.parametrize(
     "command",
-    [["density"], ["neighbors", "--distances"], ["distances", "--start", 800], ["dielectric", "--probe", 0, 0.5, 1]],
+    [
+        ["density"],
+        ["burial", "--points", 32],
+        ["neighbors", "--distances"],
+        ["distances", "--start", 800],
+        ["dielectric", "--probe", 0, 0.5, 1],
+    ],
 )
 def test_a_scheduler_gives_the_serial_output(client, inputs, command):
     command = *command, *inputs, "--stride", 3, "--platform", "CPU"
