@@ -2,6 +2,7 @@
 #include "Arguments.h"
 #include "DeviceArrays.h"
 #include "openmm/OpenMMException.h"
+#include <utility>
 
 namespace DensityPlugin {
 
@@ -97,6 +98,8 @@ Reference makeShape(const ArraySpec& spec) {
 
 void* PythonResults::allocate(const ArraySpec& spec) {
     const Locked locked;
+    if (beforeAllocating != nullptr)
+        own(PyObject_CallNoArgs(std::exchange(beforeAllocating, nullptr)));
     static PyObject* const empty = checked(importName("numpy", "empty"));
     const Reference array = own(PyObject_CallFunction(empty, "Os", makeShape(spec).get(), getTypeName(spec.type)));
     store(spec.name, array);

@@ -55,6 +55,8 @@ public:
     PyObject* getDict() const { return Py_NewRef(arrays.get()); }
 
     bool onDevice = false;
+    /** A borrowed function to call first. A live density asks for its array once the device is at work. */
+    PyObject* beforeAllocating = nullptr;
 
 private:
     void store(const std::string& name, const Reference& value);

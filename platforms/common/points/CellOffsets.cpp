@@ -13,12 +13,22 @@ bool areEqual(const std::vector<int8_t>& bytes, const int* numbers) {
     return differences == 0;
 }
 
+/** Writes the numbers as bytes, and returns whether they all fit. This too is vectorised. */
+bool narrow(const int* numbers, size_t count, int8_t* __restrict bytes) {
+    unsigned int highBits = 0;
+    for (size_t k = 0; k < count; k++) {
+        bytes[k] = static_cast<int8_t>(numbers[k]);
+        highBits |= static_cast<unsigned int>(numbers[k]) - INT8_MIN;
+    }
+    return highBits <= UINT8_MAX;
+}
+
 } // namespace
 
 void CellOffsets::setAtoms(std::vector<char> flags) {
     isUsed = std::move(flags);
     atoms.clear();
-    changedLately = true;
+    changedByOthers = true;
 }
 
 bool CellOffsets::followAtoms() {
@@ -62,24 +72,26 @@ const OpenMM::mm_int4* CellOffsets::borrowOffsets(bool rangeHasMoved) {
 
 bool CellOffsets::refresh() {
     OpenMM::ComputeContext& context = device.getContext();
+    const bool isExpected = wasReorderedSince();
     stepOfRefresh = context.getStepCount();
     const bool hasMoved = followAtoms();
     const int* current = reinterpret_cast<const int*>(
         &outermost == &context ? context.getPosCellOffsets().data() + firstSlot : borrowOffsets(hasMoved));
-    changedLately = hasMoved || numberSize != 1 || !areEqual(uploaded, current);
-    if (changedLately) {
-        uploaded.assign(current, current + 4 * atoms.size());
-        numberSize = areEqual(uploaded, current) ? 1 : sizeof(int);
+    const bool hasChanged = hasMoved || isExpected || numberSize != 1 || !areEqual(uploaded, current);
+    changedByOthers = hasChanged && !isExpected;
+    if (hasChanged) {
+        uploaded.resize(4 * atoms.size());
+        numberSize = narrow(current, uploaded.size(), uploaded.data()) ? 1 : sizeof(int);
         const void* data = numberSize == 1 ? static_cast<const void*>(uploaded.data()) : current;
         device.upload(buffer.fit<OpenMM::mm_int4>(context.getNumAtoms()).get(), 4 * firstSlot * numberSize, data,
                       uploaded.size() * numberSize);
     }
-    return changedLately;
+    return hasChanged;
 }
 
-bool CellOffsets::areLikelyStale() const {
+bool CellOffsets::wasReorderedSince() const {
     OpenMM::ComputeContext& context = device.getContext();
-    return changedLately || context.getStepCount() - stepOfRefresh > context.getStepsSinceReorder();
+    return context.getStepCount() - stepOfRefresh > context.getStepsSinceReorder();
 }
 
 } // namespace DensityPlugin

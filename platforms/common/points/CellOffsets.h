@@ -21,7 +21,7 @@ public:
     void setAtoms(std::vector<char> flags);
     /** Brings the copy up to date, and returns whether it was not. */
     bool refresh();
-    bool areLikelyStale() const;
+    bool areLikelyStale() const { return changedByOthers || wasReorderedSince(); }
     /** The bytes in each of a slot's four numbers. */
     int getNumberSize() const { return numberSize; }
 
@@ -30,6 +30,8 @@ public:
 private:
     /** Finds the range again if atoms have moved into or out of it, and returns whether they have. */
     bool followAtoms();
+    /** Whether OpenMM has reordered and wrapped the atoms in a step since the last refresh. */
+    bool wasReorderedSince() const;
     /** The offsets of the range, as the outermost Context had them when this one was last given its positions. */
     const OpenMM::mm_int4* borrowOffsets(bool rangeHasMoved);
 
@@ -45,7 +47,8 @@ private:
     std::vector<OpenMM::mm_int4> borrowed;
     int copyOfBorrowed = 0;
     int numberSize = 1;
-    bool changedLately = true;
+    /** Whether the last refresh found a change that reordering does not explain, as a barostat keeps making. */
+    bool changedByOthers = true;
     long long stepOfRefresh = 0;
 };
 

@@ -168,14 +168,22 @@ class Column:
         self._node_bytes = self._child_at(_FANOUT)
         self._written = self._chunks = self._cursor = self._room = 0
 
+    def make_room(self) -> None:
+        """See to it that the next byte has a place in the file."""
+        if not self._room and self.row_bytes:
+            self._cursor = self._allocate(self._chunk_bytes)
+            self._room = min(self._chunk_bytes, self._band_bytes - self._written % self._band_bytes)
+            self._index(self._cursor)
+
     def write(self, array: NDArray[Any]) -> None:
         """Add the bytes of a contiguous array. The caller adds to `rows` once they are whole."""
-        data = array.data.cast("B") if array.size else memoryview(b"")
+        if array.size:
+            self.write_bytes(array.data.cast("B"))
+
+    def write_bytes(self, data: bytes | memoryview) -> None:
+        """Like `write`."""
         while data:
-            if not self._room:
-                self._cursor = self._allocate(self._chunk_bytes)
-                self._room = min(self._chunk_bytes, self._band_bytes - self._written % self._band_bytes)
-                self._index(self._cursor)
+            self.make_room()
             piece, data = data[: self._room], data[self._room :]
             write_at(self._descriptor, piece, self._cursor)
             self._cursor += len(piece)

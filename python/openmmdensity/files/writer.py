@@ -5,8 +5,9 @@ import bisect
 import io
 import operator
 import os
+import struct
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,10 @@ from .output import PathLike, open_output, release, write_failure
 from .snapshot import open_snapshot
 
 Pieces = ArrayLike | Iterator[ArrayLike]
+#: Computes a frame's arrays. It calls its argument once, at best while it would otherwise wait for a GPU.
+Computation = Callable[[Callable[[], None]], Mapping[str, ArrayLike]]
+
+_STEP, _TIME = struct.Struct("=q"), struct.Struct("=d")
 
 
 class Writer(abc.ABC):
@@ -68,6 +73,10 @@ class Writer(abc.ABC):
         """
         step = operator.index(step)
         self._add(np.array([step], np.int64), np.array([time], np.float64), arrays, ())
+
+    def _append_computed(self, step: int, time: float, compute: Computation) -> None:
+        """Like `append`, for a reporter that keeps a simulation waiting: what needs no arrays is done meanwhile."""
+        self.append(step, time, **compute(lambda: None))
 
     def extend(self, steps: ArrayLike, times: ArrayLike, **arrays: ArrayLike) -> None:
         """Add a block of frames, all or none. The first axis of each array is the frame; no field may be ragged.
@@ -128,14 +137,17 @@ class Writer(abc.ABC):
         if os.getpid() != self._process:
             raise ValueError(f"the writer of {self.path} belongs to the process that opened it")
 
+    def _require_later(self, step: int) -> None:
+        if self.lastStep is not None and step <= self.lastStep:
+            raise ValueError(f"steps must increase, but step {step} follows step {self.lastStep} in {self.path}")
+
     def _add(
         self, steps: NDArray[np.int64], times: NDArray[np.float64], arrays: dict[str, Pieces], block: tuple[int, ...]
     ) -> None:
         self._require_open()
         if arrays.keys() != self.description.fields.keys():
             raise ValueError(f"a frame of {self.path} needs {list(self.description.fields)}, not {list(arrays)}")
-        if self.lastStep is not None and steps[0] <= self.lastStep:
-            raise ValueError(f"steps must increase, but step {steps[0]} follows step {self.lastStep} in {self.path}")
+        self._require_later(steps[0])
         try:
             self._write(steps, times, arrays, block)
             self._frames += len(steps)
@@ -250,6 +262,33 @@ class FrameWriter(Writer):
             self._store.commit()
         except OSError as error:
             raise write_failure(error, self.path, self._frames) from error
+
+    def _append_computed(self, step: int, time: float, compute: Computation) -> None:
+        """No field may be ragged. All that is written before the commit lies beyond the datasets' lengths."""
+        self._require_open()
+        self._require_later(step)
+        columns = self._store.columns
+
+        def prepare() -> None:
+            columns["times"].write_bytes(_TIME.pack(time))
+            columns["steps"].write_bytes(_STEP.pack(step))
+            for name in self.description.fields:
+                columns[name].make_room()
+
+        try:
+            arrays = compute(prepare)
+            for name, field in self.description.fields.items():
+                columns[name].write(self._convert(name, arrays[name], field.shape))
+            for column in columns.values():
+                column.rows += 1
+            self._store.commit()
+            self._frames += 1
+            self.lastStep = step
+        except BaseException as error:
+            self._recover()
+            if isinstance(error, OSError):
+                raise write_failure(error, self.path, self._frames) from error
+            raise
 
     def _write_row(self, name: str, pieces: Iterator[ArrayLike], shape: tuple[int, ...]) -> None:
         length = self._write_pieces(name, pieces, shape[1:])

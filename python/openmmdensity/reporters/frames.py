@@ -37,7 +37,7 @@ class _ForceReporter(FileReporter, Generic[Force]):
         super()._prepare(context)
 
     def _require_unchanged(self, context: Context) -> None:
-        if swig.isUnchanged(self._force._native, context, self._described._native):  # type: ignore[attr-defined]
+        if swig.isUnchanged(self._force._native, context, self._described._native):
             return
         if name := self._find_change(self._force) or self._find_change(self._force._as_in(context)):
             raise ValueError(f"'{name}' has changed since {self._path} was started; report to a new file")
@@ -100,6 +100,18 @@ class DensityReporter(_ForceReporter[DensityForce]):
 
     def _compute(self, context: Context, state: State) -> Frame:
         return {"values": self._force.getValues(context)}
+
+    def _write(self, writer: files.Writer, step: int, time: float, context: Context, state: State) -> None:
+        """The simulation stands still until this returns, so the host does all it can while a GPU computes."""
+
+        def compute(prepare: Callable[[], None]) -> Frame:
+            def meanwhile() -> None:
+                self._require_unchanged(context)
+                prepare()
+
+            return self._force._native.getValuesWhile(context, meanwhile)
+
+        writer._append_computed(step, time, compute)
 
     def _begin(self, context: Context, state: State) -> Callable[[], Frame]:
         values = self._force.startValues(context)
