@@ -14,7 +14,8 @@ public:
     void computeValues(const Input& input, Results& results) override;
     void addSample(const Input& input, const Averaging& averaging, bool isFirst) override;
     std::vector<SampleSums> getSampleSums() override { return sums; }
-    void setBias(std::shared_ptr<const Bias> newBias, bool /*periodic*/) override { bias = std::move(newBias); }
+    void setSampleSums(const std::vector<SampleSums>& values) override { sums = values; }
+    void setBias(std::shared_ptr<const Bias> newBias) override { bias = std::move(newBias); }
     double addBias(const Input& input, const BiasRequest& request) override;
 
 protected:

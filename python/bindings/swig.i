@@ -81,6 +81,7 @@ PyObject* exportDeviceArray(PyObject* capsule);
 %include "interfaces/forces.i"
 %include "interfaces/contexts.i"
 %include "interfaces/analyzer.i"
+%include "interfaces/grid.i"
 %include "interfaces/neighbors.i"
 %include "interfaces/packed.i"
 %include "interfaces/search.i"

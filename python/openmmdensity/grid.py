@@ -7,7 +7,22 @@ from ._inputs import Floats, InputError, Length, Lengths, as_integers, as_length
 
 
 class Grid:
-    """Points at ``origin + (i, j, k) * spacing``, in nm. The spacing is one length or three."""
+    """Points at ``origin + (i, j, k) * spacing``.
+
+    Parameters
+    ----------
+    origin : array_like, shape (3,)
+        The position of point (0, 0, 0), in nm.
+    spacing : float or array_like, shape (3,)
+        The step in nm, for all axes or for each.
+    shape : array_like of int, shape (3,)
+        The number of points along each axis. A map has this shape, so z varies fastest.
+
+    Raises
+    ------
+    InputError
+        If an argument has the wrong shape or unit.
+    """
 
     def __init__(self, origin: Lengths, spacing: Lengths, shape: ArrayLike) -> None:
         steps = as_lengths("spacing", spacing)
@@ -24,7 +39,20 @@ class Grid:
 
     @staticmethod
     def around(positions: Lengths, spacing: Length = 0.05, padding: Length = 0.5) -> "Grid":
-        """The smallest grid, centred on the positions, that reaches at least ``padding`` beyond all of them."""
+        """The smallest grid, centred on the positions, that reaches at least ``padding`` beyond all of them.
+
+        Parameters
+        ----------
+        positions : array_like, shape (N, 3) or (F, N, 3)
+            In nm.
+        spacing, padding : float
+            In nm.
+
+        Raises
+        ------
+        InputError
+            If there are no positions, one is not finite, the spacing is not positive or the padding is negative.
+        """
         points = as_lengths("positions", positions)
         step, margin = as_length("spacing", spacing), as_length("padding", padding)
         if points.size == 0 or points.shape[-1:] != (3,) or not np.isfinite(points).all():
@@ -36,7 +64,7 @@ class Grid:
         return Grid((low + high - steps * step) / 2, step, [int(count) + 1 for count in steps])
 
     def points(self) -> Floats:
-        """All positions, with shape ``shape + (3,)``."""
+        """All positions in nm, with shape ``shape + (3,)``."""
         return np.asarray(self.origin + np.moveaxis(np.indices(self.shape), 0, -1) * self.spacing, dtype=np.float64)
 
     def __repr__(self) -> str:

@@ -143,26 +143,47 @@ def require_passed(checks: Sequence[Check]) -> None:
 
 
 def validate(context: openmm.Context, force: openmm.Force) -> list[Check]:
-    """Compares a DensityForce or NeighborListForce with Reference, at the Context's current positions.
+    """Compares a Force with Reference, at the Context's current positions and with the settings that the Context has.
 
-    It checks the Force in this Context, then the same calculation on every available platform and precision. It
-    prints the errors beside the documented bounds, and returns them, or raises ValidationError if one is exceeded.
+    It checks the Force in this Context, then the same calculation on every available platform and precision, and
+    prints the errors beside the documented bounds.
+
+    Parameters
+    ----------
+    context : openmm.Context
+        One whose System has the Force, be it inside a CustomCVForce, an ATMForce or Metadynamics.
+    force : DensityForce or NeighborListForce
+        It may be a plain Force, as from ``System.getForce``.
+
+    Returns
+    -------
+    list of Check
+        Each has the ``target``, the ``quantity``, its ``error`` and its ``bound``.
+
+    Raises
+    ------
+    ValidationError
+        If a bound is exceeded.
+    InputError
+        If ``force`` is of another class.
     """
     kinds = [kind for kind in (DensityForce, NeighborListForce) if kind.isinstance(force)]
     if not kinds:
         raise InputError(f"force must be a DensityForce or a NeighborListForce, got {type(force).__name__}")
     force = kinds[0].cast(force)
+    settings = force._as_in(context)
     state = context.getState(positions=True)
     positions = state.getPositions(asNumpy=True)._value
-    options = {"particles": force.getParticles(), "sources": force.getSources(), "groups": force.getGroups()}
-    options["box"] = state.getPeriodicBoxVectors(asNumpy=True) if force.usesPeriodicBoundaryConditions() else None
+    options = {"particles": settings.getParticles(), "sources": settings.getSources(), "groups": settings.getGroups()}
+    options["box"] = state.getPeriodicBoxVectors(asNumpy=True) if settings.usesPeriodicBoundaryConditions() else None
+    result: Floats | list[NeighborList]
     if isinstance(force, DensityForce):
         result = force.getValues(context)
-        options |= {"radii": force.getRadii(), "weights": force.getWeights()}
-        comparison = compare_density(positions, force.getMeasure(), **options)
+        options |= {"radii": settings.getRadii(), "weights": settings.getWeights()}
+        comparison = compare_density(positions, settings.getMeasure(), **options)
     else:
         result = [force.getNeighbors(context, shifts=True)]
-        comparison = compare_neighbors(positions[None], force.getCutoff(), half=force.getHalf(), **options)
+        comparison = compare_neighbors(positions[None], settings.getCutoff(), half=settings.getHalf(), **options)
 
     platform = context.getPlatform()
     precision = platform.getPropertyValue(context, "Precision") if "Precision" in platform.getPropertyNames() else None

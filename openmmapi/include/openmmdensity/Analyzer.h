@@ -99,6 +99,7 @@ public:
 private:
     friend class Electrostatics;
     friend class FrameIndex;
+    friend class GridAverage;
 
     std::shared_ptr<AnalyzerContext> context;
     std::unique_ptr<QueryCache> queries;

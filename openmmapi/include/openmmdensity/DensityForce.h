@@ -43,6 +43,10 @@ struct Averages {
  */
 class DensityForce : public SelectionForce {
 public:
+    /**
+     * @param measure   what is added up for each particle
+     * @param periodic  whether distances wrap around the Context's box; see also isPeriodicityChosen()
+     */
     explicit DensityForce(Measure measure = Measure(), bool periodic = false);
 
     const Measure& getMeasure() const { return measure; }
@@ -66,25 +70,30 @@ public:
     /** The same measure at arbitrary points, in nm. Every source contributes to each. */
     std::vector<double> getValuesAt(OpenMM::Context& context, const std::vector<OpenMM::Vec3>& points) const;
     void getValuesAt(OpenMM::Context& context, const std::vector<OpenMM::Vec3>& points, Results& results) const;
-    /** The same measure on a grid, as the array "values". */
+    /** The same measure on a grid, as the array "values" of the grid's shape and type. It may stay on the device. */
     void getValuesOnGrid(OpenMM::Context& context, const Grid& grid, Results& results) const;
 
     const Averaging& getAveraging() const { return averaging; }
     /** Samples the values whenever a step brings the step count to a multiple of this. 0 turns averaging off. */
     void setAveragingInterval(int steps);
+    /** See Averaging. Fails unless alpha is positive and beta lies between 0 and 1. */
     void setMovingAverageWeights(double alpha, double beta);
+    /** The averages of all samples so far, that of the step just taken included. Fails if averaging is off. */
     Averages getAverages(OpenMM::Context& context) const;
+    /** Forgets all samples. */
     void resetAverages(OpenMM::Context& context) const;
 
     const EnergyFunction& getEnergyDefinition() const { return energy; }
     const std::string& getEnergyFunction() const { return energy.expression; }
     /** Makes this a bias with energy sum of F(rho_i), in kJ/mol. An empty expression makes it an observer again. */
     void setEnergyFunction(const std::string& expression) { energy.expression = expression; }
-    /** Returns the parameter's index. */
+    /** Adds a parameter that Context::setParameter() can change, and returns its index. Fails if the name is in use. */
     int addGlobalParameter(const std::string& name, double defaultValue);
+    /** Sets the value that new Contexts start with. */
     void setGlobalParameterDefaultValue(int index, double defaultValue);
     /** Takes a value for every particle of the System, and returns the parameter's index. */
     int addPerParticleParameter(const std::string& name, std::vector<double> values);
+    /** Replaces a parameter's values, which must be finite. */
     void setPerParticleParameterValues(int index, std::vector<double> values);
     /** Asks for the derivative of the energy with respect to a global parameter. */
     void addEnergyParameterDerivative(const std::string& name);

@@ -37,19 +37,16 @@ public:
         promise.set_value(std::move(values));
         return promise.get_future();
     }
-    /**
-     * Writes the grid of a single frame, if the platform has a kernel for this case, and returns whether it did.
-     * The settings' particles are ignored.
-     */
-    virtual bool computeGrid(const Input& /*input*/, const Grid& /*grid*/, void* /*values*/) { return false; }
 
     /** Adds the values of a live input to the sums, or starts them afresh. It does not wait for the device. */
     virtual void addSample(const Input& input, const Averaging& averaging, bool isFirst) = 0;
     /** The sums of each particle, after at least one sample. */
     virtual std::vector<SampleSums> getSampleSums() = 0;
+    /** Goes on from sums that getSampleSums() gave for the same settings. */
+    virtual void setSampleSums(const std::vector<SampleSums>& sums) = 0;
 
     /** First called while the Context is created, after configure(). Later calls change only values of parameters. */
-    virtual void setBias(std::shared_ptr<const Bias> bias, bool periodic) = 0;
+    virtual void setBias(std::shared_ptr<const Bias> bias) = 0;
     /** Adds the bias to the Context's forces. Returns the energy, or 0 if it is added on the device. */
     virtual double addBias(const Input& input, const BiasRequest& request) = 0;
 };

@@ -15,11 +15,9 @@ public:
     /** The kernel that has the settings. */
     LazyKernel<CalcDensityKernel>& getKernel() { return kernel; }
     void computeAt(const Input& input, const std::vector<Vec3>& points, Results& results);
-    void computeOnGrid(const Input& input, const Grid& grid, Results& results);
 
 private:
     void prepareProbes(int count);
-    void computeGridByPoints(const Input& frame, const Grid& grid, void* values);
 
     LazyKernel<CalcDensityKernel> kernel, probeKernel;
     Selection selection;

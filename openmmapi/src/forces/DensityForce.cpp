@@ -1,5 +1,6 @@
 #include "openmmdensity/DensityForce.h"
 #include "DensityForceImpl.h"
+#include "grid/GridQueries.h"
 #include "support/Require.h"
 #include <algorithm>
 #include <cmath>
@@ -76,7 +77,11 @@ void DensityForce::getValuesAt(OpenMM::Context& context, const std::vector<Vec3>
 
 void DensityForce::getValuesOnGrid(OpenMM::Context& context, const Grid& grid, Results& results) const {
     DensityForceImpl& impl = asDensityImpl(getImplInContext(context));
-    impl.getQueries().computeOnGrid(impl.getInput(), grid, results);
+    const auto& inContext = dynamic_cast<const DensityForce&>(impl.getSettings());
+    const Input input = impl.getInput();
+    auto& grids = impl.get<GridQueries>();
+    grids.prepare(input, inContext.measure, inContext.selection, grid);
+    grids.getKernel()->computeMaps(input, grid, results);
 }
 
 void DensityForce::setAveragingInterval(int steps) {

@@ -30,13 +30,14 @@ void DensityForceImpl::configure(int numAtoms) {
     if (queries->configure(force.getMeasure(), force.getSelection(), numAtoms) || newPeriodic != periodic) {
         numSamples = 0;
         hasWarnedOfBox = false;
+        stepInput.reset();
     }
     if (averaging.interval == 0)
         stepSeen.reset();
     averaging = force.getAveraging();
     bias = newBias;
     if (bias) {
-        queries->getKernel()->setBias(bias, newPeriodic);
+        queries->getKernel()->setBias(bias);
         if (!isNew)
             context->systemChanged();
     }
@@ -47,10 +48,17 @@ void DensityForceImpl::inspect(const Input& input) {
         hasWarnedOfBox = warnIfBeyondHalfBox(input, queries->getSettings().range);
 }
 
-Input DensityForceImpl::getInputWithinStep() {
-    Input input(*context, periodic);
-    inspect(input);
-    return input;
+// Reducing a box takes as long as launching a kernel, and most steps have the box of the last.
+const Input& DensityForceImpl::getInputWithinStep() {
+    Box box;
+    context->getPeriodicBoxVectors(box[0], box[1], box[2]);
+    if (!stepInput || box != boxOfStepInput) {
+        const Input input(*context, periodic);
+        inspect(input);
+        stepInput = input;
+        boxOfStepInput = box;
+    }
+    return *stepInput;
 }
 
 // OpenMM has no hook at the end of a step. Its result is therefore sampled at the first chance after it: when the next
@@ -112,6 +120,17 @@ Averages DensityForceImpl::getAverages() {
         averages.movingAverage.push_back(sums.movingAverage);
     }
     return averages;
+}
+
+int64_t DensityForceImpl::countSamples() {
+    sampleIfDue();
+    return numSamples;
+}
+
+void DensityForceImpl::restoreAverages(int64_t count, const std::vector<SampleSums>& sums) {
+    resetAverages();
+    queries->getKernel()->setSampleSums(sums);
+    numSamples = count;
 }
 
 void DensityForceImpl::resetAverages() {

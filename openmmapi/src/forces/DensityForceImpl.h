@@ -17,11 +17,14 @@ public:
     DensityQueries& getQueries() { return *queries; }
     Averages getAverages();
     void resetAverages();
+    /** Takes the sample that is due, if any, and returns how many there are. */
+    int64_t countSamples();
+    void restoreAverages(int64_t count, const std::vector<SampleSums>& sums);
 
 private:
     void configure(int numAtoms) override;
     void inspect(const Input& input) override;
-    Input getInputWithinStep();
+    const Input& getInputWithinStep();
     void sampleIfDue();
 
     std::optional<DensityQueries> queries;
@@ -30,6 +33,8 @@ private:
     Averaging averaging;
     int64_t numSamples = 0;
     bool hasWarnedOfBox = false;
+    std::optional<Input> stepInput;
+    Box boxOfStepInput;
     /** The step count when sampleIfDue() last looked, and when the integrator last began a step. */
     std::optional<long long> stepSeen, stepBegun;
 };

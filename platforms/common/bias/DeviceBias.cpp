@@ -39,7 +39,7 @@ private:
     DeviceBias& bias;
 };
 
-DeviceBias::DeviceBias(Device& device, DensitySums& sums, const Bias& bias, bool /*periodic*/)
+DeviceBias::DeviceBias(Device& device, DensitySums& sums, const Bias& bias)
     : device(device), sums(sums), defines(defineBias(device.getContext(), bias)),
       derivatives(bias.definition.derivatives) {
     OpenMM::ComputeContext& context = device.getContext();
@@ -49,7 +49,7 @@ DeviceBias::DeviceBias(Device& device, DensitySums& sums, const Bias& bias, bool
     context.addPostComputation(new EndOfEvaluation(*this));
 }
 
-void DeviceBias::setParameters(const Bias& bias, bool /*periodic*/) {
+void DeviceBias::setParameters(const Bias& bias) {
     std::vector<double> values;
     for (const auto& parameter : bias.definition.perParticleParameters)
         values.insert(values.end(), parameter.second.begin(), parameter.second.end());

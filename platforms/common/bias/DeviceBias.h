@@ -12,9 +12,9 @@ namespace DensityPlugin {
 class DeviceBias {
 public:
     /** Must be made while the Context is, and live as long as the Context evaluates forces. */
-    DeviceBias(Device& device, DensitySums& sums, const Bias& bias, bool periodic);
+    DeviceBias(Device& device, DensitySums& sums, const Bias& bias);
 
-    void setParameters(const Bias& bias, bool periodic);
+    void setParameters(const Bias& bias);
     void begin(const Input& input, const BiasRequest& request);
 
 private:

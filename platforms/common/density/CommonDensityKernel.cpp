@@ -9,11 +9,6 @@ namespace {
 /** Kernels write up to this many values straight to the host. More go faster by a transfer. */
 constexpr int64_t MOST_MAPPED_VALUES = 1 << 18;
 
-/** A periodic density does not care which image of an atom it gets. */
-bool needsOffsets(const Input& input) {
-    return input.isLive() && !input.isPeriodic(0);
-}
-
 const KernelRegistration<CommonDensityKernel> registration;
 
 } // namespace
@@ -40,9 +35,14 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
     double* values = nullptr;
     if (results.wantsDeviceArrays() || input.isRagged())
         onDevice.emplace(*device, largeResult, results, spec, Remedy::frames);
-    else
-        values = static_cast<double*>(allocateOnHost(results, spec, Remedy::frames));
     const bool isMapped = !onDevice && rowsPerFrame <= MOST_MAPPED_VALUES;
+    const auto allocate = [&] {
+        if (!onDevice)
+            values = static_cast<double*>(allocateOnHost(results, spec, Remedy::frames));
+    };
+    // One small frame surely fits, so the host can make room for it while the device works.
+    if (!isMapped || input.getNumSystems() != 1)
+        allocate();
 
     struct Batch {
         int64_t first;
@@ -62,7 +62,7 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
         batch.size = sums.getBatchSize(input, batch.first);
         Buffer& buffer = isMapped ? mappedValues.at(batch.slot) : largeResult;
         Memory& destination = onDevice ? onDevice->get() : buffer.fit<double>(batch.size * rowsPerFrame).get();
-        sums.points.gather.withOffsets(input, needsOffsets(input), true, [&] {
+        sums.points.gather.withOffsets(input, true, true, [&] {
             sums.sum(input, batch.first, batch.size, batch.slot, true);
             writeValues(destination, onDevice ? firstRow : 0);
             device->mark(batch.slot);
@@ -76,6 +76,8 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
         }
         previous = batch;
     }
+    if (isMapped && input.getNumSystems() == 1)
+        allocate();
     if (previous)
         collect(*previous);
     if (onDevice)
@@ -95,8 +97,7 @@ std::shared_future<std::vector<double>> CommonDensityKernel::startValues(const I
     const int numRows = sums.points.getNumParticles();
     Buffer& mapped = mappedValues[FUTURE_SLOT].fit<double>(numRows);
     device->queueBeside(1, [&] {
-        sums.points.gather.withOffsets(input, needsOffsets(input), false,
-                                       [&] { sums.sum(input, 0, 1, FUTURE_SLOT, false); });
+        sums.points.gather.withOffsets(input, true, false, [&] { sums.sum(input, 0, 1, FUTURE_SLOT, false); });
         writeValues(mapped.get(), 0);
         device->mark(FUTURE_SLOT);
     });
@@ -109,48 +110,26 @@ std::shared_future<std::vector<double>> CommonDensityKernel::startValues(const I
     return startedValues;
 }
 
-bool CommonDensityKernel::computeGrid(const Input& input, const Grid& grid, void* values) {
-    const DeviceScope scope(*device);
-    const int64_t bytes = grid.getNumPoints() * sizeOf(grid.type);
-    if (static_cast<size_t>(bytes) > largeResult.getBytes())
-        requireDeviceMemory(*device, static_cast<double>(bytes), "the grid", "use a wider spacing or a smaller region");
-    if (!sums.sumGrid(input, grid, largeResult))
-        return false;
-    device->download(largeResult.get(), 0, values, bytes);
-    sums.points.requireFinite(input, 0, 1, 0);
-    InterruptScope::check();
-    return true;
-}
-
 void CommonDensityKernel::addSample(const Input& input, const Averaging& averaging, bool isFirst) {
     const DeviceScope scope(*device);
-    // The simulation may move the atoms as soon as gather has read them.
-    device->queueBeside(1, [&] {
-        sums.points.gather.withOffsets(input, needsOffsets(input), false, [&] { sums.sum(input, 0, 1, 0, false); });
-        sums.finish({"averages.cc", "addSample", ""},
-                    Arguments(sampleSums.fit<SampleSums>(sums.points.getNumParticles()), badSampledAtom,
-                              averaging.alpha, averaging.beta, isFirst));
-    });
+    averages.addSample(input, averaging, isFirst);
 }
 
 std::vector<SampleSums> CommonDensityKernel::getSampleSums() {
     const DeviceScope scope(*device);
-    std::vector<SampleSums> result(sums.points.getNumParticles());
-    if (result.empty())
-        return result;
-    int badAtom = 0;
-    device->download(badSampledAtom.get(), 0, &badAtom, sizeof(badAtom));
-    if (badAtom != NO_ATOM)
-        fail("the position of particle ", badAtom, " was not finite in one of the samples; call resetAverages");
-    device->download(sampleSums.get(), 0, result.data(), result.size() * sizeof(SampleSums));
-    return result;
+    return averages.getSums();
 }
 
-void CommonDensityKernel::setBias(std::shared_ptr<const Bias> definition, bool periodic) {
+void CommonDensityKernel::setSampleSums(const std::vector<SampleSums>& values) {
+    const DeviceScope scope(*device);
+    averages.setSums(values);
+}
+
+void CommonDensityKernel::setBias(std::shared_ptr<const Bias> definition) {
     const DeviceScope scope(*device);
     if (!bias)
-        bias.emplace(*device, sums, *definition, periodic);
-    bias->setParameters(*definition, periodic);
+        bias.emplace(*device, sums, *definition);
+    bias->setParameters(*definition);
 }
 
 double CommonDensityKernel::addBias(const Input& input, const BiasRequest& request) {

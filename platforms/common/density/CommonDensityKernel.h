@@ -1,5 +1,6 @@
 #pragma once
 
+#include "averages/DeviceAverages.h"
 #include "bias/DeviceBias.h"
 #include "runtime/DeviceKernel.h"
 
@@ -15,10 +16,10 @@ public:
     void configure(std::shared_ptr<const DensitySettings> settings) override;
     void computeValues(const Input& input, Results& results) override;
     std::shared_future<std::vector<double>> startValues(const Input& input) override;
-    bool computeGrid(const Input& input, const Grid& grid, void* values) override;
     void addSample(const Input& input, const Averaging& averaging, bool isFirst) override;
     std::vector<SampleSums> getSampleSums() override;
-    void setBias(std::shared_ptr<const Bias> definition, bool periodic) override;
+    void setSampleSums(const std::vector<SampleSums>& values) override;
+    void setBias(std::shared_ptr<const Bias> definition) override;
     double addBias(const Input& input, const BiasRequest& request) override;
 
 private:
@@ -28,10 +29,11 @@ private:
     void waitForStartedValues();
 
     DensitySums sums{*device};
+    DeviceAverages averages{*device, sums};
     std::optional<DeviceBias> bias;
     std::array<Buffer, NUM_SLOTS> mappedValues = makeMappedBuffers(*device);
     std::shared_future<std::vector<double>> startedValues;
-    Buffer largeResult{*device}, sampleSums{*device}, badSampledAtom{*device};
+    Buffer largeResult{*device};
 };
 
 } // namespace DensityPlugin

@@ -6,17 +6,13 @@ namespace DensityPlugin {
 
 namespace {
 
-/** Up to this many pairs, the tiles finish sooner than a cell list can be built. */
-constexpr int64_t MOST_PAIRS_WITHOUT_CELLS = int64_t{1} << 24;
-/** A running simulation has other work for the device, which the cells leave more room for. */
-constexpr int64_t MOST_LIVE_PAIRS_WITHOUT_CELLS = int64_t{1} << 22;
+/** Up to this many pairs, the tiles are better than building a cell list, in a running simulation too. */
+constexpr int64_t MOST_PAIRS_WITHOUT_CELLS = int64_t{1} << 22;
 /** From this many particles on, there are enough strips for the symmetric kernel. */
 constexpr int FEWEST_FOR_SYMMETRY = 4096;
 /** From this size on, a thread of the tiles keeps several rows. */
 constexpr int64_t FEWEST_PAIRS_FOR_BLOCKING = int64_t{1} << 26;
 constexpr int BLOCKED_ROWS = 4;
-/** A brick of a coarser grid than this meets mostly sources that reach few of its points. */
-constexpr double LARGEST_BRICK_IN_RANGES = 2;
 
 /** For each row of a ragged batch, the number of sources that it is paired with. */
 std::vector<int> countPartners(const PointSet& set, const SystemPoints& systems) {
@@ -59,10 +55,9 @@ DensitySums::Plan DensitySums::choosePlan(const Input& input, int64_t system) co
         return {Path::Areas, 0};
     const int64_t numRows = points.countRows(system);
     const int64_t numPairs = numRows * points.countSources(system);
-    const int64_t mostPairs = input.isLive() ? MOST_LIVE_PAIRS_WITHOUT_CELLS : MOST_PAIRS_WITHOUT_CELLS;
     // The cells are right but slow if a source may have two images in range. Of a box on the device, that is unknown.
     const bool isBoxKnown = input.isLive() || !input.getFrames().deviceBoxes;
-    if (std::isfinite(settings->range) && numPairs > mostPairs &&
+    if (std::isfinite(settings->range) && numPairs > MOST_PAIRS_WITHOUT_CELLS &&
         (!isBoxKnown || input.getLattice(system).hasSingleImage(settings->range)))
         return {Path::Cells, points.chooseSubwarpBits(numRows)};
     if (settings->isProduct() && points.hasOneSet() && !wide && device.getLanes() > 1 && numRows >= FEWEST_FOR_SYMMETRY)
@@ -146,44 +141,6 @@ void DensitySums::addForces(Buffer& weights, Buffer& forceSums) {
         forceTiles.cut(1);
         forceTiles.launch({"tileForces.cc", "addTileForces", defines}, false, rest);
     }
-}
-
-bool DensitySums::sumGrid(const Input& input, const Grid& grid, Buffer& values) {
-    const int height = std::min(device.getLanes(), 8);
-    const std::array<int, 3> brickShape = {device.getLanes() / height, height, BRICK_DEPTH};
-    Bricks bricks = {
-        toPosition(grid.origin), toPosition(grid.spacing), grid.scale * settings->weightUnit, grid.offset, 0, {}, {}};
-    Vec3 diagonal;
-    Vec3 extent;
-    int64_t numBricks = 1;
-    for (int k = 0; k < 3; k++) {
-        bricks.shape[k] = static_cast<int>(grid.shape[k]);
-        bricks.numBricks[k] = static_cast<int>(divideUp(grid.shape[k], brickShape[k]));
-        numBricks *= bricks.numBricks[k];
-        diagonal[k] = (brickShape[k] - 1) * grid.spacing[k];
-        extent[k] = grid.spacing[k] * bricks.numBricks[k] * brickShape[k];
-    }
-    // The margin covers the kernel's float arithmetic.
-    bricks.brickRadius = std::sqrt(diagonal.dot(diagonal)) / 2 * 1.0001;
-    const double reach = settings->range + bricks.brickRadius;
-    if (!settings->fadesOut() || !input.getLattice(0).hasSingleImage(reach) ||
-        bricks.brickRadius > LARGEST_BRICK_IN_RANGES * settings->range || !std::isfinite(reach))
-        return false;
-
-    // The cells must cover the grid as well as the sources.
-    std::vector<Vec3> corners;
-    corners.reserve(8);
-    for (int k = 0; k < 8; k++)
-        corners.push_back(grid.origin + Vec3(extent[0] * (k & 1), extent[1] * (k >> 1 & 1), extent[2] * (k >> 2)));
-    const Input probed = input.withProbes(corners);
-    values.fit<char>(grid.getNumPoints() * sizeOf(grid.type));
-    points.gather.withOffsets(probed, true, false,
-                              [&] { points.placeInCells(probed, 0, 1, reach, CellOrder::Fixed, 0); });
-    const std::string defines = points.getDefines() + measure.getDefines() + defineOutputType(grid.type) +
-                                defineIf(true, "BRICK_HEIGHT", std::to_string(height));
-    points.launchSubwarps({"bricks.cc", "sumBricks", defines}, numBricks, device.getLaneBits(),
-                          Arguments(reach * reach, measure.getArguments(), points.layouts, bricks, values));
-    return true;
 }
 
 } // namespace DensityPlugin

@@ -3,7 +3,6 @@
 #include "MeasureCode.h"
 #include "RowSums.h"
 #include "area/AreaSums.h"
-#include "openmmdensity/Grid.h"
 #include "pairs/Tiles.h"
 
 namespace DensityPlugin {
@@ -26,8 +25,6 @@ public:
     void finish(KernelName name, const Arguments& rest);
     /** Adds the forces of the frame that was summed last, given each atom's weight. */
     void addForces(Buffer& weights, Buffer& forceSums);
-    /** Queues the kernels for a grid, or returns false if it should be computed as separate points. */
-    bool sumGrid(const Input& input, const Grid& grid, Buffer& values);
 
     /** The bytes in a Scalar. */
     int64_t getScalarSize() const { return wide ? sizeof(double) : sizeof(float); }

@@ -13,7 +13,7 @@
 // `threshold` is the square of the measure's range plus the brick's radius.
 KERNEL void sumBricks(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RESTRICT coefficients,
                       MeasureConstants constants, GLOBAL const Layout* RESTRICT layout, Bricks grid,
-                      GLOBAL OUTPUT_TYPE* RESTRICT values) {
+                      GLOBAL OUTPUT_TYPE* RESTRICT values, mm_long firstValue) {
     const DistanceTest test = loadDistanceTest(metric);
     const int laneX = LANE / BRICK_HEIGHT;
     const int laneY = LANE % BRICK_HEIGHT;
@@ -67,7 +67,8 @@ KERNEL void sumBricks(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RE
             }
 
         if (x + laneX < grid.shape[0] && y + laneY < grid.shape[1]) {
-            GLOBAL OUTPUT_TYPE* line = values + ((mm_long)(x + laneX) * grid.shape[1] + y + laneY) * grid.shape[2];
+            GLOBAL OUTPUT_TYPE* line =
+                values + firstValue + ((mm_long)(x + laneX) * grid.shape[1] + y + laneY) * grid.shape[2];
             UNROLL
             for (int k = 0; k < BRICK_DEPTH; k++)
                 if (z + k < grid.shape[2])

@@ -12,7 +12,6 @@ public:
         : HostDensityKernel(platform, context), CpuResources(context) {}
 
     void configure(std::shared_ptr<const DensitySettings> newSettings) override;
-    bool computeGrid(const Input& input, const Grid& grid, void* values) override;
 
 private:
     void evaluate(const std::vector<Vec3>& positions, const Lattice& lattice, double* values) override;

@@ -1,7 +1,11 @@
 // Maps of the built-in short-ranged measures. A task owns a brick of the grid, and adds to it each source in reach.
 
-#include "density/CpuDensity.h"
+#include "density/PairSums.h"
+#include "host/HostGather.h"
+#include "host/grid/HostGridKernel.h"
 #include "openmmdensity/Interrupt.h"
+#include "runtime/CpuResources.h"
+#include "support/KernelRegistry.h"
 #include <atomic>
 
 namespace DensityPlugin {
@@ -106,9 +110,33 @@ Index chooseEdges(const Grid& grid, const Lattice& lattice) {
     return edges;
 }
 
-} // namespace
+class CpuGridKernel : public HostGridKernel, CpuResources<DensityLoops> {
+public:
+    CpuGridKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
+        : HostGridKernel(platform, context), CpuResources(context), gatherer(context) {}
 
-bool CpuDensityKernel::computeGrid(const Input& input, const Grid& grid, void* values) {
+    void configure(std::shared_ptr<const DensitySettings> newSettings) override {
+        auto newPlan = std::make_unique<const DensityPlan>(*newSettings, loops);
+        gatherer.setPoints(newSettings->points);
+        HostGridKernel::configure(std::move(newSettings));
+        plan = std::move(newPlan);
+    }
+
+private:
+    void computeMap(const Input& frame, const Grid& grid, void* values) override {
+        if (!sumBricks(frame, grid, values))
+            HostGridKernel::computeMap(frame, grid, values);
+    }
+    /** Returns false if bricks do not suit the measure, the grid or the box, or were not accurate enough. */
+    bool sumBricks(const Input& input, const Grid& grid, void* values);
+
+    HostGather gatherer;
+    std::unique_ptr<const DensityPlan> plan;
+};
+
+const KernelRegistration<CpuGridKernel> gridRegistration;
+
+bool CpuGridKernel::sumBricks(const Input& input, const Grid& grid, void* values) {
     const Lattice& lattice = input.getLattice(0);
     if (!settings->fadesOut() || plan->detail == 0 || plan->widestTile < 0 || !lattice.hasSingleImage(settings->range))
         return false;
@@ -147,5 +175,7 @@ bool CpuDensityKernel::computeGrid(const Input& input, const Grid& grid, void* v
     });
     return hasPeak;
 }
+
+} // namespace
 
 } // namespace DensityPlugin

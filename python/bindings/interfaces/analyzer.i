@@ -16,7 +16,7 @@ public:
     void densityAt(const Frames& frames, const Measure& measure, const Selection& selection,
                    const std::vector<OpenMM::Vec3>& points, Results& placed);
     void densityOnGrid(const Frames& frames, const Measure& measure, const Selection& selection, const Grid& grid,
-                       Results& results);
+                       Results& placed);
     void fingerprints(const Frames& frames, const Selection& selection, const FingerprintFormat& format,
                       Results& results);
     %extend {

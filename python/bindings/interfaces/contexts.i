@@ -16,6 +16,11 @@ bool isUnchanged(const SelectionForce& force, OpenMM::Context& context, const Se
 void requireFits(const SelectionForce& force, OpenMM::Context& context);
 bool canJoin(const SelectionForce& force);
 void joinContext(const SelectionForce& force, OpenMM::Context& context);
+class SavedAverages {
+public:
+    explicit SavedAverages(OpenMM::Context& context);
+    void restore(OpenMM::Context& context) const;
+};
 %newobject copyInContext;
 OpenMM::Force* copyInContext(const SelectionForce& force, OpenMM::Context& context);
 bool isUnchanged(const SelectionForce& force, OpenMM::Context& context, const SelectionForce& earlier);

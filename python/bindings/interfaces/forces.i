@@ -1,4 +1,5 @@
 WITHOUT_GIL(getValues)
+WITHOUT_GIL(getValuesWhile)
 WITHOUT_GIL(beginValues)
 WITHOUT_GIL(collect)
 WITHOUT_GIL(getValuesAt)
@@ -48,7 +49,7 @@ public:
     void setWeights(const std::optional<std::vector<double>>& weights);
     void getValues(OpenMM::Context& context, Results& placed) const;
     void getValuesAt(OpenMM::Context& context, const std::vector<OpenMM::Vec3>& points, Results& placed) const;
-    void getValuesOnGrid(OpenMM::Context& context, const Grid& grid, Results& results) const;
+    void getValuesOnGrid(OpenMM::Context& context, const Grid& grid, Results& placed) const;
     void setAveragingInterval(int steps);
     void setMovingAverageWeights(double alpha, double beta);
     void resetAverages(OpenMM::Context& context) const;
@@ -61,6 +62,10 @@ public:
     void addEnergyParameterDerivative(const std::string& name);
     %extend {
         static DensityForce* downcast(OpenMM::Force& force) { return dynamic_cast<DensityForce*>(&force); }
+        void getValuesWhile(OpenMM::Context& context, PyObject* meanwhile, Results& results) const {
+            static_cast<PythonResults&>(results).beforeAllocating = meanwhile;
+            $self->getValues(context, results);
+        }
         StartedValues beginValues(OpenMM::Context& context) const { return {$self->startValues(context)}; }
         PyObject* readAveraging() const {
             const Averaging& averaging = $self->getAveraging();

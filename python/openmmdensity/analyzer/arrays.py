@@ -1,7 +1,7 @@
 """The Forces' kernels on plain arrays."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
 import openmm
@@ -23,22 +23,35 @@ from .._inputs import (
     as_weights,
     require_flat,
 )
-from ..device import take
+from ..device import DeviceArray, take
 from ..grid import Grid, native_grid
 from ..measure import Measure, native_measure
 from .lists import ListMethods
 from .statistics import StatisticsMethods
 
 
-def _as_selection(
+def as_selection(
     particles: ArrayLike | None = None,
     sources: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     radii: Lengths | None = None,
     weights: ArrayLike | None = None,
 ) -> tuple[Indices | None, Indices | None, Indices | None, Floats | None, Floats | None]:
+    """A Selection as the bindings take it."""
     indices = as_indices("particles", particles), as_indices("sources", sources), as_indices("groups", groups)
     return *indices, as_radii(radii), as_weights(weights)
+
+
+class _MapOptions(TypedDict, total=False):
+    box: Lengths | None
+    periodic: bool | Sequence[bool]
+    sources: ArrayLike | None
+    radii: Lengths | None
+    weights: ArrayLike | None
+    dtype: DTypeLike
+    scale: float
+    offset: float
+    firstFrame: int
 
 
 class Analyzer(ListMethods, StatisticsMethods):
@@ -93,11 +106,25 @@ class Analyzer(ListMethods, StatisticsMethods):
         ``radii`` and ``weights`` have one number for every atom. A weight multiplies that atom's term as a source.
         """
         frames = Frames(positions, box, periodic, firstFrame)
-        job = frames.native(), native_measure(measure), _as_selection(particles, sources, groups, radii, weights)
+        job = frames.native(), native_measure(measure), as_selection(particles, sources, groups, radii, weights)
         if points is None:
             return take(self._native.density(*job, bool(device)), "values")
         return take(self._native.densityAt(*job, as_points(points, frames.dimensions), bool(device)), "values")
 
+    @overload
+    def densityOnGrid(
+        self,
+        positions: Lengths,
+        measure: Measure | None,
+        grid: Grid,
+        *,
+        device: Literal[False] = False,
+        **options: Unpack[_MapOptions],
+    ) -> NDArray[Any]: ...
+    @overload
+    def densityOnGrid(
+        self, positions: Lengths, measure: Measure | None, grid: Grid, *, device: bool, **options: Unpack[_MapOptions]
+    ) -> NDArray[np.floating] | DeviceArray: ...
     def densityOnGrid(
         self,
         positions: Lengths,
@@ -112,13 +139,41 @@ class Analyzer(ListMethods, StatisticsMethods):
         dtype: DTypeLike = np.float64,
         scale: float = 1,
         offset: float = 0,
+        device: bool = False,
         firstFrame: int = 0,
-    ) -> NDArray[Any]:
-        """``offset + scale * value`` at every point of a grid: the grid's shape, after F for a stack."""
+    ) -> NDArray[np.floating] | DeviceArray:
+        """A map: ``offset + scale * value`` at every point of a grid. Every source contributes to each point.
+
+        Parameters
+        ----------
+        positions, measure, box, periodic, sources, radii, weights, firstFrame
+            As for ``density``.
+        grid : Grid
+            Where the measure is taken.
+        dtype : float64 or float32
+            Of the result.
+        scale, offset : float
+            Turn each value into what the map holds, such as a dielectric constant.
+        device : bool
+            On CUDA, leaves the result on the GPU.
+
+        Returns
+        -------
+        numpy.ndarray or DeviceArray
+            Of the grid's shape, after F for a stack.
+
+        Raises
+        ------
+        openmm.OpenMMException
+            If a position is not finite, the measure has no value away from atoms, or the maps do not fit in memory.
+        """
         frames = Frames(positions, box, periodic, firstFrame).native()
-        selection = _as_selection(sources=sources, radii=radii, weights=weights)
+        selection = as_selection(sources=sources, radii=radii, weights=weights)
         request = native_grid(grid, dtype, scale, offset)
-        return np.asarray(self._native.densityOnGrid(frames, native_measure(measure), selection, request)["values"])
+        maps: NDArray[np.floating] | DeviceArray = take(
+            self._native.densityOnGrid(frames, native_measure(measure), selection, request, bool(device)), "values"
+        )
+        return maps
 
     def tripletSums(self, values: ArrayLike, *, start: int = 0, count: int | None = None, device: bool = False) -> Any:
         """A range of ``values[z] + values[y] + values[x]`` for z <= y <= x, with z outermost.
@@ -142,5 +197,5 @@ class Analyzer(ListMethods, StatisticsMethods):
         Each is the distance of one of ``fingerprintPairs`` in steps of ``resolution``. More than 255 steps is an error.
         """
         frames = Frames(positions, first=firstFrame).native()
-        arrays = self._native.fingerprints(frames, _as_selection(particles), as_fingerprint_format(length, resolution))
+        arrays = self._native.fingerprints(frames, as_selection(particles), as_fingerprint_format(length, resolution))
         return np.asarray(arrays["fingerprints"])

@@ -194,7 +194,7 @@ class ApbsInput:
 
     def _new_averages(self) -> list[MapAverage]:
         return [
-            MapAverage(source_of(self._dielectric, name), self._reference, grid, fit=self._fit)  # type: ignore[arg-type]
+            MapAverage(source_of(self._dielectric, name), self._reference, grid, fit=self._fit)
             for name, grid in self._shifted_grids().items()
         ]
 

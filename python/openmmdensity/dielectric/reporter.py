@@ -2,32 +2,58 @@
 
 import functools
 import os
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 from numpy.typing import ArrayLike
-from openmm import State, app
+from openmm import State
 
 from .._inputs import InputError, Length, Lengths, as_integer
 from ..files.output import PathLike
 from ..grid import Grid
-from .average import MapAverage
+from ..reporters.base import NextReport
+from .average import MapAverage, MapModel
 from .maps import DielectricMap, check_map_file
-from .model import Dielectric
+
+if TYPE_CHECKING:
+    from openmm import app
 
 
 class DielectricReporter:
-    """Samples the dielectric map every ``reportInterval`` steps, and keeps the mean so far in a file.
+    """Samples a map at regular steps, and keeps the mean so far in a file, which is never seen half written.
 
-    The extension picks the format, as for ``DielectricMap.save``. An existing file is refused unless ``overwrite`` is
-    set. The file is replaced after every ``saveEvery`` samples and by ``close``, and is never seen half written.
-    ``reference`` is by default the positions when the simulation first steps. The rest is as for ``MapAverage``.
+    The simulation's positions are fitted on the host. A Gaussian dielectric's maps are then made and added up on its
+    ``analyzer``, so on a GPU a map crosses to the host only when the file is written.
+
+    Parameters
+    ----------
+    file : str or path
+        The extension picks the format, as for ``DielectricMap.save``.
+    reportInterval : int
+        A sample is taken whenever the step count is a multiple of this.
+    dielectric : Dielectric or Electrostatics
+        What is mapped: the dielectric constant, or the potential.
+    reference : array_like, shape (N, 3), optional
+        The positions in nm that frames are fitted to, by default those when the simulation first steps.
+    grid, fit, spacing, padding
+        As for ``MapAverage``.
+    saveEvery : int
+        The file is replaced after this many samples, and by ``close``. Writing it takes far longer than a sample.
+    overwrite : bool
+        Replace an existing file.
+
+    Raises
+    ------
+    FileExistsError
+        If the file exists and ``overwrite`` is not set.
+    InputError
+        If the extension is unknown, an interval is not positive, or ``dielectric`` is of another class.
     """
 
     def __init__(
         self,
         file: PathLike,
         reportInterval: int,
-        dielectric: Dielectric,
+        dielectric: MapModel,
         *,
         reference: Lengths | None = None,
         grid: Grid | None = None,
@@ -40,8 +66,8 @@ class DielectricReporter:
         for name, value in (("reportInterval", reportInterval), ("saveEvery", saveEvery)):
             if as_integer(name, value, 64) < 1:
                 raise InputError(f"{name} must be positive, got {value}")
-        if not isinstance(dielectric, Dielectric):
-            raise InputError(f"dielectric must be a Dielectric, got {type(dielectric).__name__}")
+        if not isinstance(dielectric, MapModel):
+            raise InputError(f"dielectric must be a Dielectric or an Electrostatics, got {type(dielectric).__name__}")
         self._path = os.path.abspath(file)
         check_map_file(self._path, overwrite)
         self._interval, self._save_every, self._overwrite = int(reportInterval), int(saveEvery), overwrite
@@ -54,20 +80,20 @@ class DielectricReporter:
         """The number of samples so far."""
         return self._average.count if self._average else 0
 
-    def getMap(self) -> DielectricMap:
-        """The mean of the samples so far."""
+    def getMap(self, *, device: bool = False) -> DielectricMap:
+        """The mean of the samples so far, as ``MapAverage.getMap`` gives it."""
         if self._average is None:
             raise InputError("there is no map yet, as the simulation has not stepped")
-        return self._average.getMap()
+        return self._average.getMap(device=device)
 
-    def describeNextReport(self, simulation: app.Simulation) -> dict[str, Any]:
+    def describeNextReport(self, simulation: "app.Simulation") -> NextReport:
         """Tells the Simulation when the next sample is due. Molecules must not be wrapped, or chains could part."""
         if self._average is None:
             self._average = self._start(simulation.context.getState(positions=True).getPositions(asNumpy=True))
         steps = self._interval - simulation.currentStep % self._interval
         return {"steps": steps, "periodic": False, "include": ["positions"]}
 
-    def report(self, simulation: app.Simulation, state: State) -> None:
+    def report(self, simulation: "app.Simulation", state: State) -> None:
         """Adds the current frame to the mean."""
         positions = state.getPositions(asNumpy=True)
         self._average = self._average or self._start(positions)

@@ -2,16 +2,19 @@
 
 import warnings
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import openmm
-from openmm import app
 
 from .._binary import swig
 from .._inputs import InputError
 from .._warnings import warn
 
+if TYPE_CHECKING:
+    from openmm import app
 
-def attach(simulation: app.Simulation | openmm.Context, *forces: openmm.Force) -> None:
+
+def attach(simulation: "app.Simulation | openmm.Context", *forces: openmm.Force) -> None:
     """Add Forces to a running Simulation, and keep its whole state.
 
     Observers, which are this package's Forces without an energy function, join the live Context at once: the trajectory
@@ -38,14 +41,14 @@ def attach(simulation: app.Simulation | openmm.Context, *forces: openmm.Force) -
     _require_free(forces)
     natives = [native for force in forces if (native := _as_native(force)) is not None]
     for native in natives:
-        swig.requireFits(native, context)  # type: ignore[attr-defined]
+        swig.requireFits(native, context)
 
     # A warning that the user has made an error must not stop this half-way.
     with warnings.catch_warnings(record=True, action="always") as caught:
-        if len(natives) == len(forces) and all(map(swig.canJoin, natives)):  # type: ignore[attr-defined]
+        if len(natives) == len(forces) and all(map(swig.canJoin, natives)):
             for force, native in zip(forces, natives, strict=True):
                 context.getSystem().addForce(force)
-                swig.joinContext(native, context)  # type: ignore[attr-defined]
+                swig.joinContext(native, context)
         else:
             _rebuild_with(context, forces)
     for warning in caught:
@@ -70,7 +73,7 @@ def _as_native(force: openmm.Force) -> swig.SelectionForce | None:
 
 def _rebuild_with(context: openmm.Context, forces: Sequence[openmm.Force]) -> None:
     system = context.getSystem()
-    count, checkpoint = system.getNumForces(), context.createCheckpoint()
+    count, checkpoint, averages = system.getNumForces(), context.createCheckpoint(), swig.SavedAverages(context)
     for force in forces:
         system.addForce(force)
     try:
@@ -80,4 +83,6 @@ def _rebuild_with(context: openmm.Context, forces: Sequence[openmm.Force]) -> No
             system.removeForce(count)
         context.reinitialize()
         context.loadCheckpoint(checkpoint)
+        averages.restore(context)
         raise
+    averages.restore(context)

@@ -1,7 +1,7 @@
 """The Force that measures a density, and can bias it."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, overload
 
 import numpy as np
 import openmm
@@ -18,7 +18,7 @@ from .._inputs import (
     as_radii,
     as_weights,
 )
-from ..device import take
+from ..device import DeviceArray, take
 from ..grid import Grid, native_grid
 from ..measure import Measure, native_measure
 from .selection import SelectionForce
@@ -37,16 +37,24 @@ class Averages(NamedTuple):
 
 
 class DensityForce(SelectionForce[swig.DensityForce]):
-    """Measures how crowded each particle is, by default with the distance product and without periodicity.
+    """Measures how crowded each particle is in a running simulation.
 
     Without an energy function it is an observer: it adds no energy, and does no work on steps that nobody asks about.
-    With ``device=True``, on CUDA, a query returns a DeviceArray.
+    With one it is a bias. Setters reach an existing Context through ``updateParametersInContext``.
+
+    Parameters
+    ----------
+    measure : Measure, optional
+        What is added up for each particle, by default the distance product.
+    periodic : bool, optional
+        Whether distances wrap around the Context's box. By default they do not, and a measure with a cutoff then
+        causes a warning in a periodic System.
     """
 
     _native_type = swig.DensityForce
 
-    def __init__(self, measure: Measure | None = None, periodic: bool = False) -> None:
-        self._hold(swig.DensityForce(native_measure(measure), bool(periodic)))
+    def __init__(self, measure: Measure | None = None, periodic: bool | None = None) -> None:
+        self._hold(swig.DensityForce(native_measure(measure), False), periodic)
 
     def getMeasure(self) -> Measure:
         """What the Force adds up."""
@@ -61,7 +69,13 @@ class DensityForce(SelectionForce[swig.DensityForce]):
         return self._native.readSelection().get("radii")
 
     def setRadii(self, radii: Lengths | None) -> None:
-        """Sets a radius for every particle of the System. Measures whose sources have a size need them."""
+        """Gives the atoms a size, for the measures that need one.
+
+        Parameters
+        ----------
+        radii : array_like, shape (N,), or None
+            In nm, for every particle of the System. They must be finite and not negative.
+        """
         self._native.setRadii(as_radii(radii))
 
     def getWeights(self) -> Floats | None:
@@ -79,34 +93,170 @@ class DensityForce(SelectionForce[swig.DensityForce]):
         """
         self._native.setWeights(as_weights(weights))
 
-    def getValues(self, context: openmm.Context, *, device: bool = False) -> Any:
-        """The float64 value of each particle at the Context's current positions."""
-        return take(self._native.getValues(context, bool(device)), "values")
+    @overload
+    def getValues(self, context: openmm.Context, *, device: Literal[False] = False) -> Floats: ...
+    @overload
+    def getValues(self, context: openmm.Context, *, device: Literal[True]) -> DeviceArray: ...
+    @overload
+    def getValues(self, context: openmm.Context, *, device: bool) -> Floats | DeviceArray: ...
+    def getValues(self, context: openmm.Context, *, device: bool = False) -> Floats | DeviceArray:
+        """The value of each particle at the Context's current positions.
+
+        Parameters
+        ----------
+        context : openmm.Context
+            One whose System has this Force, be it inside a CustomCVForce or an ATMForce.
+        device : bool
+            On CUDA, leaves the result on the GPU.
+
+        Returns
+        -------
+        numpy.ndarray or DeviceArray
+            float64, shape (P,), in the order of the particles and the unit of the measure.
+
+        Raises
+        ------
+        openmm.OpenMMException
+            If the Context lacks this Force or has no positions, or a position is not finite.
+        """
+        values: Floats | DeviceArray = take(self._native.getValues(context, bool(device)), "values")
+        return values
 
     def startValues(self, context: openmm.Context) -> Callable[[], Floats]:
-        """Begins ``getValues``, and returns a function that waits for the result or raises its error.
+        """Begins ``getValues`` without waiting. On CUDA the work runs beside later steps.
 
-        On CUDA the work runs beside later steps. Any thread may call the function, even after the Context is deleted.
+        Parameters
+        ----------
+        context : openmm.Context
+            One whose System has this Force, be it inside a CustomCVForce or an ATMForce.
+
+        Returns
+        -------
+        callable
+            Waits for the values, and returns them or raises their error. Any thread may call it, even after the Context
+            is deleted.
         """
         started = self._native.beginValues(context)
         return lambda: np.asarray(started.collect()["values"])
 
-    def getValuesAt(self, context: openmm.Context, points: Lengths, *, device: bool = False) -> Any:
-        """The same measure at arbitrary points, shape (Q, 3). Every source contributes to each."""
-        return take(self._native.getValuesAt(context, as_points(points), bool(device)), "values")
+    @overload
+    def getValuesAt(self, context: openmm.Context, points: Lengths, *, device: Literal[False] = False) -> Floats: ...
+    @overload
+    def getValuesAt(self, context: openmm.Context, points: Lengths, *, device: Literal[True]) -> DeviceArray: ...
+    @overload
+    def getValuesAt(self, context: openmm.Context, points: Lengths, *, device: bool) -> Floats | DeviceArray: ...
+    def getValuesAt(self, context: openmm.Context, points: Lengths, *, device: bool = False) -> Floats | DeviceArray:
+        """The same measure at arbitrary points. Every source contributes to each.
 
+        Parameters
+        ----------
+        context : openmm.Context
+            One whose System has this Force, be it inside a CustomCVForce or an ATMForce.
+        points : array_like, shape (Q, 3)
+            In nm.
+        device : bool
+            On CUDA, leaves the result on the GPU.
+
+        Returns
+        -------
+        numpy.ndarray or DeviceArray
+            float64, shape (Q,).
+
+        Raises
+        ------
+        openmm.OpenMMException
+            If the Context lacks this Force or has no positions, or a position is not finite.
+        """
+        values: Floats | DeviceArray = take(
+            self._native.getValuesAt(context, as_points(points), bool(device)), "values"
+        )
+        return values
+
+    @overload
     def getValuesOnGrid(
-        self, context: openmm.Context, grid: Grid, *, dtype: DTypeLike = np.float64, scale: float = 1, offset: float = 0
-    ) -> NDArray[Any]:
-        """``offset + scale * value`` at every point of a grid."""
-        return np.asarray(self._native.getValuesOnGrid(context, native_grid(grid, dtype, scale, offset))["values"])
+        self,
+        context: openmm.Context,
+        grid: Grid,
+        *,
+        dtype: DTypeLike = ...,
+        scale: float = ...,
+        offset: float = ...,
+        device: Literal[False] = False,
+    ) -> NDArray[np.floating]: ...
+    @overload
+    def getValuesOnGrid(
+        self,
+        context: openmm.Context,
+        grid: Grid,
+        *,
+        dtype: DTypeLike = ...,
+        scale: float = ...,
+        offset: float = ...,
+        device: Literal[True],
+    ) -> DeviceArray: ...
+    @overload
+    def getValuesOnGrid(
+        self,
+        context: openmm.Context,
+        grid: Grid,
+        *,
+        dtype: DTypeLike = ...,
+        scale: float = ...,
+        offset: float = ...,
+        device: bool,
+    ) -> NDArray[np.floating] | DeviceArray: ...
+    def getValuesOnGrid(
+        self,
+        context: openmm.Context,
+        grid: Grid,
+        *,
+        dtype: DTypeLike = np.float64,
+        scale: float = 1,
+        offset: float = 0,
+        device: bool = False,
+    ) -> NDArray[np.floating] | DeviceArray:
+        """A map: ``offset + scale * value`` at every point of a grid. Every source contributes to each point.
+
+        Parameters
+        ----------
+        context : openmm.Context
+            One whose System has this Force, be it inside a CustomCVForce or an ATMForce.
+        grid : Grid
+            Where the measure is taken.
+        dtype : float64 or float32
+            Of the result.
+        scale, offset : float
+            Turn each value into what the map holds, such as a dielectric constant.
+        device : bool
+            On CUDA, leaves the result on the GPU.
+
+        Returns
+        -------
+        numpy.ndarray or DeviceArray
+            Of the grid's shape.
+
+        Raises
+        ------
+        openmm.OpenMMException
+            If the Context lacks this Force or has no positions, or a position is not finite.
+        """
+        values: NDArray[np.floating] | DeviceArray = take(
+            self._native.getValuesOnGrid(context, native_grid(grid, dtype, scale, offset), bool(device)), "values"
+        )
+        return values
 
     def getAveragingInterval(self) -> int:
         """The steps between samples, or 0 if there are none."""
         return self._native.readAveraging()[0]
 
     def setAveragingInterval(self, steps: int) -> None:
-        """Samples the values whenever a step brings the step count to a multiple of this. 0 turns averaging off."""
+        """Turns running averages on or off.
+
+        Parameters
+        ----------
+        steps : int
+            A sample is taken whenever a step brings the step count to a multiple of this. 0 takes none.
+        """
         self._native.setAveragingInterval(as_integer("the averaging interval", steps))
 
     def getMovingAverageWeights(self) -> tuple[float, float]:
@@ -114,11 +264,35 @@ class DensityForce(SelectionForce[swig.DensityForce]):
         return self._native.readAveraging()[1:]
 
     def setMovingAverageWeights(self, alpha: float, beta: float | None = None) -> None:
-        """A sample x turns the moving average y into alpha * x + beta * y. By default beta is 1 - alpha."""
+        """Sets how a sample x turns the moving average y into ``alpha * x + beta * y``.
+
+        Parameters
+        ----------
+        alpha : float
+            Positive.
+        beta : float, optional
+            From 0 to 1, by default ``1 - alpha``.
+        """
         self._native.setMovingAverageWeights(float(alpha), float(1 - alpha if beta is None else beta))
 
     def getAverages(self, context: openmm.Context) -> Averages:
-        """The averages of all samples so far, that of the step just taken included."""
+        """The averages of all samples so far, that of the step just taken included.
+
+        Parameters
+        ----------
+        context : openmm.Context
+            One whose System has this Force, be it inside a CustomCVForce or an ATMForce.
+
+        Returns
+        -------
+        Averages
+            Arrays of shape (P,), and the number of samples.
+
+        Raises
+        ------
+        openmm.OpenMMException
+            If averaging is off in this Context, or a sample had a position that was not finite.
+        """
         arrays = self._native.readAverages(context)
         return Averages(arrays["mean"], arrays["variance"], int(arrays["count"][0]), arrays["movingAverage"])
 
@@ -131,11 +305,36 @@ class DensityForce(SelectionForce[swig.DensityForce]):
         return self._native.getEnergyFunction()
 
     def setEnergyFunction(self, expression: str) -> None:
-        """Makes this a bias with energy sum(F(rho)) in kJ/mol. F is an OpenMM expression in rho and the parameters."""
+        """Makes this a bias, whose energy is the sum of F(rho) over the particles.
+
+        Parameters
+        ----------
+        expression : str
+            F in kJ/mol: an OpenMM expression in ``rho`` and the parameters. It is checked when a Context is made. An
+            empty string makes the Force an observer again.
+        """
         self._native.setEnergyFunction(expression)
 
     def addGlobalParameter(self, name: str, defaultValue: float) -> int:
-        """Adds a parameter that ``Context.setParameter`` can change, and returns its index."""
+        """Adds a parameter that ``Context.setParameter`` can change.
+
+        Parameters
+        ----------
+        name : str
+            Its name in the energy function.
+        defaultValue : float
+            The value that new Contexts start with. A Quantity is taken in OpenMM's units.
+
+        Returns
+        -------
+        int
+            The parameter's index.
+
+        Raises
+        ------
+        openmm.OpenMMException
+            If the name is in use, or a value is not finite.
+        """
         return self._native.addGlobalParameter(name, float(as_md_units(defaultValue)))
 
     def getGlobalParameters(self) -> dict[str, float]:
@@ -143,11 +342,37 @@ class DensityForce(SelectionForce[swig.DensityForce]):
         return {name: float(value[0]) for name, value in self._native.readGlobalParameters().items()}
 
     def setGlobalParameterDefaultValue(self, index: int, defaultValue: float) -> None:
-        """Sets the value that new Contexts start with."""
+        """Sets the value that new Contexts start with.
+
+        Parameters
+        ----------
+        index : int
+            As ``addGlobalParameter`` returned it.
+        defaultValue : float
+            A Quantity is taken in OpenMM's units.
+        """
         self._native.setGlobalParameterDefaultValue(as_integer("index", index), float(as_md_units(defaultValue)))
 
     def addPerParticleParameter(self, name: str, values: ArrayLike) -> int:
-        """Adds a parameter with a value for every particle of the System, and returns its index."""
+        """Adds a parameter that has a value for each atom.
+
+        Parameters
+        ----------
+        name : str
+            Its name in the energy function.
+        values : array_like, shape (N,)
+            For every particle of the System, selected or not. Quantities are taken in OpenMM's units.
+
+        Returns
+        -------
+        int
+            The parameter's index.
+
+        Raises
+        ------
+        openmm.OpenMMException
+            If the name is in use, or a value is not finite.
+        """
         return self._native.addPerParticleParameter(name, as_atom_values(name, values))
 
     def getPerParticleParameters(self) -> dict[str, Floats]:
@@ -155,11 +380,25 @@ class DensityForce(SelectionForce[swig.DensityForce]):
         return self._native.readPerParticleParameters()
 
     def setPerParticleParameterValues(self, index: int, values: ArrayLike) -> None:
-        """Replaces the values of a per-particle parameter."""
+        """Replaces the values of a per-particle parameter.
+
+        Parameters
+        ----------
+        index : int
+            As ``addPerParticleParameter`` returned it.
+        values : array_like, shape (N,)
+            For every particle of the System.
+        """
         self._native.setPerParticleParameterValues(as_integer("index", index), as_atom_values("values", values))
 
     def addEnergyParameterDerivative(self, name: str) -> None:
-        """Asks for the derivative of the energy with respect to a global parameter."""
+        """Asks for the energy's derivative, which ``getState(parameterDerivatives=True)`` then has.
+
+        Parameters
+        ----------
+        name : str
+            A global parameter of this Force.
+        """
         self._native.addEnergyParameterDerivative(name)
 
     def getEnergyParameterDerivatives(self) -> list[str]:

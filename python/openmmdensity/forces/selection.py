@@ -1,7 +1,7 @@
 """What DensityForce and NeighborListForce share: a selection of atoms, and the life of a C++ Force."""
 
 import copy
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar, overload
 
 import numpy as np
 import openmm
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .._binary import swig
 from .._inputs import Indices, InputError, Length, as_fingerprint_format, as_indices, as_range
-from ..device import take
+from ..device import DeviceArray, take
 
 Native = TypeVar("Native", bound=swig.SelectionForce)
 
@@ -45,7 +45,18 @@ class SelectionForce(openmm.Force, Generic[Native]):  # type: ignore[misc]
 
     @classmethod
     def cast(cls, force: openmm.Force) -> Self:
-        """The same Force as an object of this class. If ``force`` owned the C++ object, the result takes it over."""
+        """The same Force as an object of this class.
+
+        Parameters
+        ----------
+        force : openmm.Force
+            Such as one from ``System.getForce``. If it owned the C++ object, the result takes that over.
+
+        Raises
+        ------
+        InputError
+            If the Force is of another class.
+        """
         if isinstance(force, cls):
             return force
         typed = cls.__new__(cls)
@@ -64,7 +75,7 @@ class SelectionForce(openmm.Force, Generic[Native]):  # type: ignore[misc]
 
     def _as_in(self, context: openmm.Context) -> Self:
         """A copy with the settings that the Context works with, whatever has been set since its last update."""
-        return self.cast(swig.copyInContext(self._native, context))  # type: ignore[attr-defined]
+        return self.cast(swig.copyInContext(self._native, context))
 
     def __getstate__(self) -> tuple[str, dict[str, Any]]:
         extras = {name: value for name, value in vars(self).items() if name not in ("_held", "_lifetime", "_owner")}
@@ -87,7 +98,18 @@ class SelectionForce(openmm.Force, Generic[Native]):  # type: ignore[misc]
         return self._native.readSelection().get("particles")
 
     def setParticles(self, indices: ArrayLike | None) -> None:
-        """Sets the atoms that get a value or a row, in this order. None means all, and an empty list none."""
+        """Sets the atoms that get a value or a row.
+
+        Parameters
+        ----------
+        indices : array_like of int, or None
+            Indices in the System, in the order of the results. None means all, and an empty list none.
+
+        Raises
+        ------
+        openmm.OpenMMException
+            If an index is negative or repeated. One that is too large is refused by the Context.
+        """
         self._native.setParticles(as_indices("particles", indices))
 
     def getSources(self) -> Indices | None:
@@ -95,7 +117,18 @@ class SelectionForce(openmm.Force, Generic[Native]):  # type: ignore[misc]
         return self._native.readSelection().get("sources")
 
     def setSources(self, indices: ArrayLike | None) -> None:
-        """Sets the atoms that contribute or are listed. None means the particles."""
+        """Sets the atoms that contribute to a value or appear in a list.
+
+        Parameters
+        ----------
+        indices : array_like of int, or None
+            Indices in the System. None means the particles.
+
+        Raises
+        ------
+        openmm.OpenMMException
+            If an index is negative or repeated. One that is too large is refused by the Context.
+        """
         self._native.setSources(as_indices("sources", indices))
 
     def getGroups(self) -> Indices | None:
@@ -103,7 +136,13 @@ class SelectionForce(openmm.Force, Generic[Native]):  # type: ignore[misc]
         return self._native.readSelection().get("groups")
 
     def setGroups(self, ids: ArrayLike | None) -> None:
-        """Sets an integer for every particle of the System, such as its residue. Pairs in one group are left out."""
+        """Leaves out the pairs whose atoms are in one group.
+
+        Parameters
+        ----------
+        ids : array_like of int, shape (N,), or None
+            An integer for every particle of the System, such as its residue.
+        """
         self._native.setGroups(as_indices("groups", ids))
 
     def setUsesPeriodicBoundaryConditions(self, periodic: bool) -> None:
@@ -111,9 +150,51 @@ class SelectionForce(openmm.Force, Generic[Native]):  # type: ignore[misc]
         self._native.setUsesPeriodicBoundaryConditions(bool(periodic))
 
     def updateParametersInContext(self, context: openmm.Context) -> None:
-        """Copies the settings to a Context. It cannot change an energy function or add parameters to one."""
+        """Copies the Force's settings to a Context.
+
+        Parameters
+        ----------
+        context : openmm.Context
+            One whose System has this Force, be it inside a CustomCVForce.
+
+        Raises
+        ------
+        openmm.OpenMMException
+            If the settings do not fit the System, the energy function or the names of its parameters have changed, or
+            the Force lies inside an ATMForce. The Context is then unchanged.
+        """
         self._native.updateParametersInContext(context)
 
+    @overload
+    def getDistances(
+        self,
+        context: openmm.Context,
+        start: int = ...,
+        count: int | None = ...,
+        *,
+        dtype: DTypeLike = ...,
+        device: Literal[False] = False,
+    ) -> NDArray[np.floating]: ...
+    @overload
+    def getDistances(
+        self,
+        context: openmm.Context,
+        start: int = ...,
+        count: int | None = ...,
+        *,
+        dtype: DTypeLike = ...,
+        device: Literal[True],
+    ) -> DeviceArray: ...
+    @overload
+    def getDistances(
+        self,
+        context: openmm.Context,
+        start: int = ...,
+        count: int | None = ...,
+        *,
+        dtype: DTypeLike = ...,
+        device: bool,
+    ) -> NDArray[np.floating] | DeviceArray: ...
     def getDistances(
         self,
         context: openmm.Context,
@@ -122,14 +203,59 @@ class SelectionForce(openmm.Force, Generic[Native]):  # type: ignore[misc]
         *,
         dtype: DTypeLike = np.float64,
         device: bool = False,
-    ) -> Any:
-        """A range of the distances between the particles, in nm and in the order of SciPy's ``pdist``."""
-        return take(self._native.getDistances(context, as_range(start, count, dtype), bool(device)), "distances")
+    ) -> NDArray[np.floating] | DeviceArray:
+        """The distances between the particles, in the order of SciPy's ``pdist``.
+
+        Parameters
+        ----------
+        context : openmm.Context
+            One whose System has this Force, be it inside a CustomCVForce or an ATMForce.
+        start, count : int
+            The part of that order to compute. By default all of it.
+        dtype : float64 or float32
+            Of the result.
+        device : bool
+            On CUDA, leaves the result on the GPU.
+
+        Returns
+        -------
+        numpy.ndarray or DeviceArray
+            Shape (count,), in nm.
+
+        Raises
+        ------
+        openmm.OpenMMException
+            If the range is out of bounds or does not fit in memory, or a position is not finite.
+        """
+        values: NDArray[np.floating] | DeviceArray = take(
+            self._native.getDistances(context, as_range(start, count, dtype), bool(device)), "distances"
+        )
+        return values
 
     def getFingerprint(
         self, context: openmm.Context, length: int = 1024, resolution: Length = 0.05
     ) -> NDArray[np.uint8]:
-        """The fingerprint of the particles' conformation, as ``Analyzer.fingerprints`` makes it."""
+        """The fingerprint of the particles' conformation, as ``Analyzer.fingerprints`` makes it.
+
+        Parameters
+        ----------
+        context : openmm.Context
+            One whose System has this Force, be it inside a CustomCVForce or an ATMForce.
+        length : int
+            The number of bytes, each of which is the distance of one pair.
+        resolution : float
+            The step of those distances, in nm.
+
+        Returns
+        -------
+        numpy.ndarray
+            uint8, shape (length,).
+
+        Raises
+        ------
+        openmm.OpenMMException
+            If a distance exceeds 255 steps, or a position is not finite.
+        """
         return np.asarray(
             self._native.getFingerprint(context, as_fingerprint_format(length, resolution))["fingerprints"]
         )

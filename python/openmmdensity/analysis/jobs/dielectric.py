@@ -158,7 +158,7 @@ class MapJob(_DielectricJob):
             solver.analyzer = model.analyzer
         for name in self._grids:
             source = solver or model if name == "map" else source_of(model, name)
-            average = MapAverage(source, self._reference, self._others.get(name), **self._settings)  # type: ignore[arg-type]
+            average = MapAverage(source, self._reference, self._others.get(name), **self._settings)
             for row, frame in enumerate(batch.frames):
                 average.add(positions[row], box=None if batch.boxes is None else batch.boxes[row], firstFrame=frame)
             sums[name] = average.getMap().values.ravel() * average.count
