@@ -104,10 +104,10 @@ class FileReporter(abc.ABC):
         """
         step, time = state.getStepCount(), state.getTime()._value  # In ps; converting is slow.
         writer = self._continue_after(simulation, step - 1)
-        self._require_unchanged(simulation.context)
         if self._background is None:
-            writer.append(step, time, **self._compute(simulation.context, state))
+            self._write(writer, step, time, simulation.context, state)
         else:
+            self._require_unchanged(simulation.context)
             finish = self._begin(simulation.context, state)
             self._background.start(lambda: writer.append(step, time, **finish()))
             self._step_handed_over = step
@@ -168,6 +168,11 @@ class FileReporter(abc.ABC):
     @abc.abstractmethod
     def _compute(self, context: Context, state: State) -> Frame:
         """Return the current frame. `state` has the step count, the time and the box."""
+
+    def _write(self, writer: files.Writer, step: int, time: float, context: Context, state: State) -> None:
+        """Compute the current frame and append it."""
+        self._require_unchanged(context)
+        writer.append(step, time, **self._compute(context, state))
 
     def _begin(self, context: Context, state: State) -> Callable[[], Frame]:
         """Start `_compute`, and return a function by which another thread gets the frame."""

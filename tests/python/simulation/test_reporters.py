@@ -331,3 +331,22 @@ def test_an_error_in_the_background_reaches_the_user(tmp_path, ending):
     assert "OSError" in result.stderr and str(path) in result.stderr
     assert result.returncode == (0 if ending == "pass" else 1)
     assert f"\n{INTERVAL}," in path.read_text() and f"\n{2 * INTERVAL}," not in path.read_text()
+
+
+@pytest.mark.parametrize("size", [0, 3, 9000])  # The last has a chunk for each frame, so its index gains a level.
+def test_a_frame_that_fails_after_its_place_was_prepared_leaves_no_trace(tmp_path, size):
+    description = od.files.Description("test", {"values": od.files.Field("float64", (size,))})
+    rows = np.random.default_rng(0).random((70, size))
+
+    def fail(prepare):
+        prepare()
+        raise ZeroDivisionError("no values")
+
+    with od.files.FrameWriter(tmp_path / "values.h5", description) as writer:
+        for step, row in enumerate(rows):
+            with pytest.raises(ZeroDivisionError, match="no values"):
+                writer._append_computed(step + 99, -1.0, fail)
+            writer._append_computed(step, step / 2, lambda prepare, row=row: prepare() or {"values": row})
+    written = od.load(tmp_path / "values.h5")
+    np.testing.assert_array_equal(written.values[...], rows)
+    assert (written.steps.tolist(), written.times.tolist()) == (list(range(70)), [step / 2 for step in range(70)])
