@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import openmm
-from harness import Bench, Row, require_close
+from harness import Bench, Row, measure, require_close
 from openmm import app
 from structures import Structure, make_integrator
 
@@ -17,9 +17,9 @@ import openmmdensity as od
 #: Enough for OpenMM to reorder and wrap the molecules.
 _SETTLING_STEPS = 300
 #: A whole number of reports and of OpenMM's reorderings.
-_STEPS_PER_ROUND = 500
+_STEPS_PER_ROUND = 1000
 _STEPS_AFTER_SWITCH = 100
-_ROUNDS = 11
+_ROUNDS = 9
 #: Equal Contexts differ in speed by about as much as idle Forces may cost, so that case takes several of each kind.
 _REPLICAS = 5
 _R0, _CUTOFF, _BIAS = 0.35, 0.9, "0.01*(rho-2)^2"
@@ -122,6 +122,16 @@ def _time_reporters(bench: Bench) -> Iterator[Row]:
         yield Row(name, float(np.median(times[:, column] - times[:, 0])), 0.02 * step, step=step)
 
 
+def _time_map_average(bench: Bench) -> Row:
+    """Each frame is fitted on the host. Its map is made and added on the device."""
+    dhfr = bench.structures["DHFR"]
+    protein = dhfr.positions[~dhfr.is_water]
+    average = od.MapAverage(od.Dielectric(dhfr.radii[~dhfr.is_water], analyzer=bench.analyzer), protein)
+    seconds = measure(lambda: average.add(protein))
+    note = f"{np.prod(average.grid.shape):.2g} points"
+    return Row("Mean dielectric map of the DHFR protein, for each frame", seconds, note=note)
+
+
 def run(bench: Bench) -> Iterator[Row]:
     """Idle Forces, running averages, a bias and reporters, on a GPU."""
     if not bench.on_gpu:
@@ -149,5 +159,6 @@ def run(bench: Bench) -> Iterator[Row]:
     note = f"standard error {noise:.1%}"
     yield Row("DHFR step, both Forces idle", idle_steps.mean() - step, 0.005 * step, step=step, note=note)
     yield Row("DHFR step, protein averaged at every step", other_steps[0] - step, 0.15 * step, step=step)
-    yield Row("DHFR step, coordination bias", other_steps[1] - step, 0.2 * step, peers=peers, step=step)
+    yield Row("DHFR step, coordination bias", other_steps[1] - step, 0.11 * step, peers=peers, step=step)
     yield from _time_reporters(bench)
+    yield _time_map_average(bench)

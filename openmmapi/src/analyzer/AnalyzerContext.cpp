@@ -1,24 +1,11 @@
 #include "AnalyzerContext.h"
-#include "openmm/Force.h"
+#include "contexts/ForceLookup.h"
 #include "support/Errors.h"
 #include "support/KernelRegistry.h"
 
 namespace DensityPlugin {
 
 using OpenMM::Platform;
-
-namespace {
-
-/** OpenMM shows a Context's implementation to Forces only. */
-class ContextOpener : public OpenMM::Force {
-public:
-    using Force::getContextImpl;
-
-protected:
-    OpenMM::ForceImpl* createImpl() const override { return nullptr; }
-};
-
-} // namespace
 
 AnalyzerContext::AnalyzerContext(const std::string& platformName,
                                  const std::map<std::string, std::string>& properties) {
@@ -59,7 +46,7 @@ void AnalyzerContext::openFastest(const std::map<std::string, std::string>& prop
 }
 
 OpenMM::ContextImpl& AnalyzerContext::getImpl() {
-    return ContextOpener().getContextImpl(*context);
+    return openContext(*context);
 }
 
 } // namespace DensityPlugin
