@@ -1,5 +1,6 @@
 // The OpenCL platform. It uses nothing but OpenMM's ComputeContext, so it builds without OpenCL's headers.
 
+#include "OpenMMVersions.h"
 #include "host/HostResults.h"
 #include "openmm/opencl/OpenCLPlatform.h"
 #include "runtime/DeviceKernel.h"
@@ -151,15 +152,9 @@ private:
     std::map<size_t, std::shared_ptr<Memory>> stages;
 };
 
-/** OpenCL also runs on CPUs, where it is slower than the CPU platform. The drivers that do so name their devices. */
-bool hasGpu(const OpenMM::Platform& platform) {
-    for (auto& device : platform.getDevices()) {
-        std::string& name = device["DeviceName"];
-        std::transform(name.begin(), name.end(), name.begin(), [](unsigned char c) { return std::tolower(c); });
-        if (name.find("cpu") == std::string::npos && name.rfind("pthread", 0) != 0)
-            return true;
-    }
-    return false;
+/** OpenCL also runs on CPUs, where it is slower than the CPU platform. */
+bool hasGpu(const OpenMM::Platform& /*platform*/) {
+    return hasOpenCLGpu();
 }
 
 } // namespace

@@ -94,11 +94,11 @@ void PairSearch::describeSystems(const Input& input, int64_t firstSystem, int nu
     spans.update(std::move(list));
 }
 
-void PairSearch::deriveLayout(double cutoff, int slot) {
+void PairSearch::deriveLayout(Reach reach, int slot) {
     const int count = getNumSystems();
     device.launch(inFile("layout.cc", "deriveLayout"), int64_t{count} * device.getLanes(), 32, gather.partBounds,
-                  gather.spans, spans, count, gather.geometries, gather.getGeometryStride(), cutoff,
-                  layouts.fit<Layout>(count), metrics.fit<char>(count * METRIC_SIZE),
+                  gather.spans, spans, count, gather.geometries, gather.getGeometryStride(), reach.cutoff,
+                  reach.numSources, reach.scale, layouts.fit<Layout>(count), metrics.fit<char>(count * METRIC_SIZE),
                   badAtoms.at(slot).fit<int>(count));
 }
 
@@ -150,15 +150,15 @@ void PairSearch::sortIntoCells(int numSets, bool fixedOrder) {
         device.launch(inFile("cellSort.cc", "rankWithinCells"), numBinned, BLOCK, cells, looseOrder, sorted, order);
 }
 
-void PairSearch::placeInCells(const Input& input, int64_t firstSystem, int numSystems, double cutoff,
-                              CellOrder cellOrder, int slot, Cleared cleared) {
+void PairSearch::placeInCells(const Input& input, int64_t firstSystem, int numSystems, Reach reach, CellOrder cellOrder,
+                              int slot, Cleared cleared) {
     describeSystems(input, firstSystem, numSystems, true);
     const int numSets = cellOrder == CellOrder::WithRows && !oneSet ? 2 : 1;
     const int64_t numCells = numSets * spans.back().firstCell;
     cellStarts.fit<int>(numCells);
     gather.run(input, firstSystem, numSystems, {&cellCounts.fit<int>(numCells), numCells * int64_t{sizeof(int)}},
                cleared);
-    deriveLayout(cutoff, slot);
+    deriveLayout(reach, slot);
     sortIntoCells(numSets, cellOrder == CellOrder::Fixed);
 }
 

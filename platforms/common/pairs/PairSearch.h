@@ -14,6 +14,15 @@ enum class CellOrder {
     WithRows
 };
 
+/** How far a cell list must reach. */
+struct Reach {
+    Reach(double cutoff) : cutoff(cutoff) {} // NOLINT(google-explicit-constructor)
+    /** No farther than `scale` times the radius that holds `numSources`, at each system's mean density. */
+    Reach(double cutoff, double numSources, double scale) : cutoff(cutoff), numSources(numSources), scale(scale) {}
+
+    double cutoff, numSources = 0, scale = 1;
+};
+
 /**
  * A PointSet on the device, a batch at a time: gathered, turned into Points, and if asked sorted into the cell list.
  * What it has placed stays until the next batch, for any number of kernels. See layout.cc and cellSort.cc.
@@ -44,7 +53,7 @@ public:
     void placeForTiles(const Input& input, int64_t firstSystem, int numSystems, double cutoff, int slot,
                        Cleared first = {}, Cleared second = {});
     /** Prepares the cell list of each system of a batch. */
-    void placeInCells(const Input& input, int64_t firstSystem, int numSystems, double cutoff, CellOrder cellOrder,
+    void placeInCells(const Input& input, int64_t firstSystem, int numSystems, Reach reach, CellOrder cellOrder,
                       int slot, Cleared cleared = {});
     /** Fails if a position was not finite or a box was bad. The kernels must have been waited for. */
     void requireFinite(const Input& input, int64_t firstSystem, int numSystems, int slot);
@@ -72,7 +81,7 @@ public:
 private:
     void uploadAtoms(const std::vector<int>& particles, const std::vector<int>& sources);
     void describeSystems(const Input& input, int64_t firstSystem, int numSystems, bool withCells);
-    void deriveLayout(double cutoff, int slot);
+    void deriveLayout(Reach reach, int slot);
     void place(int firstBinned);
     void sortIntoCells(int numSets, bool fixedOrder);
     KernelName inFile(const char* file, const char* function) const { return {file, function, defineIf(wide, "WIDE")}; }

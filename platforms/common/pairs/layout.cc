@@ -56,12 +56,22 @@ FUNCTION bool fitCells(double* periods, int* counts, int* sides, GLOBAL const Ge
     return isFolded;
 }
 
-// `cutoff` is infinite if there is none. The layout is for cells if the system's span has room for any, else for tiles.
+// The radius that holds a `part` of the sources, if they fill a box of these edges, or its largest face or edge,
+// evenly.
+FUNCTION double estimateRadius(double a, double b, double c, double part) {
+    const double forLine = fmax(a, fmax(b, c)) * part / 2;
+    const double forPlane = sqrt(fmax(a * b, fmax(a * c, b * c)) * part / 3.14);
+    const double radius = fmax(fmax(forLine, forPlane), cbrt(a * b * c * part / 4.19));
+    return radius > 0 ? radius : 1;
+}
+
+// The three numbers are those of a Reach, whose cutoff may be infinite. The layout is for cells if the system's span
+// has room for any, else for tiles.
 KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, GLOBAL const AtomSpan* RESTRICT atomSpans,
                          GLOBAL const SystemSpan* RESTRICT spans, int numSystems,
-                         GLOBAL const Geometry* RESTRICT geometries, int geometryStride, double cutoff,
-                         GLOBAL Layout* RESTRICT layouts, GLOBAL Metric* RESTRICT metrics,
-                         GLOBAL int* RESTRICT badAtoms) {
+                         GLOBAL const Geometry* RESTRICT geometries, int geometryStride, double largestCutoff,
+                         double numInReach, double scale, GLOBAL Layout* RESTRICT layouts,
+                         GLOBAL Metric* RESTRICT metrics, GLOBAL int* RESTRICT badAtoms) {
     FOR_EACH_WARP_ITEM (system, numSystems) {
         const int mostCells = spans[system].mostCells;
         const int numSources = spans[system].numSources;
@@ -96,6 +106,14 @@ KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, GLOBAL const 
                 extents[k] += slack;
         }
 
+        double cutoff = largestCutoff;
+        if (numInReach > 0) {
+            const double radius = estimateRadius(numPeriodic > 0 ? geometry->basis[0].x : extents[0],
+                                                 numPeriodic > 1 ? geometry->basis[1].y : extents[1],
+                                                 numPeriodic > 2 ? geometry->basis[2].z : extents[2],
+                                                 fmin(numInReach / max(numSources, 1), 8.0));
+            cutoff = fmin(cutoff, fmax(scale * radius, 1e-100));
+        }
         const bool forCells = mostCells > 0;
         const double reach = cutoff * REACH_MARGIN + 32 * DOUBLE_ROUNDING * spread;
         double periods[3];
@@ -149,6 +167,7 @@ KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, GLOBAL const 
         }
         layout->unit = unit;
         layout->size = size;
+        layout->cutoff = cutoff;
         layout->numCells = counts[0] * counts[1] * counts[2];
         layout->badAtom = badAtoms[system] = geometry->fault == BOX_IS_SOUND ? (int)bounds[6] : BAD_BOX;
 

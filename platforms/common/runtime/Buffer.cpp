@@ -38,12 +38,16 @@ ResultArray::ResultArray(Device& device, Buffer& scratch, Results& results, Arra
 }
 
 void ResultArray::deliver() {
-    if (shared) {
+    if (shared)
         device.finish();
+    deliverFinished();
+}
+
+void ResultArray::deliverFinished() {
+    if (shared)
         results.adopt(device.share(shared, spec));
-    } else {
+    else
         device.download(get(), 0, allocateOnHost(results, spec, remedy), static_cast<size_t>(spec.getBytes()));
-    }
 }
 
 void requireDeviceMemory(Device& device, double bytes, const std::string& what, const char* remedy) {

@@ -73,10 +73,12 @@ public:
     ResultArray(Device& device, Buffer& scratch, Results& results, ArraySpec spec, const char* remedy);
 
     Memory& get() { return shared ? *shared : scratch.get(); }
-    /** Keeps only the first elements of an array of one dimension. */
-    void shorten(int64_t length) { spec.shape = {length}; }
+    /** Keeps only the start of the array's first axis. */
+    void shorten(int64_t length) { spec.shape.at(0) = length; }
     /** Waits for the kernels, and gives the array to the results. */
     void deliver();
+    /** The same, if they have been waited for. */
+    void deliverFinished();
 
 private:
     Device& device;

@@ -1,15 +1,22 @@
-// Exclusive prefix sums by a block of BLOCK threads. The including file defines Total, the type of the sums.
+// Exclusive prefix sums by a block of SCAN_BLOCK threads. The including file defines Total, the type of the sums.
 //
 // A long array is cut into segments, one for each block. A first pass sums each segment, and a second writes the
 // starts.
 
 #include "base.cc"
 
+#ifndef SCAN_BLOCK
+#define SCAN_BLOCK BLOCK
+#endif
 #define PER_THREAD 4
-#define NUM_WARP_SUMS (BLOCK / LANES + 1)
+#define NUM_WARP_SUMS (SCAN_BLOCK / LANES + 1)
 
-// Returns the sum over the threads before this one. The sum over all of them is left in warpSums[BLOCK / LANES].
-FUNCTION Total scanBlock(Total value, LOCAL_ARG Total* warpSums) {
+typedef struct {
+    Total before; // the sum over the threads before this one
+    Total all;
+} BlockSums;
+
+FUNCTION BlockSums scanBlock(Total value, LOCAL_ARG Total* warpSums) {
     Total upToHere = value;
     for (int distance = 1; distance < LANES; distance *= 2) {
         const Total earlier = warpShuffle(upToHere, LANE - distance);
@@ -19,13 +26,23 @@ FUNCTION Total scanBlock(Total value, LOCAL_ARG Total* warpSums) {
     if (LANE == LANES - 1)
         warpSums[LOCAL_ID / LANES + 1] = upToHere;
     SYNC_THREADS;
+#if LANES > 1
+    BlockSums sums = {upToHere - value, 0};
+    UNROLL
+    for (int warp = 0; warp < SCAN_BLOCK / LANES; warp++) {
+        sums.before += warp < LOCAL_ID / LANES ? warpSums[warp + 1] : 0;
+        sums.all += warpSums[warp + 1];
+    }
+#else
     if (LOCAL_ID == 0) {
         warpSums[0] = 0;
-        for (int warp = 1; warp <= BLOCK / LANES; warp++)
-            warpSums[warp] += warpSums[warp - 1];
+        for (int thread = 1; thread <= SCAN_BLOCK; thread++)
+            warpSums[thread] += warpSums[thread - 1];
     }
     SYNC_THREADS;
-    return warpSums[LOCAL_ID / LANES] + upToHere - value;
+    const BlockSums sums = {warpSums[LOCAL_ID], warpSums[SCAN_BLOCK]};
+#endif
+    return sums;
 }
 
 FUNCTION int findSegmentStart(int segment, int numSegments, int count) {
@@ -35,16 +52,15 @@ FUNCTION int findSegmentStart(int segment, int numSegments, int count) {
 // The sum of counts[begin] up to counts[end].
 FUNCTION Total sumRange(GLOBAL const Total* RESTRICT counts, int begin, int end, LOCAL_ARG Total* warpSums) {
     Total sum = 0;
-    for (int k = begin + LOCAL_ID; k < end; k += BLOCK)
+    for (int k = begin + LOCAL_ID; k < end; k += SCAN_BLOCK)
         sum += counts[k];
-    scanBlock(sum, warpSums);
-    return warpSums[BLOCK / LANES];
+    return scanBlock(sum, warpSums).all;
 }
 
 // Writes the starts of that range, of which the first is `carried`, and returns the start that follows it.
 FUNCTION Total scanRange(GLOBAL const Total* RESTRICT counts, int begin, int end, Total carried,
                          GLOBAL Total* RESTRICT starts, LOCAL_ARG Total* warpSums) {
-    for (int base = begin; base < end; base += BLOCK * PER_THREAD) {
+    for (int base = begin; base < end; base += SCAN_BLOCK * PER_THREAD) {
         const int first = base + LOCAL_ID * PER_THREAD;
         Total own[PER_THREAD];
         Total sum = 0;
@@ -53,8 +69,9 @@ FUNCTION Total scanRange(GLOBAL const Total* RESTRICT counts, int begin, int end
             own[k] = first + k < end ? counts[first + k] : 0;
             sum += own[k];
         }
-        Total start = carried + scanBlock(sum, warpSums);
-        carried += warpSums[BLOCK / LANES];
+        const BlockSums sums = scanBlock(sum, warpSums);
+        Total start = carried + sums.before;
+        carried += sums.all;
         UNROLL
         for (int k = 0; k < PER_THREAD; k++) {
             if (first + k < end)

@@ -10,12 +10,8 @@
 #define LOG_SUM_SCALE 16777216.0f
 // Cells are this many times narrower than the reach along the first axis, where neighboring cells adjoin in memory.
 #define CELL_SUBDIVISION 4
-// The count of a row that is not counted because it might be huge. No list whose rows are all counted gets there.
-#define UNCOUNTED_ROW 17179869184
 // A subwarp of fewer than four lanes would read memory in too many places at once.
 #define FEWEST_SUBWARP_BITS 2
-// The entries of a list that a warp can collect in local memory.
-#define ROW_BUFFER_SIZE 1024
 // A brick is the part of a grid that a warp computes: each lane has a line of points along z.
 #define BRICK_DEPTH 8
 #define DISTANCE_ROWS 64
@@ -59,8 +55,9 @@ typedef struct {
 // How one system's positions became Points.
 typedef struct {
     Position origin, toFraction[3];
-    double unit; // the length in nm of one unit of the Metric
-    double size; // the length that the rounding of Points is in proportion to
+    double unit;   // the length in nm of one unit of the Metric
+    double size;   // the length that the rounding of Points is in proportion to
+    double cutoff; // that the Metric and the cells are for
     int numCells;
     int badAtom; // the first atom that is not finite, BAD_BOX or NO_ATOM
 } Layout;

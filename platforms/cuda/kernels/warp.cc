@@ -5,13 +5,17 @@
 #define warpBallot(condition) __ballot_sync(WHOLE_WARP, condition)
 #define warpShuffle(value, lane) __shfl_sync(WHOLE_WARP, value, lane)
 #define warpShuffleXor(value, mask) __shfl_xor_sync(WHOLE_WARP, value, mask)
-#define takeNumber(counter) atomicAdd(counter, 1)
+// These two are atomic, on local memory.
+#define addAtomically(counter, number) atomicAdd(counter, number)
+#define setBitsAtomically(word, bits) atomicOr(word, bits)
+#define localAddress(variable) (&(variable))
 #define SYNC_WARP __syncwarp()
 #define countBits(mask) __popc(mask)
 #define lowestBit(mask) (__ffs(mask) - 1)
 #define multiplyHigh(a, b) __umulhi(a, b)
 #define floatToBits(x) __float_as_int(x)
 #define bitsToFloat(bits) __int_as_float(bits)
+#define lowWord(x) ((unsigned int)__double2loint(x))
 #define OUT_OF_LINE __device__ __noinline__
 // A kernel with Threads::All needs no loop, which keeps the compiler from filling its registers with invariants.
 #define MOST_ROUNDS 1

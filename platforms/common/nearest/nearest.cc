@@ -1,0 +1,191 @@
+// Lists of the k nearest. A warp owns a row. See CommonNearestKernel.cpp for the passes, and nearestRow.cc for a row.
+//
+// A finished row is kept in `nearAtoms` and `nearCells`, at k times its number, until the rows' lengths have been
+// summed.
+
+#include "cells.cc"
+
+#include "entries.cc"
+#include "nearestRow.cc"
+
+// A pass takes the rows whose length is `wanted`, or ANY_ROW. Each warp has `capacity` entries of
+// `buffers`, unless they fit local memory.
+#define PASS_PARAMETERS                                                                                                \
+    int k, int wanted, int capacity, GLOBAL NearEntry *buffers, int hasResultRows,                                     \
+        GLOBAL const int *RESTRICT resultRows, GLOBAL mm_long *RESTRICT lengths, GLOBAL int *RESTRICT nearAtoms,       \
+        int keepsCells, GLOBAL int *RESTRICT nearCells, GLOBAL PassCounters *RESTRICT counters
+
+#ifdef MANY_IMAGES
+#define RESIDENT_BLOCKS 2
+#else
+#define RESIDENT_BLOCKS 7
+#endif
+
+// CUDA variant:
+// CUDA variant: LOCAL_BUFFERS
+#ifdef LOCAL_BUFFERS
+#define DECLARE_BUFFER                                                                                                 \
+    LOCAL NearEntry localBuffers[TILE_BLOCK / LANES][LOCAL_ENTRIES];                                                   \
+    NearEntry* buffer = localBuffers[LOCAL_ID / LANES]
+#else
+#define DECLARE_BUFFER GLOBAL NearEntry* buffer = buffers + (mm_long)WARP_ID * capacity
+#endif
+
+FUNCTION bool isWanted(int wanted, GLOBAL const mm_long* length) {
+    return wanted == ANY_ROW || *length == wanted;
+}
+
+FUNCTION void keepRow(NearRow* near, mm_long first, GLOBAL mm_long* length, GLOBAL int* nearAtoms, int keepsCells,
+                      GLOBAL int* nearCells, GLOBAL PassCounters* counters) {
+    sortAndCut(near);
+    for (int n = LANE; n < near->count; n += LANES) {
+        nearAtoms[first + n] = near->entries[n].atom;
+        for (int axis = 0; axis < 3 && keepsCells; axis++)
+            nearCells[3 * (first + n) + axis] = near->entries[n].cells[axis];
+    }
+    if (LANE == 0) {
+        *length = near->count;
+        if (near->count == near->k && counters->hasFullRow == 0)
+            counters->hasFullRow = 1;
+    }
+    SYNC_WARP;
+}
+
+// Offers every source of its system to each row. Only `numWarps` warps have a buffer.
+KERNEL void searchAllSources(GLOBAL const Position* RESTRICT positions, GLOBAL const Geometry* RESTRICT geometries,
+                             int geometryStride, GLOBAL const SystemSpan* RESTRICT spans, int numSystems,
+                             GLOBAL const int* RESTRICT atoms, int firstRow, int endRow, int numWarps, RULE_PARAMETERS,
+                             PASS_PARAMETERS) {
+    DECLARE_BUFFER;
+    const int numWorkers = min(numWarps, NUM_WARPS);
+    for (int row = firstRow + WARP_ID; row < endRow && WARP_ID < numWorkers; row += numWorkers) {
+        const int resultRow = hasResultRows ? resultRows[row] : row;
+        if (!isWanted(wanted, lengths + resultRow))
+            continue;
+        const int system = FIND_SYSTEM(spans, firstRow, numSystems, row);
+        const SystemSpan span = spans[system];
+        GLOBAL const Position* x = positions + span.firstPosition;
+        GLOBAL const Geometry* geometry = geometries + system * geometryStride;
+        const int i = atoms[span.firstRowAtom + row - span.firstRow];
+        const Layers layers = findLayers(geometry);
+        NearRow near = {buffer, 0, capacity, k, cutoff, i, x[i], geometry};
+        for (int source = LANE; source - LANE < span.numSources; source += LANES) {
+            const int j = atoms[span.firstSourceAtom + min(source, span.numSources - 1)];
+            const double threshold = source < span.numSources ? findThreshold(RULE_ARGUMENTS, i, j) : 0;
+            if (hasSingleImageWithin(near.reach, geometry))
+                offerRoundedImage(&near, j, minus(x[j], near.centre), threshold);
+            else
+                offerAllImages(&near, &layers, j, minus(x[j], near.centre), threshold);
+        }
+        keepRow(&near, (mm_long)row * k, lengths + resultRow, nearAtoms, keepsCells, nearCells, counters);
+    }
+}
+
+// Offers the sources within the cells' reach. Those that pass a test in float wait until there is one for each lane.
+// With MANY_IMAGES it takes the systems whose sources can have several images in reach, and otherwise the others.
+KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS)
+    searchCells(GLOBAL const Position* RESTRICT allPositions, GLOBAL const Geometry* RESTRICT geometries,
+                int geometryStride, GLOBAL const SystemSpan* RESTRICT spans, int numSystems,
+                GLOBAL const int* RESTRICT systemOfPoint, GLOBAL const Point* RESTRICT points,
+                GLOBAL const Point* RESTRICT sorted, GLOBAL const int* RESTRICT order, int hasOneSet,
+                GLOBAL const int* RESTRICT allCellStarts, GLOBAL const Metric* RESTRICT metrics,
+                GLOBAL const Layout* RESTRICT layouts, int numRows, int numWarps, int mostWork, RULE_PARAMETERS,
+                PASS_PARAMETERS) {
+    DECLARE_BUFFER;
+    LOCAL int waitingLists[TILE_BLOCK / LANES][2 * LANES];
+    LOCAL_ARG int* waiting = waitingLists[LOCAL_ID / LANES];
+    const int subwarpBits = LANES > 1 ? 5 : 0;
+    const int numWorkers = min(numWarps, NUM_WARPS);
+    for (int item = WARP_ID; item < numRows && WARP_ID < numWorkers; item += numWorkers) {
+        const int row = ROW_OF(item);
+        const int resultRow = hasResultRows ? resultRows[row] : row;
+        const int system = numSystems > 1 ? systemOfPoint[item] : 0;
+        GLOBAL const Metric* metric = metrics + system;
+#ifdef MANY_IMAGES
+        if (metric->hasSingleImage || !isWanted(wanted, lengths + resultRow))
+            continue;
+#else
+        if (!metric->hasSingleImage && LANE == 0 && counters->hasManyImages == 0)
+            counters->hasManyImages = 1;
+        if (!metric->hasSingleImage || !isWanted(wanted, lengths + resultRow))
+            continue;
+#endif
+        GLOBAL const int* cellStarts = allCellStarts + spans[system].firstCell;
+        GLOBAL const Position* x = allPositions + spans[system].firstPosition;
+        GLOBAL const Geometry* geometry = geometries + system * geometryStride;
+        const Point point = POINT_OF(item);
+        const double radius = layouts[system].cutoff;
+        NearRow near = {buffer, 0, capacity, k, radius * (1 + 1e-9), point.id, x[point.id], geometry};
+#ifdef MANY_IMAGES
+        const Layers layers = findLayers(geometry);
+#define OFFER(j, threshold) offerAllImages(&near, &layers, j, minus(x[j], near.centre), threshold)
+#else
+#define OFFER(j, threshold) offerRoundedImage(&near, j, minus(x[j], near.centre), threshold)
+#endif
+        int numWaiting = 0;
+        int work = 0;
+        FOR_EACH_SPAN (point, true) {
+            work += SPAN.end - SPAN.begin;
+            if (work > mostWork)
+                break;
+            for (int place = SPAN.begin + LANE; place - LANE < SPAN.end; place += LANES) {
+                const Point source = sorted[min(place, SPAN.end - 1)];
+                const bool isPossible =
+                    place < SPAN.end && !(square(separate(point, source, metric->shape)) > metric->surelyOutside);
+                const unsigned int possible = warpBallot(isPossible);
+                if (isPossible)
+                    waiting[numWaiting + countBits(possible & ((1u << LANE) - 1))] = source.id;
+                numWaiting += countBits(possible);
+                if (numWaiting >= LANES) {
+                    SYNC_WARP;
+                    numWaiting -= LANES;
+                    const int j = waiting[numWaiting + LANE];
+                    SYNC_WARP;
+                    OFFER(j, findThreshold(RULE_ARGUMENTS, point.id, j));
+                }
+            }
+        }
+        SYNC_WARP;
+        if (numWaiting > 0) {
+            const int j = waiting[min(LANE, numWaiting - 1)];
+            OFFER(j, LANE < numWaiting ? findThreshold(RULE_ARGUMENTS, point.id, j) : 0);
+        }
+        SYNC_WARP;
+
+        if (work <= mostWork && (near.count >= k || radius >= cutoff)) {
+            keepRow(&near, (mm_long)row * k, lengths + resultRow, nearAtoms, keepsCells, nearCells, counters);
+        } else if (LANE == 0) {
+            lengths[resultRow] = work > mostWork ? TOO_MANY_IN_REACH : TOO_FEW_IN_REACH;
+            ATOMIC_ADD(work > mostWork ? &counters->numTooMany : &counters->numTooFew, 1);
+        }
+    }
+}
+
+// A thread owns one of the k places of a row.
+KERNEL void writeNearest(GLOBAL const Position* RESTRICT positions, GLOBAL const Geometry* RESTRICT geometries,
+                         int geometryStride, GLOBAL const SystemSpan* RESTRICT spans, int numSystems,
+                         GLOBAL const int* RESTRICT atoms, int numRows, int k, int hasResultRows,
+                         GLOBAL const int* RESTRICT resultRows, GLOBAL const int* RESTRICT nearAtoms, int keepsCells,
+                         GLOBAL const int* RESTRICT nearCells, GLOBAL const mm_long* RESTRICT offsets,
+                         ENTRY_PARAMETERS) {
+    for (mm_long item = GLOBAL_ID; item < (mm_long)numRows * k; item += GLOBAL_SIZE) {
+        const int row = item <= LARGEST_INT ? (int)item / k : (int)(item / k);
+        const int resultRow = hasResultRows ? resultRows[row] : row;
+        const mm_long entry = offsets[resultRow] + (item - (mm_long)row * k);
+        if (entry >= offsets[resultRow + 1])
+            continue;
+        const int j = nearAtoms[item];
+        if (!keepsCells) {
+            indices[entry] = j;
+            continue;
+        }
+        const int system = FIND_SYSTEM(spans, firstRow, numSystems, row);
+        const SystemSpan span = spans[system];
+        GLOBAL const Position* x = positions + span.firstPosition;
+        GLOBAL const Geometry* geometry = geometries + system * geometryStride;
+        const Position delta = minus(x[j], x[atoms[span.firstRowAtom + row - span.firstRow]]);
+        const Position cells = makePosition(nearCells[3 * item], nearCells[3 * item + 1], nearCells[3 * item + 2]);
+        storeEntry(ENTRY_ARGUMENTS, entry, j, delta,
+                   plus(roundingShift(delta, geometry), combine(geometry->basisShifts, cells)), geometry);
+    }
+}
