@@ -1,4 +1,5 @@
 #include "Arguments.h"
+#include "DeviceArrays.h"
 
 namespace DensityPlugin {
 
@@ -30,14 +31,24 @@ void convert(PyObject* object, Frames& frames) {
     PyObject* systems = nullptr;
     long long firstFrame = 0;
     unpack(object, "OOOLO", &positions, &boxes, &periodic, &firstFrame, &systems);
-    const ArrayView view(positions);
-    frames.data = view.data;
-    frames.type = getFloatType(view.itemSize);
-    frames.isStack = view.shape.size() == 3;
-    frames.numFrames = frames.isStack ? view.shape[0] : 1;
-    frames.numAtoms = view.shape.at(view.shape.size() - 2);
-    frames.dimensions = static_cast<int>(view.shape.back());
-    if (boxes != Py_None)
+    std::vector<int64_t> shape;
+    if (PyCapsule_CheckExact(positions)) {
+        const ImportedTensor imported = importTensor(positions, "positions");
+        frames.devicePositions = imported.tensor;
+        shape = imported.shape;
+    } else {
+        const ArrayView view(positions);
+        frames.data = view.data;
+        frames.type = getFloatType(view.itemSize);
+        shape = view.shape;
+    }
+    frames.isStack = shape.size() == 3;
+    frames.numFrames = frames.isStack ? shape[0] : 1;
+    frames.numAtoms = shape.at(shape.size() - 2);
+    frames.dimensions = static_cast<int>(shape.back());
+    if (PyCapsule_CheckExact(boxes))
+        frames.deviceBoxes = importTensor(boxes, "box").tensor;
+    else if (boxes != Py_None)
         convert(boxes, frames.boxes);
     if (PyTuple_Check(periodic)) {
         std::array<int, 3> flags{};

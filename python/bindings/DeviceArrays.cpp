@@ -1,4 +1,5 @@
 #include "DeviceArrays.h"
+#include "support/Errors.h"
 #include <dlpack/dlpack.h>
 #include <numeric>
 
@@ -63,6 +64,29 @@ PyObject* indexDeviceArray(PyObject* capsule, int64_t row) {
 void downloadDeviceArray(PyObject* capsule, Results& results) {
     const DeviceArray& array = *unwrapDeviceArray(capsule);
     array.download(results.allocate(array.getSpec()));
+}
+
+ImportedTensor importTensor(PyObject* capsule, const char* name) {
+    const auto* managed = static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule, UNUSED_TENSOR_NAME));
+    if (managed == nullptr)
+        throw PythonError();
+    const DLTensor& source = managed->dl_tensor;
+    if (source.dtype.code != kDLFloat || (source.dtype.bits != 32 && source.dtype.bits != 64) ||
+        source.dtype.lanes != 1)
+        fail(name, " on a GPU must be float32 or float64, got ",
+             source.dtype.code == kDLFloat ? "floats" : "another type", " of ", int{source.dtype.bits}, " bits");
+    if (source.ndim != 2 && source.ndim != 3)
+        fail(name, " on a GPU must have two or three dimensions, got ", source.ndim);
+    ImportedTensor imported = {{}, {source.shape, source.shape + source.ndim}};
+    DeviceTensor& tensor = imported.tensor;
+    tensor.data = static_cast<const char*>(source.data) + source.byte_offset;
+    tensor.type = source.dtype.bits == 32 ? DataType::Float32 : DataType::Float64;
+    tensor.device = source.device.device_id;
+    tensor.count = source.ndim == 3 ? source.shape[0] : 1;
+    int64_t compact = 1;
+    for (int axis = source.ndim - 1; axis >= 0; compact *= source.shape[axis--])
+        tensor.strides.at(axis + 3 - source.ndim) = source.strides != nullptr ? source.strides[axis] : compact;
+    return imported;
 }
 
 PyObject* exportDeviceArray(PyObject* capsule) {

@@ -17,4 +17,12 @@ void downloadDeviceArray(PyObject* capsule, Results& results);
 /** A DLPack capsule that keeps the array alive for as long as its consumer does. */
 PyObject* exportDeviceArray(PyObject* capsule);
 
+/** Another library's tensor of two or three dimensions on a GPU. */
+struct ImportedTensor {
+    DeviceTensor tensor;
+    std::vector<int64_t> shape;
+};
+/** Reads a DLPack capsule, which keeps the tensor and must outlive its use. `name` is the argument's, for messages. */
+ImportedTensor importTensor(PyObject* capsule, const char* name);
+
 } // namespace DensityPlugin

@@ -9,6 +9,8 @@ import openmm
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from openmm import unit
 
+from ._tensors import EXPORT_ERRORS, GpuTensor, is_on_gpu, to_host
+
 #: A number in nm, or a Quantity.
 Length: TypeAlias = float | unit.Quantity
 #: An array in nm, a Quantity, or nested lists of either.
@@ -29,7 +31,7 @@ def _in_nanometers(name: str, value: Any) -> Any:
         if value.unit == unit.nanometer:
             return plain
         # Dividing by 10 rounds once, and multiplying by 0.1 twice: 3 angstroms are 0.3 nm only this way.
-        return np.asarray(plain, dtype=np.float64) / float(f"{unit.nanometer.conversion_factor_to(value.unit):.15g}")
+        return as_numbers(name, plain) / float(f"{unit.nanometer.conversion_factor_to(value.unit):.15g}")
     if isinstance(value, list | tuple) and value and not isinstance(value[0], numbers.Real):
         return [_in_nanometers(name, item) for item in value]
     return value
@@ -42,8 +44,8 @@ def _as_plain(array: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
 def as_numbers(name: str, value: Any, *, keep_float32: bool = False) -> NDArray[Any]:
     """A contiguous float64 array, or float32 if that is what was given and it may stay so."""
     try:
-        array = np.asarray(value)
-    except (TypeError, ValueError) as error:
+        array = np.asarray(to_host(value))
+    except EXPORT_ERRORS as error:
         raise InputError(f"{name} must be a rectangular array of numbers: {error}") from None
     if array.dtype.kind not in "fiu":
         raise InputError(f"{name} must hold real numbers, got {array.dtype}")
@@ -85,8 +87,8 @@ def as_integer(name: str, value: Any, bits: int = 32) -> int:
 def as_integers(name: str, value: Any, dtype: DTypeLike) -> NDArray[Any]:
     """A contiguous array of this integer type. Nothing is rounded or wrapped to fit."""
     try:
-        array = np.asarray(value)
-    except (TypeError, ValueError) as error:
+        array = np.asarray(to_host(value))
+    except EXPORT_ERRORS as error:
         raise InputError(f"{name} must be a rectangular array of integers: {error}") from None
     if array.size and array.dtype != dtype:
         if array.dtype.kind not in "iu":
@@ -161,8 +163,22 @@ def as_fingerprint_format(length: int, resolution: Length) -> tuple[int, float]:
 Periodic: TypeAlias = bool | ArrayLike
 
 
+def _borrow(name: str, tensor: Any) -> GpuTensor:
+    try:
+        return GpuTensor(tensor)
+    except EXPORT_ERRORS as error:
+        raise InputError(f"{name} cannot be read on GPU {tensor.__dlpack_device__()[1]}: {error}") from None
+
+
+def _as_native(array: NDArray[Any] | GpuTensor | None) -> object:
+    return array.capsule if isinstance(array, GpuTensor) else array
+
+
 class Frames:
-    """The positions and boxes of one frame, a stack of frames, or a ragged batch of `systems`."""
+    """The positions and boxes of one frame, a stack of frames, or a ragged batch of `systems`.
+
+    Positions on a GPU stay there. So do boxes with `gpu_boxes`, for a query whose host code does not read them.
+    """
 
     def __init__(
         self,
@@ -171,29 +187,32 @@ class Frames:
         periodic: Periodic = True,
         first: int = 0,
         systems: ArrayLike | None = None,
+        gpu_boxes: bool = False,
     ) -> None:
-        array = as_lengths("positions", positions, keep_float32=True)
-        if array.shape == (0,):
-            array = array.reshape(0, 3)
-        if array.ndim not in (2, 3) or array.shape[-1] not in (2, 3):
-            raise InputError(
-                f"positions must have shape (N, 3) or (F, N, 3), or 2 for a plane, got shape {array.shape}"
-            )
-        self.isStack = array.ndim == 3
+        array: NDArray[Any] | GpuTensor
+        if is_on_gpu(positions):
+            array = _borrow("positions", positions)
+        else:
+            array = as_lengths("positions", positions, keep_float32=True)
+            array = array.reshape(0, 3) if array.shape == (0,) else array
+        shape = array.shape
+        if len(shape) not in (2, 3) or shape[-1] not in (2, 3):
+            raise InputError(f"positions must have shape (N, 3) or (F, N, 3), or 2 for a plane, got shape {shape}")
+        self.isStack = len(shape) == 3
         self.positions = array
-        self.count = len(array) if self.isStack else 1
-        self.numAtoms, self.dimensions = array.shape[-2:]
+        self.count = shape[0] if self.isStack else 1
+        self.numAtoms, self.dimensions = shape[-2:]
         self.systems = None if systems is None else require_flat("systems", as_integers("systems", systems, np.int64))
         if self.systems is not None and not len(self.systems):
             raise InputError("systems must hold the first atom of each system and then the number of atoms, got none")
         #: The number of frames, or of systems.
         self.numSystems = self.count if self.systems is None else len(self.systems) - 1
-        self.boxes = None if box is None else self._as_boxes(box)
+        self.boxes = None if box is None else self._as_boxes(box, gpu_boxes)
         self.periodic = self._as_flags(periodic)
         self.first = as_integer("firstFrame", first, 64)
 
-    def _as_boxes(self, box: Lengths) -> Floats:
-        boxes = as_lengths("box", box)
+    def _as_boxes(self, box: Lengths, gpu_boxes: bool) -> Floats | GpuTensor:
+        boxes = _borrow("box", box) if gpu_boxes and is_on_gpu(box) else as_lengths("box", box)
         size = self.dimensions
         if boxes.shape != (size, size) and boxes.shape != (self.numSystems, size, size):
             each = "" if self.systems is None else f", one for each of the {self.numSystems} systems"
@@ -201,6 +220,8 @@ class Frames:
                 f"box must have shape ({size}, {size}) or ({self.numSystems}, {size}, {size}){each}, "
                 f"got shape {boxes.shape}"
             )
+        if isinstance(boxes, GpuTensor):
+            return boxes
         if size == 3:
             return boxes.reshape(-1, 3, 3)
         padded = np.zeros((boxes.size // 4, 3, 3))
@@ -210,7 +231,7 @@ class Frames:
     def _as_flags(self, periodic: Periodic) -> tuple[bool, ...] | NDArray[np.bool_]:
         if isinstance(periodic, bool):
             return (periodic,) * 3
-        flags, size = np.asarray(periodic), self.dimensions
+        flags, size = np.asarray(to_host(periodic)), self.dimensions
         if flags.dtype.kind not in "biu" or flags.shape not in ((), (size,), (self.numSystems, size)):
             raise InputError(
                 f"periodic must be one flag or {size}, or have shape ({self.numSystems}, {size}), got {periodic!r}"
@@ -224,8 +245,8 @@ class Frames:
     def native(self, frame: int | None = None) -> tuple[Any, ...]:
         """All frames, or one, as the bindings take them."""
         if frame is None or not self.isStack:
-            return self.positions, self.boxes, self.periodic, self.first, self.systems
+            return _as_native(self.positions), _as_native(self.boxes), self.periodic, self.first, self.systems
         own = slice(frame, frame + 1)
-        boxes = self.boxes if self.boxes is None or len(self.boxes) == 1 else self.boxes[own]
+        boxes = self.boxes if self.boxes is None or self.boxes.shape[:-2] in ((), (1,)) else self.boxes[own]
         periodic = self.periodic if isinstance(self.periodic, tuple) else self.periodic[own]
-        return self.positions[own], boxes, periodic, self.first + frame, None
+        return _as_native(self.positions[own]), _as_native(boxes), periodic, self.first + frame, None

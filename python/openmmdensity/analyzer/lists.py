@@ -95,7 +95,8 @@ class ListMethods:
         Parameters
         ----------
         positions : array of shape (N, 3), or (F, N, 3) for a stack of frames
-            In nm. Two columns are points in a plane.
+            In nm. Two columns are points in a plane. Any array may be a tensor of PyTorch, CuPy or JAX; on CUDA,
+            positions and boxes that are on the GPU are read there.
         cutoff : float, or array of shape (T, T)
             In nm. It may exceed the box. With ``types`` it is a table: ``cutoff[a, b]`` holds for a particle of type
             a and a source of type b, and zero lists no such pair.
@@ -138,15 +139,10 @@ class ListMethods:
         """
         if cutoff is None:
             raise InputError("cutoff must be a number, got None; nearest() needs no cutoff")
-        frames = Frames(positions, box, periodic, firstFrame, systems)
+        frames = Frames(positions, box, periodic, firstFrame, systems, gpu_boxes=True)
         rows = as_indices("particles", particles)
         selection = rows, as_indices("sources", sources), as_indices("groups", groups)
         options = *_as_cutoffs(cutoff, types), half, *selection, as_fields(distances, vectors, shifts, dtype)
-        if frames.isStack and self._native.getPlatformName() in ("CUDA", "OpenCL"):  # TODO: they will take a stack
-            parts = (frames.native(frame) for frame in range(frames.count))
-            each = [self._native.neighbors((part[0][0], *part[1:]), options, bool(device)) for part in parts]
-            origin, rows = Origin(self._native) if device else None, None if rows is None else rows.copy()
-            return [from_arrays(arrays, rows, frames.numAtoms, bool(half), origin) for arrays in each]
         arrays = self._native.neighbors(frames.native(), options, bool(device))
         return self._as_lists(arrays, frames, rows, bool(half), device)
 
@@ -209,7 +205,7 @@ class ListMethods:
         OpenMMException
             If k < 1, and as ``neighbors`` does.
         """
-        frames = Frames(positions, box, periodic, firstFrame, systems)
+        frames = Frames(positions, box, periodic, firstFrame, systems, gpu_boxes=True)
         rows = as_indices("particles", particles)
         selection = rows, as_indices("sources", sources), as_indices("groups", groups)
         options = *_as_cutoffs(cutoff, types), half, *selection, as_fields(distances, vectors, shifts, dtype)
