@@ -151,18 +151,28 @@ private:
 
     void noteBonds(FoundRow& row, Finds& own) const {
         dropRepeatedAtoms(row.candidates);
-        own.toAcceptors.clear();
-        for (int k = 0; k < row.candidates.count; k++)
-            own.toAcceptors.push_back(row.separate(row.candidates.atoms[k]));
+        own.toAcceptors.resize(row.candidates.count);
+        int count = 0;
+        for (int k = 0; k < row.candidates.count; k++) {
+            row.candidates.atoms[count] = row.candidates.atoms[k];
+            own.toAcceptors[count] = row.separate(row.candidates.atoms[k]);
+            count += settings->isInRange(own.toAcceptors[count]) ? 1 : 0;
+        }
         std::vector<Find>& found = own.frames[row.frame];
-        for (int donor = settings->firstDonors[row.atom]; donor < settings->firstDonors[row.atom + 1]; donor++) {
+        const int firstDonor = settings->firstDonors[row.atom];
+        const int endDonor = settings->firstDonors[row.atom + 1];
+        size_t size = found.size();
+        found.resize(size + static_cast<size_t>(endDonor - firstDonor) * count);
+        // Whether a pair is a bond cannot be predicted, so each is written and only some are kept.
+        for (int donor = firstDonor; donor < endDonor; donor++) {
             const int hydrogen = settings->donors[donor][1];
             const Vec3 toHydrogen = row.separate(hydrogen);
-            for (int k = 0; k < row.candidates.count; k++)
-                if (settings->isStraight(toHydrogen, own.toAcceptors[k]) && settings->isInRange(own.toAcceptors[k]) &&
-                    row.candidates.atoms[k] != hydrogen)
-                    found.push_back({donor, row.candidates.atoms[k]});
+            for (int k = 0; k < count; k++) {
+                found[size] = {donor, row.candidates.atoms[k]};
+                size += row.candidates.atoms[k] != hydrogen && settings->isStraight(toHydrogen, own.toAcceptors[k]);
+            }
         }
+        found.resize(size);
     }
 
     /** Joins the threads' bonds of one frame, by a counting sort of their donors. */

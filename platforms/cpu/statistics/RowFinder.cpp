@@ -21,6 +21,14 @@ bool suitsFloat(const Tiling& tiling) {
     return !tiling.hasStrays() && tiling.getLattice().hasSingleImage(tiling.getReach() / 2);
 }
 
+/** The square of a little less than half the narrowest width of the box. */
+double findSurelyNearest(const Lattice& lattice) {
+    double reach = std::numeric_limits<double>::infinity();
+    for (int k = 0; k < lattice.getNumPeriodic(); k++)
+        reach = std::min(reach, 0.49 * lattice.getWidth(k));
+    return reach * reach;
+}
+
 } // namespace
 
 Candidates RowFinder::Scratch::reserve(size_t count) {
@@ -55,12 +63,13 @@ void RowFinder::searchFrame(const Input& input, int64_t frame, const Workers& te
     own.tiling.build(team, own.positions, input.getLattice(frame), points, points.particles,
                      hasOneSet ? points.particles : points.sources, settings->cutoff, ROWS_PER_TILE);
     const CellList& rows = own.tiling.getRows().cells;
+    const double surelyNearest = findSurelyNearest(input.getLattice(frame));
     const auto search = suitsFloat(own.tiling) ? &RowFinder::searchTile : &RowFinder::searchTileInDouble;
-    team.forEach(
-        rows.getNumLeaves(), POINT_TIME * static_cast<double>(rows.size() + points.sources.size()),
-        [&](int64_t leaf, int worker) {
-            (this->*search)(rows.getLeaf(leaf), {&own.tiling, frame, firstWorker + worker, 0, {}, 0, 0}, visit);
-        });
+    team.forEach(rows.getNumLeaves(), POINT_TIME * static_cast<double>(rows.size() + points.sources.size()),
+                 [&](int64_t leaf, int worker) {
+                     (this->*search)(rows.getLeaf(leaf),
+                                     {&own.tiling, surelyNearest, frame, firstWorker + worker, 0, {}, 0, 0}, visit);
+                 });
 }
 
 // A column's rank is its slot. For half of the pairs, a row takes the slots after its own.

@@ -12,10 +12,13 @@ namespace DensityPlugin {
 struct FoundRow {
     /** The vector from the particle to the nearest image of an atom, in double precision. */
     Vec3 separate(int other) const {
-        return tiling->getLattice().nearestImage(tiling->getPositions()[other] - tiling->getPositions()[atom]);
+        const Vec3 delta = tiling->getPositions()[other] - tiling->getPositions()[atom];
+        return delta.dot(delta) < surelyNearest ? delta : tiling->getLattice().nearestImage(delta);
     }
 
     const Tiling* tiling;
+    /** A vector whose square is below this is its own nearest image. */
+    double surelyNearest;
     int64_t frame;
     /** The thread that has the row. */
     int worker;

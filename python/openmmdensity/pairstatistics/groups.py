@@ -47,6 +47,8 @@ class ContactGroups:
         """The contacts of one frame, but for residues of one chain that are fewer than `separation` apart."""
         if as_integer("separation", separation) < 1:
             raise InputError(f"separation must be at least 1, got {separation}")
+        if atoms.is_empty:
+            return np.empty((0, 2), np.int32)
         found = Analyzer("CPU").contacts(positions, cutoff, box=box, **atoms._asdict()).tocoo()
         pairs: Indices = np.column_stack([found.row, found.col])[found.row < found.col].astype(np.int32)
         if "residues/index" not in self.constants:

@@ -24,6 +24,11 @@ class AtomLists(NamedTuple):
     sources: Indices | None
     groups: Indices | None
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether a side has no atoms, as a selection that follows the frames may."""
+        return any(side is not None and not len(side) for side in (self.particles, self.sources))
+
 
 class RdfOptions(NamedTuple):
     """As in C++."""

@@ -89,12 +89,15 @@ class RdfReporter(_StatisticsReporter):
     def _set_up(self, simulation: app.Simulation) -> None:
         if not self._periodic:
             raise InputError("an RDF needs a box, and the System is not periodic; use a method such as PME")
+        particles = self._options.atoms.particles
+        self._count = simulation.system.getNumParticles() if particles is None else len(particles)
 
     def _describe(self, atoms: files.Atoms) -> files.Description:
         return describe_rdf(self._options.cutoff, self._options.bins, atoms, *self._options.atoms)
 
     def _compute(self, context: Context, state: State) -> Frame:
-        return {name: stack[0] for name, stack in split_rdf(self._statistics.rdf(context, self._options)).items()}
+        fields = split_rdf(self._statistics.rdf(context, self._options), self._count)
+        return {name: stack[0] for name, stack in fields.items()}
 
 
 class ContactReporter(_StatisticsReporter):

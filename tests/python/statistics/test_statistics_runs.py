@@ -63,6 +63,38 @@ def test_given_donors_and_acceptors():
         np.testing.assert_equal(dict(found), {name: column[is_backbone] for name, column in every.items()})
 
 
+@pytest.mark.filterwarnings("ignore:the selection")
+def test_selections_follow_the_frames():
+    """As the protein opens, the atoms of its lid leave the other domain, and at last none is near it."""
+    lid = "resid 122:159 and around 7 resid 30:59"
+    trajectory, analyzer = od.Trajectory(*ADK, stride=24, box=np.eye(3) * 20), od.TrajectoryAnalyzer()
+    jobs = {"counts": analyzer.rdf, "pairs": analyzer.contacts, "bonds": analyzer.hydrogenBonds}
+    sizes = [len(trajectory.indices(lid, frame)) for frame in trajectory.frames]
+    assert sizes[0] > sizes[1] > sizes[-1] == 0
+    for field, job in jobs.items():
+        job(trajectory, select=lid, sources="resid 1:130", follow=True, output=f"{field}.h5")
+        with od.load(f"{field}.h5") as followed:
+            assert followed[0][field].any()
+            assert not followed[-1][field].any()
+            one = od.Trajectory(*ADK, start=24, stop=25, box=np.eye(3) * 20)
+            job(one, select=lid, sources="resid 1:130", output="one.h5", overwrite=True)
+            with od.load("one.h5") as fixed:
+                names = fixed.residues["index"].take if field == "pairs" else np.asarray
+                np.testing.assert_array_equal(followed[1][field], names(fixed[0][field]))
+            if field == "counts":
+                assert followed.rdf().cumulative[-1] == followed.counts[:].sum() / sum(sizes)
+
+
+def test_a_full_table_of_bonds_keeps_the_frequent_ones(monkeypatch):
+    every = od.TrajectoryAnalyzer().hydrogenBonds(od.Trajectory(*ADK), output="bonds.h5")
+    monkeypatch.setattr("openmmdensity.files.kinds.hbonds._MOST_BONDS", 200)
+    monkeypatch.setattr("openmmdensity.files.kinds.hbonds._ALWAYS_LISTED", 1)
+    with od.load("bonds.h5") as file, pytest.warns(UserWarning, match="only those with an occupancy above 0.[0-4]"):
+        table = file.summary()
+    assert (every["occupancy"] >= 0.5).sum() <= table.numRows <= 200 < every.numRows
+    np.testing.assert_equal(dict(table), {name: column[: table.numRows] for name, column in every.items()})
+
+
 def test_refusals():
     heavy = open_universe(*ADK).select_atoms("not name H*")
     bare = save("bare.pdb", [heavy.positions / 10], atoms=heavy)

@@ -12,13 +12,13 @@ from ...files import FrameFile, Table
 from ...files.kinds.contacts import ContactFile, ContactMap, describe_contacts, require_dense, split_contacts
 from ...files.output import PathLike
 from ...pairstatistics.groups import ContactGroups
-from ...pairstatistics.options import as_atom_lists, as_contact_options
+from ...pairstatistics.options import AtomLists, as_atom_lists, as_contact_options
 from ...trajectory import Trajectory
 from ..outputs import FRAMES, PLOT, SERIES, SUMMARY, Exporter, Output
 from ..periodicity import warn_if_solvent_is_open
 from ..reference import read_frame, read_structure
 from ..runner import Runner
-from ..selection import AtomChoice, identities, select_atoms
+from ..selection import AtomChoice, follow_atoms, identities
 from . import Batch, Job
 
 
@@ -34,41 +34,49 @@ class ContactJob(Job):
         groups: str | ArrayLike = "residue",
         native: PathLike | int | None = None,
         separation: int = 4,
+        follow: bool | None = False,
     ) -> None:
-        selection, atoms = select_atoms(trajectory, select, sources), identities(trajectory)
+        selection, atoms = follow_atoms(trajectory, select, sources, None, follow), identities(trajectory)
         found = ContactGroups(atoms, selection.read, _label_atoms(trajectory, groups))
         #: The number of groups.
         self.size = found.count
         selection.per_atom["groups"] = found.numbers
         super().__init__(selection)
-        cutoff, lists = found.choose_cutoff(cutoff), as_atom_lists(**selection.for_analyzer())
+        cutoff = found.choose_cutoff(cutoff)
         pairs = np.empty((0, 2), np.int32)
         if native is not None:
-            pairs = found.find_native(
-                *self._read_native(trajectory, native, select, sources), cutoff, lists, separation
-            )
-        self._options = as_contact_options(cutoff, lists, pairs, by_frame=True)
+            positions, box, lists = self._read_native(trajectory, native, select, sources)
+            pairs = found.find_native(positions, box, cutoff, lists, separation)
+        self._options = as_contact_options(cutoff, as_atom_lists(), pairs, by_frame=True)
         whole = selection.particles, selection.sources, found.numbers
         self.description = describe_contacts(cutoff, trajectory.periodic, atoms, whole, found.constants, pairs)
+        self.description.attributes |= selection.followed_attributes()
         warn_if_solvent_is_open(trajectory, selection.read, "contacts")
 
     def compute(self, analyzer: Analyzer, batch: Batch) -> dict[str, Any]:
         """Each frame's pairs, the lower first and in ascending order, and its fraction of the native ones."""
-        return split_contacts(analyzer._native.contacts(Frames(batch.positions, batch.boxes).native(), self._options))
+        options = self._options._replace(atoms=as_atom_lists(**batch.arguments))
+        if options.atoms.is_empty:
+            nothing = {"pairs": [np.empty((0, 2), np.int32)], "nativeFractions": [0.0]}
+            return {name: nothing[name] for name in self.description.fields}
+        return split_contacts(analyzer._native.contacts(Frames(batch.positions, batch.boxes).native(), options))
 
     def _read_native(
         self, trajectory: Trajectory, native: PathLike | int, select: AtomChoice, sources: "AtomChoice | None"
-    ) -> tuple[Floats, Floats | None]:
-        """The positions of the atoms that are read, and the box."""
-        selection = self.selection
+    ) -> tuple[Floats, Floats | None, AtomLists]:
+        """The positions of the atoms that are read, the box, and which of the atoms take part."""
+        selection, arguments = self.selection, self.selection.for_analyzer()
         if isinstance(native, int | np.integer):
             frame = read_frame(trajectory, selection.read, int(native))
-            return frame.positions[0], None if frame.boxes is None else frame.boxes[0]
+            lists = as_atom_lists(**arguments | selection.choose_in_frame(trajectory, frame.frames[0]))
+            return frame.positions[0], None if frame.boxes is None else frame.boxes[0], lists
+        if selection.followed:
+            raise InputError("with follow=True, the native contacts must be those of a frame and not of a file")
         positions = np.empty((len(selection.read), 3))
         for atoms, choice in ((selection.particles, select), (selection.sources, sources)):
             if atoms is not None and choice is not None:
                 positions[selection.rows(atoms)] = read_structure(trajectory, atoms, native, choice)
-        return positions, None
+        return positions, None, as_atom_lists(**arguments)
 
 
 def _label_atoms(trajectory: Trajectory, groups: str | ArrayLike) -> ArrayLike | None:
@@ -102,6 +110,7 @@ def analyze(
     groups: str | ArrayLike = "residue",
     native: PathLike | int | None = None,
     separation: int = 4,
+    follow: bool | None = None,
     output: PathLike | None = None,
     summary: PathLike | None = None,
     series: PathLike | None = None,
@@ -126,6 +135,8 @@ def analyze(
         frame. Each frame's fraction of them then goes to the contact file, the series and the plot.
     separation
         A native contact's residues are at least this far apart in their chain.
+    follow
+        Whether selections that depend on positions, such as "around 6 protein", are evaluated anew in each frame.
     output
         A contact file with every frame's pairs (.h5), a row for each pair that ever touches (.csv), or the square
         matrix (.npy).
@@ -143,7 +154,7 @@ def analyze(
     ContactMap
         The frequencies, residues and cutoff. It is None only if ``resume`` finds the work already finished.
     """
-    job = ContactJob(trajectory, select, cutoff, sources, groups, native, separation)
+    job = ContactJob(trajectory, select, cutoff, sources, groups, native, separation, follow)
     require_dense(job.size)
     outputs = _list_outputs(output, summary, series, plot)
     return self._run(trajectory, job, outputs, overwrite, resume, ContactFile.contactMap, _list_inputs(native))

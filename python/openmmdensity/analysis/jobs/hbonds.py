@@ -16,15 +16,21 @@ from ...trajectory import Trajectory
 from ..outputs import FRAMES, PLOT, SERIES, SUMMARY, Output
 from ..periodicity import get_first_frame, warn_if_solvent_is_open
 from ..runner import Runner
-from ..selection import AtomChoice, Selection, check_atoms, find_atoms, identities
+from ..selection import AtomChoice, Selection, check_atoms, find_atoms, follow_atoms, identities
 from . import Batch, Job
 
 
 class HydrogenBondJob(Job):
-    """Each frame's bonds. The options count the atoms of the whole structure."""
+    """Each frame's bonds among the `chosen` atoms, or if `between` from its particles to its sources and back.
 
-    def __init__(self, trajectory: Trajectory, options: HydrogenBondOptions) -> None:
-        selection = Selection(np.unique(options.donors), options.acceptors, options.groups)
+    The options count the atoms of the whole structure, and have no groups.
+    """
+
+    def __init__(self, trajectory: Trajectory, chosen: Selection, between: bool, options: HydrogenBondOptions) -> None:
+        self._between, self._size = between, len(trajectory.structure)
+        if not chosen.followed:
+            options = self._restrict(options, chosen.particles, chosen.sources)
+        selection = chosen if chosen.followed else Selection(np.unique(options.donors), options.acceptors)
         super().__init__(selection)
         self._options = options._replace(
             donors=selection.rows(options.donors).astype(np.int32),
@@ -32,13 +38,32 @@ class HydrogenBondJob(Job):
             groups=None if options.groups is None else options.groups[selection.read],
         )
         self.description = describe_hydrogen_bonds(options, trajectory.periodic, identities(trajectory))
+        self.description.attributes |= selection.followed_attributes()
         warn_if_solvent_is_open(trajectory, selection.read, "hydrogen bonds")
 
     def compute(self, analyzer: Analyzer, batch: Batch) -> dict[str, Any]:
         """The bonds, by the structure's indices."""
-        arrays = analyzer._native.hydrogenBonds(Frames(batch.positions, batch.boxes).native(), self._options)
+        options = self._options
+        if self.selection.followed:  # All atoms are then read, and so have their own indices.
+            options = self._restrict(options, batch.arguments["particles"], batch.arguments["sources"])
+            if not len(options.donors) or not len(options.acceptors):
+                return {"bonds": [np.empty((0, 3), np.int32)]}
+        arrays = analyzer._native.hydrogenBonds(Frames(batch.positions, batch.boxes).native(), options)
         bonds = self.selection.read.astype(np.int32)[arrays["bonds"]]
         return {"bonds": np.split(bonds, arrays["frameOffsets"][1:-1])}
+
+    def _restrict(
+        self, options: HydrogenBondOptions, first: NDArray[Any], second: NDArray[Any] | None
+    ) -> HydrogenBondOptions:
+        """Keeps the atoms of two sides. Each side is a group, but an atom of both may bond to any other."""
+        sides = np.zeros(self._size, np.int32)
+        sides[first] += 1
+        sides[first if second is None else second] += 2
+        return options._replace(
+            donors=options.donors[sides[options.donors[:, 0]] > 0],
+            acceptors=options.acceptors[sides[options.acceptors] > 0],
+            groups=np.where(sides < 3, -1 - sides, np.arange(self._size, dtype=np.int32)) if self._between else None,
+        )
 
 
 def analyze(
@@ -51,6 +76,7 @@ def analyze(
     acceptors: "AtomChoice | None" = None,
     cutoff: Length = 0.3,
     angle: Angle = 150,
+    follow: bool | None = None,
     output: PathLike | None = None,
     summary: PathLike | None = None,
     series: PathLike | None = None,
@@ -72,6 +98,8 @@ def analyze(
         shape (D, 2), with a heavy atom and one of its hydrogens in each row.
     cutoff, angle
         The criterion, in nm and degrees, as for ``Analyzer.hydrogenBonds``.
+    follow
+        Whether ``select`` and ``sources``, if they depend on positions, are evaluated anew in each frame.
     output
         A hydrogen-bond file with every frame's bonds (.h5), or the table (.csv).
     summary
@@ -89,16 +117,14 @@ def analyze(
         Each bond's donor, hydrogen, acceptor, occupancy and the three atoms' indices, the most frequent first. It is
         None only if ``resume`` finds the work already finished.
     """
-    first = find_atoms(trajectory, "select", select)
-    second = None if sources is None else find_atoms(trajectory, "sources", sources)
-    atoms = first if second is None else np.union1d(first, second)
+    chosen = follow_atoms(trajectory, select, sources, None, follow)
+    atoms = chosen.read
     chemistry = Chemistry.of_structure(trajectory.structure, lambda: get_first_frame(trajectory))
     donating = _find_donors(trajectory, chemistry, atoms, donors)
     accepting = (
         chemistry.find_polar(atoms) if acceptors is None else _find_among(trajectory, "acceptors", acceptors, atoms)
     )
-    groups = None if second is None else _separate_sides(first, second, len(trajectory.structure))
-    job = HydrogenBondJob(trajectory, as_bond_options(donating, accepting, cutoff, angle, groups))
+    job = HydrogenBondJob(trajectory, chosen, sources is not None, as_bond_options(donating, accepting, cutoff, angle))
     outputs = [Output(output, FRAMES | SUMMARY), Output(summary, SUMMARY), Output(series, SERIES), Output(plot, PLOT)]
     return self._run(trajectory, job, outputs, overwrite, resume, FrameFile.summary)
 
@@ -118,10 +144,3 @@ def _find_donors(trajectory: Trajectory, chemistry: Chemistry, atoms: NDArray[An
     pairs = as_donors(given)
     check_atoms("donors", np.unique(pairs), len(trajectory.structure))
     return pairs[np.isin(pairs[:, 0], _find_among(trajectory, "donors", np.unique(pairs[:, 0]), atoms))]
-
-
-def _separate_sides(first: NDArray[Any], second: NDArray[Any], count: int) -> NDArray[Any]:
-    """Groups that exclude the bonds within either side. An atom of both sides may bond to any other."""
-    groups = np.arange(count)
-    groups[np.setdiff1d(first, second)], groups[np.setdiff1d(second, first)] = -1, -2
-    return groups

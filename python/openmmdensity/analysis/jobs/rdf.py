@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import openmm
 
 from ..._inputs import Frames, Length
@@ -14,7 +15,7 @@ from ...trajectory import Trajectory
 from ..outputs import FRAMES, PLOT, SUMMARY, Output
 from ..periodicity import make_periodic
 from ..runner import Runner
-from ..selection import AtomChoice, Selection, identities, require_trajectory, select_atoms
+from ..selection import AtomChoice, Selection, follow_atoms, identities, require_trajectory
 from . import Batch, Job
 
 
@@ -23,23 +24,29 @@ class RdfJob(Job):
 
     def __init__(self, trajectory: Trajectory, selection: Selection, cutoff: Length, bins: int) -> None:
         super().__init__(selection)
-        self._options = as_rdf_options(cutoff, bins, as_atom_lists(**selection.for_analyzer()), by_frame=True)
+        self._options = as_rdf_options(cutoff, bins, as_atom_lists(), by_frame=True)
         # Bad settings fail here, before a file is made.
         first = trajectory.read(selection.read, trajectory.frames[:1])
         Analyzer("Reference").rdf(first.positions[0, :1].repeat(2, 0), cutoff, bins, box=first.boxes)
         lists = selection.particles, selection.sources, selection.per_atom.get("groups")
         self.description = describe_rdf(self._options.cutoff, bins, identities(trajectory), *lists)
+        self.description.attributes |= selection.followed_attributes()
 
     def compute(self, analyzer: Analyzer, batch: Batch) -> dict[str, Any]:
         """The fields of an RDF file."""
-        frames = Frames(batch.positions, batch.boxes)
+        frames, atoms = Frames(batch.positions, batch.boxes), as_atom_lists(**batch.arguments)
+        count, options = len(batch.arguments["particles"]), self._options._replace(atoms=atoms)
+        if atoms.is_empty:
+            volumes = np.abs(np.linalg.det(np.asarray(batch.boxes)))
+            nothing = {"frameCounts": np.zeros(options.bins, np.int64), "numPairs": np.zeros(1, np.int64)}
+            return split_rdf(nothing | {"volumes": volumes}, count)
         try:
-            return split_rdf(analyzer._native.rdf(frames.native(), self._options))
+            return split_rdf(analyzer._native.rdf(frames.native(), options), count)
         except openmm.OpenMMException:
             # A box has shrunk too far. Taking the frames one by one gives the message that frame's own number.
             for place, number in enumerate(batch.frames):
                 frames.first = number - place
-                analyzer._native.rdf(frames.native(place), self._options)
+                analyzer._native.rdf(frames.native(place), options)
             raise
 
 
@@ -52,6 +59,7 @@ def analyze(
     select: AtomChoice = "all",
     sources: "AtomChoice | None" = None,
     exclude: str | None = None,
+    follow: bool | None = None,
     output: PathLike | None = None,
     summary: PathLike | None = None,
     plot: PathLike | None = None,
@@ -68,6 +76,8 @@ def analyze(
         The end of the last bin in nm, at most half the box, and the number of bins.
     select, sources, exclude
         The atoms at the centre, those around them, and the pairs to leave out; see the class.
+    follow
+        Whether selections that depend on positions, such as "around 6 protein", are evaluated anew in each frame.
     output
         An RDF file with every frame's counts (.h5), or the table (.csv).
     summary
@@ -84,6 +94,6 @@ def analyze(
         of pairs. It is None only if ``resume`` finds the work already finished.
     """
     trajectory = make_periodic(require_trajectory(trajectory), "an RDF")
-    job = RdfJob(trajectory, select_atoms(trajectory, select, sources, exclude), cutoff, bins)
+    job = RdfJob(trajectory, follow_atoms(trajectory, select, sources, exclude, follow), cutoff, bins)
     outputs = [Output(output, FRAMES | SUMMARY), Output(summary, SUMMARY), Output(plot, PLOT)]
     return self._run(trajectory, job, outputs, overwrite, resume, FrameFile.summary)

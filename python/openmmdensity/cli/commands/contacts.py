@@ -26,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="native contacts join residues at least this far apart in their chain (default: %(default)s)",
     )
+    runs.add_follow(group)
     output = runs.add_report(
         parser, "each frame's contacts; .npy: the square map", "each pair's frequency", "the map and native fraction"
     )
@@ -38,6 +39,6 @@ def run(args: argparse.Namespace) -> None:
 
     with runs.running(args, args.output, args.summary, args.series, args.plot) as (analyzer, trajectory):
         frame = trajectory.frames[0] if args.native_frame is None else args.native_frame
-        settings = runs.keywords(args, "select", "sources", "groups", "cutoff", "separation")
+        settings = runs.keywords(args, "select", "sources", "groups", "cutoff", "follow", "separation")
         outputs = runs.keywords(args, "series", *runs.REPORT)
         runs.show(args, tabulate(analyzer, trajectory, settings | {"native": args.native or frame}, **outputs))

@@ -31,4 +31,4 @@ def run(args: argparse.Namespace) -> None:
         if args.output:
             analyzer.distances(trajectory, args.output, dtype=args.dtype, contacts=args.contacts, **shared)
         else:
-            analyzer.contacts(trajectory, output=args.contacts, **shared)
+            analyzer.contacts(trajectory, output=args.contacts, follow=False, **shared)

@@ -4,6 +4,8 @@ import argparse
 
 from .. import options, runs
 
+_MOST_PRINTED_BONDS = 2000
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Adds the command's arguments."""
@@ -18,12 +20,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--angle", type=float, default=150, metavar="DEGREES", help="the least at the hydrogen (default: %(default)s)"
     )
+    runs.add_follow(group)
     output = runs.add_report(parser, "each frame's bonds", "each bond's occupancy", "the count and the occupancies")
     output.add_argument("--series", metavar="FILE", help="write each frame's number of bonds (.csv)")
 
 
 def run(args: argparse.Namespace) -> None:
     """Runs the command."""
-    names = ("select", "sources", "donors", "acceptors", "cutoff", "angle", "series", *runs.REPORT)
+    names = ("select", "sources", "donors", "acceptors", "cutoff", "angle", "follow", "series", *runs.REPORT)
     with runs.running(args, args.output, args.summary, args.series, args.plot) as (analyzer, trajectory):
-        runs.show(args, analyzer.hydrogenBonds(trajectory, **runs.keywords(args, *names)))
+        table = analyzer.hydrogenBonds(trajectory, **runs.keywords(args, *names))
+        if table is not None and table.numRows > _MOST_PRINTED_BONDS and not (args.output or args.summary):
+            print(table.text(_MOST_PRINTED_BONDS // 100), "--summary FILE writes all the rows.", sep="\n")
+        else:
+            runs.show(args, table)

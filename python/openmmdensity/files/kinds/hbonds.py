@@ -1,23 +1,28 @@
 """Hydrogen-bond files: the bonds of every frame."""
 
+import functools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._inputs import Floats
+from ..._warnings import warn
 from ...pairstatistics.options import HydrogenBondOptions
 from ..description import Description, Field
 from ..identities import Atoms
 from ..pictures import plain, time_axis
 from ..reader import FrameFile
 from ..table import Table
-from .reduce import tally
+from .reduce import tally_frequent
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _DRAWN_BONDS = 20
+# A solvent forms new bonds without end. The table has room for this many, and for all that have this occupancy.
+_MOST_BONDS = 2**20
+_ALWAYS_LISTED = 0.01
 
 
 def describe_hydrogen_bonds(options: HydrogenBondOptions, periodic: bool, atoms: Atoms) -> Description:
@@ -42,11 +47,17 @@ class HydrogenBondFile(FrameFile):
     def _count_bonds(self) -> NDArray[np.int64]:
         return np.asarray(np.diff(self.ranges[:])[:, 0])
 
-    def _rank_bonds(self) -> tuple[NDArray[np.int64], Floats]:
-        """The distinct bonds and their occupancies, the highest first."""
-        bonds, counts = tally(self.bonds)
+    @functools.cached_property
+    def _ranking(self) -> tuple[NDArray[np.int64], Floats, float]:
+        """The distinct bonds and their occupancies, the highest first, and the occupancy of any that are left out."""
+        room = max(_MOST_BONDS, int(len(self.bonds) / len(self) / _ALWAYS_LISTED))
+        donors = self.donors[np.lexsort(self.donors.T[::-1])]
+        rows = np.zeros(self.numAtoms, np.int64)  # A hydrogen has only one row of donors.
+        rows[donors[:, 1]] = np.arange(len(donors))
+        codes, counts, floor = tally_frequent(self.bonds, lambda bonds: rows[bonds[:, 1]] << 32 | bonds[:, 2], room)
         order = np.argsort(-counts, kind="stable")
-        return bonds[order], counts[order] / len(self)
+        bonds = np.column_stack([donors[codes[order] >> 32], codes[order] & (2**32 - 1)])
+        return bonds, counts[order] / len(self), floor / len(self)
 
     def _name_atoms(self, indices: NDArray[np.int64], *, with_residue: bool = True) -> NDArray[np.str_]:
         """Names such as "ARG 36 NH1", which start with the chain if there are several."""
@@ -66,14 +77,14 @@ class HydrogenBondFile(FrameFile):
         }
 
     def _summarize(self) -> Table:
-        bonds, occupancies = self._rank_bonds()
+        bonds, occupancies, floor = self._ranking
         names = self._name_bonds(bonds)
         indices = {f"{role}Index": column for role, column in zip(names, bonds.T, strict=True)}
         counts = self._count_bonds()
-        note = (
-            f"A frame has {counts.mean():.1f} hydrogen bonds on average (standard deviation {counts.std():.1f}), "
-            f"of {len(bonds)} that occur."
-        )
+        note = f"A frame has {counts.mean():.1f} hydrogen bonds on average (standard deviation {counts.std():.1f})"
+        if floor:
+            warn(f"there are too many distinct bonds, so the table has only those with an occupancy above {floor:.2g}")
+        note += "." if floor else f", of {len(bonds)} that occur."
         return Table(names | {"occupancy": occupancies} | indices, note, {"occupancy": ".3f"})
 
     def _draw(self, figure: "Figure") -> None:
@@ -85,7 +96,7 @@ class HydrogenBondFile(FrameFile):
         upper.plot(x, self._count_bonds(), linewidth=1, marker="." if len(x) < 60 else "")
         upper.set(xlabel=label, ylabel="hydrogen bonds")
         upper.set_title(f"closer than {self.cutoff:g} nm and straighter than {self.angle:g}°", fontsize="medium")
-        bonds, occupancies = self._rank_bonds()
+        bonds, occupancies, _ = self._ranking
         bonds = bonds[:_DRAWN_BONDS]
         names = ["{}-{} ··· {}".format(*each) for each in zip(*self._name_bonds(bonds).values(), strict=True)]
         lower.barh(range(len(bonds)), occupancies[: len(bonds)])

@@ -28,19 +28,24 @@ def describe_rdf(
     groups: ArrayLike | None,
 ) -> Description:
     """Describe a file that has each frame's "counts", and what they are relative to."""
+    fields = {"counts": Field("int64", (bins,)), "volumes": Field("float64", unit="nm^3")}
     return Description(
         "rdf",
-        {"counts": Field("int64", (bins,)), "volumes": Field("float64", unit="nm^3"), "numPairs": Field("int64")},
+        fields | {"numPairs": Field("int64"), "numParticles": Field("int64")},
         {"cutoff": float(cutoff), "numAtoms": len(atoms)},
         {"edges": np.linspace(0, cutoff, bins + 1)} | atoms.selection(particles, sources, groups),
     )
 
 
-def split_rdf(arrays: dict[str, Any]) -> dict[str, NDArray[Any]]:
+def split_rdf(arrays: dict[str, Any], num_particles: int) -> dict[str, NDArray[Any]]:
     """Return the fields of a file, with an entry for each frame, from the arrays of the bindings."""
     volumes = arrays["volumes"]
-    counts = arrays["frameCounts"].reshape(len(volumes), -1)
-    return {"counts": counts, "volumes": volumes, "numPairs": arrays["numPairs"].repeat(len(volumes))}
+    return {
+        "counts": arrays["frameCounts"].reshape(len(volumes), -1),
+        "volumes": volumes,
+        "numPairs": arrays["numPairs"].repeat(len(volumes)),
+        "numParticles": np.full(len(volumes), num_particles),
+    }
 
 
 class RdfFile(FrameFile):
@@ -53,7 +58,7 @@ class RdfFile(FrameFile):
         density = sum((self.numPairs[rows] / self.volumes[rows]).sum() for rows in blocks_of_rows(self.volumes))
         with np.errstate(invalid="ignore"):
             g = counts / (density * 4 / 3 * np.pi * np.diff(self.edges**3))
-        return RadialDistribution(self.edges, g, counts.cumsum() / (len(self.particles) * len(self)), counts)
+            return RadialDistribution(self.edges, g, counts.cumsum() / total(self.numParticles), counts)
 
     def _summarize(self) -> Table:
         rdf = self.rdf()

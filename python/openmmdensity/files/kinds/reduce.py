@@ -64,6 +64,32 @@ def tally(dataset: h5py.Dataset) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     return keys, counts
 
 
+def tally_frequent(
+    dataset: h5py.Dataset, encode: Callable[[NDArray[Any]], NDArray[np.int64]], room: int
+) -> tuple[NDArray[np.int64], NDArray[np.int64], int]:
+    """Like `tally` for the codes of the rows, but in memory for `room` of them, by the method of Misra and Gries.
+
+    Return the codes that occur more often than a floor, their exact counts, and the floor. That is 0 if all fit, and
+    otherwise at most the number of rows over `room`.
+    """
+    starts = range(0, len(dataset), room)
+    codes, counts, floor = np.empty(0, np.int64), np.empty(0, np.int64), 0
+    for start in starts:
+        new_codes, new_counts = np.unique(encode(dataset[start : start + room]), return_counts=True)
+        codes, places = np.unique(np.concatenate([codes, new_codes]), return_inverse=True)
+        counts = np.bincount(places, np.concatenate([counts, new_counts])).astype(np.int64)
+        if len(codes) > room:
+            cut = int(np.partition(counts, -room - 1)[-room - 1])
+            codes, counts, floor = codes[counts > cut], counts[counts > cut] - cut, floor + cut
+    if floor:
+        counts[:] = 0
+        for start in starts:
+            new_codes, new_counts = np.unique(encode(dataset[start : start + room]), return_counts=True)
+            _, old, new = np.intersect1d(codes, new_codes, assume_unique=True, return_indices=True)
+            counts[old] += new_counts[new]
+    return codes[counts > floor], counts[counts > floor], floor
+
+
 def average_by_residue(values: Floats, residues: NDArray[Any], skip_nan: bool = False) -> Floats:
     """Return the mean of each row over the columns of each residue, in order of residue index."""
     order = np.argsort(residues, kind="stable")
