@@ -1,11 +1,6 @@
-"""Whether a trajectory has a box, for the analyses that need one or would be misled without it."""
-
-from typing import Any
-
-from numpy.typing import NDArray
+"""A trajectory's box, for the analyses that need it whether or not the trajectory is periodic."""
 
 from .._inputs import Floats, InputError
-from .._warnings import warn
 from ..reading.boxes import is_box
 from ..trajectory import Trajectory
 
@@ -23,10 +18,3 @@ def make_periodic(trajectory: Trajectory, purpose: str) -> Trajectory:
     periodic = Trajectory.__new__(Trajectory)
     vars(periodic).update(vars(trajectory), periodic=True, _extractors={})
     return periodic
-
-
-def warn_if_solvent_is_open(trajectory: Trajectory, atoms: NDArray[Any], what: str) -> None:
-    """Warns if some of these atoms are water in a box, which the analysis is about to ignore."""
-    has_box = get_first_frame(trajectory)[1] is not None
-    if has_box and not trajectory.periodic and trajectory.structure.is_water[atoms].any():
-        warn(f"the selection has water, and {what} across the faces of its box are missed; use periodic=True")

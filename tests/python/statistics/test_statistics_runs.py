@@ -120,7 +120,7 @@ def water():
 
 def test_water_without_its_box_is_warned_of(water):
     app.PDBFile.writeFile(water[0].topology, water[0].positions, "water.pdb")
-    assert "hydrogen bonds across the faces of its box are missed; use --periodic" in run("hbonds", "water.pdb")
+    assert "use --periodic" in run("hbonds", "water.pdb")
     assert "warning" not in run("hbonds", "water.pdb", "--periodic")
 
 

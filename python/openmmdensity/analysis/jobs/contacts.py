@@ -15,7 +15,6 @@ from ...pairstatistics.groups import ContactGroups
 from ...pairstatistics.options import AtomLists, as_atom_lists, as_contact_options
 from ...trajectory import Trajectory
 from ..outputs import FRAMES, PLOT, SERIES, SUMMARY, Exporter, Output
-from ..periodicity import warn_if_solvent_is_open
 from ..reference import read_frame, read_structure
 from ..runner import Runner
 from ..selection import AtomChoice, follow_atoms, identities
@@ -51,7 +50,6 @@ class ContactJob(Job):
         whole = selection.particles, selection.sources, found.numbers
         self.description = describe_contacts(cutoff, trajectory.periodic, atoms, whole, found.constants, pairs)
         self.description.attributes |= selection.followed_attributes()
-        warn_if_solvent_is_open(trajectory, selection.read, "contacts")
 
     def compute(self, analyzer: Analyzer, batch: Batch) -> dict[str, Any]:
         """Each frame's pairs, the lower first and in ascending order, and its fraction of the native ones."""

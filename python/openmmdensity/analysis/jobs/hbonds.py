@@ -14,7 +14,7 @@ from ...pairstatistics.donors import Chemistry
 from ...pairstatistics.options import Angle, HydrogenBondOptions, as_bond_options, as_donors
 from ...trajectory import Trajectory
 from ..outputs import FRAMES, PLOT, SERIES, SUMMARY, Output
-from ..periodicity import get_first_frame, warn_if_solvent_is_open
+from ..periodicity import get_first_frame
 from ..runner import Runner
 from ..selection import AtomChoice, Selection, check_atoms, find_atoms, follow_atoms, identities
 from . import Batch, Job
@@ -39,7 +39,6 @@ class HydrogenBondJob(Job):
         )
         self.description = describe_hydrogen_bonds(options, trajectory.periodic, identities(trajectory))
         self.description.attributes |= selection.followed_attributes()
-        warn_if_solvent_is_open(trajectory, selection.read, "hydrogen bonds")
 
     def compute(self, analyzer: Analyzer, batch: Batch) -> dict[str, Any]:
         """The bonds, by the structure's indices."""
