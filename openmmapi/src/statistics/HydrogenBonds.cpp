@@ -8,6 +8,15 @@ namespace DensityPlugin {
 
 namespace {
 
+/** Other programs take the angle at the heavy atom or in radians, and the cutoff in angstroms. */
+void warnOfOddCriterion(const HydrogenBondOptions& options) {
+    if (options.angle > 0 && options.angle < 90)
+        warn("an angle of ", options.angle, " lets hydrogens point away from their acceptors: it is the least angle ",
+             "at the hydrogen, in degrees, where a straight bond has 180; usual values are 120 to 150");
+    if (options.cutoff > 1)
+        warn("a cutoff of ", options.cutoff, " nm is far longer than a hydrogen bond; usual values are 0.3 to 0.35 nm");
+}
+
 class HydrogenBondQueries : public StatisticsQueries<CalcHydrogenBondsKernel, HydrogenBondOptions> {
 public:
     using StatisticsQueries::StatisticsQueries;
@@ -16,9 +25,8 @@ public:
         const auto tie = [](const HydrogenBondOptions& o) {
             return std::tie(o.cutoff, o.angle, o.donors, o.acceptors, o.groups);
         };
-        if (configure(input, wanted, tie) && wanted.angle > 0 && wanted.angle < 90)
-            warn("an angle of ", wanted.angle, " lets hydrogens point away from their acceptors: it is the least ",
-                 "angle at the hydrogen, in degrees, where a straight bond has 180; usual values are 120 to 150");
+        if (configure(input, wanted, tie))
+            warnOfOddCriterion(wanted);
         kernel->findBonds(input, results);
     }
 

@@ -3,6 +3,7 @@
 #include "RowFinder.h"
 #include "statistics/StatisticsKernels.h"
 #include "support/KernelRegistry.h"
+#include "support/Memory.h"
 #include <mutex>
 #include <numeric>
 #include <unordered_map>
@@ -19,6 +20,22 @@ void dropRepeatedAtoms(Candidates& candidates) {
         candidates.count = static_cast<int>(std::unique(atoms, atoms + candidates.count) - atoms);
     }
 }
+
+/** Watches one thread's part of a result whose size is not known in advance. */
+class GrowthCheck {
+public:
+    /** Each time that the part has grown by half, this fails unless every thread's could be copied twice. */
+    void add(size_t newBytes, int numThreads, const char* what, const char* remedy) {
+        bytes += static_cast<double>(newBytes) * numThreads;
+        if (bytes > nextCheck) {
+            requireHostMemory(2 * bytes, what, remedy);
+            nextCheck = 1.5 * bytes;
+        }
+    }
+
+private:
+    double bytes = 0, nextCheck = ALWAYS_AVAILABLE;
+};
 
 template <class Interface, bool IS_SYMMETRIC>
 class CpuStatisticsKernel : public Interface {
@@ -102,10 +119,15 @@ public:
     }
 
 private:
-    using FramesByCode = std::unordered_map<uint64_t, uint64_t>;
+    struct FramesByCode : std::unordered_map<uint64_t, uint64_t> {
+        GrowthCheck growth;
+    };
+    /** What an entry of that map takes. */
+    static constexpr size_t ENTRY_BYTES = 48;
 
     void noteContacts(const FoundRow& row, uint64_t frameBit, FramesByCode& found) const {
         const double sure = std::max(row.cutoff - row.error, 0.0);
+        const size_t oldSize = found.size();
         uint64_t lastCode = 0;
         for (int k = 0; k < row.candidates.count; k++) {
             const int atom = row.candidates.atoms[k];
@@ -116,6 +138,8 @@ private:
                 lastCode = code;
             }
         }
+        found.growth.add((found.size() - oldSize) * ENTRY_BYTES, finder.workers.size(), "the table of contacts",
+                         CONTACTS_REMEDY);
     }
 };
 
@@ -147,6 +171,7 @@ private:
     struct Finds {
         std::unordered_map<int64_t, std::vector<Find>> frames;
         std::vector<Vec3> toAcceptors;
+        GrowthCheck growth;
     };
 
     void noteBonds(FoundRow& row, Finds& own) const {
@@ -161,7 +186,8 @@ private:
         std::vector<Find>& found = own.frames[row.frame];
         const int firstDonor = settings->firstDonors[row.atom];
         const int endDonor = settings->firstDonors[row.atom + 1];
-        size_t size = found.size();
+        const size_t oldSize = found.size();
+        size_t size = oldSize;
         found.resize(size + static_cast<size_t>(endDonor - firstDonor) * count);
         // Whether a pair is a bond cannot be predicted, so each is written and only some are kept.
         for (int donor = firstDonor; donor < endDonor; donor++) {
@@ -169,10 +195,12 @@ private:
             const Vec3 toHydrogen = row.separate(hydrogen);
             for (int k = 0; k < count; k++) {
                 found[size] = {donor, row.candidates.atoms[k]};
-                size += row.candidates.atoms[k] != hydrogen && settings->isStraight(toHydrogen, own.toAcceptors[k]);
+                size +=
+                    row.candidates.atoms[k] != hydrogen && settings->isStraight(toHydrogen, own.toAcceptors[k]) ? 1 : 0;
             }
         }
         found.resize(size);
+        own.growth.add((size - oldSize) * sizeof(Bond), finder.workers.size(), "the array of bonds", BONDS_REMEDY);
     }
 
     /** Joins the threads' bonds of one frame, by a counting sort of their donors. */

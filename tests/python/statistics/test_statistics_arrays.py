@@ -155,3 +155,5 @@ def test_warnings():
         assert not CPU.contacts(GAS, 0.5, TRIO * 0).nnz
     with pytest.warns(UserWarning, match="an angle of 30 lets hydrogens point away"):
         CPU.hydrogenBonds(GAS, [[0, 1]], [2], angle=30)
+    with pytest.warns(UserWarning, match="a cutoff of 3 nm is far longer than a hydrogen bond"):
+        CPU.hydrogenBonds(GAS, [[0, 1]], [2], cutoff=3)
