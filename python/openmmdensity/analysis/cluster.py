@@ -17,6 +17,7 @@ from typing import Any
 import openmm
 
 from .._inputs import InputError
+from .._warnings import warn
 from ..analyzer import Analyzer
 from ..trajectory import Trajectory
 from .jobs import Job, Result, Task
@@ -94,7 +95,9 @@ class Cluster:
 
 
 def _result(future: Any) -> Any:
-    result = future.result()
+    result, doubts = future.result()
+    for message in doubts:
+        warn(message)
     if isinstance(result, Exception):
         raise result
     return result
@@ -111,14 +114,18 @@ class _WorkerState:
     work: Any = None
 
 
-def _on_worker(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Runs one task at a time. Bad input is returned, since the worker would log a traceback for an exception."""
+def _on_worker(function: Callable[..., Any], *arguments: Any) -> tuple[Any, list[str]]:
+    """Runs one task at a time, and returns its result and its warnings.
+
+    The error of bad input is returned as the result, since the worker would log a traceback for an exception.
+    """
     state = vars(distributed.get_worker()).setdefault("_openmm_density", _WorkerState())
-    with state.lock, warnings.catch_warnings(action="ignore"):  # A job hands its own back.
+    with state.lock, warnings.catch_warnings(record=True, action="always") as caught:
         try:
-            return function(state, *arguments)
+            result = function(state, *arguments)
         except (ValueError, openmm.OpenMMException) as error:
-            return InputError(str(error))
+            result = InputError(str(error))
+    return result, [str(each.message) for each in caught if issubclass(each.category, UserWarning)]
 
 
 def _choose_platform(state: _WorkerState, platform: str | None, properties: dict[str, object]) -> str:
@@ -132,7 +139,8 @@ def _run(
         state.analyzer = Analyzer(platform, _share_of_machine(platform) | properties)
         state.settings = platform, properties
     if state.token != token:
-        state.work, state.token = pickle.loads(work), token
+        with warnings.catch_warnings(action="ignore"):  # The caller has been warned, on opening the same files.
+            state.work, state.token = pickle.loads(work), token
     job: Job = state.work[1]
     return job.run(state.analyzer, state.work[0], Task(frames, part))
 

@@ -36,7 +36,6 @@ class ThisProcess:
         if job.summed or job.selection.followed:
             yield from (job.run(self._analyzer.result(), trajectory, task) for task in tasks)
             return
-        trajectory.read(job.selection.read, range(0))  # Finds the molecules, and so warns about them on this thread.
         batch_size = len(next(job.list_tasks(trajectory, trajectory.frames)).frames) * len(job.selection.read)
         reader = ThreadPoolExecutor(1)
         try:

@@ -81,11 +81,10 @@ class Runner:
                 warnings.warn(f"{wanted.name} has no unfinished run to resume, so it is left as it is", stacklevel=3)
                 return None
 
-            shown: set[str] = set()
+            stack.enter_context(_showing_warnings_once())
 
             def compute(tasks: Iterable[Task]) -> Iterator[Result]:
-                results = stack.enter_context(contextlib.closing(self._workers.compute(trajectory, job, tasks)))
-                return (_show_warnings(result, shown) for result in results)
+                return stack.enter_context(contextlib.closing(self._workers.compute(trajectory, job, tasks)))
 
             with contextlib.closing((SumStore if job.summed else FrameStore)(wanted, trajectory, job)) as store:
                 if wanted.resumes:
@@ -117,10 +116,18 @@ class Runner:
             yield lambda done: bar.update(done - bar.n)
 
 
-def _show_warnings(result: Result, shown: set[str]) -> Result:
-    """Raises a task's warnings again, but for those that differ from one already shown only in their numbers."""
-    for warning in result.warnings:
-        if (key := _NUMBER.sub("", str(warning))) not in shown:
+@contextlib.contextmanager
+def _showing_warnings_once() -> Iterator[None]:
+    """Drops the warnings that differ from an earlier one only in their numbers, as those of each batch do."""
+    show, shown = warnings.showwarning, set()
+
+    def show_once(message: Warning | str, *details: Any) -> None:
+        if (key := _NUMBER.sub("", str(message))) not in shown:
             shown.add(key)
-            warnings.warn(warning, stacklevel=6)
-    return result
+            show(message, *details)
+
+    warnings.showwarning = show_once  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        warnings.showwarning = show

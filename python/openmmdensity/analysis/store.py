@@ -42,10 +42,12 @@ class Store(abc.ABC):
 
     def resume(self, compute: Compute) -> None:
         """Takes over the file of an earlier run, unless that had other settings or frames."""
-        with files.load(self.path) as file:
-            require_same(self.path, file.description.summary(), self._description.summary())
-            self._adopt(file, compute)
-            last = int(file.steps[-1]) if len(file) else None
+        last = None
+        if os.path.getsize(self.path):  # An empty file, as mktemp makes, is a run that has not started.
+            with files.load(self.path) as file:
+                require_same(self.path, file.description.summary(), self._description.summary())
+                self._adopt(file, compute)
+                last = int(file.steps[-1]) if len(file) else None
         self._outputs.begin()
         self._writer = files.FrameWriter(self.path, self._description, append=True)
         if self._writer.lastStep != last:
@@ -105,7 +107,7 @@ class FrameStore(Store):
         """Appends each result as it comes."""
         is_ragged = any(field.ragged for field in self._description.fields.values())
         for result in results:
-            writer, (frames, times, arrays, _) = self._open(), result
+            writer, (frames, times, arrays) = self._open(), result
             try:
                 if self._job.parts > 1:
                     (name,) = arrays

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._inputs import as_indices
+
 if TYPE_CHECKING:
     from openmm import app
 
@@ -86,4 +88,4 @@ class Atoms:
         """Return the constants that record a selection, with the defaults for particles and sources filled in."""
         particles = np.arange(len(self)) if particles is None else particles
         given = {"particles": particles, "sources": particles if sources is None else sources, "groups": groups}
-        return {name: np.array(array, np.int32) for name, array in given.items() if array is not None}
+        return {name: np.array(as_indices(name, array)) for name, array in given.items() if array is not None}

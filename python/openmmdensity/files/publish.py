@@ -39,17 +39,9 @@ def require_output(path: PathLike, extensions: Iterable[str], overwrite: bool, i
 def publishing(path: PathLike, overwrite: bool) -> Iterator[str]:
     """Give a temporary name with the same extension, and move that file to `path` if nothing goes wrong."""
     require_writable(path, overwrite)
-    temporary = temporary_name(path) + extension_of(path)
-    try:
+    with _temporary(path) as temporary:
         yield temporary
         publish(temporary, path, overwrite)
-    except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise OSError(error.errno, f"cannot write {path}: {os.strerror(error.errno)}") from error
-        raise
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(temporary)
 
 
 def publish(finished: str, path: PathLike, overwrite: bool) -> None:
@@ -57,3 +49,50 @@ def publish(finished: str, path: PathLike, overwrite: bool) -> None:
     require_writable(path, overwrite)
     with holding(path) as earlier:
         move_into_place(finished, path, earlier if overwrite else None)
+
+
+class RewrittenFile:
+    """A file that is published again and again, such as a running mean. Other writers are kept off until `close`."""
+
+    def __init__(self, path: PathLike, overwrite: bool) -> None:
+        self._path, self._overwrite = path, overwrite
+        self._held = contextlib.ExitStack()
+        self._last: tuple[int, int] | None = None
+
+    @contextlib.contextmanager
+    def rewriting(self) -> Iterator[str]:
+        """As `publishing`. After the first time it replaces only the file that it wrote last, unchanged."""
+        with _temporary(self._path) as temporary:
+            yield temporary
+            is_own = os.path.exists(self._path) and _identify(self._path) == self._last
+            if self._last is not None and os.path.exists(self._path) and not is_own:
+                raise FileExistsError(f"{self._path} is no longer the file that this run wrote; move it away")
+            self._held.close()
+            self._held.enter_context(holding(temporary))
+            written = _identify(temporary)
+            publish(temporary, self._path, is_own or self._overwrite)
+            self._last = written
+
+    def close(self) -> None:
+        """Let other writers have the file."""
+        self._held.close()
+
+
+def _identify(path: PathLike) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_size, status.st_mtime_ns
+
+
+@contextlib.contextmanager
+def _temporary(path: PathLike) -> Iterator[str]:
+    """Give a name for what is to become `path`, and remove what is left under it."""
+    temporary = temporary_name(path) + extension_of(path)
+    try:
+        yield temporary
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise OSError(error.errno, f"cannot write {path}: {os.strerror(error.errno)}") from error
+        raise
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(temporary)

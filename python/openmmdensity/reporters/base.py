@@ -5,16 +5,19 @@ import itertools
 import os
 import warnings
 from collections.abc import Callable, Mapping
-from typing import Self, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Self, TypeAlias, TypedDict
 
 from numpy.typing import ArrayLike
-from openmm import Context, State, app
+from openmm import Context, State
 
 from .. import files
 from .._inputs import InputError, as_integer
 from ..files.formats import writer_class
 from ..files.output import PathLike
 from .background import Background
+
+if TYPE_CHECKING:
+    from openmm import app
 
 #: One frame: an array for each field of the file.
 Frame: TypeAlias = Mapping[str, ArrayLike]
@@ -58,7 +61,7 @@ class FileReporter(abc.ABC):
         self._background = Background() if background else None
         self._step_handed_over: int | None = None
 
-    def describeNextReport(self, simulation: app.Simulation) -> NextReport:
+    def describeNextReport(self, simulation: "app.Simulation") -> NextReport:
         """Tell the Simulation when the next report is due, and that it needs no positions. OpenMM calls this.
 
         Parameters
@@ -85,7 +88,7 @@ class FileReporter(abc.ABC):
                 self.report(simulation, simulation.context.getState())
         return {"steps": self._interval - step % self._interval, "periodic": None, "include": []}
 
-    def report(self, simulation: app.Simulation, state: State) -> None:
+    def report(self, simulation: "app.Simulation", state: State) -> None:
         """Write the current frame. Unless ``background`` is set, it is in the file when this returns.
 
         Parameters
@@ -132,7 +135,7 @@ class FileReporter(abc.ABC):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _continue_after(self, simulation: app.Simulation, step: int) -> files.Writer:
+    def _continue_after(self, simulation: "app.Simulation", step: int) -> files.Writer:
         """Return the writer, with no frames later than `step`."""
         self.flush()
         if self._writer is None:

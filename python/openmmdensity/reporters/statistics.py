@@ -1,10 +1,11 @@
 """Reporters of RDFs, contacts and hydrogen bonds. They need no Force, and download no positions."""
 
 import abc
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
-from openmm import Context, State, app
+from openmm import Context, State
 
 from .. import files
 from .._binary import swig
@@ -17,6 +18,9 @@ from ..pairstatistics.donors import Chemistry
 from ..pairstatistics.groups import ContactGroups
 from ..pairstatistics.options import Angle, as_atom_lists, as_bond_options, as_contact_options, as_rdf_options
 from .base import FileReporter, Frame
+
+if TYPE_CHECKING:
+    from openmm import app
 
 
 def _require_atoms(name: str, indices: Indices | None, count: int) -> Indices:
@@ -36,7 +40,7 @@ class _StatisticsReporter(FileReporter):
     _periodic: bool
     _statistics: swig.PairStatistics
 
-    def _continue_after(self, simulation: app.Simulation, step: int) -> files.Writer:
+    def _continue_after(self, simulation: "app.Simulation", step: int) -> files.Writer:
         if self._writer is None:
             self._periodic = simulation.system.usesPeriodicBoundaryConditions()
             self._statistics = swig.PairStatistics(self._periodic)
@@ -44,7 +48,7 @@ class _StatisticsReporter(FileReporter):
         return super()._continue_after(simulation, step)
 
     @abc.abstractmethod
-    def _set_up(self, simulation: app.Simulation) -> None:
+    def _set_up(self, simulation: "app.Simulation") -> None:
         """Fill in the settings that come from the Topology or the System."""
 
 
@@ -86,7 +90,7 @@ class RdfReporter(_StatisticsReporter):
         self._options = as_rdf_options(cutoff, bins, as_atom_lists(particles, sources, groups), by_frame=True)
         super().__init__(file, reportInterval, "rdf", append=append, overwrite=overwrite, background=background)
 
-    def _set_up(self, simulation: app.Simulation) -> None:
+    def _set_up(self, simulation: "app.Simulation") -> None:
         if not self._periodic:
             raise InputError("an RDF needs a box, and the System is not periodic; use a method such as PME")
         particles = self._options.atoms.particles
@@ -150,7 +154,7 @@ class ContactReporter(_StatisticsReporter):
         self._native = None if native is None else as_lengths("native", native).copy()
         super().__init__(file, reportInterval, "contacts", append=append, overwrite=overwrite, background=background)
 
-    def _set_up(self, simulation: app.Simulation) -> None:
+    def _set_up(self, simulation: "app.Simulation") -> None:
         count = simulation.system.getNumParticles()
         particles, sources, _ = self._atoms
         used = _require_atoms("particles", particles, count)
@@ -221,7 +225,7 @@ class HydrogenBondReporter(_StatisticsReporter):
         )
         super().__init__(file, reportInterval, "hbonds", append=append, overwrite=overwrite, background=background)
 
-    def _set_up(self, simulation: app.Simulation) -> None:
+    def _set_up(self, simulation: "app.Simulation") -> None:
         def get_frame() -> tuple[Floats, Floats | None]:
             state = simulation.context.getState(getPositions=True)
             box = as_lengths("box", state.getPeriodicBoxVectors(asNumpy=True)) if self._periodic else None

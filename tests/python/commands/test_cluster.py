@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -48,6 +49,8 @@ def assert_same(first, second):
         ["neighbors", "--distances"],
         ["distances", "--start", 800],
         ["dielectric", "--probe", 0, 0.5, 1],
+        ["similar"],
+        ["density", "--sources", "around 9 index 0", "--follow", "--stop", 120],
     ],
 )
 def test_a_scheduler_gives_the_serial_output(client, inputs, command):
@@ -61,6 +64,13 @@ def test_a_client_gives_the_serial_contact_map(client, inputs):
     trajectory = od.Trajectory(inputs[0], inputs[1:], stride=5)
     found = od.TrajectoryAnalyzer(client=client).contacts(trajectory)
     np.testing.assert_array_equal(found.frequencies, od.TrajectoryAnalyzer().contacts(trajectory).frequencies)
+
+
+def test_a_scheduler_gives_the_serial_map(client, inputs):
+    command = "dielectric", *inputs, "--stride", 15, "--spacing", 0.4, "--platform", "CPU"
+    run(*command, "-o", "serial.dx")
+    run(*command, "-o", "cluster.dx", "--scheduler", client.scheduler.address)
+    assert Path("cluster.dx").read_bytes() == Path("serial.dx").read_bytes()
 
 
 def test_bad_input_on_a_worker_is_one_line_and_the_run_resumes(client, inputs):

@@ -147,6 +147,15 @@ def test_a_file_system_without_locks_gets_one_warning(good, monkeypatch, code):
     assert len(od.load("out.h5")) == 40
 
 
+def test_resuming_takes_an_empty_file_but_no_other(good):
+    Path("out.h5").write_text("mine")
+    assert "not an HDF5 file" in fail("density", *good, "-o", "out.h5", "--resume")
+    assert (os.listdir(), Path("out.h5").read_text()) == (["out.h5"], "mine")
+    Path("out.h5").write_text("")
+    run("density", *good, "-o", "out.h5", "--resume")
+    assert len(od.load("out.h5")) == 40
+
+
 def test_two_outputs_with_one_name_are_refused(good):
     assert "two of the outputs are both" in fail("density", *good, "-o", "out.csv", "--summary", "./out.csv")
 

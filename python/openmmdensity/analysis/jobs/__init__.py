@@ -5,7 +5,6 @@ A job holds only arrays and settings, so that it can be sent to workers.
 """
 
 import abc
-import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -49,8 +48,6 @@ class Result(NamedTuple):
     times: Floats
     #: What `Job.compute` returned.
     arrays: dict[str, Any]
-    #: Those raised meanwhile, which the frame loop shows once however many tasks, and workers, raise them.
-    warnings: list[Warning]
 
 
 class Job(abc.ABC):
@@ -92,12 +89,10 @@ class Job(abc.ABC):
 
     def run(self, analyzer: Analyzer, trajectory: Trajectory, task: Task, frames: Frames | None = None) -> Result:
         """Analyses the frames of a task, which it reads unless they are given."""
-        with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
-            frames = frames or self.read(trajectory, task)
-            batch = Batch(frames.frames, frames.positions, frames.boxes, self._arguments, task.part)
-            is_followed = bool(self.selection.followed)
-            arrays = self._follow(analyzer, trajectory, batch) if is_followed else self.compute(analyzer, batch)
-        return Result(frames.frames, frames.times, arrays, [each.category(str(each.message)) for each in caught])
+        frames = frames or self.read(trajectory, task)
+        batch = Batch(frames.frames, frames.positions, frames.boxes, self._arguments, task.part)
+        arrays = self._follow(analyzer, trajectory, batch) if self.selection.followed else self.compute(analyzer, batch)
+        return Result(frames.frames, frames.times, arrays)
 
     def _follow(self, analyzer: Analyzer, trajectory: Trajectory, batch: Batch) -> dict[str, Any]:
         """Computes the frames one at a time, each with its own atoms."""
