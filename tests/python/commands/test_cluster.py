@@ -46,6 +46,8 @@ def assert_same(first, second):
     [
         ["density"],
         ["burial", "--points", 32],
+        ["rdf", "--box", "9,9,9"],
+        ["contacts"],
         ["neighbors", "--distances"],
         ["distances", "--start", 800],
         ["dielectric", "--probe", 0, 0.5, 1],
@@ -57,6 +59,15 @@ def test_a_scheduler_gives_the_serial_output(client, inputs, command):
     command = *command, *inputs, "--stride", 3, "--platform", "CPU"
     run(*command, "-o", "serial.h5")
     assert "on the CPU platform" in run(*command, "-o", "cluster.h5", "--scheduler", client.scheduler.address)
+    assert_same("cluster.h5", "serial.h5")
+
+
+def test_a_client_gives_the_serial_hydrogen_bonds(client):
+    for name, analyzer in (
+        ("serial.h5", od.TrajectoryAnalyzer()),
+        ("cluster.h5", od.TrajectoryAnalyzer(client=client)),
+    ):
+        analyzer.hydrogenBonds(od.Trajectory(*ADK), output=name)
     assert_same("cluster.h5", "serial.h5")
 
 
