@@ -1,7 +1,8 @@
 """Wall time and peak memory of the whole `openmm-density density` process, from a DCD file to HDF5.
 
 The input is made here: a compact chain of 2,500 atoms that trembles and drifts through a periodic box. It is saved
-once whole, as OpenMM does, and once with every atom wrapped into the box, as GROMACS does, which splits it.
+once whole, as OpenMM does, and once with every atom wrapped into the box, as GROMACS does, which splits it. The first
+run is not timed: it fills the caches of compiled kernels and of Python's bytecode, which an installed package has.
 """
 
 import argparse
@@ -61,13 +62,16 @@ def main() -> None:
     parser.add_argument("--platform", help="default: the fastest")
     parser.add_argument("--atoms", type=int, default=2500)
     parser.add_argument("--frames", type=int, nargs="+", default=[1500, 15000])
-    parser.add_argument("--repeats", type=int, default=3, help="runs of each case; the first case also warms up")
+    parser.add_argument("--repeats", type=int, default=5, help="runs of each case; the first case also warms up")
     parser.add_argument("--write-input", nargs=2, metavar=("FOLDER", "STATE"), help="only write the input")
     args = parser.parse_args()
     if args.write_input:
         write_input(Path(args.write_input[0]), args.atoms, args.frames[0], args.write_input[1] == "split")
         return
 
+    bytecode = tempfile.TemporaryDirectory()
+    os.environ["PYTHONPYCACHEPREFIX"] = bytecode.name
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     rows: list[str] = []
     for frames, state in [(args.frames[0], "whole"), *((frames, "split") for frames in args.frames)]:
         with tempfile.TemporaryDirectory() as folder:
@@ -81,6 +85,7 @@ def main() -> None:
             runs = [run(*command, "--quiet") for _ in range(args.repeats)]
             wall, processor, memory = map(statistics.median, zip(*runs, strict=True))
             rows.append(f"{args.atoms:6}{frames:8}{state:>10}{wall:10.2f}{processor:15.2f}{memory:18.0f}")
+    bytecode.cleanup()
     print(" atoms  frames  molecule  wall (s)  processor (s)  peak memory (MB)", *rows, sep="\n")
 
 

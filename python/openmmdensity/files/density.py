@@ -30,10 +30,25 @@ def describeDensity(
     weights: ArrayLike | None = None,
     perResidue: bool = False,
 ) -> Description:
-    """Describe a file of a Measure's "values", for a system whose atoms are `atoms`. Radii are in nm.
+    """Describe a file of a Measure's "values".
 
-    There is a column for each particle. With `perResidue` there is one for each residue that has a particle instead,
-    in order of residue index.
+    Parameters
+    ----------
+    measure
+        What the values are of. It gives their unit.
+    atoms
+        All the atoms of the system.
+    periodic
+        Whether distances are between nearest images.
+    particles, sources, groups, radii, weights
+        As for ``Analyzer.density``, with radii in nm. There is a column for each particle.
+    perResidue
+        Whether there is instead a column for each residue that has a particle, in order of residue index.
+
+    Returns
+    -------
+    Description
+        For ``openWriter``.
     """
     constants = atoms.selection(particles, sources, groups)
     columns = len(constants["particles"])
