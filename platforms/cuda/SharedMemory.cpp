@@ -66,15 +66,18 @@ void SharedMemoryPool::waitForDefaultStream() const {
     check(result, "wait for the input");
 }
 
+// The context is kept, since making and destroying it for each download would take a large part of a second.
 void SharedMemoryPool::inPrimaryContext(const std::function<void()>& function) const {
-    CUcontext primary = nullptr;
-    if (cuDevicePrimaryCtxRetain(&primary, device) != CUDA_SUCCESS)
+    std::call_once(primaryIsRetained, [&] { cuDevicePrimaryCtxRetain(&primary, device); });
+    if (primary == nullptr)
         return;
-    {
-        const Current current(primary);
-        function();
-    }
-    cuDevicePrimaryCtxRelease(device);
+    const Current current(primary);
+    function();
+}
+
+SharedMemoryPool::~SharedMemoryPool() {
+    if (primary != nullptr)
+        cuDevicePrimaryCtxRelease(device);
 }
 
 void SharedMemoryPool::inAnyContext(const std::function<void()>& function) const {

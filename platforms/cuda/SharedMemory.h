@@ -13,6 +13,9 @@ class SharedMemoryPool : public std::enable_shared_from_this<SharedMemoryPool> {
 public:
     SharedMemoryPool(CUcontext context, CUdevice device, int ordinal)
         : context(context), device(device), ordinal(ordinal) {}
+    ~SharedMemoryPool();
+    SharedMemoryPool(const SharedMemoryPool&) = delete;
+    SharedMemoryPool& operator=(const SharedMemoryPool&) = delete;
 
     std::shared_ptr<Memory> allocate(size_t bytes);
     std::shared_ptr<DeviceArray> share(std::shared_ptr<Memory> memory, const ArraySpec& spec);
@@ -38,6 +41,8 @@ private:
 
     std::mutex mutex;
     CUcontext context;
+    mutable std::once_flag primaryIsRetained;
+    mutable CUcontext primary = nullptr;
     CUdevice device;
     int ordinal;
     std::vector<Block> kept;

@@ -195,7 +195,7 @@ class Frames:
         else:
             array = as_lengths("positions", positions, keep_float32=True)
             array = array.reshape(0, 3) if array.shape == (0,) else array
-        shape = array.shape
+        shape: tuple[int, ...] = array.shape
         if len(shape) not in (2, 3) or shape[-1] not in (2, 3):
             raise InputError(f"positions must have shape (N, 3) or (F, N, 3), or 2 for a plane, got shape {shape}")
         self.isStack = len(shape) == 3

@@ -110,3 +110,14 @@ def test_a_batch_of_large_and_tiny_systems(target, method, is_selected):
 def test_sources_beyond_two_rounds_of_the_sort(target):
     positions, keywords = make_scene("cube", 300_000)
     compare(target, "neighbors", positions, 0.2, **keywords)
+
+
+@pytest.mark.parametrize("stray", [35, 45, 300, 10**6])
+def test_atoms_that_have_strayed_through_many_boxes(target, stray):
+    positions, keywords = make_scene("skewed", 400)
+    positions += (
+        np.random.default_rng(2).integers(-stray, stray, (400, 3))
+        * (np.arange(400) % 50 == 7)[:, None]
+        @ keywords["box"]
+    )
+    compare(target, "neighbors", positions, 0.3, **keywords)
