@@ -10,6 +10,8 @@
 #define NEAR_STEPS_OF_FIELD 12
 // The extent of the table of the Green's function along each axis: that far, and two stencils further.
 #define GREEN_SIZE 17
+// The dielectric between a charge and a site is the mean over this many places.
+#define PATH_SAMPLES 4
 // A charge this near to a site counts as being on it.
 #define COINCIDENT_STEPS 1e-4
 // Sites keep this far from the outermost nodes.
@@ -117,28 +119,36 @@ FORMULA float findInverseConstant(const double* x, NodeGrid grid, GLOBAL const f
     return sum / 3.0f;
 }
 
+// Along one axis, the five distances between the nodes of two stencils, and the weight of each.
+typedef struct {
+    int distances[5];
+    float weights[5];
+} Overlap;
+
+FORMULA Overlap overlapStencils(const Stencil* a, const Stencil* b, int axis) {
+    Overlap overlap;
+    for (int k = 0; k < 5; k++) {
+        const int offset = a->first[axis] - b->first[axis] + k - 2;
+        overlap.distances[k] = offset < 0 ? -offset : offset;
+        overlap.weights[k] = 0.0f;
+    }
+    for (int i = 0; i < 3; i++)
+        for (int j = 0; j < 3; j++)
+            overlap.weights[i - j + 2] += a->weights[axis][i] * b->weights[axis][j];
+    return overlap;
+}
+
 // What takes the place of 1 / r between two near stencils, on an endless and uniform grid.
 FORMULA float coupleStencils(const Stencil* a, const Stencil* b, GLOBAL const float* green) {
-    float weights[3][5];
-    int distances[3][5];
-    for (int axis = 0; axis < 3; axis++) {
-        for (int k = 0; k < 5; k++) {
-            const int offset = a->first[axis] - b->first[axis] + k - 2;
-            distances[axis][k] = offset < 0 ? -offset : offset;
-            weights[axis][k] = 0.0f;
-        }
-        for (int i = 0; i < 3; i++)
-            for (int j = 0; j < 3; j++)
-                weights[axis][i - j + 2] += a->weights[axis][i] * b->weights[axis][j];
-    }
+    const Overlap x = overlapStencils(a, b, 0), y = overlapStencils(a, b, 1), z = overlapStencils(a, b, 2);
     float sum = 0.0f;
     for (int i = 0; i < 5; i++) {
         for (int j = 0; j < 5; j++) {
-            const int start = (distances[0][i] * GREEN_SIZE + distances[1][j]) * GREEN_SIZE;
+            const int start = (x.distances[i] * GREEN_SIZE + y.distances[j]) * GREEN_SIZE;
             float row = 0.0f;
             for (int k = 0; k < 5; k++)
-                row += weights[2][k] * green[start + distances[2][k]];
-            sum += weights[0][i] * weights[1][j] * row;
+                row += z.weights[k] * green[start + z.distances[k]];
+            sum += x.weights[i] * y.weights[j] * row;
         }
     }
     return sum;
@@ -164,21 +174,24 @@ FORMULA double findSquaredDistance(const double* a, const double* b) {
     return (a[0] - b[0]) * (a[0] - b[0]) + (a[1] - b[1]) * (a[1] - b[1]) + (a[2] - b[2]) * (a[2] - b[2]);
 }
 
+FORMULA double invertDistance(double r2) {
+    return r2 > COINCIDENT_STEPS * COINCIDENT_STEPS ? 1 / sqrt(r2) : 0;
+}
+
 // What the potential at a site lacks of the Coulomb term of a unit charge that is near.
 FORMULA double correctPotential(const double* site, const double* charge, GLOBAL const float* green) {
-    const double r = sqrt(findSquaredDistance(site, charge));
     const Stencil at = makeParabola(site, -1), from = makeSpline(charge);
-    return (r > COINCIDENT_STEPS ? 1 / r : 0) - coupleStencils(&at, &from, green);
+    return invertDistance(findSquaredDistance(site, charge)) - coupleStencils(&at, &from, green);
 }
 
 // The same for the field along an axis.
 FORMULA double correctField(const double* site, const double* charge, int axis, GLOBAL const float* green) {
-    const double r = sqrt(findSquaredDistance(site, charge));
+    const double inverse = invertDistance(findSquaredDistance(site, charge));
     const Stencil from = makeSpline(charge);
     Stencil at = makeParabola(site, axis);
     const double lower = coupleStencils(&at, &from, green);
     at.first[axis]++;
-    const double exact = r > COINCIDENT_STEPS ? (site[axis] - charge[axis]) / (r * r * r) : 0;
+    const double exact = (site[axis] - charge[axis]) * inverse * inverse * inverse;
     return exact - (lower - coupleStencils(&at, &from, green));
 }
 
@@ -186,16 +199,29 @@ FORMULA bool isLeftOut(const Site* site, int group) {
     return group == site->leftOut[0] || group == site->leftOut[1];
 }
 
+// A higher dielectric on the way from a charge to a site weakens its field there, and the grid's error with it.
+FORMULA float findTransmission(const double* site, const double* x, NodeGrid grid, GLOBAL const float* edges) {
+    float onTheWay = 0.0f;
+    for (int k = 0; k < PATH_SAMPLES; k++) {
+        const double t = (k + 0.5) / PATH_SAMPLES;
+        const double place[3] = {site[0] + t * (x[0] - site[0]), site[1] + t * (x[1] - site[1]),
+                                 site[2] + t * (x[2] - site[2])};
+        onTheWay += 1.0f / (PATH_SAMPLES * findInverseConstant(place, grid, edges));
+    }
+    return fmin(1.0f / (findInverseConstant(site, grid, edges) * onTheWay), 1.0f);
+}
+
 // Adds what a charge corrects at a site, if it is near.
-FORMULA void addCorrection(SiteValues* sum, const double* site, const double* x, float charge,
-                           GLOBAL const float* green) {
+FORMULA void addCorrection(SiteValues* sum, const double* site, const double* x, float charge, NodeGrid grid,
+                           GLOBAL const float* edges, GLOBAL const float* green) {
     const double r2 = findSquaredDistance(site, x);
     if (charge == 0.0f || r2 >= NEAR_STEPS_OF_FIELD * NEAR_STEPS_OF_FIELD)
         return;
     if (r2 < NEAR_STEPS * NEAR_STEPS)
         sum->potential += charge * correctPotential(site, x, green);
+    const float felt = charge * findTransmission(site, x, grid, edges);
     for (int axis = 0; axis < 3; axis++)
-        sum->field[axis] += charge * correctField(site, x, axis, green);
+        sum->field[axis] += felt * correctField(site, x, axis, green);
 }
 
 // The values at a site in kJ/mol/e and kJ/mol/nm/e, from the solution and the sum of addCorrection.

@@ -100,7 +100,7 @@ KERNEL void sampleSites(SOLUTION_PARAMETERS, Medium medium, GLOBAL const Positio
         SiteValues sum = {0, {0, 0, 0}};
         for (int k = LANE; k < numAtoms; k += LANES) {
             const SoluteAtom other = charges[k];
-            addCorrection(&sum, site, other.x, other.charge, green);
+            addCorrection(&sum, site, other.x, other.charge, grid, edges, green);
         }
         REDUCE_OVER_WARP(sum.potential, ADD);
         UNROLL

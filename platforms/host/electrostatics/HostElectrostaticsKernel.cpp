@@ -37,6 +37,47 @@ struct Knots {
     double spacing;
 };
 
+std::array<double, 3> locatePoint(const PlacedGrid& map, int i, int j, int k) {
+    return {map.origin[0] + i * map.spacing[0], map.origin[1] + j * map.spacing[1], map.origin[2] + k * map.spacing[2]};
+}
+
+/** The sum of five slices of a table, each of SIZE numbers. */
+template <int SIZE>
+std::array<float, SIZE> contract(const Overlap& overlap, const float* table) {
+    std::array<float, SIZE> sum{};
+    for (int slice = 0; slice < 5; slice++)
+        for (int k = 0; k < SIZE; k++)
+            sum[k] += overlap.weights[slice] * table[overlap.distances[slice] * SIZE + k];
+    return sum;
+}
+
+/** Adds charge * correctPotential to the near points of a map's plane. They share the sums along x, and a row along y.
+ */
+void correctPlane(const PlacedGrid& map, int i, const std::array<double, 3>& x, float charge, double* values) {
+    if (std::abs(locatePoint(map, i, 0, 0)[0] - x[0]) >= NEAR_STEPS)
+        return;
+    const Place centre = {static_cast<float>(x[0] - map.origin[0]), static_cast<float>(x[1] - map.origin[1]),
+                          static_cast<float>(x[2] - map.origin[2])};
+    const Region region = findRegion(map.nodes, centre.data(), NEAR_STEPS + 1);
+    const Stencil from = makeSpline(x.data());
+    const auto findOverlapAt = [&](int axis, int j, int k) {
+        const Stencil at = makeParabola(locatePoint(map, i, j, k).data(), -1);
+        return overlapStencils(&at, &from, axis);
+    };
+    std::vector<Overlap> columns(region.size[2]);
+    for (int k = 0; k < region.size[2]; k++)
+        columns[k] = findOverlapAt(2, 0, region.first[2] + k);
+    const auto plane = contract<GREEN_SIZE * GREEN_SIZE>(findOverlapAt(0, 0, 0), getGreenFunction());
+    for (int j = region.first[1]; j < region.first[1] + region.size[1]; j++) {
+        const auto row = contract<GREEN_SIZE>(findOverlapAt(1, j, 0), plane.data());
+        for (int k = region.first[2]; k < region.first[2] + region.size[2]; k++)
+            if (const double r2 = findSquaredDistance(locatePoint(map, i, j, k).data(), x.data());
+                r2 < NEAR_STEPS * NEAR_STEPS)
+                values[findNode(map.nodes, i, j, k)] +=
+                    charge * (invertDistance(r2) - contract<1>(columns[k - region.first[2]], row.data())[0]);
+    }
+}
+
 } // namespace
 
 void HostElectrostaticsKernel::configure(std::shared_ptr<const ElectrostaticsSettings> newSettings) {
@@ -312,37 +353,24 @@ void HostElectrostaticsKernel::sampleSites(const std::vector<Vec3>& places, Site
         const std::array<double, 3> site = {places[index][0], places[index][1], places[index][2]};
         SiteValues corrections{};
         for (const int atom : charged)
-            addCorrection(&corrections, site.data(), locate(atom).data(), atoms[atom].charge, green);
+            addCorrection(&corrections, site.data(), locate(atom).data(), atoms[atom].charge, grid, edges.data(),
+                          green);
         values[index] = finishSite(corrections, site.data(), grid, step, potential.data(), edges.data(), medium);
     });
 }
 
 void HostElectrostaticsKernel::sampleGrid(const PlacedGrid& map, double* values) {
-    const float* green = getGreenFunction();
     const NodeGrid& points = map.nodes;
-    const auto locatePoint = [&](int i, int j, int k) {
-        return std::array<double, 3>{map.origin[0] + i * map.spacing[0], map.origin[1] + j * map.spacing[1],
-                                     map.origin[2] + k * map.spacing[2]};
-    };
     runTasks(points.shape[0], 10 * PER_NODE * countNodes(points), [&](int64_t plane) {
         const auto i = static_cast<int>(plane);
         std::fill_n(values + findNode(points, i, 0, 0), findStride(points, 0), 0.0);
-        for (const int atom : charged) {
-            const std::array<double, 3> x = locate(atom);
-            const Place centre = {static_cast<float>(x[0] - map.origin[0]), static_cast<float>(x[1] - map.origin[1]),
-                                  static_cast<float>(x[2] - map.origin[2])};
-            const Region region = findRegion(points, centre.data(), NEAR_STEPS + 1);
-            for (int j = region.first[1]; j < region.first[1] + region.size[1] && hasPlane(region, i); j++)
-                for (int k = region.first[2]; k < region.first[2] + region.size[2]; k++)
-                    if (const auto site = locatePoint(i, j, k);
-                        findSquaredDistance(site.data(), x.data()) < NEAR_STEPS * NEAR_STEPS)
-                        values[findNode(points, i, j, k)] +=
-                            atoms[atom].charge * correctPotential(site.data(), x.data(), green);
-        }
+        for (const int atom : charged)
+            correctPlane(map, i, locate(atom), atoms[atom].charge, values);
         for (int j = 0; j < points.shape[1]; j++) {
             for (int k = 0; k < points.shape[2]; k++) {
                 double& value = values[findNode(points, i, j, k)];
-                value = finishPotential(value, locatePoint(i, j, k).data(), grid, step, potential.data(), edges.data());
+                value = finishPotential(value, locatePoint(map, i, j, k).data(), grid, step, potential.data(),
+                                        edges.data());
             }
         }
     });

@@ -17,6 +17,38 @@ Place locateNode(const NodeGrid& grid, int i, int j, int k) {
             static_cast<float>(k) * grid.spacing[2]};
 }
 
+/** Raises the covers of a row's nodes, which lie at `along` + k * step from an atom and at the square `across`. */
+void coverRow(float across, float along, float step, int count, float reach, int atom, float* __restrict cover,
+              int* __restrict owners) {
+    for (int k = 0; k < count; k++) {
+        const float z = along + static_cast<float>(k) * step;
+        const float own = reach - std::sqrt(across + z * z);
+        // Compilers vectorise this, and not a branch.
+        owners[k] ^= (owners[k] ^ atom) & -static_cast<int>(own > cover[k]);
+        cover[k] = fmax(own, cover[k]);
+    }
+}
+
+/** Drops the caps that lie well within another, which are most. The largest come first, as they cover most. */
+void keepOutermost(std::vector<Cap>& caps) {
+    constexpr float CLEARANCE = 1e-4F;
+    std::sort(caps.begin(), caps.end(), [](const Cap& a, const Cap& b) { return a.cosine < b.cosine; });
+    std::vector<float> sines;
+    for (const Cap& cap : caps) {
+        const float sine = std::sqrt(fmax(1 - cap.cosine * cap.cosine, 0));
+        bool isHidden = false;
+        for (size_t k = 0; k < sines.size() && !isHidden; k++)
+            isHidden = caps[k].cosine < -1 ||
+                       innerProduct(caps[k].axis, cap.axis) > caps[k].cosine * cap.cosine + sines[k] * sine + CLEARANCE;
+        if (!isHidden) {
+            caps[sines.size()] = cap;
+            sines.push_back(sine);
+        }
+    }
+    caps.resize(sines.size());
+    caps.shrink_to_fit();
+}
+
 } // namespace
 
 HostSurface::HostSurface(const std::vector<SoluteAtom>& atoms, const Medium& medium, float step,
@@ -71,8 +103,7 @@ void HostSurface::findCaps(const TaskRunner& runTasks) {
                 cap.other = other->atom;
             }
         }
-        // The largest caps end most searches for one that covers something.
-        std::sort(list.begin(), list.end(), [](const Cap& a, const Cap& b) { return a.cosine < b.cosine; });
+        keepOutermost(list);
     });
 }
 
@@ -119,6 +150,10 @@ inline float HostSurface::addArc(const Place& point, float cover, float nearness
     const float overlap = findOverlap(cover, medium, step);
     if (overlap <= 0 || medium.probe + step - overlap <= nearness)
         return nearness;
+    const Place offset = {point[0] - arc.middle[0], point[1] - arc.middle[1], point[2] - arc.middle[2]};
+    const float useful = medium.probe + step - nearness + arc.halfWidth;
+    if (innerProduct(offset.data(), offset.data()) >= useful * useful)
+        return nearness;
     return fmax(nearness, medium.probe + step - findDistanceToArc(&arc, point.data()));
 }
 
@@ -127,24 +162,26 @@ void HostSurface::paintPlane(const NodeGrid& grid, int i, float* cover, float* n
     cover += findNode(grid, i, 0, 0);
     std::fill_n(cover, numInPlane, 0.0F);
     std::vector<int> owners(numInPlane);
-    const auto paint = [&](const float* centre, float reach, const auto& visit) {
+    // Calls visit(j, first k, count, squared distance of the row) for the nodes of the plane within a ball.
+    const auto forRowsOf = [&](const float* centre, float reach, const auto& visit) {
         const float height = locateNode(grid, i, 0, 0)[0] - centre[0];
         if (std::abs(height) > reach)
             return;
         const Region region = findRegion(grid, centre, std::sqrt(reach * reach - height * height));
-        for (int j = region.first[1]; j < region.first[1] + region.size[1]; j++)
-            for (int k = region.first[2]; k < region.first[2] + region.size[2]; k++)
-                visit(locateNode(grid, i, j, k), findNode(grid, 0, j, k));
+        for (int j = region.first[1]; j < region.first[1] + region.size[1]; j++) {
+            const float y = locateNode(grid, i, j, 0)[1] - centre[1];
+            visit(j, region.first[2], region.size[2], height * height + y * y);
+        }
     };
 
     for (int atom = 0; atom < static_cast<int>(atoms.size()); atom++) {
         const Place centre = toPlace(atoms[atom]);
         const float reach = atoms[atom].radius + findMargin(medium, step);
         if (atoms[atom].radius > 0)
-            paint(centre.data(), reach, [=, owner = owners.data()](const Place& point, int node) {
-                const float own = reach - findDistance(point, centre);
-                owner[node] = own > cover[node] ? atom : owner[node];
-                cover[node] = fmax(own, cover[node]);
+            forRowsOf(centre.data(), reach, [&](int j, int k, int count, float across) {
+                const int node = findNode(grid, 0, j, k);
+                coverRow(across, locateNode(grid, i, j, k)[2] - centre[2], grid.spacing[2], count, reach, atom,
+                         cover + node, owners.data() + node);
             });
     }
     if (medium.isMolecular == 0)
@@ -154,8 +191,10 @@ void HostSurface::paintPlane(const NodeGrid& grid, int i, float* cover, float* n
         for (int k = 0; k < grid.pitch; k++, node++)
             nearness[node] = cover[node] > 0 ? findContact(locateNode(grid, i, j, k), cover[node], owners[node]) : 0;
     for (const Arc& arc : arcs)
-        paint(arc.middle, arc.halfWidth + medium.probe + step,
-              [&](const Place& point, int node) { nearness[node] = addArc(point, cover[node], nearness[node], arc); });
+        forRowsOf(arc.middle, arc.halfWidth + medium.probe + step, [&](int j, int first, int count, float /*across*/) {
+            for (int k = first, node = findNode(grid, 0, j, k); k < first + count; k++, node++)
+                nearness[node] = addArc(locateNode(grid, i, j, k), cover[node], nearness[node], arc);
+        });
 }
 
 float HostSurface::findDepthAt(const Place& point) const {

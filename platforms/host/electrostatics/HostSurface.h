@@ -16,10 +16,6 @@ inline Place toPlace(const SoluteAtom& atom) {
     return {static_cast<float>(atom.x[0]), static_cast<float>(atom.x[1]), static_cast<float>(atom.x[2])};
 }
 
-inline bool hasPlane(const Region& region, int i) {
-    return i >= region.first[0] && i < region.first[0] + region.size[0];
-}
-
 /** The cover and the nearness of one frame's points: see nodeGrid.inc and molecularSurface.inc. */
 class HostSurface {
 public:
