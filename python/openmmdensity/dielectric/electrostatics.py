@@ -44,7 +44,8 @@ class Electrostatics:
 
     Every call takes one frame of all atoms, shape (N, 3); a stack, shape (F, N, 3), which adds a first axis to the
     result; or an OpenMM Context, whose positions then stay on its device. ``firstFrame`` is the number that error
-    messages give the first frame. Results repeat bit for bit on one platform and machine.
+    messages give the first frame. Results repeat bit for bit on one platform and machine. The settings, and
+    those of the dielectric, are fixed when it is made.
 
     Parameters
     ----------
@@ -88,6 +89,7 @@ class Electrostatics:
         self.dielectric = dielectric
         #: The charge of every atom, in proton charges.
         self.charges: Floats = as_charges(charges, None if dielectric is None else len(dielectric.radii))
+        self.charges.flags.writeable = False
         self.salt = as_quantity("salt", salt, unit.molar)
         self.temperature = as_quantity("temperature", temperature, unit.kelvin)
         self.spacing, self.padding = as_length("spacing", spacing), as_length("padding", padding)
@@ -252,6 +254,11 @@ class Electrostatics:
             return PotentialMap(values.reshape(grid.shape), grid)
         at, _kept = self._place(positions, box, firstFrame, None)
         return PotentialMap(self._native.samplePotentialMap(at, request)["values"], grid)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name != "analyzer" and "_native" in vars(self):
+            raise AttributeError(f"an Electrostatics cannot be changed; make a new one for another {name}")
+        super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("_native", "analyzer")}

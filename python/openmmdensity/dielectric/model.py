@@ -92,7 +92,6 @@ class Dielectric:
             raise InputError(f"probe must be finite and not negative, got {self.probe}")
         self.inside, self.outside = float(inside), float(outside)
         self.measure = Measure.gaussian(sigma, exponent)
-        self.sigma, self.exponent = float(sigma), float(exponent)
         if analyzer is not None:
             self.analyzer = analyzer
 
@@ -197,8 +196,8 @@ class Dielectric:
 
     def _attributes(self) -> dict[str, str | int | float | bool]:
         """The numbers that define this model, as files record them."""
-        names = ("probe",) if self.surface == "molecular" else ("sigma", "exponent")
-        return {name: getattr(self, name) for name in ("surface", "inside", "outside", *names)}
+        shape = {"probe": self.probe} if self.surface == "molecular" else self.measure.parameters
+        return {"surface": self.surface, "inside": self.inside, "outside": self.outside, **shape}
 
     def _require_gaussian(self, what: str) -> None:
         if self.surface != "gaussian":
@@ -220,7 +219,8 @@ class Dielectric:
     def _make_solver(
         self, charges: Floats | None = None, options: SolverOptions = _FOR_MAPS_ALONE
     ) -> swig.Electrostatics:
-        model = self.surface == "molecular", self.inside, self.outside, self.sigma, self.exponent, self.probe
+        gaussian = self.measure.parameters["sigma"], self.measure.parameters["exponent"]
+        model = self.surface == "molecular", self.inside, self.outside, *gaussian, self.probe
         charges = np.zeros(len(self.radii)) if charges is None else charges
         return swig.Electrostatics(charges, *options, self.radii, self.solute, *model)
 

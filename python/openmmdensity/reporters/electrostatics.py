@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from openmm import Context, State
+from openmm import Context, OpenMMException, State
 
 from .. import files
 from .._inputs import Indices, InputError, Lengths, as_indices, as_integers, as_points
@@ -88,8 +88,12 @@ class ElectrostaticsReporter(FileReporter):
         return describe_solvation(settings, atoms, self._per_atom)
 
     def _compute(self, context: Context, state: State) -> Frame:
-        if self._sites:
-            return self._solver._sample(context, None, 0, None, **self._sites, **self._charges)
-        arrays = self._solver._solvate(context, 0, None)
+        try:
+            if self._sites:
+                return self._solver._sample(context, None, 0, None, **self._sites, **self._charges)
+            arrays = self._solver._solvate(context, 0, None)
+        except OpenMMException as error:
+            error.args = (f"at step {state.getStepCount()}, {error}",)
+            raise
         shares = arrays["shares"] if self._residues is None else sum_by_group(arrays["shares"], self._residues)
         return {"energy": arrays["energy"], "shares": shares}

@@ -165,6 +165,27 @@ def test_a_failure_keeps_every_earlier_frame_and_the_run_resumes(given):
     np.testing.assert_equal(contents("f.h5"), contents("whole.h5"))
 
 
+@pytest.mark.full
+@pytest.mark.parametrize("command", [["solvation", "--part", "resid 1"], ["field", *BOND]])
+def test_workers_give_the_serial_output(given, command):
+    pytest.importorskip("distributed")
+    command = *command, "a.pqr", "a.dcd", *QUICK, "--platform", "CPU"
+    run(*command, "-o", "serial.h5")
+    run(*command, "-o", "cluster.h5", "--workers", 2)
+    np.testing.assert_equal(contents("cluster.h5"), contents("serial.h5"))
+
+
+def test_files_of_version_1_still_open():
+    """They hold two frames of a sodium and a chloride ion, 1 and 2 nm apart."""
+    data = Path(__file__).parents[1] / "data"
+    with od.load(data / "solvation-v1.h5") as file:
+        np.testing.assert_allclose(file.series()["differenceKjMol"], [33.0, 16.5], rtol=0.01)
+        assert file.summary()["residueName"].tolist() == ["NA", "CL"]
+    with od.load(data / "field-v1.h5") as file:
+        np.testing.assert_allclose(file.series()["xMvCm"], [14.4, 3.6], rtol=1e-3)
+        assert file.summary()["site"].tolist() == ["CL2 CL"]
+
+
 def test_the_dielectric_command_takes_the_molecular_surface(given):
     options = "--spacing", 0.1, "--padding", 0.3
     run("dielectric", "a.pqr", "-o", "m.mrc", "--surface", "molecular", "--probe-radius", 0.1, *options)

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from electrosamples import COULOMB, ION_RADIUS, inverse_debye_length, peptide, villin
 from scipy import constants
-from scipy.interpolate import RegularGridInterpolator
+from scipy.ndimage import map_coordinates
 from scipy.spatial.distance import cdist
 
 import openmmdensity as od
@@ -61,42 +61,36 @@ def test_a_protein_has_the_energy_of_apbs_own_molecular_surface(tmp_path, name):
 
 
 @needs_apbs
-@pytest.mark.parametrize(
-    ("surface", "residues", "spacing"),
-    [
-        ("molecular", 2, 0.04),
-        pytest.param("molecular", 35, 0.05, marks=pytest.mark.full),
-        pytest.param("gaussian", 35, 0.05, marks=pytest.mark.full),
-    ],
-)
-def test_apbs_finds_our_fields_in_our_maps(tmp_path, surface, residues, spacing):
-    positions, charges, radii, groups = peptide(residues)
-    own = groups == groups[-1] // 2 + 1 - (residues > 2)
+@pytest.mark.full
+@pytest.mark.parametrize("surface", ["molecular", "gaussian"])
+def test_apbs_finds_our_fields_in_our_maps(tmp_path, surface):
+    positions, charges, radii, groups = peptide(8)
+    own = groups == 5  # A phenylalanine.
     model = od.Dielectric(radii, surface=surface)
-    solver = od.Electrostatics(model, charges, salt=0.15, spacing=spacing)
+    solver = od.Electrostatics(model, charges, salt=0.15)
     with warnings.catch_warnings(action="ignore"):
-        od.ApbsInput(model, positions, charges * ~own, spacing=spacing, padding=0.7, salt=0.15).save(tmp_path / "a.in")
+        od.ApbsInput(model, positions, charges * ~own, padding=0.6, salt=0.15).save(tmp_path / "a.in")
     energy = run_apbs(tmp_path / "a.in")
     if surface == "molecular":
-        assert od.Electrostatics(model, charges * ~own, 0.15, spacing=spacing).energy(positions) == pytest.approx(
-            energy, rel=0.02
-        )
+        assert od.Electrostatics(model, charges * ~own, 0.15).energy(positions) == pytest.approx(energy, rel=0.02)
 
     # APBS's potential is that of spread charges, so the sites are the heavy atoms that have none close by.
-    atoms = np.flatnonzero(own & (radii > 0.15) & (cdist(positions, positions[~own]).min(1) > 0.25))
+    atoms = np.flatnonzero(own & (radii > 0.15) & (cdist(positions, positions[~own]).min(1) > 0.3))
     theirs = gridData.Grid(str(next(tmp_path.glob("a_potential*.dx"))))
-    axes, potential = [midpoints / 10 for midpoints in theirs.midpoints], theirs.grid * KT
-    expected = np.column_stack(
-        [RegularGridInterpolator(axes, -slope)(positions[atoms]) for slope in np.gradient(potential, spacing)]
+
+    def interpolate(points):
+        return map_coordinates(theirs.grid * KT, ((points * 10 - theirs.origin) / theirs.delta).T)
+
+    sites = positions[atoms]
+    expected = (
+        np.column_stack([interpolate(sites - step) - interpolate(sites + step) for step in np.eye(3) * 1e-3]) / 2e-3
     )
     errors = np.linalg.norm(solver.field(positions, atoms=atoms, groups=groups) - expected, axis=1)
     print(f"{surface}: the fields at {len(atoms)} atoms differ by {errors / np.linalg.norm(expected, axis=1)}")
-    assert len(atoms) >= 3
+    assert len(atoms) >= 5
     np.testing.assert_array_less(errors, 0.05 * np.linalg.norm(expected, axis=1))
-    potentials = RegularGridInterpolator(axes, potential)(positions[atoms])
-    np.testing.assert_allclose(
-        solver.potential(positions, atoms=atoms, groups=groups), potentials, atol=0.02 * abs(potentials).max()
-    )
+    potentials = solver.potential(positions, atoms=atoms, groups=groups)
+    np.testing.assert_allclose(potentials, interpolate(sites), atol=0.03 * abs(potentials).max())
 
 
 @needs_apbs

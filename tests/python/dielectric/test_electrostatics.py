@@ -176,10 +176,12 @@ def test_shares_add_up_and_stacks_add_an_axis(cpu):
     assert od.Electrostatics(solver.dielectric, 0 * charges).energy(positions) == 0
 
 
-def test_a_solver_can_be_sent_to_another_process():
+def test_a_solver_can_be_pickled_but_not_changed():
     solver = od.Electrostatics(od.Dielectric([0.2], surface="molecular"), [1], spacing=0.05, padding=0.3)
     energy = solver.energy([CENTRE])
     assert pickle.loads(pickle.dumps(solver)).energy([CENTRE]) == energy
+    with pytest.raises(AttributeError, match="make a new one for another salt"):
+        solver.salt = 0.1
 
 
 def test_the_defaults_converge(cpu):

@@ -72,7 +72,7 @@ def test_reporters_write_what_arrays_give(target, tmp_path):
 def test_a_site_off_the_grid_fails_before_the_first_step(tmp_path):
     simulation = start(type("Cpu", (), {"name": "CPU", "properties": {}}))
     simulation.reporters.append(od.ElectrostaticsReporter(tmp_path / "field.h5", 5, make_solver(), atoms=[4]))
-    with pytest.raises(openmm.OpenMMException, match=r"particle 4, at .* is off the grid"):
+    with pytest.raises(openmm.OpenMMException, match=r"at step 0, the site on particle 4, at .* is off the grid"):
         simulation.step(5)
     assert simulation.currentStep == 0
     assert not list(tmp_path.iterdir())
