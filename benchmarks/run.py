@@ -6,10 +6,12 @@ import sys
 from pathlib import Path
 
 import batches
+import electrostatics
 import growth
 import lists
 import measures
 import pairs
+import pairstatistics
 import product
 import shapes
 import simulation
@@ -17,7 +19,10 @@ from harness import Bench
 from report import HEADER, format_row, plot_growth
 from structures import Structures
 
-SUITES = {suite.__name__: suite.run for suite in (product, lists, batches, simulation, measures, pairs, growth, shapes)}
+SUITES = {
+    suite.__name__: suite.run
+    for suite in (product, lists, batches, simulation, measures, pairs, pairstatistics, electrostatics, growth, shapes)
+}
 
 
 def main() -> None:
