@@ -11,6 +11,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 _SPACING = 2.0  # Lengths in the input are in angstroms.
@@ -46,10 +47,10 @@ def write_input(folder: Path, atoms: int, frames: int, wrap: bool) -> None:
             writer.write(universe.atoms)
 
 
-def run(*arguments: str) -> tuple[float, float, float]:
+def run(environment: Mapping[str, str], *arguments: str) -> tuple[float, float, float]:
     """Runs Python, and returns the wall time and processor time in seconds, and the peak resident memory in MB."""
     start = time.perf_counter()
-    _, status, usage = os.wait4(os.posix_spawn(sys.executable, [sys.executable, *arguments], os.environ), 0)
+    _, status, usage = os.wait4(os.posix_spawn(sys.executable, [sys.executable, *arguments], environment), 0)
     if status:
         sys.exit(f"python {' '.join(arguments)} failed")
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
@@ -61,31 +62,38 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--platform", help="default: the fastest")
     parser.add_argument("--atoms", type=int, default=2500)
-    parser.add_argument("--frames", type=int, nargs="+", default=[1500, 15000])
-    parser.add_argument("--repeats", type=int, default=5, help="runs of each case; the first case also warms up")
+    parser.add_argument("--frames", type=int, default=1500)
+    parser.add_argument("--copies", type=int, default=10, help="times that the long case, run once, reads the file")
+    parser.add_argument("--repeats", type=int, default=3, help="runs of each short case")
     parser.add_argument("--write-input", nargs=2, metavar=("FOLDER", "STATE"), help="only write the input")
     args = parser.parse_args()
     if args.write_input:
-        write_input(Path(args.write_input[0]), args.atoms, args.frames[0], args.write_input[1] == "split")
+        write_input(Path(args.write_input[0]), args.atoms, args.frames, args.write_input[1] == "split")
         return
 
-    bytecode = tempfile.TemporaryDirectory()
-    os.environ["PYTHONPYCACHEPREFIX"] = bytecode.name
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     rows: list[str] = []
-    for frames, state in [(args.frames[0], "whole"), *((frames, "split") for frames in args.frames)]:
-        with tempfile.TemporaryDirectory() as folder:
-            # In another process, because a child's peak memory starts from that of its parent.
-            run(__file__, f"--atoms={args.atoms}", f"--frames={frames}", "--write-input", folder, state)
-            command = ["-m", "openmmdensity", "density", f"{folder}/chain.pdb", f"{folder}/chain.dcd"]
-            command += ["-o", f"{folder}/out.h5", "--overwrite"]
+    with tempfile.TemporaryDirectory() as folder:
+        cached = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+        cached["PYTHONPYCACHEPREFIX"] = f"{folder}/bytecode"
+        for state, copies in (("whole", 1), ("split", 1), ("split", args.copies)):
+            if copies == 1:  # In another process, because a child's peak memory starts from that of its parent.
+                run(
+                    os.environ,
+                    __file__,
+                    f"--atoms={args.atoms}",
+                    f"--frames={args.frames}",
+                    "--write-input",
+                    folder,
+                    state,
+                )
+            command = ["-m", "openmmdensity", "density", f"{folder}/chain.pdb", *[f"{folder}/chain.dcd"] * copies]
+            command += ["-o", f"{folder}/out.h5", "--overwrite", "--timestep=1"]
             command += ["--platform", args.platform] if args.platform else []
             if not rows:
-                run(*command)
-            runs = [run(*command, "--quiet") for _ in range(args.repeats)]
+                run(cached, *command)
+            runs = [run(cached, *command, "--quiet") for _ in range(args.repeats if copies == 1 else 1)]
             wall, processor, memory = map(statistics.median, zip(*runs, strict=True))
-            rows.append(f"{args.atoms:6}{frames:8}{state:>10}{wall:10.2f}{processor:15.2f}{memory:18.0f}")
-    bytecode.cleanup()
+            rows.append(f"{args.atoms:6}{args.frames * copies:8}{state:>10}{wall:10.2f}{processor:15.2f}{memory:18.0f}")
     print(" atoms  frames  molecule  wall (s)  processor (s)  peak memory (MB)", *rows, sep="\n")
 
 
