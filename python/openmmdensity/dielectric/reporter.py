@@ -9,6 +9,7 @@ from openmm import State
 
 from .._inputs import InputError, Length, Lengths, as_integer
 from ..files.output import PathLike
+from ..files.publish import RewrittenFile
 from ..grid import Grid
 from ..reporters.base import NextReport
 from .average import MapAverage, MapModel
@@ -70,7 +71,8 @@ class DielectricReporter:
             raise InputError(f"dielectric must be a Dielectric or an Electrostatics, got {type(dielectric).__name__}")
         self._path = os.path.abspath(file)
         check_map_file(self._path, overwrite)
-        self._interval, self._save_every, self._overwrite = int(reportInterval), int(saveEvery), overwrite
+        self._file = RewrittenFile(self._path, overwrite)
+        self._interval, self._save_every = int(reportInterval), int(saveEvery)
         self._start = functools.partial(MapAverage, dielectric, grid=grid, fit=fit, spacing=spacing, padding=padding)
         self._average = None if reference is None else self._start(reference)
         self._saved = 0
@@ -102,9 +104,12 @@ class DielectricReporter:
             self._save()
 
     def close(self) -> None:
-        """Writes the samples that ``saveEvery`` has held back."""
-        if self.count > self._saved:
-            self._save()
+        """Writes the samples that ``saveEvery`` has held back, and lets other writers have the file."""
+        try:
+            if self.count > self._saved:
+                self._save()
+        finally:
+            self._file.close()
 
     def __enter__(self) -> Self:
         return self
@@ -113,5 +118,6 @@ class DielectricReporter:
         self.close()
 
     def _save(self) -> None:
-        self.getMap().save(self._path, overwrite=self._overwrite or self._saved > 0)
+        with self._file.rewriting() as temporary:
+            self.getMap().save(temporary)
         self._saved = self.count

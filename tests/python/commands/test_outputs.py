@@ -8,7 +8,9 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import openmm
 import pytest
+from openmm import app
 from trajectorysamples import ADK, fail, open_universe, read_positions, run, save
 
 import openmmdensity as od
@@ -154,6 +156,27 @@ def test_resuming_takes_an_empty_file_but_no_other(good):
     Path("out.h5").write_text("")
     run("density", *good, "-o", "out.h5", "--resume")
     assert len(od.load("out.h5")) == 40
+
+
+def test_a_reporters_map_is_its_own(good):
+    pdb, system = app.PDBFile(str(good[0])), openmm.System()
+    for _ in pdb.topology.atoms():
+        system.addParticle(12)
+    reference = openmm.Platform.getPlatformByName("Reference")
+    simulation = app.Simulation(pdb.topology, system, openmm.VerletIntegrator(0.001), reference)
+    simulation.context.setPositions(pdb.positions)
+    model = od.Dielectric(np.full(12, 0.17), analyzer=od.Analyzer("Reference"))
+    command = "dielectric", *good, "--stop", 1, "--spacing", 0.5, "-o", "map.dx", "--overwrite"
+    with od.DielectricReporter("map.dx", 1, model, spacing=0.5) as reporter:
+        simulation.reporters.append(reporter)
+        simulation.step(2)
+        assert "map.dx is in use by another writer" in fail(*command)
+        Path("map.dx").write_text("mine")
+        with pytest.raises(FileExistsError, match="is no longer the file that this run wrote"):
+            simulation.step(1)
+        os.rename("map.dx", "mine.dx")
+    assert (Path("mine.dx").read_text(), sorted(os.listdir())) == ("mine", ["map.dx", "mine.dx"])
+    run(*command)
 
 
 def test_two_outputs_with_one_name_are_refused(good):

@@ -13,7 +13,7 @@ import openmmdensity as od
 # The exit handler stands for those of libraries, and the unflushed line for output to a pipe.
 SCRIPT = """
 import atexit, sys
-atexit.register(lambda: print(sorted({"MDAnalysis", "scipy", "matplotlib", "tqdm"} & set(sys.modules))))
+atexit.register(lambda: print(sorted({"MDAnalysis", "scipy", "matplotlib", "tqdm", "openmm.app"} & set(sys.modules))))
 from openmmdensity.cli import program
 program()
 """
