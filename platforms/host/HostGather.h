@@ -23,6 +23,9 @@ public:
     void setPoints(const PointSet& points) { usedAtoms = points.listUsedAtoms(); }
     /** Fills in the atoms in use, and fails if one of them is not finite. Safe across threads. */
     void gather(const Input& input, int64_t frame, std::vector<Vec3>& positions) const;
+    int64_t countAtoms() const { return static_cast<int64_t>(usedAtoms.size()); }
+    /** The same for a range of the atoms in use, with no probes. `positions` must have room for every atom. */
+    void gatherRange(const Input& input, int64_t frame, int64_t begin, int64_t end, std::vector<Vec3>& positions) const;
 
 private:
     OpenMM::ContextImpl& context;

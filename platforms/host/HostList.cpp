@@ -17,7 +17,7 @@ HostList::HostList(const Input& input, const NeighborSettings& settings, const H
       numRows(static_cast<int64_t>(settings.points.particles.size())),
       entryBytes(countEntryBytes(1, fields, input.getDimensions())) {
     if (!isStack)
-        gatherer.gather(input, 0, positions);
+        positions.resize(input.getNumAtoms());
     if (input.isRagged())
         ragged.emplace(settings.points, input.getFrames().systems);
     const auto allocate = [&](const char* name, const std::vector<int64_t>& shape) {

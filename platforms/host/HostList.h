@@ -40,6 +40,11 @@ public:
     HostList(const Input& input, const NeighborSettings& settings, const HostGather& gatherer,
              std::vector<Vec3>& positions, const NeighborFields& fields, Results& results);
 
+    /** The atoms of the frame that all systems share, which must be gathered first. A stack has none. */
+    int64_t countSharedAtoms() const { return isStack ? 0 : gatherer.countAtoms(); }
+    /** Gathers a range of those. Safe across threads. */
+    void gatherSharedAtoms(int64_t begin, int64_t end) { gatherer.gatherRange(input, 0, begin, end, positions); }
+
     int64_t getNumSystems() const { return input.getNumSystems(); }
     int64_t countRows(int64_t number) const;
     /** The particles and the sources of a system, together. */
@@ -69,7 +74,7 @@ public:
 private:
     const Input& input;
     const HostGather& gatherer;
-    const std::vector<Vec3>& positions;
+    std::vector<Vec3>& positions;
     Results& results;
     std::optional<SystemPoints> ragged;
     bool isStack, hasOneSet;

@@ -58,6 +58,7 @@ public:
 
 private:
     void fill(HostList& list) override {
+        list.gatherSharedAtoms(0, list.countSharedAtoms());
         HostSystem system;
         for (int64_t number = 0; number < list.getNumSystems(); number++) {
             list.open(number, system);

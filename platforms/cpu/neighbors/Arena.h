@@ -2,6 +2,7 @@
 
 // Memory for the rows of a list between finding them and knowing their places.
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -32,11 +33,6 @@ private:
     std::atomic<size_t> takenBytes = 0;
 };
 
-/** Releases a pool at the end of a query, however that ends. */
-struct PoolRelease {
-    void operator()(BlockPool* pool) const { pool->release(); }
-};
-
 /** One thread's arrays of plain data, laid end to end in a pool's blocks. */
 class Arena {
 public:
@@ -57,6 +53,8 @@ public:
     void commit(int64_t count) {
         next += round(count * sizeof(T));
         room -= round(count * sizeof(T));
+        for (size_t byte = 0; byte < std::min(count * sizeof(T), PREFETCHED_BYTES); byte += CACHE_LINE)
+            __builtin_prefetch(next + PREFETCHED_BYTES + byte, 1);
     }
     template <class T>
     T* allocate(int64_t count) {
@@ -64,8 +62,13 @@ public:
         commit<T>(count);
         return array;
     }
+    /** Forgets its block, which the pool has taken back. */
+    void reset() { room = 0; }
 
 private:
+    /** Memory is fetched this far ahead of its use, since a row is written faster than a cache line arrives. */
+    static constexpr size_t PREFETCHED_BYTES = 1024, CACHE_LINE = 64;
+
     static size_t round(size_t bytes) { return (bytes + alignof(double) - 1) / alignof(double) * alignof(double); }
 
     BlockPool* pool;

@@ -1,8 +1,7 @@
 // Lists of the k nearest in two passes: one finds and keeps the rows, and one copies them to their places.
 
+#include "CpuListKernel.h"
 #include "TileRanker.h"
-#include "host/HostListKernel.h"
-#include "runtime/CpuResources.h"
 #include "support/Errors.h"
 #include "support/KernelRegistry.h"
 
@@ -11,7 +10,7 @@ namespace DensityPlugin {
 namespace {
 
 /** Smaller than the tiles of other lists, since a single row's search looks at every point of the cells near it. */
-constexpr int NEAREST_TILE_SIZE = 128;
+constexpr int NEAREST_TILE_SIZE = 192;
 /** No scan goes farther than this many times the narrowest width of a periodic box. */
 constexpr double LONGEST_SCAN = 100;
 /** Beyond every distance. With a finite range a Tiling sorts its columns into cells. */
@@ -28,36 +27,21 @@ NearestFrame makeNearestFrame(HostList& list, TiledSystem& system) {
 
 } // namespace
 
-class CpuNearestKernel : public HostListKernel<CalcNearestKernel>, CpuResources<ScanLoops> {
+class CpuNearestKernel : public CpuListKernel<CalcNearestKernel, TileRanker> {
 public:
-    CpuNearestKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
-        : HostListKernel(platform, context), CpuResources(context) {}
+    using CpuListKernel::CpuListKernel;
 
 private:
-    void fill(HostList& list) override;
-
-    SystemScheduler scheduler{workers};
-    BlockPool pool;
+    void makeRows(HostList& list) override {
+        const double range = std::min(list.settings.cutoff, ANY_DISTANCE);
+        scheduler.forEach(list, listSystems(list), range, NEAREST_TILE_SIZE, [&](TiledSystem& system) {
+            const NearestFrame frame = makeNearestFrame(list, system);
+            system.forEachTile([&](int leaf, int worker) { tileWorkers[worker].rank(frame, leaf); });
+        });
+        writeKeptTiles(list, list.allocateEntries());
+    }
 };
 
 const KernelRegistration<CpuNearestKernel> nearestRegistration;
-
-void CpuNearestKernel::fill(HostList& list) {
-    const std::unique_ptr<BlockPool, PoolRelease> release(&pool);
-    std::vector<Own<TileRanker>> rankers(workers.size(), {TileRanker(loops, pool)});
-    const double range = std::min(list.settings.cutoff, ANY_DISTANCE);
-    scheduler.forEach(list, listSystems(list), range, NEAREST_TILE_SIZE, [&](TiledSystem& system) {
-        const NearestFrame frame = makeNearestFrame(list, system);
-        system.forEachTile([&](int leaf, int worker) { rankers[worker].rank(frame, leaf); });
-    });
-
-    const HostEntries entries = list.allocateEntries();
-    std::vector<const RankedTile*> tiles;
-    for (const TileRanker& ranker : rankers)
-        for (const RankedTile& tile : ranker.kept)
-            tiles.push_back(&tile);
-    workers.forEach(static_cast<int64_t>(tiles.size()), list.getCountedBytes(),
-                    [&](int64_t index, int) { tiles[index]->write(list, entries); });
-}
 
 } // namespace DensityPlugin

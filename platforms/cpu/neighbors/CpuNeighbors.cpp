@@ -1,10 +1,8 @@
 // Neighbor lists in two passes: one finds the length of each row, and one fills the arrays. While memory is plentiful
 // the first keeps the rows that it finds, and the second has only to write them out.
 
+#include "CpuListKernel.h"
 #include "TileLister.h"
-#include "host/HostListKernel.h"
-#include "openmmdensity/Interrupt.h"
-#include "runtime/CpuResources.h"
 #include "support/KernelRegistry.h"
 #include "support/Memory.h"
 #include <map>
@@ -53,107 +51,89 @@ void refuseHopelessSystem(const ListFrame& frame) {
                               [&](int64_t row) { return estimateRow(frame, row, search); });
 }
 
-/** The state of one query. */
-class ListBuilder {
-public:
-    ListBuilder(HostList& list, const ScanLoops& loops, const Workers& workers, SystemScheduler& scheduler,
-                BlockPool& pool)
-        : list(list), workers(workers), scheduler(scheduler), pool(&pool),
-          listers(workers.size(), {TileLister(loops, pool)}) {}
+} // namespace
 
-    void build() {
-        scheduler.forEach(list, listSystems(list), list.settings.cutoff, LIST_TILE_SIZE,
-                          [&](TiledSystem& system) { countSystem(makeFrame(list, system)); });
-        const HostEntries entries = list.allocateEntries();
-        writeKeptTiles(entries);
-        fillOtherTiles(entries);
-    }
+class CpuNeighborsKernel : public CpuListKernel<CalcNeighborsKernel, TileLister> {
+public:
+    using CpuListKernel::CpuListKernel;
 
 private:
-    void countSystem(const ListFrame& frame) {
-        // Estimating the size of the list takes too long for a small one, so it waits for a sign of a large one.
-        std::atomic<bool> isEstimated = false;
-        frame.system.forEachTile([&](int leaf, int worker) {
-            TileLister& lister = listers[worker];
-            const bool isSmall = lister.start(frame, leaf) < LARGEST_KEPT_TILE;
-            if ((!isSmall || list.getCountedBytes() > ALWAYS_AVAILABLE) && !isEstimated.exchange(true))
-                refuseHopelessSystem(frame);
-            if (isSmall && frame.isScanned && hasRoomToKeep())
-                return list.addEntries(lister.keep());
-            list.addEntries(lister.count());
-            const std::lock_guard<std::mutex> lock(mutex);
-            std::vector<bool>& isUnkept = unkept[frame.system.number];
-            isUnkept.resize(frame.system.tiling.getRows().cells.size());
-            const CellList::Cell& tile = frame.system.getTile(leaf);
-            for (int slot = tile.begin; slot < tile.end; slot++)
-                isUnkept[frame.system.tiling.getRows().cells.members[slot]] = true;
-        });
-    }
+    void makeRows(HostList& list) override;
+    void countSystem(HostList& list, const ListFrame& frame);
+    bool hasRoomToKeep();
+    void noteUnkept(const TiledSystem& system, int leaf);
+    void fillUnkeptTiles(const HostList& list, const HostEntries& entries);
 
-    bool hasRoomToKeep() {
-        if (pool->getTakenBytes() < ALWAYS_AVAILABLE)
-            return true;
-        const std::lock_guard<std::mutex> lock(mutex);
-        if (!room)
-            room = KEPT_SHARE * getAvailableHostMemory();
-        return pool->getTakenBytes() < *room;
-    }
-
-    void writeKeptTiles(const HostEntries& entries) const {
-        std::vector<const KeptTile*> tiles;
-        for (const TileLister& lister : listers)
-            for (const KeptTile& tile : lister.kept)
-                tiles.push_back(&tile);
-        // A byte takes about a nanosecond where its page is touched for the first time.
-        workers.forEach(static_cast<int64_t>(tiles.size()), list.getCountedBytes(),
-                        [&](int64_t index, int) { tiles[index]->write(list, entries); });
-    }
-
-    // The systems may be tiled differently this time. A tile with any row that was not kept writes all of its rows.
-    void fillOtherTiles(const HostEntries& entries) {
-        std::vector<int64_t> numbers;
-        for (const auto& system : unkept)
-            numbers.push_back(system.first);
-        scheduler.forEach(list, numbers, list.settings.cutoff, LIST_TILE_SIZE, [&](TiledSystem& system) {
-            const ListFrame frame = makeFrame(list, system);
-            const std::vector<bool>& isUnkept = unkept.at(system.number);
-            const int* members = system.tiling.getRows().cells.members.data();
-            system.forEachTile([&](int leaf, int worker) {
-                const CellList::Cell& tile = system.getTile(leaf);
-                if (std::any_of(members + tile.begin, members + tile.end, [&](int row) { return isUnkept[row]; })) {
-                    listers[worker].start(frame, leaf);
-                    listers[worker].fill(entries);
-                }
-            });
-        });
-    }
-
-    HostList& list;
-    const Workers& workers;
-    SystemScheduler& scheduler;
-    std::unique_ptr<BlockPool, PoolRelease> pool;
-    std::vector<Own<TileLister>> listers;
     std::mutex mutex;
-    /** The bytes that rows may be kept in, once there are enough of them to ask. */
+    /** The bytes that the query may keep rows in, once it has enough of them to ask. */
     std::optional<double> room;
     /** For each system that has rows which were only counted, which those are. */
     std::map<int64_t, std::vector<bool>> unkept;
 };
 
-} // namespace
-
-class CpuNeighborsKernel : public HostListKernel<CalcNeighborsKernel>, CpuResources<ScanLoops> {
-public:
-    CpuNeighborsKernel(const OpenMM::Platform& platform, OpenMM::ContextImpl& context)
-        : HostListKernel(platform, context), CpuResources(context) {}
-
-private:
-    void fill(HostList& list) override { ListBuilder(list, loops, workers, scheduler, pool).build(); }
-
-    SystemScheduler scheduler{workers};
-    BlockPool pool;
-};
-
 const KernelRegistration<CpuNeighborsKernel> neighborsRegistration;
+
+void CpuNeighborsKernel::makeRows(HostList& list) {
+    room.reset();
+    unkept.clear();
+    scheduler.forEach(list, listSystems(list), list.settings.cutoff, LIST_TILE_SIZE,
+                      [&](TiledSystem& system) { countSystem(list, makeFrame(list, system)); });
+    const HostEntries entries = list.allocateEntries();
+    writeKeptTiles(list, entries);
+    fillUnkeptTiles(list, entries);
+}
+
+void CpuNeighborsKernel::countSystem(HostList& list, const ListFrame& frame) {
+    // Estimating the size of the list takes too long for a small one, so it waits for a sign of a large one.
+    std::atomic<bool> isEstimated = false;
+    frame.system.forEachTile([&](int leaf, int worker) {
+        TileLister& lister = tileWorkers[worker];
+        const bool isSmall = lister.start(frame, leaf) < LARGEST_KEPT_TILE;
+        if ((!isSmall || list.getCountedBytes() > ALWAYS_AVAILABLE) && !isEstimated.exchange(true))
+            refuseHopelessSystem(frame);
+        const bool isKept = isSmall && frame.isScanned && hasRoomToKeep();
+        list.addEntries(isKept ? lister.keep() : lister.count());
+        if (!isKept)
+            noteUnkept(frame.system, leaf);
+    });
+}
+
+bool CpuNeighborsKernel::hasRoomToKeep() {
+    if (pool.getTakenBytes() < ALWAYS_AVAILABLE)
+        return true;
+    const std::lock_guard<std::mutex> lock(mutex);
+    if (!room)
+        room = KEPT_SHARE * getAvailableHostMemory();
+    return pool.getTakenBytes() < *room;
+}
+
+void CpuNeighborsKernel::noteUnkept(const TiledSystem& system, int leaf) {
+    const CellList& rows = system.tiling.getRows().cells;
+    const std::lock_guard<std::mutex> lock(mutex);
+    std::vector<bool>& isUnkept = unkept[system.number];
+    isUnkept.resize(rows.size());
+    for (int slot = rows.getLeaf(leaf).begin; slot < rows.getLeaf(leaf).end; slot++)
+        isUnkept[rows.members[slot]] = true;
+}
+
+// The systems may be tiled differently this time. A tile with any row that was not kept writes all of its rows.
+void CpuNeighborsKernel::fillUnkeptTiles(const HostList& list, const HostEntries& entries) {
+    std::vector<int64_t> numbers;
+    numbers.reserve(unkept.size());
+    for (const auto& system : unkept)
+        numbers.push_back(system.first);
+    scheduler.forEach(list, numbers, list.settings.cutoff, LIST_TILE_SIZE, [&](TiledSystem& system) {
+        const ListFrame frame = makeFrame(list, system);
+        const std::vector<bool>& isUnkept = unkept.at(system.number);
+        const int* members = system.tiling.getRows().cells.members.data();
+        system.forEachTile([&](int leaf, int worker) {
+            const CellList::Cell& tile = system.getTile(leaf);
+            if (std::any_of(members + tile.begin, members + tile.end, [&](int row) { return isUnkept[row]; })) {
+                tileWorkers[worker].start(frame, leaf);
+                tileWorkers[worker].fill(entries);
+            }
+        });
+    });
+}
 
 } // namespace DensityPlugin

@@ -58,6 +58,12 @@ double TileLister::start(const ListFrame& newFrame, int leaf) {
     return numRows * numColumns;
 }
 
+int64_t TileLister::reset() {
+    kept.clear();
+    arena.reset();
+    return std::max(scan.getCapacity(), static_cast<int64_t>(candidates.capacity()));
+}
+
 void TileLister::label(bool isSorted, bool isKept) {
     table = {};
     if (!frame->hasImages)

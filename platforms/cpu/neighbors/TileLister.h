@@ -53,6 +53,8 @@ public:
     int64_t keep();
     /** Writes the rows in their places. */
     void fill(const HostEntries& entries);
+    /** Ends a query. Returns the number of columns that its scratch has room for. */
+    int64_t reset();
 
     std::vector<KeptTile> kept;
 

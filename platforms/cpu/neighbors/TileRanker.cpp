@@ -70,6 +70,15 @@ void TileRanker::rank(const NearestFrame& newFrame, int leaf) {
     }
 }
 
+int64_t TileRanker::reset() {
+    kept.clear();
+    arena.reset();
+    search.reset();
+    searchedSystem = -1;
+    numEntries = 0;
+    return scan.getCapacity();
+}
+
 HostEntries TileRanker::keepRow(int slot, int64_t length) {
     const HostList& list = frame->list;
     int64_t* offset = frame->system.getOffset(slot);

@@ -46,6 +46,8 @@ public:
 
     /** Sets the length of each row of a tile, and adds the rows to `kept`. */
     void rank(const NearestFrame& frame, int leaf);
+    /** Ends a query. Returns the number of columns that its scratch has room for. */
+    int64_t reset();
 
     std::vector<RankedTile> kept;
 

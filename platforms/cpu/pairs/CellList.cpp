@@ -2,24 +2,45 @@
 #include "simd/Loops.h"
 #include <algorithm>
 #include <cmath>
+#include <mutex>
+#include <utility>
 
 namespace DensityPlugin {
 
 namespace {
 
-constexpr int MOST_SLICES = 64;
 /** A leaf may exceed its intended population by this factor. */
 constexpr double OVERFILL = 1.5;
 /** Points closer than this count as coincident: the inverse of their distance could overflow. */
 constexpr double NARROWEST = 1e-300;
 
 /** The slices across the longest edge with which a box ends up as `numLeaves` cells that are close to cubes. */
-int countSlices(const Vec3& widths, double numLeaves) {
+int countSlices(const Vec3& widths, double numLeaves, int most) {
     std::array<double, 3> edges = {widths[0], widths[1], widths[2]};
     std::sort(edges.begin(), edges.end());
     const double flat = numLeaves * (edges[2] / edges[1]);
     const double slices = std::min({numLeaves, std::sqrt(flat), std::cbrt(flat * (edges[2] / edges[0]))});
-    return static_cast<int>(std::clamp<double>(std::round(slices), 2, MOST_SLICES));
+    return static_cast<int>(std::clamp<double>(std::round(slices), 2, most));
+}
+
+/** Threads share a cell of at least so many points, in up to so many pieces. */
+constexpr int FEWEST_SHARED_POINTS = 1 << 15, MOST_PIECES = 32;
+/** What one pass takes for a point, in nanoseconds. */
+constexpr double POINT_TIME = 5;
+
+int findPieceSize(const Workers& workers, int count) {
+    return workers.size() == 1 || count < FEWEST_SHARED_POINTS ? count : count / MOST_PIECES + 1;
+}
+
+/** Calls task(piece, begin, end) for the pieces of a cell. */
+template <class Task>
+void forEachPiece(const Workers& workers, int begin, int end, Task&& task) {
+    const int size = findPieceSize(workers, end - begin);
+    if (size == end - begin)
+        return task(0, begin, end);
+    workers.forEachRange(end - begin, size, POINT_TIME * (end - begin), [&](int64_t first, int64_t last, int) {
+        task(static_cast<int>(first / size), static_cast<int>(begin + first), static_cast<int>(begin + last));
+    });
 }
 
 } // namespace
@@ -44,7 +65,7 @@ void CellList::build(const Workers& workers, int newPopulation, double newWidest
     leaves.clear();
     if (size() == 0)
         return;
-    cut(cells, 0);
+    cut(workers, cells, 0);
     const int numBranches = static_cast<int>(cells.size()) - 1;
     branches.resize(numBranches);
     workers.forEach(numBranches, 10.0 * size(), [&](int64_t branch, int) {
@@ -64,14 +85,59 @@ void CellList::build(const Workers& workers, int newPopulation, double newWidest
     listLeaves(0);
 }
 
-void CellList::cut(std::vector<Cell>& tree, int cell) {
+Bounds CellList::findBounds(const Point* from, int begin, int end) {
+    Bounds bounds = {from[begin].x, from[begin].x};
+    for (int slot = begin; slot < end; slot++)
+        bounds.include(from[slot].x);
+    return bounds;
+}
+
+void CellList::countSlots(const Point* from, int begin, int end, const Slicing& slicing, SliceSlots& counts) {
+    const auto [axis, numSlices, low, perLength] = slicing;
+    uint8_t* sliceOf = slices.data();
+    for (int slot = begin; slot < end; slot++)
+        sliceOf[slot] = std::min(static_cast<int>((from[slot].x[axis] - low) * perLength), numSlices - 1);
+    for (int slot = begin; slot < end; slot++)
+        counts[sliceOf[slot]]++;
+}
+
+void CellList::movePoints(const Point* from, int begin, int end, SliceSlots& next, Point* to) const {
+    const uint8_t* sliceOf = slices.data();
+    for (int slot = begin; slot < end; slot++)
+        to[next[sliceOf[slot]]++] = from[slot];
+}
+
+// Each piece of the cell is counted and moved by one thread. Within a slice the pieces keep their order.
+CellList::SliceSlots CellList::sortIntoSlices(const Workers& workers, const Point* from, int begin, int end,
+                                              const Slicing& slicing, Point* to) {
+    const int count = end - begin;
+    const int pieceSize = findPieceSize(workers, count);
+    std::array<Own<SliceSlots>, MOST_PIECES> pieces;
+    const int numPieces = (count + pieceSize - 1) / pieceSize;
+    std::fill_n(pieces.begin(), numPieces, Own<SliceSlots>{});
+    forEachPiece(workers, begin, end,
+                 [&](int piece, int first, int last) { countSlots(from, first, last, slicing, pieces[piece]); });
+    for (int slice = 0, next = begin; slice < slicing.numSlices; slice++)
+        for (int piece = 0; piece < numPieces; piece++)
+            next += std::exchange(pieces[piece][slice], next);
+    forEachPiece(workers, begin, end,
+                 [&](int piece, int first, int last) { movePoints(from, first, last, pieces[piece], to); });
+    return pieces[numPieces - 1];
+}
+
+void CellList::cut(const Workers& workers, std::vector<Cell>& tree, int cell) {
     const int begin = tree[cell].begin;
     const int end = tree[cell].end;
     bool isInSpare = tree[cell].isInSpare;
     const Point* from = isInSpare ? spare.data() : points.data();
     Bounds bounds = {from[begin].x, from[begin].x};
-    for (int slot = begin; slot < end; slot++)
-        bounds.include(from[slot].x);
+    std::mutex mutex;
+    forEachPiece(workers, begin, end, [&](int /*piece*/, int first, int last) {
+        const Bounds own = findBounds(from, first, last);
+        const std::lock_guard<std::mutex> lock(mutex);
+        bounds.include(own.low);
+        bounds.include(own.high);
+    });
     tree[cell].bounds = bounds;
     const Vec3 widths = bounds.high - bounds.low;
     const int axis = widths[0] >= std::max(widths[1], widths[2]) ? 0 : widths[1] >= widths[2] ? 1 : 2;
@@ -85,26 +151,15 @@ void CellList::cut(std::vector<Cell>& tree, int cell) {
         return;
     }
 
-    std::array<int, MOST_SLICES + 1> ends{};
+    SliceSlots ends{};
     int numSlices = 2;
     if (widths[axis] < NARROWEST) {
         ends = {begin + (end - begin) / 2, end};
     } else {
-        numSlices = countSlices(widths, static_cast<double>(end - begin) / population);
-        const double low = bounds.low[axis];
-        const double perLength = numSlices / widths[axis];
-        uint8_t* sliceOf = slices.data();
-        for (int slot = begin; slot < end; slot++)
-            sliceOf[slot] = std::min(static_cast<int>((from[slot].x[axis] - low) * perLength), numSlices - 1);
-        ends[0] = begin;
-        for (int slot = begin; slot < end; slot++)
-            ends[sliceOf[slot] + 1]++;
-        for (int slice = 0; slice < numSlices; slice++)
-            ends[slice + 1] += ends[slice];
+        numSlices = countSlices(widths, static_cast<double>(end - begin) / population, MOST_SLICES);
         isInSpare = !isInSpare;
-        Point* to = isInSpare ? spare.data() : points.data();
-        for (int slot = begin; slot < end; slot++)
-            to[ends[sliceOf[slot]]++] = from[slot];
+        ends = sortIntoSlices(workers, from, begin, end, {axis, numSlices, bounds.low[axis], numSlices / widths[axis]},
+                              isInSpare ? spare.data() : points.data());
     }
 
     tree[cell].axis = axis;
@@ -116,7 +171,7 @@ void CellList::cut(std::vector<Cell>& tree, int cell) {
 }
 
 void CellList::cutToLeaves(std::vector<Cell>& tree, int cell) {
-    cut(tree, cell);
+    cut(Workers(), tree, cell);
     for (int child = tree[cell].firstChild; child < tree[cell].endChild; child++)
         cutToLeaves(tree, child);
 }

@@ -72,8 +72,24 @@ public:
     std::vector<int> members;
 
 private:
+    static constexpr int MOST_SLICES = 64;
+    /** A number for each slice of a cell. */
+    using SliceSlots = std::array<int, MOST_SLICES>;
+    /** A point's slice is (x[axis] - low) * perLength. */
+    struct Slicing {
+        int axis, numSlices;
+        double low, perLength;
+    };
+
+    static Bounds findBounds(const Point* from, int begin, int end);
+    /** Notes the slice of each point, and adds it to the counts. */
+    void countSlots(const Point* from, int begin, int end, const Slicing& slicing, SliceSlots& counts);
+    void movePoints(const Point* from, int begin, int end, SliceSlots& next, Point* to) const;
+    /** A counting sort. Returns the end of each slice. */
+    SliceSlots sortIntoSlices(const Workers& workers, const Point* from, int begin, int end, const Slicing& slicing,
+                              Point* to);
     /** Fits a cell to its points. If they are too many, it sorts them into new cells at the end of the tree. */
-    void cut(std::vector<Cell>& tree, int cell);
+    void cut(const Workers& workers, std::vector<Cell>& tree, int cell);
     void cutToLeaves(std::vector<Cell>& tree, int cell);
     void listLeaves(int cell);
     void search(const Cell& cell, const Bounds& bounds, double reach, std::vector<const Cell*>& found) const;

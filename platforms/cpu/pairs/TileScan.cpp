@@ -73,6 +73,7 @@ int TileScan::collect(const Tiling& newTiling, const Bounds& tile, double newRan
         capacity += run.end - run.begin;
     if (capacity > mostColumns)
         return -1;
+    largestCapacity = std::max(largestCapacity, capacity);
     columns = collectedStore.reset(capacity);
     if (inBothSets == nullptr)
         columns.ranks = nullptr;

@@ -42,6 +42,9 @@ public:
     /** A label is a place in `images`, which receives every column. The Tiling must have its images. */
     void labelWithImages(bool sorted, Image* images);
 
+    /** The most columns that it has had room for, which its memory is in proportion to. */
+    int64_t getCapacity() const { return largestCapacity; }
+
     /** Calls visit(ScannedRow) for these slots of the tile, in any order. reserve(n) gives room for a row's labels. */
     template <class Reserve, class Visit>
     void forEachRow(const std::vector<int>& slots, Reserve&& reserve, Visit&& visit) {
@@ -75,6 +78,7 @@ private:
     const Tiling* tiling = nullptr;
     const char* inBothSets = nullptr;
     double range = 0;
+    int64_t largestCapacity = 0;
     Search search;
     Window window{};
     /** No neighbor seems farther than this squared distance. Within `doubt` of it, float cannot decide. */

@@ -13,7 +13,7 @@ namespace {
 constexpr double INFINITE = std::numeric_limits<double>::infinity();
 /** The population of cells that hold only columns. */
 constexpr int CELL_SIZE = 32;
-constexpr int64_t ATOMS_PER_TASK = 8192, PREFETCHED_ATOMS = 16;
+constexpr int64_t ATOMS_PER_TASK = 2048, PREFETCHED_ATOMS = 16;
 /** The images that are tried between two looks for an interrupt. */
 constexpr int64_t IMAGES_PER_CHECK = 4096;
 /** Sums of three shifts up to this size fit 32 bits. */
@@ -152,7 +152,7 @@ void Tiling::fill(const Workers& workers, Side& side, const std::vector<int>& at
     const auto count = static_cast<int64_t>(atoms.size());
     side.atoms.resize(count);
     side.keys.resize(count + PADDING);
-    workers.forEachRange(count, ATOMS_PER_TASK, 1.0 * count, [&](int64_t begin, int64_t end, int) {
+    workers.forEachRange(count, ATOMS_PER_TASK, 2.0 * count, [&](int64_t begin, int64_t end, int) {
         for (int64_t slot = begin; slot < end; slot++) {
             side.atoms[slot] = atoms[side.cells.members[slot]];
             // A probe's key of -1 becomes the largest, which no atom has.

@@ -1,4 +1,5 @@
 #include "Workers.h"
+#include "AwakeThreads.h"
 #include "openmm/reference/ReferencePlatform.h"
 #include "openmmdensity/Interrupt.h"
 #include <algorithm>
@@ -52,19 +53,33 @@ void Workers::forEach(int64_t numTasks, double nanoseconds, const std::function<
             }
         }
     };
-    // The caller stands in for the pool's first thread, so work begins before any thread is awake.
-    pool->execute([&](OpenMM::ThreadPool&, int worker) {
+    const std::function<void(int)> job = [&](int worker) {
+        if (worker == 0)
+            return work(0);
         const InterruptScope scope([&hasFailed] {
             if (hasFailed)
                 throw Abandoned();
         });
-        if (worker > 0)
-            work(worker);
-    });
-    work(0);
-    pool->waitForThreads();
+        work(worker);
+    };
+    if (AwakeThreads* awake = AwakeThreads::find(pool)) {
+        awake->run(job);
+    } else {
+        // The caller stands in for the pool's first thread, so work begins before any thread is awake.
+        pool->execute([&](OpenMM::ThreadPool&, int worker) {
+            if (worker > 0)
+                job(worker);
+        });
+        job(0);
+        pool->waitForThreads();
+    }
     if (failure)
         std::rethrow_exception(failure);
+}
+
+void Workers::keepAwake(const std::function<void()>& stages) const {
+    AwakeThreads awake(pool);
+    stages();
 }
 
 void Workers::forEachRange(int64_t numItems, int64_t size, double nanoseconds,

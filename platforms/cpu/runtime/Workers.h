@@ -26,6 +26,8 @@ public:
     /** The same for task(begin, end, worker) over consecutive ranges of `size` items, or fewer in the last. */
     void forEachRange(int64_t numItems, int64_t size, double nanoseconds,
                       const std::function<void(int64_t, int64_t, int)>& task) const;
+    /** Calls `stages`, in which threads stay awake from one forEach() to the next. Nothing else may use the pool. */
+    void keepAwake(const std::function<void()>& stages) const;
 
 private:
     OpenMM::ThreadPool* pool = nullptr;
