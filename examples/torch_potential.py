@@ -55,11 +55,11 @@ def compute_energies(positions: torch.Tensor, strains: torch.Tensor) -> torch.Te
     positions = positions + torch.einsum("na,nab->nb", positions, strains[system_of])
     boxes = start_boxes + start_boxes @ strains
     neighbors = analyzer.neighbors(
-        positions.detach(),
+        positions,
         CUTOFFS,
         types=types,
         systems=systems,
-        box=boxes.detach(),
+        box=boxes,
         periodic=periodic,
         half=True,
         shifts=True,

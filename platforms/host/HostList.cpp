@@ -1,6 +1,7 @@
 #include "HostList.h"
 #include "HostResults.h"
 #include <numeric>
+#include <utility>
 
 namespace DensityPlugin {
 
@@ -8,6 +9,7 @@ namespace {
 /** Rows that are kept until the arrays exist use memory up, so it is looked at again whenever the list grows by this.
  */
 constexpr double GROWTH_BETWEEN_CHECKS = 1.125;
+constexpr int64_t ROWS_PER_BLOCK = 4096;
 } // namespace
 
 HostList::HostList(const Input& input, const NeighborSettings& settings, const HostGather& gatherer,
@@ -90,16 +92,30 @@ void HostList::addEntries(int64_t count) {
     affordable = total * GROWTH_BETWEEN_CHECKS;
 }
 
-HostEntries HostList::allocateEntries() {
+// Blocks of rows are summed, then the blocks' starts are found, and then each block adds up its own lengths again.
+HostEntries HostList::allocateEntries(const ForEach& forEach) {
+    const int64_t blocksPerFrame = numRows / ROWS_PER_BLOCK + 1;
+    std::vector<int64_t> starts(input.getNumFrames() * blocksPerFrame);
+    const auto forEachBlock = [&](auto&& visit) {
+        forEach(static_cast<int64_t>(starts.size()), [&](int64_t block) {
+            const int64_t firstRow = block % blocksPerFrame * ROWS_PER_BLOCK;
+            int64_t* lengths = offsets + block / blocksPerFrame * (numRows + 1) + 1 + firstRow;
+            visit(starts[block], lengths, lengths + std::min(ROWS_PER_BLOCK, numRows - firstRow));
+        });
+    };
+    forEachBlock([](int64_t& sum, int64_t* first, int64_t* end) { sum = std::accumulate(first, end, int64_t{0}); });
     int64_t numEntries = 0;
     for (int64_t frame = 0; frame < input.getNumFrames(); frame++) {
-        int64_t* own = offsets + frame * (numRows + 1);
-        own[0] = 0;
-        std::partial_sum(own, own + numRows + 1, own);
-        numEntries += own[numRows];
+        int64_t inFrame = offsets[frame * (numRows + 1)] = 0;
+        for (int64_t block = frame * blocksPerFrame; block < (frame + 1) * blocksPerFrame; block++)
+            inFrame += std::exchange(starts[block], inFrame);
+        numEntries += inFrame;
         if (isStack)
             frameOffsets[frame + 1] = numEntries;
     }
+    forEachBlock([](int64_t start, int64_t* first, int64_t* end) {
+        std::inclusive_scan(first, end, first, std::plus(), start);
+    });
     return {results, numEntries, fields, input.getDimensions()};
 }
 

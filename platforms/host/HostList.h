@@ -36,6 +36,9 @@ private:
 /** A list in host memory while it is made: first every row gets its length, and then its entries. */
 class HostList {
 public:
+    /** Calls a task with each number below a count, perhaps on several threads. */
+    using ForEach = std::function<void(int64_t count, const std::function<void(int64_t)>& task)>;
+
     /** The arguments must outlive it. `positions` is scratch. */
     HostList(const Input& input, const NeighborSettings& settings, const HostGather& gatherer,
              std::vector<Vec3>& positions, const NeighborFields& fields, Results& results);
@@ -60,7 +63,7 @@ public:
     /** The size of the entries so far. */
     double getCountedBytes() const { return static_cast<double>(numCounted) * entryBytes; }
     /** Turns the lengths into offsets, and allocates the other arrays. */
-    HostEntries allocateEntries();
+    HostEntries allocateEntries(const ForEach& forEach);
     /** After that, the entry that a system's offsets count from. */
     int64_t getFirstEntry(int64_t number) const { return isStack ? frameOffsets[number] : 0; }
     const Lattice& getLattice(int64_t number) const { return input.getLattice(number); }

@@ -64,7 +64,10 @@ private:
             list.open(number, system);
             count(list, number, system);
         }
-        const HostEntries entries = list.allocateEntries();
+        const HostEntries entries = list.allocateEntries([](int64_t count, const auto& task) {
+            for (int64_t index = 0; index < count; index++)
+                task(index);
+        });
         for (int64_t number = 0; number < list.getNumSystems(); number++) {
             list.open(number, system);
             Rows rows(list, number, system);

@@ -23,8 +23,15 @@ protected:
     /** Sets the length of every row, and then writes the entries. */
     virtual void makeRows(HostList& list) = 0;
 
-    /** Each thread begins with the tiles that it found, which are in its cache, and then helps the others. */
-    void writeKeptTiles(const HostList& list, const HostEntries& entries) const {
+    /**
+     * Allocates the entries, and writes those that were kept. Each thread begins with the tiles that it found, which
+     * are in its cache, and then helps the others.
+     */
+    HostEntries writeKeptTiles(HostList& list) const {
+        const HostEntries entries = list.allocateEntries([&](int64_t count, const auto& task) {
+            workers.forEach(count, OFFSET_BLOCK_TIME * static_cast<double>(count),
+                            [&](int64_t index, int) { task(index); });
+        });
         std::vector<Own<std::atomic<size_t>>> cursors(workers.size());
         // A byte takes about a nanosecond where its page is touched for the first time.
         workers.forEach(workers.size(), list.getCountedBytes(), [&](int64_t /*index*/, int worker) {
@@ -37,6 +44,7 @@ protected:
                 }
             }
         });
+        return entries;
     }
 
     SystemScheduler scheduler{workers};
@@ -47,8 +55,8 @@ private:
     /** Scratch for up to this many columns is kept for the next query. */
     static constexpr int64_t MOST_KEPT_COLUMNS = 1 << 15;
     static constexpr int64_t ATOMS_PER_GATHER = 2048;
-    /** What gathering an atom takes, in nanoseconds. */
-    static constexpr double GATHER_TIME = 5;
+    /** What gathering an atom and summing a block of lengths take, in nanoseconds. */
+    static constexpr double GATHER_TIME = 5, OFFSET_BLOCK_TIME = 10'000;
 
     void fill(HostList& list) final {
         while (static_cast<int>(tileWorkers.size()) < workers.size())

@@ -38,7 +38,7 @@ private:
             const NearestFrame frame = makeNearestFrame(list, system);
             system.forEachTile([&](int leaf, int worker) { tileWorkers[worker].rank(frame, leaf); });
         });
-        writeKeptTiles(list, list.allocateEntries());
+        writeKeptTiles(list);
     }
 };
 

@@ -78,9 +78,7 @@ void CpuNeighborsKernel::makeRows(HostList& list) {
     unkept.clear();
     scheduler.forEach(list, listSystems(list), list.settings.cutoff, LIST_TILE_SIZE,
                       [&](TiledSystem& system) { countSystem(list, makeFrame(list, system)); });
-    const HostEntries entries = list.allocateEntries();
-    writeKeptTiles(list, entries);
-    fillUnkeptTiles(list, entries);
+    fillUnkeptTiles(list, writeKeptTiles(list));
 }
 
 void CpuNeighborsKernel::countSystem(HostList& list, const ListFrame& frame) {

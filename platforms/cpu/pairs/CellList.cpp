@@ -66,11 +66,24 @@ void CellList::build(const Workers& workers, int newPopulation, double newWidest
     if (size() == 0)
         return;
     cut(workers, cells, 0);
-    const int numBranches = static_cast<int>(cells.size()) - 1;
-    branches.resize(numBranches);
-    workers.forEach(numBranches, 10.0 * size(), [&](int64_t branch, int) {
-        branches[branch].assign(1, cells[branch + 1]);
-        cutToLeaves(branches[branch], 0);
+    // The root's slices may be fewer than the threads. Their own slices are not.
+    const auto numCut = static_cast<int>(cells.size());
+    const bool isShared = findPieceSize(workers, size()) < size();
+    growBranches(workers, 1, !isShared);
+    if (isShared)
+        growBranches(workers, numCut, true);
+    listLeaves(0);
+}
+
+void CellList::growBranches(const Workers& workers, int first, bool toLeaves) {
+    const int numBranches = static_cast<int>(cells.size()) - first;
+    branches.resize(std::max<size_t>(branches.size(), numBranches));
+    workers.forEach(numBranches, 2 * POINT_TIME * size(), [&](int64_t branch, int) {
+        branches[branch].assign(1, cells[first + branch]);
+        if (toLeaves)
+            cutToLeaves(branches[branch], 0);
+        else
+            cut(Workers(), branches[branch], 0);
     });
     for (int branch = 0; branch < numBranches; branch++) {
         std::vector<Cell>& tree = branches[branch];
@@ -79,10 +92,9 @@ void CellList::build(const Workers& workers, int newPopulation, double newWidest
             cell.firstChild += offset;
             cell.endChild += offset;
         }
-        cells[branch + 1] = tree[0];
+        cells[first + branch] = tree[0];
         cells.insert(cells.end(), tree.begin() + 1, tree.end());
     }
-    listLeaves(0);
 }
 
 Bounds CellList::findBounds(const Point* from, int begin, int end) {

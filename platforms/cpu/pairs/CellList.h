@@ -91,6 +91,8 @@ private:
     /** Fits a cell to its points. If they are too many, it sorts them into new cells at the end of the tree. */
     void cut(const Workers& workers, std::vector<Cell>& tree, int cell);
     void cutToLeaves(std::vector<Cell>& tree, int cell);
+    /** Cuts the cells from `first` on, each on one thread, once or all the way down. */
+    void growBranches(const Workers& workers, int first, bool toLeaves);
     void listLeaves(int cell);
     void search(const Cell& cell, const Bounds& bounds, double reach, std::vector<const Cell*>& found) const;
 
@@ -99,7 +101,7 @@ private:
     std::vector<Point> spare;
     std::vector<uint8_t> slices;
     std::vector<Cell> cells;
-    /** For each slice of the root, that cell and then its descendants. */
+    /** For each cell that a thread cuts, that cell and then its descendants. */
     std::vector<Own<std::vector<Cell>>> branches;
     std::vector<int> leaves;
 };

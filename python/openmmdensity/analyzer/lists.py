@@ -1,5 +1,6 @@
 """The Analyzer's methods that give pairs: neighbor lists, the k nearest, and distances."""
 
+import functools
 from typing import Any, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
@@ -63,6 +64,10 @@ class ListMethods:
     """The part of ``Analyzer`` that gives pairs."""
 
     _native: swig.Analyzer
+
+    @functools.cached_property
+    def _origin(self) -> Origin:
+        return Origin(self._native)
 
     @overload
     def neighbors(self, positions: _Stack, cutoff: Lengths, **keywords: Unpack[_Keywords]) -> list[NeighborList]: ...
@@ -216,7 +221,7 @@ class ListMethods:
         self, arrays: dict[str, Any], frames: Frames, particles: Indices | None, half: bool, device: bool
     ) -> NeighborList | list[NeighborList]:
         rows = None if particles is None else particles.copy()
-        origin = Origin(self._native) if device else None
+        origin = self._origin if device else None
         return (from_stack if frames.isStack else from_arrays)(arrays, rows, frames.numAtoms, half, origin)
 
     def distances(

@@ -19,7 +19,7 @@ def refused(message):
     return pytest.raises(openmm.OpenMMException, match=message)
 
 
-@pytest.mark.parametrize("half", [False, True])
+@pytest.mark.parametrize("half", [False, pytest.param(True, marks=pytest.mark.full_on_opencl)])
 @pytest.mark.parametrize("cutoff", [0.2, 0.55])
 def test_each_system_of_a_batch_has_its_own_cell_and_axes(target, cutoff, half):
     assert len(check_neighbors(target, POSITIONS, cutoff, half=half, **BATCH)["indices"]) > 100
@@ -42,10 +42,12 @@ def test_a_batch_may_be_empty(target, sizes):
     ],
     ids=["none", "one box", "one slab", "one box with own axes", "own boxes, open"],
 )
+@pytest.mark.full_on_opencl
 def test_systems_may_share_a_box_or_have_none(target, cell):
     check_neighbors(target, POSITIONS, 0.3, systems=BATCH["systems"], **cell)
 
 
+@pytest.mark.full_on_opencl
 def test_one_huge_system_among_many_tiny_equals_a_call_for_each(target):
     sizes = [3] * 100 + [1500 if target.name == "Reference" else 12_000] + [0, 2, 7] * 60 + [600]
     positions, batch = make_batch(sizes, 1)
@@ -67,6 +69,7 @@ def test_systems_that_coincide_have_no_pair_between_them(target):
     assert found.padded().tolist() == [[1, -1, -1], [0, -1, -1], [-1] * 3, [4, 5, 6], [3, 5, 6], [3, 4, 6], [3, 4, 5]]
 
 
+@pytest.mark.full_on_opencl
 def test_systems_of_any_scale_and_place_share_a_batch(target):
     positions, box = liquid(40)
     lattice = 0.25 * np.argwhere(np.ones((4, 4, 3)))
@@ -78,6 +81,7 @@ def test_systems_of_any_scale_and_place_share_a_batch(target):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.full_on_opencl
 def test_random_batches_with_selections(target, seed):
     random = np.random.default_rng(seed)
     positions, batch = make_batch(random.integers(0, 40, 7), seed, random.choice([20, 100]))
@@ -91,6 +95,7 @@ def test_random_batches_with_selections(target, seed):
     check_neighbors(target, positions.astype(np.float32), random.uniform(0.3, 0.6), half=seed % 2, **batch, **selection)
 
 
+@pytest.mark.full_on_opencl
 def test_a_batch_of_planes(target):
     flat, box = POSITIONS[:, :2], np.array([[0.8, 0], [0.3, 0.6]])
     periodic = BATCH["periodic"] & [True, True, False]
@@ -121,6 +126,7 @@ def test_a_stack_gives_each_frames_own_list(target, count, selection):
             np.testing.assert_array_equal(found.particles, selection.get("particles", range(40)))
 
 
+@pytest.mark.full_on_opencl
 def test_a_long_stack_equals_a_call_for_each_frame(target):
     count = 3 if target.name == "Reference" else 40
     stack = np.array([liquid(700, seed)[0] * (1 + seed % 3 / 4) for seed in range(count)], np.float32)
@@ -130,12 +136,14 @@ def test_a_long_stack_equals_a_call_for_each_frame(target):
 
 
 @pytest.mark.parametrize("half", [False, True])
+@pytest.mark.full_on_opencl
 def test_cutoffs_by_type(target, half):
     check_neighbors(target, POSITIONS, CUTOFFS, types=TYPES, half=half, **BATCH)
     positions, box = liquid(300)
     check_neighbors(target, positions, CUTOFFS, types=np.arange(300) % 3, half=half, box=box)
 
 
+@pytest.mark.full_on_opencl
 def test_a_table_of_cutoffs_is_read_by_particle_then_source_and_strictly(target):
     positions, types = [[0, 0, 0], [0.25, 0, 0], [0.5, 0, 0]], np.array([0, 1, 1])
     found = target.analyzer.neighbors(positions, [[9, 5.01], [2.5, 2.51]] * unit.angstrom, types=types)
@@ -144,6 +152,7 @@ def test_a_table_of_cutoffs_is_read_by_particle_then_source_and_strictly(target)
     check_neighbors(target, lattice, np.array([[0.25, 0.5], [0.75, 0]]), types=np.arange(64) % 3 % 2, box=np.eye(3))
 
 
+@pytest.mark.full_on_opencl
 def test_float32_fields_are_the_doubles_rounded(target):
     found = target.analyzer.neighbors(POSITIONS, 0.4, **BATCH, **FIELDS, dtype=np.float32)
     assert_list(found, brute_list(POSITIONS, 0.4, **BATCH), dtype=np.float32)
@@ -174,6 +183,7 @@ def test_a_cell_that_is_far_too_small_names_its_system(target):
         target.analyzer.neighbors(np.zeros((2, 3)), 0.5, systems=[0, 1, 2], box=[np.eye(3), 1e-4 * np.eye(3)])
 
 
+@pytest.mark.full_on_opencl
 def test_a_batch_that_cannot_fit_is_refused_and_the_next_one_works(target):
     with refused("neighbor list of about .* pairs.* needs .* GB"):
         target.analyzer.neighbors(np.zeros((400_000, 3)), 0.5, systems=[0, 3, 200_000, 400_000], **FIELDS)
@@ -215,6 +225,7 @@ def test_bad_arguments_are_refused(target, keywords, message):
 
 
 @pytest.mark.parametrize("distance", [2e4, 1e9])
+@pytest.mark.full_on_opencl
 def test_a_tilted_slab_with_one_atom_far_away(target, distance):
     cell = {"box": np.array([[1.0, -1, 0], [1, 1, -2], [1, 1, 1]]), "periodic": [True, True, False]}
     positions = np.vstack([liquid(200)[0], np.full(3, distance)])

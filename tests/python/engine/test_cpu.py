@@ -191,3 +191,14 @@ def test_a_batch_may_mix_rows_that_are_kept_with_rows_that_are_found_twice():
         for distances in (False, True):
             found = analyzer.neighbors(positions, 0.3, **keywords, distances=distances)
             assert all(map(np.array_equal, list_arrays(found), list_arrays(expected)))
+
+
+def test_a_system_that_all_threads_sort_into_cells_does_not_depend_on_them():
+    positions = np.random.default_rng(0).normal(0, 2, (40_000, 3)) ** 3
+
+    def compute(properties):
+        analyzer = od.Analyzer("CPU", properties)
+        values = analyzer.density(positions, od.Measure.coordination(0.01, cutoff=0.02))
+        return [values, *list_arrays(analyzer.neighbors(positions, 0.02))]
+
+    assert_same_for_any_threads(compute)

@@ -28,6 +28,7 @@ def test_rows_equal_brute_force(target, cell):
 
 
 @pytest.mark.parametrize("k", [1, 2, 31, 32, 33, 64, 65, 149, 150, 300])
+@pytest.mark.full_on_opencl
 def test_any_k(target, k):
     check_nearest(target, POSITIONS, k, box=BOX, particles=range(0, 150, 6), sources=range(150))
     check_nearest(target, POSITIONS, k)
@@ -63,6 +64,7 @@ def test_coincident_collinear_and_coplanar_atoms(target):
 
 @pytest.mark.parametrize("distance", [30, 1e9])
 @pytest.mark.parametrize("name", ["open", "cube", "huge", "wire"])
+@pytest.mark.full_on_opencl
 def test_an_outlier_finds_its_nearest_however_far(target, name, distance):
     cell = {"box": 5 * distance * np.eye(3)} if name == "huge" else CELLS[name]
     if name == "wire":  # images of a far atom tie by rounding, and brute force would try too many
@@ -70,6 +72,7 @@ def test_an_outlier_finds_its_nearest_however_far(target, name, distance):
     check_nearest(target, np.vstack([POSITIONS[:80], [distance, 0.1, -distance]]), 8, **cell)
 
 
+@pytest.mark.full_on_opencl
 def test_clumps_in_empty_space(target):
     random = np.random.default_rng(2)
     clumps = [centre + scale * random.normal(size=(size, 3)) for centre, scale, size in ((0, 1e-4, 90), (3, 0.3, 60))]
@@ -79,17 +82,20 @@ def test_clumps_in_empty_space(target):
 
 
 @pytest.mark.parametrize("scale", [1e-6, 1e6])
+@pytest.mark.full_on_opencl
 def test_scale_and_place_do_not_matter(target, scale):
     wraps = np.random.default_rng(0).integers(-1000, 1000, (150, 3))
     check_nearest(target, (POSITIONS + wraps @ BOX) * scale, 6, box=BOX * scale)
     check_nearest(target, (POSITIONS + 1000) * scale, 6)
 
 
+@pytest.mark.full_on_opencl
 def test_a_long_thin_cell(target):
     check_nearest(target, POSITIONS[:12] * [1, 1, 40], 30, box=np.diag([0.11, 0.7, 60]))
 
 
 @pytest.mark.parametrize("cutoff", [0.05, 0.3, 0.9])
+@pytest.mark.full_on_opencl
 def test_a_cutoff_shortens_rows(target, cutoff):
     check_nearest(target, POSITIONS, 9, cutoff, box=BOX)
     check_nearest(target, POSITIONS, 9, cutoff * np.array([[1, 0.5], [0, 1.2]]), box=BOX, types=np.arange(150) % 2)
@@ -100,6 +106,7 @@ def test_a_cutoff_is_strict(target):
     assert target.analyzer.nearest(line, 3, 0.5).padded().tolist() == [[1, -1], [0, 2], [1, 3], [2, -1]]
 
 
+@pytest.mark.full_on_opencl
 def test_selections_and_groups(target):
     particles, groups = np.arange(149, 0, -3), np.arange(150) // 10
     for cell in ({}, {"box": BOX}):
@@ -113,6 +120,7 @@ def test_selections_and_groups(target):
 
 
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.full_on_opencl
 def test_random_batches(target, seed):
     random = np.random.default_rng(seed)
     positions, batch = make_batch([0, 1, 2, *random.integers(0, 50, 5), 1, 0], seed)
@@ -123,6 +131,7 @@ def test_random_batches(target, seed):
     )
 
 
+@pytest.mark.full_on_opencl
 def test_a_stack_and_float32(target):
     positions, batch = make_batch([20] * 4)
     stack, cells = positions.reshape(4, 20, 3), {name: batch[name] for name in ("box", "periodic")}
@@ -133,6 +142,7 @@ def test_a_stack_and_float32(target):
 
 @pytest.mark.parametrize("dimensions", [2, 3])
 @pytest.mark.parametrize("periodic", [False, True])
+@pytest.mark.full_on_opencl
 def test_a_large_system_equals_scipys_tree(target, dimensions, periodic):
     size = 500 if target.name == "Reference" else 20_000
     positions = np.random.default_rng(0).uniform(0, 1, (size, dimensions)) ** 2 * 6
@@ -150,6 +160,7 @@ def test_the_sparse_matrix_of_the_nearest(target):
     assert matrix.toarray()[0].tolist() == [0, 0.25, 0.125]
 
 
+@pytest.mark.full_on_opencl
 def test_a_context_gives_the_rows_of_its_current_positions(target):
     force = od.NeighborListForce(0.1, periodic=True)
     force.setHalf(True)
@@ -188,6 +199,7 @@ def test_bad_arguments_are_refused(target, keywords, message):
         target.analyzer.nearest(POSITIONS, **keywords)
 
 
+@pytest.mark.full_on_opencl
 def test_a_huge_k_costs_only_what_the_rows_hold(target):
     check_nearest(target, POSITIONS[:20], 10**9)
     check_nearest(target, POSITIONS[:20], 10**9, 0.5, box=BOX)
