@@ -147,7 +147,7 @@ void PairSums::sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, c
         columns.count = 0;
     };
     if (images == Images::Given && settings.range < INFINITE)
-        tiling.findImages(tile.bounds, scratch.search);
+        tiling.findImagesOfTile(tile.bounds, tiling.getReach(), scratch.search);
     else
         tiling.findCells(tile.bounds, scratch.search);
     columns.count = 0;
