@@ -13,11 +13,6 @@ FUNCTION Position unitVector(int axis) {
     return makePosition(axis == 0 ? 1 : 0, axis == 1 ? 1 : 0, axis == 2 ? 1 : 0);
 }
 
-FUNCTION Position crossProduct(Position a, Position b) {
-    return minus(makePosition(roundedProduct(a.y, b.z), roundedProduct(a.z, b.x), roundedProduct(a.x, b.y)),
-                 makePosition(roundedProduct(a.z, b.y), roundedProduct(a.x, b.z), roundedProduct(a.y, b.x)));
-}
-
 FUNCTION Position sumOfMultiples(const Position* vectors, Position counts) {
     return plus(plus(times(vectors[0], counts.x), times(vectors[1], counts.y)), times(vectors[2], counts.z));
 }

@@ -21,6 +21,11 @@ FUNCTION double inner(Position a, Position b) {
     return (roundedProduct(a.x, b.x) + roundedProduct(a.y, b.y)) + roundedProduct(a.z, b.z);
 }
 
+FUNCTION Position crossProduct(Position a, Position b) {
+    return minus(makePosition(roundedProduct(a.y, b.z), roundedProduct(a.z, b.x), roundedProduct(a.x, b.y)),
+                 makePosition(roundedProduct(a.z, b.y), roundedProduct(a.x, b.z), roundedProduct(a.y, b.x)));
+}
+
 FUNCTION double norm(Position v) {
     return sqrt(inner(v, v));
 }
