@@ -31,6 +31,8 @@ requirements:
     - openmm ${{ openmm }}.*
     - dlpack
     - xsimd
+    # For its copy of pocketfft.
+    - pythran >=0.17
     # Headers only. The CUDA plugin then fits whichever CUDA the user's OpenMM has.
     - cuda-cudart-dev_${{ target_platform }}
     - cuda-crt-dev_${{ target_platform }}

@@ -13,6 +13,8 @@ std::vector<MeasureType> listTypes() {
         types.back().reduction = Type::Formula::REDUCTION;
         types.back().usesRadii = Type::Formula::HAS_WIDTHS;
         types.back().derive = Type::derive;
+        if (types.back().power)
+            types.back().parameters.push_back(DIRECT_PARAMETER);
     });
     return types;
 }
@@ -62,8 +64,11 @@ Measure Measure::create(const std::string& name, Arguments arguments, const std:
         const std::optional<double> value = given && given.mapped() ? given.mapped() : parameter.defaultValue;
         if (!value && !parameter.isOptional)
             fail("the measure ", name, " needs ", parameter.name);
-        if (!value)
+        const bool isFlag = parameter.type == MeasureParameter::Type::Flag;
+        if (!value || (isFlag && *value == 0))
             continue;
+        if (isFlag && *value != 1)
+            fail(parameter.name, " must be 0 or 1, got ", *value);
         if (parameter.type == MeasureParameter::Type::Integer &&
             (*value != std::floor(*value) || std::abs(*value) > std::numeric_limits<int>::max()))
             fail(parameter.name, " must be a whole number of 32 bits, got ", *value);

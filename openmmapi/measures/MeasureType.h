@@ -9,7 +9,8 @@
 namespace DensityPlugin {
 
 struct MeasureParameter {
-    enum class Type { Length, Number, Integer, Text };
+    /** A Flag is optional, and a Measure has it only if it is set. */
+    enum class Type { Length, Number, Integer, Text, Flag };
 
     const char* name;
     Type type;
@@ -19,6 +20,10 @@ struct MeasureParameter {
     std::optional<double> defaultValue = {};
     bool isOptional = false;
 };
+
+/** The last parameter of every measure that has a power, and so may be summed with a mesh. */
+inline constexpr MeasureParameter DIRECT_PARAMETER = {
+    "direct", MeasureParameter::Type::Flag, "sum every pair directly, never with a mesh", {}, true};
 
 /** Where float arithmetic keeps the bound of docs/limits.md. With radii, lengths are in widths of the narrowest source.
  */

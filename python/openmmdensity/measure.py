@@ -11,7 +11,7 @@ class Parameter(NamedTuple):
     """An argument of a measure's static method."""
 
     name: str
-    #: "length", "number", "integer" or "text".
+    #: "length", "number", "integer", "text" or "flag".
     type: str
     description: str
     default: float | None
@@ -35,7 +35,7 @@ class MeasureType(NamedTuple):
 
 
 def _list_types() -> dict[str, MeasureType]:
-    kinds = "length", "number", "integer", "text"
+    kinds = "length", "number", "integer", "text", "flag"
     types = {}
     for name, label, unit, is_product, uses_radii, takes_weights, is_area, rows in swig.describeMeasures():
         parameters = [Parameter(key, kinds[kind], text, value, bool(free)) for key, kind, text, value, free in rows]
@@ -57,6 +57,10 @@ def _create(name: str, *arguments: Any) -> "Measure":
             if not isinstance(value, str):
                 raise InputError(f"{parameter.name} must be a string, got {value!r}")
             text = value
+        elif parameter.type == "flag":
+            if value not in (False, True):
+                raise InputError(f"{parameter.name} must be True or False, got {value!r}")
+            numbers[parameter.name] = float(value)
         elif value is None and parameter.is_optional:
             numbers[parameter.name] = None
         elif parameter.type == "number":
@@ -79,25 +83,40 @@ class Measure:
         self._native = native
 
     @staticmethod
-    def distanceProduct(lengthUnit: Length = 1.0) -> "Measure":
+    def distanceProduct(lengthUnit: Length = 1.0, direct: bool = False) -> "Measure":
         """The natural logarithm of the product of r / lengthUnit. A coincident source gives -inf.
 
         Parameters
         ----------
         lengthUnit
             What each distance is divided by.
+        direct
+            Whether to sum every pair directly. By default, large systems without periodicity are summed with a mesh,
+            in linear time and within the same error bounds.
         """
-        return _create("distanceProduct", lengthUnit)
+        return _create("distanceProduct", lengthUnit, direct)
 
     @staticmethod
-    def distanceSum() -> "Measure":
-        """The sum of r, in nm."""
-        return _create("distanceSum")
+    def distanceSum(direct: bool = False) -> "Measure":
+        """The sum of r, in nm.
+
+        Parameters
+        ----------
+        direct
+            As for `distanceProduct`.
+        """
+        return _create("distanceSum", direct)
 
     @staticmethod
-    def inverseSquare() -> "Measure":
-        """The sum of 1 / r^2, the weighted contact number, in 1/nm^2."""
-        return _create("inverseSquare")
+    def inverseSquare(direct: bool = False) -> "Measure":
+        """The sum of 1 / r^2, the weighted contact number, in 1/nm^2.
+
+        Parameters
+        ----------
+        direct
+            As for `distanceProduct`.
+        """
+        return _create("inverseSquare", direct)
 
     @staticmethod
     def coordination(r0: Length, n: int = 6, m: int = 12, d0: Length = 0.0, cutoff: Length | None = None) -> "Measure":
@@ -183,7 +202,7 @@ class Measure:
             if kind == "text":
                 values[name] = self._native.getExpression()
             elif name in numbers:
-                values[name] = int(numbers[name]) if kind == "integer" else numbers[name]
+                values[name] = {"integer": int, "flag": bool}.get(kind, float)(numbers[name])
         return values
 
     @property

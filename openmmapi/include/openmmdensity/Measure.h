@@ -35,14 +35,17 @@ public:
      */
     static Measure create(const std::string& name, Arguments arguments = {}, const std::string& text = "");
 
-    /** ln of the product of r / lengthUnit. A coincident source gives -inf. */
-    static Measure distanceProduct(double lengthUnit = 1.0) {
-        return create("distanceProduct", {{"lengthUnit", lengthUnit}});
+    /**
+     * ln of the product of r / lengthUnit. A coincident source gives -inf. For this measure and the next two, large
+     * systems without periodicity are summed with a mesh, within the same error bounds, unless `direct` is set.
+     */
+    static Measure distanceProduct(double lengthUnit = 1.0, bool direct = false) {
+        return create("distanceProduct", {{"lengthUnit", lengthUnit}, {"direct", direct}});
     }
     /** The sum of r. */
-    static Measure distanceSum() { return create("distanceSum"); }
+    static Measure distanceSum(bool direct = false) { return create("distanceSum", {{"direct", direct}}); }
     /** The sum of 1 / r^2, the weighted contact number. */
-    static Measure inverseSquare() { return create("inverseSquare"); }
+    static Measure inverseSquare(bool direct = false) { return create("inverseSquare", {{"direct", direct}}); }
     /**
      * PLUMED's rational switching function, stretched to reach zero at the cutoff. Needs 0 < n < m <= 64. The default m
      * is 12 for any n, where PLUMED takes 2n.

@@ -1,4 +1,5 @@
 #include "CpuDensity.h"
+#include "openmmdensity/Interrupt.h"
 #include "support/KernelRegistry.h"
 
 namespace DensityPlugin {
@@ -15,32 +16,47 @@ const KernelRegistration<CpuDensityKernel> registration;
 
 void CpuDensityKernel::configure(std::shared_ptr<const DensitySettings> newSettings) {
     auto newPlan = std::make_unique<const DensityPlan>(*newSettings, loops);
+    auto newMeshPlan = MeshPlan::create(*newSettings, meshResources);
     HostDensityKernel::configure(std::move(newSettings));
     plan = std::move(newPlan);
+    meshPlan = std::move(newMeshPlan);
 }
 
 void CpuDensityKernel::evaluate(const std::vector<Vec3>& positions, const Lattice& lattice, double* values) {
     pairSums.computeValues(*plan, workers, positions, lattice, values);
 }
 
+void CpuDensityKernel::sumFrame(const Workers& threads, const std::vector<Vec3>& positions, const Lattice& lattice,
+                                MeshSums& byMesh, PairSums& byPairs, double* values) const {
+    if (!meshPlan || !byMesh.computeValues(*meshPlan, threads, positions, lattice, values))
+        byPairs.computeValues(*plan, threads, positions, lattice, values);
+}
+
 void CpuDensityKernel::evaluateFrames(const Input& input, double* values) {
     const size_t numPoints = input.getNumAtoms() + input.getProbes().size();
-    if (input.getNumFrames() < FRAMES_PER_THREAD * workers.size() || numPoints > LARGEST_SOLO_FRAME)
-        return HostDensityKernel::evaluateFrames(input, values);
+    const size_t numParticles = settings->points.particles.size();
+    if (input.getNumFrames() < FRAMES_PER_THREAD * workers.size() || numPoints > LARGEST_SOLO_FRAME) {
+        for (int64_t frame = 0; frame < input.getNumFrames(); frame++) {
+            InterruptScope::check();
+            gatherer.gather(input, frame, gathered);
+            sumFrame(workers, gathered, input.getLattice(frame), meshSums, pairSums, values + frame * numParticles);
+        }
+        return;
+    }
 
     struct Scratch {
         std::vector<Vec3> positions;
-        PairSums sums;
+        MeshSums byMesh;
+        PairSums byPairs;
     };
     std::vector<Own<Scratch>> scratches(workers.size());
-    const size_t numParticles = settings->points.particles.size();
     const double perFrame =
         1000 + static_cast<double>(numParticles) * static_cast<double>(settings->points.sources.size());
     workers.forEach(input.getNumFrames(), perFrame * input.getNumFrames(), [&](int64_t frame, int worker) {
         Scratch& scratch = scratches[worker];
         gatherer.gather(input, frame, scratch.positions);
-        scratch.sums.computeValues(*plan, Workers(), scratch.positions, input.getLattice(frame),
-                                   values + frame * numParticles);
+        sumFrame(Workers(), scratch.positions, input.getLattice(frame), scratch.byMesh, scratch.byPairs,
+                 values + frame * numParticles);
     });
 }
 

@@ -2,6 +2,7 @@
 
 #include "PairSums.h"
 #include "host/HostDensityKernel.h"
+#include "mesh/MeshSums.h"
 #include "runtime/CpuResources.h"
 
 namespace DensityPlugin {
@@ -18,9 +19,17 @@ private:
     void evaluateFrames(const Input& input, double* values) override;
     void addPairForces(const std::vector<Vec3>& positions, const Lattice& lattice, const std::vector<double>& weights,
                        std::vector<Vec3>& forces) override;
+    /** By mesh if that suits the frame, and otherwise directly. */
+    void sumFrame(const Workers& threads, const std::vector<Vec3>& positions, const Lattice& lattice, MeshSums& byMesh,
+                  PairSums& byPairs, double* values) const;
 
+    std::vector<Vec3> gathered;
     std::unique_ptr<const DensityPlan> plan;
     PairSums pairSums;
+    MeshResources meshResources;
+    /** Null if no mesh can pay. A bias never uses it, since its energy must be smooth and agree with its forces. */
+    std::unique_ptr<const MeshPlan> meshPlan;
+    MeshSums meshSums;
 };
 
 } // namespace DensityPlugin

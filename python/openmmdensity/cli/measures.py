@@ -41,10 +41,13 @@ def add_measure(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
         help=f"{', '.join(_MEASURES)} (default: the first)",
     )
     for name, (parameter, measures) in _list_parameters().items():
-        kind, metavar = _VALUES[parameter.type]
         default = "" if parameter.default is None else f" (default: {parameter.default:g})"
         text = f"{', '.join(measures)}: {parameter.description}{default}"
-        group.add_argument(_flag(name), dest=name, type=kind, metavar=metavar, help=text)
+        if parameter.type == "flag":
+            group.add_argument(_flag(name), dest=name, action="store_const", const=True, help=text)
+        else:
+            kind, metavar = _VALUES[parameter.type]
+            group.add_argument(_flag(name), dest=name, type=kind, metavar=metavar, help=text)
     text = "multiply each source's term by its 'mass' or 'charge', or by its number in a text or .npy file"
     group.add_argument("--weights", metavar="NAME|FILE", help=text)
     options.add_radius(group)
