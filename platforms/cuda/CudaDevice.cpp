@@ -3,6 +3,7 @@
 #include "CudaQueue.h"
 #include "CudaTransfers.h"
 #include "SharedMemory.h"
+#include "openmm/internal/ThreadPool.h"
 #include "runtime/DeviceKernel.h"
 #include "support/KernelRegistry.h"
 
@@ -21,17 +22,20 @@ struct Function {
 class CudaDevice : public Device {
 public:
     explicit CudaDevice(OpenMM::CudaContext& cuda)
-        : Device(cuda), cuda(cuda), handle(cuda.getContext()), queue(cuda), transfers(handle, cuda.getThreadPool()),
+        : Device(cuda), cuda(cuda), handle(cuda.getContext()), queue(cuda),
+          transfers(handle, cuda.getThreadPool().getNumThreads()),
           pool(std::make_shared<SharedMemoryPool>(handle, cuda.getDevice(), cuda.getDeviceIndex())) {
         const Current current(handle);
         for (Event& event : marks)
             event = makeEvent(handle);
+        doubleSlowdown = getAttribute(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO);
     }
     ~CudaDevice() override { pool->close(); }
     CudaDevice(const CudaDevice&) = delete;
     CudaDevice& operator=(const CudaDevice&) = delete;
 
     int getLaneBits() const override { return 5; }
+    int getDoubleSlowdown() const override { return doubleSlowdown; }
 
     double getFreeMemory() override {
         size_t free = 0;
@@ -72,6 +76,9 @@ public:
     void upload(Memory& memory, size_t offset, const void* data, size_t bytes) override {
         transfers.upload(unwrap(memory).address + offset, data, bytes, queue.getStream());
     }
+    void uploadAhead(Memory& memory, const void* data, size_t bytes) override {
+        transfers.uploadAhead(unwrap(memory).address, data, bytes, queue.getStream());
+    }
     void download(Memory& memory, size_t offset, void* data, size_t bytes) override {
         transfers.download(data, unwrap(memory).address + offset, bytes, queue.getStream());
     }
@@ -79,6 +86,7 @@ public:
         check(cuMemcpyDtoDAsync(unwrap(to).address, unwrap(from).address, bytes, queue.getStream()), "copy");
     }
     void copyOnHost(void* to, const void* from, size_t bytes) override { transfers.copyOnHost(to, from, bytes); }
+    void expectCopy(size_t bytes) override { transfers.expectCopy(bytes); }
 
     void mark(int slot) override { check(cuEventRecord(marks.at(slot).get(), queue.getStream()), "record an event"); }
     void waitForMark(int slot) override {
@@ -93,6 +101,7 @@ public:
     void queueBeside(int numInLine, const std::function<void()>& function) override {
         queue.beside(numInLine, function);
     }
+    void stayInLine() override { queue.stayInLine(); }
 
 private:
     int getAttribute(CUdevice_attribute attribute) {
@@ -164,6 +173,7 @@ private:
     CudaTransfers transfers;
     std::shared_ptr<SharedMemoryPool> pool;
     std::array<Event, NUM_SLOTS> marks;
+    int doubleSlowdown = 1;
 };
 
 } // namespace

@@ -15,6 +15,7 @@ public:
     CUstream getStream();
     void together(const std::function<void()>& queue);
     void beside(int numInLine, const std::function<void()>& queue);
+    void stayInLine() { numUntilSide = NEVER; }
     bool isBeside() const { return numUntilSide == 0; }
 
 private:

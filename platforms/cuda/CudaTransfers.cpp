@@ -1,5 +1,5 @@
 #include "CudaTransfers.h"
-#include <atomic>
+#include <algorithm>
 
 namespace DensityPlugin {
 
@@ -8,16 +8,27 @@ namespace {
 constexpr size_t HALF_RING = 4 << 20;
 constexpr size_t DOWNLOAD_PIECE = 512 << 10;
 constexpr size_t LARGEST_LANDING = 32 << 20;
-/** One thread copies less than this sooner than others can be woken. */
-constexpr size_t SMALLEST_SHARED_COPY = 1536 << 10;
-constexpr size_t HOST_PIECE = 128 << 10;
-constexpr int MOST_COPYING_THREADS = 7;
+/** The driver's own staging is the fastest for a smaller upload. */
+constexpr size_t SMALLEST_STAGED_UPLOAD = 1536 << 10;
+/** One thread copies less than this sooner than it can wake others. */
+constexpr size_t SMALLEST_SHARED_COPY = 512 << 10;
+constexpr size_t HOST_PIECE = 64 << 10;
+constexpr size_t PAGE = 4096, HUGE_PAGE = 2 << 20;
+constexpr int MOST_COPYING_THREADS = 8, MOST_THREADS_FOR_LARGE = 16;
+
+void copyPiece(char* to, const char* from, size_t bytes, size_t piece) {
+    const size_t offset = piece * HOST_PIECE;
+    std::memcpy(to + offset, from + offset, std::min(HOST_PIECE, bytes - offset));
+}
 
 } // namespace
 
+CudaTransfers::CudaTransfers(CUcontext context, int numThreads)
+    : context(context), copier(std::min(numThreads, MOST_COPYING_THREADS) - 1),
+      largeCopier(std::min(numThreads, MOST_THREADS_FOR_LARGE) - 1) {}
+
 void CudaTransfers::upload(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
-    // With one thread, the driver's own staging is the fastest.
-    if (bytes < SMALLEST_SHARED_COPY) {
+    if (bytes < SMALLEST_STAGED_UPLOAD) {
         if (bytes > 0)
             check(cuMemcpyHtoDAsync(to, from, bytes, stream), "upload");
         return;
@@ -36,6 +47,21 @@ void CudaTransfers::upload(CUdeviceptr to, const void* from, size_t bytes, CUstr
     }
 }
 
+void CudaTransfers::uploadAhead(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
+    if (!ahead) {
+        lastCall = makeEvent(context);
+        hasArrived = makeEvent(context);
+        CUstream created = nullptr;
+        check(cuStreamCreate(&created, CU_STREAM_NON_BLOCKING), "create a stream");
+        ahead = ownIn(context, created, cuStreamDestroy);
+    }
+    check(cuStreamWaitEvent(ahead.get(), lastCall.get(), 0), "wait for an event");
+    check(cuEventRecord(lastCall.get(), stream), "record an event");
+    upload(to, from, bytes, ahead.get());
+    check(cuEventRecord(hasArrived.get(), ahead.get()), "record an event");
+    check(cuStreamWaitEvent(stream, hasArrived.get(), 0), "wait for an event");
+}
+
 void CudaTransfers::download(void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
     if (bytes == 0)
         check(cuStreamSynchronize(stream), "run the kernels");
@@ -47,6 +73,8 @@ void CudaTransfers::download(void* to, CUdeviceptr from, size_t bytes, CUstream 
         landingSize = size;
     }
     auto* stage = static_cast<char*>(landing.get());
+    const bool isLarge = bytes >= LARGEST_LANDING;
+    HostCopier& threads = isLarge ? largeCopier : copier;
     for (size_t done = 0; done < bytes; done += LARGEST_LANDING) {
         const size_t size = std::min(LARGEST_LANDING, bytes - done);
         for (size_t offset = 0; offset < size; offset += DOWNLOAD_PIECE) {
@@ -55,52 +83,41 @@ void CudaTransfers::download(void* to, CUdeviceptr from, size_t bytes, CUstream 
                   "download");
             check(cuEventRecord(pieceHasLanded[offset / DOWNLOAD_PIECE].get(), stream), "download");
         }
+        if (done == 0 && isLarge)
+            touchPages(static_cast<char*>(to), bytes);
         CUresult result = CUDA_SUCCESS;
-        copyPieces(static_cast<char*>(to) + done, stage, size, DOWNLOAD_PIECE, [&](size_t piece) {
-            if (result == CUDA_SUCCESS)
-                result = cuEventSynchronize(pieceHasLanded[piece].get());
-        });
+        const auto waitFor = [&](size_t piece) {
+            if (result == CUDA_SUCCESS && piece * HOST_PIECE % DOWNLOAD_PIECE == 0)
+                result = cuEventSynchronize(pieceHasLanded[piece * HOST_PIECE / DOWNLOAD_PIECE].get());
+            if (piece == 0 && size >= SMALLEST_SHARED_COPY)
+                threads.wake();
+        };
+        threads.run(divideUp(size, HOST_PIECE), waitFor,
+                    [&](size_t piece) { copyPiece(static_cast<char*>(to) + done, stage, size, piece); });
         check(result, "run the kernels or download their result");
     }
 }
 
-void CudaTransfers::copyOnHost(void* to, const void* from, size_t bytes) {
-    copyPieces(static_cast<char*>(to), static_cast<const char*>(from), bytes, HOST_PIECE, [](size_t) {});
+void CudaTransfers::touchPages(char* array, size_t bytes) {
+    largeCopier.wake();
+    largeCopier.run(
+        divideUp(bytes, HUGE_PAGE), [](size_t) {},
+        [&](size_t piece) {
+            for (size_t offset = piece * HUGE_PAGE; offset < std::min(bytes, (piece + 1) * HUGE_PAGE); offset += PAGE)
+                array[offset] = 0;
+        });
 }
 
-void CudaTransfers::copyPieces(char* to, const char* from, size_t bytes, size_t pieceSize,
-                               const std::function<void(size_t)>& waitFor) {
-    const size_t numPieces = divideUp(bytes, pieceSize);
-    const auto copyPiece = [&](size_t piece) {
-        const size_t offset = piece * pieceSize;
-        std::memcpy(to + offset, from + offset, std::min(pieceSize, bytes - offset));
-    };
-    if (bytes < SMALLEST_SHARED_COPY || threads.getNumThreads() < 2) {
-        for (size_t piece = 0; piece < numPieces; piece++) {
-            waitFor(piece);
-            copyPiece(piece);
-        }
-        return;
-    }
-    std::atomic<size_t> numReady = 0;
-    std::atomic<size_t> numTaken = 0;
-    const auto work = [&] {
-        for (size_t piece = numTaken++; piece < numPieces; piece = numTaken++) {
-            while (numReady <= piece)
-                std::this_thread::yield();
-            copyPiece(piece);
-        }
-    };
-    threads.execute([&](OpenMM::ThreadPool& /*pool*/, int thread) {
-        if (thread < MOST_COPYING_THREADS)
-            work();
-    });
-    for (size_t piece = 0; piece < numPieces; piece++) {
-        waitFor(piece);
-        numReady++;
-    }
-    work();
-    threads.waitForThreads();
+void CudaTransfers::expectCopy(size_t bytes) {
+    if (bytes >= SMALLEST_SHARED_COPY)
+        copier.wake();
+}
+
+void CudaTransfers::copyOnHost(void* to, const void* from, size_t bytes) {
+    expectCopy(bytes);
+    copier.run(
+        divideUp(bytes, HOST_PIECE), [](size_t) {},
+        [&](size_t piece) { copyPiece(static_cast<char*>(to), static_cast<const char*>(from), bytes, piece); });
 }
 
 } // namespace DensityPlugin

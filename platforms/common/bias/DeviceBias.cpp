@@ -66,7 +66,7 @@ void DeviceBias::begin(const Input& input, const BiasRequest& request) {
 
     device.queueBeside(0, [&] {
         sums.points.gather.withOffsets(input, input.getLattice(0).getNumPeriodic() == 0, false,
-                                       [&] { sums.sum(input, 0, 1, 0, false, cleared); });
+                                       [&] { sums.sumForForces(input, cleared); });
         sums.finish(
             {"biasWeights.cc", "findWeights", defines},
             Arguments(context.getGlobalParamValues(), parameters, input.getNumAtoms(), weights, energies, forceSums));

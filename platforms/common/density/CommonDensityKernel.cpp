@@ -1,6 +1,7 @@
 #include "CommonDensityKernel.h"
 #include "host/HostResults.h"
 #include "openmmdensity/Interrupt.h"
+#include <deque>
 
 namespace DensityPlugin {
 
@@ -24,7 +25,7 @@ void CommonDensityKernel::writeValues(Memory& values, int64_t firstValue) {
                 Arguments(values, firstValue, systems && !systems->rows.empty(), sums.points.resultRows));
 }
 
-// While the device works on one batch, the host collects the one before it and uploads the next.
+// While the device works on one batch, the next is on its way there, and the host collects the one before.
 void CommonDensityKernel::computeValues(const Input& input, Results& results) {
     const DeviceScope scope(*device);
     sums.followSystems(input);
@@ -49,6 +50,8 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
         int size, slot;
     };
     const auto collect = [&](const Batch& batch) {
+        if (isMapped)
+            device->expectCopy(batch.size * rowsPerFrame * sizeof(double));
         device->waitForMark(batch.slot);
         sums.points.requireFinite(input, batch.first, batch.size, batch.slot);
         if (isMapped)
@@ -56,9 +59,10 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
                                mappedValues.at(batch.slot).read<double>(batch.size * rowsPerFrame),
                                batch.size * rowsPerFrame * sizeof(double));
     };
-    std::optional<Batch> previous;
+    std::deque<Batch> underWay;
     int64_t firstRow = 0;
-    for (Batch batch = {0, 0, 0}; batch.first < input.getNumSystems(); batch.first += batch.size, batch.slot ^= 1) {
+    for (Batch batch = {0, 0, 0}; batch.first < input.getNumSystems();
+         batch.first += batch.size, batch.slot = (batch.slot + 1) % NUM_BATCH_SLOTS) {
         batch.size = sums.getBatchSize(input, batch.first);
         Buffer& buffer = isMapped ? mappedValues.at(batch.slot) : largeResult;
         Memory& destination = onDevice ? onDevice->get() : buffer.fit<double>(batch.size * rowsPerFrame).get();
@@ -70,16 +74,17 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
         if (!isMapped && !onDevice)
             device->download(destination, 0, values + firstRow, batch.size * rowsPerFrame * sizeof(double));
         firstRow += sums.points.getNumRows();
-        if (previous) {
-            collect(*previous);
-            InterruptScope::check();
+        underWay.push_back(batch);
+        if (underWay.size() == NUM_BATCH_SLOTS) {
+            collect(underWay.front());
+            underWay.pop_front();
         }
-        previous = batch;
+        InterruptScope::check();
     }
     if (isMapped && input.getNumSystems() == 1)
         allocate();
-    if (previous)
-        collect(*previous);
+    for (const Batch& batch : underWay)
+        collect(batch);
     if (onDevice)
         onDevice->deliver();
 }

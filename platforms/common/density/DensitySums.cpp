@@ -8,8 +8,10 @@ namespace {
 
 /** Up to this many pairs, the tiles are better than building a cell list, in a running simulation too. */
 constexpr int64_t MOST_PAIRS_WITHOUT_CELLS = int64_t{1} << 22;
-/** From this many particles on, there are enough strips for the symmetric kernel. */
-constexpr int FEWEST_FOR_SYMMETRY = 4096;
+/** An H100's nanoseconds for an ordered pair. */
+constexpr double SYMMETRIC_PAIR_COST = 1.6e-4, TILE_PAIR_COST = 5.5e-4;
+/** A pair that finish() computes again takes as long as this many pairs of the tiles in double. */
+constexpr int64_t TILE_PAIRS_PER_EXACT_PAIR = 2;
 /** From this size on, a thread of the tiles keeps several rows. */
 constexpr int64_t FEWEST_PAIRS_FOR_BLOCKING = int64_t{1} << 26;
 constexpr int BLOCKED_ROWS = 4;
@@ -37,6 +39,7 @@ DensitySums::DensitySums(Device& device) : device(device), wide(device.getContex
 void DensitySums::configure(std::shared_ptr<const DensitySettings> newSettings) {
     measure.configure(*newSettings);
     settings = std::move(newSettings);
+    mesh.forget();
     points.setPoints(settings->points);
     if (settings->isArea())
         areas.configure(*settings);
@@ -45,9 +48,25 @@ void DensitySums::configure(std::shared_ptr<const DensitySettings> newSettings) 
 }
 
 void DensitySums::followSystems(const Input& input) {
-    if (points.followSystems(settings->points, input) && settings->isProduct())
+    if (!points.followSystems(settings->points, input))
+        return;
+    mesh.forget();
+    if (settings->isProduct())
         numPartners.assign(input.isRagged() ? countPartners(settings->points, *points.getSystems())
                                             : settings->countPartners());
+}
+
+bool DensitySums::isSymmetric(int64_t system) const {
+    return settings->isProduct() && points.hasOneSet() && strips.suits(points.countRows(system));
+}
+
+double DensitySums::estimateDirectCost(int64_t system) const {
+    return (isSymmetric(system) ? SYMMETRIC_PAIR_COST : TILE_PAIR_COST) * points.countRows(system) *
+           points.countSources(system);
+}
+
+bool DensitySums::mayUseMesh(const Input& input, int64_t system) const {
+    return mesh.maySuit(*settings, input, system, estimateDirectCost(system));
 }
 
 DensitySums::Plan DensitySums::choosePlan(const Input& input, int64_t system) const {
@@ -60,39 +79,42 @@ DensitySums::Plan DensitySums::choosePlan(const Input& input, int64_t system) co
     if (std::isfinite(settings->range) && numPairs > MOST_PAIRS_WITHOUT_CELLS &&
         (!isBoxKnown || input.getLattice(system).hasSingleImage(settings->range)))
         return {Path::Cells, points.chooseSubwarpBits(numRows)};
-    if (settings->isProduct() && points.hasOneSet() && !wide && device.getLanes() > 1 && numRows >= FEWEST_FOR_SYMMETRY)
-        return {Path::Symmetric, 0};
+    if (isSymmetric(system))
+        return {Path::Symmetric,
+                SymmetricPath::needsWholeNumbers(points.countRows(system), input.isPeriodic(system)) ? 1 : 0};
     const bool isBlocked = numRows >= int64_t{2} * BLOCKED_ROWS * TILE_BLOCK && numPairs >= FEWEST_PAIRS_FOR_BLOCKING;
     return {Path::Tiles, isBlocked ? BLOCKED_ROWS : 1};
 }
 
 int DensitySums::getBatchSize(const Input& input, int64_t firstSystem) const {
     const Plan first = choosePlan(input, firstSystem);
-    const int most = first.path == Path::Symmetric ? 1 : Gather::countBatch(input, firstSystem);
+    const int most = mayUseMesh(input, firstSystem) ? 1 : Gather::countBatch(input, firstSystem);
     int size = 1;
-    while (size < most && choosePlan(input, firstSystem + size) == first)
+    while (size < most && choosePlan(input, firstSystem + size) == first && !mayUseMesh(input, firstSystem + size))
         size++;
     return size;
 }
 
-void DensitySums::launchSymmetric(bool periodic, bool mayWait) {
-    const int count = points.getNumRows();
-    const int lanes = device.getLanes();
-    const int64_t numStrips = divideUp(count, STRIP_ROWS);
-    const int64_t numTiles =
-        numStrips * divideUp(count, lanes) - numStrips * (numStrips - 1) / 2 * (STRIP_ROWS / lanes);
-    const KernelName name = {"symmetricProduct.cc", "multiplySymmetric",
-                             points.getDefines() + defineIf(periodic, "PERIODIC"), Threads::OneWave};
-    const int64_t perSlice = tiles.getPairsPerLaunch() / STRIP_ROWS / lanes;
-    launchInSlices(device, numTiles, perSlice, mayWait, [&](int64_t first, int64_t end) {
-        device.launch(name, (end - first) * lanes, SYMMETRIC_BLOCK, points.points, points.groups, points.metrics, count,
-                      first, end - first, rowSums.sums);
+void DensitySums::sum(const Input& input, int64_t firstSystem, int numSystems, int slot, bool mayWait) {
+    const Request request = {firstSystem, numSystems, slot, mayWait, false, {}};
+    if (!mayUseMesh(input, firstSystem))
+        return sumDirectly(input, request);
+    points.gather.withOneRun(input, firstSystem, [&] {
+        hasAllPairs = false;
+        if (!mesh.sum(*settings, input, firstSystem, estimateDirectCost(firstSystem), measure.getCoefficients(), slot,
+                      mayWait, rowSums))
+            sumDirectly(input, request);
     });
 }
 
-void DensitySums::sum(const Input& input, int64_t firstSystem, int numSystems, int slot, bool mayWait,
-                      Cleared cleared) {
+void DensitySums::sumForForces(const Input& input, Cleared cleared) {
+    sumDirectly(input, {0, 1, 0, false, true, cleared});
+}
+
+void DensitySums::sumDirectly(const Input& input, const Request& request) {
+    const auto [firstSystem, numSystems, slot, mayWait, isForForces, cleared] = request;
     plan = choosePlan(input, firstSystem);
+    hasAllPairs = plan.path == Path::Tiles || plan.path == Path::Symmetric;
     switch (plan.path) {
     case Path::Cells:
         points.placeInCells(input, firstSystem, numSystems, settings->range, CellOrder::Fixed, slot, cleared);
@@ -105,12 +127,16 @@ void DensitySums::sum(const Input& input, int64_t firstSystem, int numSystems, i
         points.placeInCells(input, firstSystem, numSystems, settings->range, CellOrder::Any, slot, cleared);
         rowSums.reserve(points, [](int) { return 1; });
         return areas.launch(*settings, points, rowSums.sums);
-    case Path::Symmetric:
-        points.placeForTiles(input, firstSystem, 1, settings->range, slot,
-                             rowSums.reserveFixedPoint(points.countRows(firstSystem)), cleared);
-        return launchSymmetric(input.isPeriodic(firstSystem), mayWait);
+    case Path::Symmetric: {
+        int64_t numRows = 0;
+        for (int k = 0; k < numSystems; k++)
+            numRows += points.countRows(firstSystem + k);
+        points.placeForTiles(input, firstSystem, numSystems, settings->range, slot,
+                             rowSums.reserveFixedPoint(numSystems, numRows, plan.width != 0), cleared, !isForForces);
+        return strips.launch(plan.width != 0, mayWait, rowSums);
+    }
     case Path::Tiles:
-        points.placeForTiles(input, firstSystem, numSystems, settings->range, slot, {}, cleared);
+        points.placeForTiles(input, firstSystem, numSystems, settings->range, slot, {}, cleared, !isForForces);
         tiles.cut(plan.width);
         rowSums.reserve(points, [&](int system) { return tiles.getNumChunks(system); });
         return tiles.launch(
@@ -124,11 +150,22 @@ void DensitySums::finish(KernelName name, const Arguments& rest) {
     Gather& gather = points.gather;
     name.defines = measure.getDefines() + defineIf(points.hasGroups(), "HAS_GROUPS") +
                    defineIf(true, "Storage", wide ? "double" : "float") + name.defines;
-    device.launch(name, points.getNumRows(), TILE_BLOCK, gather.positions, gather.geometries,
-                  gather.getGeometryStride(), points.atoms, points.groups, points.spans, points.systemOfPoint,
-                  points.getNumSystems(), points.getNumRows(), points.layouts, rowSums.spans, rowSums.sums, numPartners,
-                  measure.getArguments(true), settings->isProduct() ? settings->getLogUnit() : 0.0,
-                  settings->weightUnit, rest);
+    const Arguments rows(gather.positions, gather.geometries, gather.getGeometryStride(), points.atoms, points.groups,
+                         points.spans, points.systemOfPoint, points.getNumSystems(), points.getNumRows(),
+                         points.layouts, rowSums.spans, rowSums.sums, numPartners, measure.getArguments(true),
+                         settings->isProduct() ? settings->getLogUnit() : 0.0, settings->weightUnit);
+    // Any row of a direct sum may have to be computed again against all its sources.
+    const int64_t numRows = points.getNumRows();
+    int mostSources = 1;
+    for (int system = 0; hasAllPairs && system < points.getNumSystems(); system++)
+        mostSources = std::max(mostSources, points.spans[system].numSources);
+    const int64_t numBlocks = device.getPairsPerLaunch(true) / (TILE_PAIRS_PER_EXACT_PAIR * TILE_BLOCK * mostSources);
+    const int64_t perSlice =
+        std::max<int64_t>(numBlocks, device.getContext().getNumThreadBlocks() / 4 + 1) * TILE_BLOCK;
+    for (int64_t first = 0; first < numRows; first += perSlice) {
+        const int64_t end = std::min(numRows, first + perSlice);
+        device.launch(name, end - first, TILE_BLOCK, rows, static_cast<int>(first), static_cast<int>(end), rest);
+    }
 }
 
 void DensitySums::addForces(Buffer& weights, Buffer& forceSums) {

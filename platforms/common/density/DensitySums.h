@@ -2,7 +2,9 @@
 
 #include "MeasureCode.h"
 #include "RowSums.h"
+#include "SymmetricPath.h"
 #include "area/AreaSums.h"
+#include "mesh/MeshPath.h"
 #include "pairs/Tiles.h"
 
 namespace DensityPlugin {
@@ -20,7 +22,9 @@ public:
     int getBatchSize(const Input& input, int64_t firstSystem) const;
 
     /** Gathers a batch and sums its pairs. With `mayWait`, long work is waited for in slices and can be interrupted. */
-    void sum(const Input& input, int64_t firstSystem, int numSystems, int slot, bool mayWait, Cleared cleared = {});
+    void sum(const Input& input, int64_t firstSystem, int numSystems, int slot, bool mayWait);
+    /** Gathers a live Context and sums its pairs so that addForces() can follow, which rules out the mesh. */
+    void sumForForces(const Input& input, Cleared cleared);
     /** Launches a kernel with a thread for each row. It takes ROW_PARAMETERS, of rowValue.cc, and then `rest`. */
     void finish(KernelName name, const Arguments& rest);
     /** Adds the forces of the frame that was summed last, given each atom's weight. */
@@ -34,14 +38,27 @@ private:
     /** Systems share a batch only if they agree on this, so that a system's values do not depend on its batch. */
     struct Plan {
         Path path;
-        /** The rows of a thread on the tiles, or the subwarpBits on the cells. */
+        /** The rows of a thread on the tiles, the subwarpBits on the cells, or whether strips take whole numbers. */
         int width;
 
         bool operator==(const Plan& other) const { return path == other.path && width == other.width; }
     };
 
+    /** What a batch is summed for. */
+    struct Request {
+        int64_t firstSystem;
+        int numSystems, slot;
+        bool mayWait, isForForces;
+        Cleared cleared;
+    };
+
+    /** The best plan without a mesh. */
     Plan choosePlan(const Input& input, int64_t system) const;
-    void launchSymmetric(bool periodic, bool mayWait);
+    bool isSymmetric(int64_t system) const;
+    /** The nanoseconds that the tiles or the strips take for a system, on the GPU of the mesh's costs. */
+    double estimateDirectCost(int64_t system) const;
+    bool mayUseMesh(const Input& input, int64_t system) const;
+    void sumDirectly(const Input& input, const Request& request);
 
     Device& device;
     bool wide;
@@ -50,6 +67,8 @@ private:
     RowSums rowSums{device};
     AreaSums areas{device};
     Plan plan = {Path::Tiles, 1};
+    /** Whether the last batch was summed over all pairs, and not by cells or a mesh. */
+    bool hasAllPairs = false;
 
 public:
     MeasureCode measure{device, wide};
@@ -57,6 +76,8 @@ public:
 
 private:
     Tiles tiles{device, points}, forceTiles{device, points};
+    SymmetricPath strips{device, points};
+    MeshPath mesh{device, points};
 };
 
 } // namespace DensityPlugin

@@ -14,6 +14,8 @@ public:
 
     void configure(const DensitySettings& settings);
     const std::string& getDefines() const { return defines; }
+    /** DensitySettings::coefficients, as Scalars. */
+    Buffer& getCoefficients() { return coefficients; }
     /** The coefficients and the constants. */
     Arguments getArguments() { return getArguments(wide); }
     /** The same with the constants in a precision of choice. */

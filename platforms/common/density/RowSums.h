@@ -18,16 +18,22 @@ public:
         std::vector<SumSpan> list(points.getNumSystems());
         int64_t total = 0;
         for (int system = 0; system < points.getNumSystems(); system++) {
-            list[system] = {total, countChunks(system), 0};
+            list[system] = {total, countChunks(system), SUMS_OF_PAIRS};
             total += int64_t{list[system].numChunks} * points.spans[system].numRows;
         }
         spans.update(std::move(list));
         sums.fit<double>(total);
     }
-    /** The same for the fixed-point sums of symmetricProduct.cc, which are for one system and start as zeros. */
-    Cleared reserveFixedPoint(int64_t numRows) {
-        spans.update({SumSpan{}});
+    /** The same for the fixed-point sums of symmetricProduct.cc, which must start as zeros. */
+    Cleared reserveFixedPoint(int numSystems, int64_t numRows, bool hasWholeNumbers) {
+        const SumSpan span = {0, 0, hasWholeNumbers ? SUMS_IN_FIXED_POINT : SUMS_ABOUT_STRIPS};
+        spans.update(std::vector<SumSpan>(numSystems, span));
         return {&sums.fit<int64_t>(2 * numRows), 2 * numRows * int64_t{sizeof(int64_t)}};
+    }
+    /** The same for one system whose path finishes its values itself. */
+    void reserveValues(int64_t numRows) {
+        spans.update({{0, 1, SUMS_FINISHED}});
+        sums.fit<double>(numRows);
     }
 
     Table<SumSpan> spans;

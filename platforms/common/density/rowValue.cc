@@ -11,22 +11,24 @@
 #define HALF_LN_2 0.34657359027997264
 // If the geometric mean of a row's distances is below this part of Layout.size, its Points were too coarse.
 #define SMALLEST_MEAN_DISTANCE (1.0 / 256)
+// Likewise for float coordinates, and the row's distance from their origin, which may be an atom that has strayed.
+#define SMALLEST_MEAN_TO_ORIGIN (1.0 / 6)
 
-// A SumSpan with no chunks stands for the fixed-point sums of symmetricProduct.cc.
+// A launch takes the rows from firstRow, a multiple of TILE_BLOCK, up to endRow.
 #define ROW_PARAMETERS                                                                                                 \
     GLOBAL const Position *RESTRICT positions, GLOBAL const Geometry *RESTRICT geometries, int geometryStride,         \
         GLOBAL const int *RESTRICT atoms, GLOBAL const int *RESTRICT groups, GLOBAL const SystemSpan *RESTRICT spans,  \
         GLOBAL const int *RESTRICT systemOfPoint, int numSystems, int numRows, GLOBAL const Layout *RESTRICT layouts,  \
         GLOBAL const SumSpan *RESTRICT sumSpans, GLOBAL const double *RESTRICT partialSums,                            \
         GLOBAL const int *RESTRICT numPartners, GLOBAL const Storage *RESTRICT coefficients,                           \
-        MeasureConstants constants, double logLengthUnit, double weightUnit
+        MeasureConstants constants, double logLengthUnit, double weightUnit, int firstRow, int endRow
 
 #define ROW_ARGUMENTS                                                                                                  \
     positions, geometries, geometryStride, atoms, groups, spans, systemOfPoint, numSystems, numRows, layouts,          \
-        sumSpans, partialSums, numPartners, coefficients, constants, logLengthUnit, weightUnit
+        sumSpans, partialSums, numPartners, coefficients, constants, logLengthUnit, weightUnit, firstRow, endRow
 
 // A whole warp runs the body together, so `row` may lie beyond the last.
-#define FOR_EACH_ROW(row) for (int row = GLOBAL_ID; row - LANE < numRows; row += GLOBAL_SIZE)
+#define FOR_EACH_ROW(row) for (int row = firstRow + GLOBAL_ID; row - LANE < endRow; row += GLOBAL_SIZE)
 
 typedef struct {
     double value;
@@ -74,18 +76,27 @@ FUNCTION RowValue findRowValue(ROW_PARAMETERS, int batchRow) {
     for (int chunk = 0; chunk < sums.numChunks; chunk++)
         value = COMBINE_TERMS(value, partialSums[sums.first + (mm_long)chunk * span.numRows + row]);
 #ifdef IS_PRODUCT
-    if (sums.numChunks == 0) {
-        GLOBAL const mm_long* fixedSums = (GLOBAL const mm_long*)partialSums;
+    if (sums.kind == SUMS_IN_FIXED_POINT || sums.kind == SUMS_ABOUT_STRIPS) {
+        GLOBAL const mm_long* fixedSums = (GLOBAL const mm_long*)partialSums + span.firstRow;
         value = fixedSums[numRows + row] == 0 ? fixedSums[row] * (1.0 / LOG_SUM_SCALE) : NOT_A_NUMBER;
     }
-    value *= HALF_LN_2;
-    if (value < numPartners[particle] * (double)log((float)(SMALLEST_MEAN_DISTANCE * layout->size / layout->unit)))
-        value = NOT_A_NUMBER;
-    value += numPartners[particle] * (log(layout->unit) - logLengthUnit);
+    if (sums.kind != SUMS_FINISHED) {
+        value *= HALF_LN_2;
+        double leastMean = SMALLEST_MEAN_DISTANCE * layout->size;
+        if (sums.kind == SUMS_ABOUT_STRIPS) {
+            GLOBAL const Position* x = positions + span.firstPosition;
+            const int origin = atoms[particle - row % STRIP_ROWS];
+            leastMean = fmax(leastMean, SMALLEST_MEAN_TO_ORIGIN * norm(minus(x[atom], x[origin])));
+        }
+        if (value < numPartners[particle] * (double)log((float)(leastMean / layout->unit)))
+            value = NOT_A_NUMBER;
+        value += numPartners[particle] * (log(layout->unit) - logLengthUnit);
+    }
 #endif
 
 #ifndef IS_AREA
-    const bool isDoubtful = batchRow < numRows && layout->badAtom == NO_ATOM && !isFinite(value);
+    const bool isDoubtful =
+        batchRow < numRows && layout->badAtom == NO_ATOM && sums.kind != SUMS_FINISHED && !isFinite(value);
     for (unsigned int pending = warpBallot(isDoubtful); pending != 0; pending &= pending - 1) {
         const int lane = lowestBit(pending);
         const double sum = sumExactly(ROW_ARGUMENTS, warpShuffle(system, lane), warpShuffle(atom, lane));

@@ -95,11 +95,12 @@ KERNEL void sumTiles(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT coefficients
                      GLOBAL const SumSpan* RESTRICT sumSpans, GLOBAL double* RESTRICT partialSums) {
     LOCAL Point tile[TILE_BLOCK];
     LOCAL Scalar tileCoefficients[TILE_BLOCK];
-    LOCAL Images images;
+    LOCAL Images localImages;
+    LOCAL_ARG Images* images = localAddress(localImages);
     FOR_EACH_TILE_ITEM (item) {
         const TileItem t = TILE_ITEM(item);
         GLOBAL const Metric* metric = metrics + t.system;
-        loadImages(&images, metric);
+        loadImages(images, metric);
         const Shape shape = metric->shape;
         const Thresholds limits = {metric->unit * metric->unit, metric->tooClose, metric->surelyInside,
                                    metric->surelyOutside};
@@ -118,7 +119,7 @@ KERNEL void sumTiles(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT coefficients
         const Point column = tile[first + k];                                                                          \
         UNROLL                                                                                                         \
         for (int r = 0; r < ROWS; r++) {                                                                               \
-            const Scalar r2 = nearestSquare(separate(rows[r], column, shape), &images);                                \
+            const Scalar r2 = findNearestSquare(rows[r], column, shape, images);                                       \
             addPair(&sums[r], r2, rows[r].id != column.id, tileCoefficients[first + k], limits, constants);            \
             if (k == count - 1)                                                                                        \
                 endRun(&sums[r]);                                                                                      \
@@ -148,8 +149,14 @@ KERNEL void sumTiles(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT coefficients
         UNROLL
         for (int r = 0; r < ROWS; r++) {
             const int row = t.firstRow + r * TILE_BLOCK;
+            GLOBAL double* sum = partialSums + (sumSpans[t.system].first + (mm_long)t.chunk * t.numRows + row);
+#ifdef WIDE
             if (row < t.numRows)
-                partialSums[sumSpans[t.system].first + (mm_long)t.chunk * t.numRows + row] = getTotal(sums[r]);
+                *sum = numSkipped == 0 ? getTotal(sums[r]) : COMBINE_TERMS(*sum, getTotal(sums[r]));
+#else
+            if (row < t.numRows)
+                *sum = getTotal(sums[r]);
+#endif
         }
     }
 }

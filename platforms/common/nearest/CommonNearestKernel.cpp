@@ -66,7 +66,6 @@ private:
 
     ListState state{*device};
     PairSearch& points = state.points;
-    Tiles tiles{*device, points};
     /** The k of this search, the entries in a warp's buffer, and the number of buffers. */
     int room = 0, capacity = 0, numWarps = 0;
     bool isLocal = false, keepsCells = false, hasFullRow = false;
@@ -157,7 +156,8 @@ void CommonNearestKernel::searchAllSources(const Input& input, int wanted) {
     if (wanted == ANY_ROW)
         points.gather.withOffsets(input, true, false,
                                   [&] { points.gatherOnly(input, 0, static_cast<int>(input.getNumSystems()), 0); });
-    const int64_t perSlice = tiles.getPairsPerLaunch() / PAIR_COST / (int64_t{state.getMostSources()} + room) + 1;
+    const int64_t perSlice =
+        device->getPairsPerLaunch(false) / PAIR_COST / (int64_t{state.getMostSources()} + room) + 1;
     launchInSlices(*device, state.getNumRows(), perSlice, true, [&](int64_t first, int64_t end) {
         device->launch({"nearest.cc", "searchAllSources", getDefines()},
                        std::min<int64_t>(numWarps, end - first) * device->getLanes(), TILE_BLOCK, describeBatch(),

@@ -1,5 +1,6 @@
 #include "PairSearch.h"
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 namespace DensityPlugin {
@@ -7,8 +8,10 @@ namespace DensityPlugin {
 namespace {
 
 /** No less than the size of a Metric, which only the kernels know. */
-constexpr int64_t METRIC_SIZE = 640;
+constexpr int64_t METRIC_SIZE = 704;
 constexpr int64_t ENOUGH_THREADS = 1 << 18;
+/** A row of the cells with a few thousand neighbors takes as long as this many pairs of the tiles. */
+constexpr int64_t TILE_PAIRS_PER_ITEM = 8192;
 /** Up to this many segments for each system, reading its cells again and again is quicker than a second kernel. */
 constexpr int MOST_SEGMENTS_IN_ONE_PASS = 8;
 
@@ -72,7 +75,7 @@ int PairSearch::countSources(int64_t system) const {
     return systems ? systems->firstSources[system + 1] - systems->firstSources[system] : numSources;
 }
 
-void PairSearch::describeSystems(const Input& input, int64_t firstSystem, int numSystems, bool withCells) {
+void PairSearch::describeSystems(const Input& input, int64_t firstSystem, int numSystems, int leastCells) {
     if (!systems)
         input.requireEqualSystems();
     Gather::requireBatch(input, numSystems);
@@ -86,7 +89,7 @@ void PairSearch::describeSystems(const Input& input, int64_t firstSystem, int nu
         span.firstRowAtom = systems ? systems->firstParticles[system] : 0;
         span.firstSourceAtom = getFirstSource() + (systems ? systems->firstSources[system] : 0);
         span.firstPosition = systems ? static_cast<int>(-systems->starts[firstSystem]) : k * numPositions;
-        span.mostCells = withCells ? findMostCells(span.numRows, span.numSources) : 0;
+        span.mostCells = leastCells > 0 ? std::max(leastCells, findMostCells(span.numRows, span.numSources)) : 0;
         list[k + 1].firstRow = span.firstRow + span.numRows;
         list[k + 1].firstSource = span.firstSource + span.numSources;
         list[k + 1].firstCell = span.firstCell + int64_t{span.mostCells} * CELL_SUBDIVISION + 1;
@@ -110,16 +113,19 @@ void PairSearch::place(int firstBinned) {
 }
 
 void PairSearch::gatherOnly(const Input& input, int64_t firstSystem, int numSystems, int slot) {
-    describeSystems(input, firstSystem, numSystems, false);
+    describeSystems(input, firstSystem, numSystems, 0);
     gather.run(input, firstSystem, numSystems);
     deriveLayout(std::numeric_limits<double>::infinity(), slot);
 }
 
 void PairSearch::placeForTiles(const Input& input, int64_t firstSystem, int numSystems, double cutoff, int slot,
-                               Cleared first, Cleared second) {
-    describeSystems(input, firstSystem, numSystems, false);
+                               Cleared first, Cleared second, bool onlyDistances) {
+    describeSystems(input, firstSystem, numSystems, 0);
     gather.run(input, firstSystem, numSystems, first, second);
     deriveLayout(cutoff, slot);
+    if (onlyDistances && gather.isSkewed() && !wide && std::isinf(cutoff))
+        device.launch({"centring.cc", "centreLayouts", ""}, int64_t{numSystems} * device.getLanes(), 32, numSystems,
+                      gather.geometries, gather.getGeometryStride(), layouts, metrics);
     place(getNumPoints());
 }
 
@@ -151,8 +157,8 @@ void PairSearch::sortIntoCells(int numSets, bool fixedOrder) {
 }
 
 void PairSearch::placeInCells(const Input& input, int64_t firstSystem, int numSystems, Reach reach, CellOrder cellOrder,
-                              int slot, Cleared cleared) {
-    describeSystems(input, firstSystem, numSystems, true);
+                              int slot, Cleared cleared, int leastCells) {
+    describeSystems(input, firstSystem, numSystems, leastCells);
     const int numSets = cellOrder == CellOrder::WithRows && !oneSet ? 2 : 1;
     const int64_t numCells = numSets * spans.back().firstCell;
     cellStarts.fit<int>(numCells);
@@ -186,9 +192,16 @@ int PairSearch::chooseSubwarpBits(int64_t numRows) const {
 void PairSearch::launchSubwarps(KernelName name, int64_t numItems, int subwarpBits, const Arguments& rest) {
     name.threads = Threads::All;
     name.defines += defineIf(getNumSystems() > 1 || systems, "BATCHED");
-    device.launch(name, numItems << subwarpBits, TILE_BLOCK, points, sorted, order, cellStarts, metrics,
-                  gather.positions, gather.geometries, gather.getGeometryStride(), spans, systemOfPoint, groups,
-                  getNumRows(), oneSet, subwarpBits, rest);
+    const Arguments cells(points, sorted, order, cellStarts, metrics, gather.positions, gather.geometries,
+                          gather.getGeometryStride(), spans, systemOfPoint, groups, getNumRows(), oneSet, subwarpBits);
+    if (!wide)
+        return device.launch(name, numItems << subwarpBits, TILE_BLOCK, cells, rest);
+    const int64_t perSlice = divideUp(device.getPairsPerLaunch(true), TILE_PAIRS_PER_ITEM * TILE_BLOCK) * TILE_BLOCK;
+    for (int64_t first = 0; first < numItems; first += perSlice) {
+        const int64_t end = std::min(numItems, first + perSlice);
+        device.launch(name, (end - first) << subwarpBits, TILE_BLOCK, cells, static_cast<int>(first),
+                      static_cast<int>(end), rest);
+    }
 }
 
 } // namespace DensityPlugin

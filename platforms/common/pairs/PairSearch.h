@@ -49,12 +49,12 @@ public:
 
     /** Gathers a batch and only checks it. `slot` picks the mapped buffer for requireFinite(). */
     void gatherOnly(const Input& input, int64_t firstSystem, int numSystems, int slot);
-    /** Prepares a batch for the tiles. */
+    /** Prepares a batch for the tiles. If those need `onlyDistances`, some boxes get a quicker layout. */
     void placeForTiles(const Input& input, int64_t firstSystem, int numSystems, double cutoff, int slot,
-                       Cleared first = {}, Cleared second = {});
-    /** Prepares the cell list of each system of a batch. */
+                       Cleared first = {}, Cleared second = {}, bool onlyDistances = false);
+    /** Prepares the cell list of each system of a batch. `leastCells` raises the limit on their cells. */
     void placeInCells(const Input& input, int64_t firstSystem, int numSystems, Reach reach, CellOrder cellOrder,
-                      int slot, Cleared cleared = {});
+                      int slot, Cleared cleared = {}, int leastCells = 1);
     /** Fails if a position was not finite or a box was bad. The kernels must have been waited for. */
     void requireFinite(const Input& input, int64_t firstSystem, int numSystems, int slot);
 
@@ -71,6 +71,7 @@ public:
     /** `atoms` lists a frame's particles, then from here its sources, unless they are the same. */
     int getFirstSource() const { return oneSet ? 0 : numParticles; }
     bool hasOneSet() const { return oneSet; }
+    bool isWide() const { return wide; }
     bool hasGroups() const { return grouped; }
     /** Of the batch that was placed last. `points` has its rows, then its sources unless they are the same. */
     int getNumSystems() const { return gather.getNumSystems(); }
@@ -80,7 +81,8 @@ public:
 
 private:
     void uploadAtoms(const std::vector<int>& particles, const std::vector<int>& sources);
-    void describeSystems(const Input& input, int64_t firstSystem, int numSystems, bool withCells);
+    /** With leastCells = 0 there is no cell list. */
+    void describeSystems(const Input& input, int64_t firstSystem, int numSystems, int leastCells);
     void deriveLayout(Reach reach, int slot);
     void place(int firstBinned);
     void sortIntoCells(int numSets, bool fixedOrder);

@@ -4,23 +4,18 @@
 namespace DensityPlugin {
 
 namespace {
-/** A launch takes a few milliseconds on a large GPU, and stays far below a second on a small one. */
-constexpr int64_t PAIRS_PER_LAUNCH = int64_t{1} << 33;
-constexpr int64_t PAIRS_PER_LAUNCH_ON_CPU = int64_t{1} << 26;
 constexpr int64_t LONGEST_CHUNK = 32768;
 constexpr int64_t MOST_CHUNKS_FOR_LENGTH = 32;
+/** In double precision a block takes at most this many of its sources in one launch, for a desktop card's watchdog. */
+constexpr int64_t LONGEST_WIDE_PASS = 8192;
 } // namespace
-
-int64_t Tiles::getPairsPerLaunch() const {
-    return device.getContext().getIsCPU() ? PAIRS_PER_LAUNCH_ON_CPU : PAIRS_PER_LAUNCH;
-}
 
 // Sources are cut into chunks until one system has enough items to fill the device, several times over if it is large.
 void Tiles::cut(int rowsPerThread) {
-    const int64_t rowsPerItem = int64_t{rowsPerThread} * TILE_BLOCK;
+    rowsPerItem = int64_t{rowsPerThread} * TILE_BLOCK;
     const int64_t wanted = int64_t{device.getContext().getNumThreadBlocks()} * (rowsPerThread > 1 ? 8 : 2);
     std::vector<TileSpan> list(points.getNumSystems() + 1);
-    mostPairsPerItem = 1;
+    longestChunk = 1;
     for (int system = 0; system < points.getNumSystems(); system++) {
         const SystemSpan& span = points.spans[system];
         const int64_t numRowBlocks = divideUp(span.numRows, rowsPerItem);
@@ -31,7 +26,7 @@ void Tiles::cut(int rowsPerThread) {
         const int64_t numItems = numRowBlocks * std::max<int64_t>(1, divideUp(span.numSources, length));
         list[system].chunkLength = static_cast<int>(length);
         list[system + 1].firstItem = list[system].firstItem + static_cast<int>(numItems);
-        mostPairsPerItem = std::max(mostPairsPerItem, rowsPerItem * length);
+        longestChunk = std::max(longestChunk, length);
     }
     spans.update(std::move(list));
 }
@@ -41,12 +36,15 @@ int Tiles::getNumChunks(int system) const {
 }
 
 void Tiles::launch(const KernelName& name, bool mayWait, const Arguments& rest) {
-    const int64_t perSlice =
-        std::max<int64_t>(getPairsPerLaunch() / mostPairsPerItem, device.getContext().getNumThreadBlocks());
+    const int64_t passLength = points.isWide() ? std::min(longestChunk, LONGEST_WIDE_PASS) : longestChunk;
+    const int64_t perSlice = std::max<int64_t>(device.getPairsPerLaunch(points.isWide()) / (rowsPerItem * passLength),
+                                               device.getContext().getNumThreadBlocks());
     launchInSlices(device, spans.back().firstItem, perSlice, mayWait, [&](int64_t first, int64_t end) {
-        device.launch(name, (end - first) * TILE_BLOCK, TILE_BLOCK, points.points, points.metrics, points.groups,
-                      points.spans, spans, points.getNumSystems(), points.getFirstSourcePoint(),
-                      static_cast<int>(first), static_cast<int>(end), rest);
+        for (int64_t skipped = 0; skipped < longestChunk; skipped += passLength)
+            device.launch(name, (end - first) * TILE_BLOCK, TILE_BLOCK, points.points, points.metrics, points.groups,
+                          points.spans, spans, points.getNumSystems(), points.getFirstSourcePoint(),
+                          static_cast<int>(first), static_cast<int>(end), static_cast<int>(skipped),
+                          static_cast<int>(passLength), rest);
     });
 }
 

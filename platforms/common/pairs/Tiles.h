@@ -16,14 +16,11 @@ public:
     /** Launches a kernel that takes TILE_PARAMETERS and then `rest`. `mayWait` is as for launchInSlices(). */
     void launch(const KernelName& name, bool mayWait, const Arguments& rest);
 
-    /** How many pairs make a launch that is short enough for a desktop's watchdog. */
-    int64_t getPairsPerLaunch() const;
-
 private:
     Device& device;
     PairSearch& points;
     Table<TileSpan> spans{device};
-    int64_t mostPairsPerItem = 1;
+    int64_t rowsPerItem = 1, longestChunk = 1;
 };
 
 /** Calls launch(first, end) for slices of `count` items. With `mayWait` it waits between them, and can be interrupted.

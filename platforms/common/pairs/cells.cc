@@ -9,17 +9,31 @@
 
 #include "points.cc"
 
+// In double precision, which a desktop card is slow at, a launch takes only a slice of the items. It starts at a
+// multiple of TILE_BLOCK.
+#ifdef WIDE
+#define SLICE_PARAMETERS , int firstItem, int endItem
+#define SLICE_ARGUMENTS , firstItem, endItem
+#define FIRST_ITEM firstItem
+#define END_ITEM(count) endItem
+#else
+#define SLICE_PARAMETERS
+#define SLICE_ARGUMENTS
+#define FIRST_ITEM 0
+#define END_ITEM(count) (count)
+#endif
+
 // `metric`, `positions`, `geometry` and `cellStarts` are those of the batch's first system. See ENTER_SYSTEM.
 #define CELL_PARAMETERS                                                                                                \
     GLOBAL const Point *RESTRICT points, GLOBAL const Point *RESTRICT sorted, GLOBAL const int *RESTRICT order,        \
         GLOBAL const int *RESTRICT cellStarts, GLOBAL const Metric *RESTRICT metric,                                   \
         GLOBAL const Position *RESTRICT positions, GLOBAL const Geometry *RESTRICT geometry, int geometryStride,       \
         GLOBAL const SystemSpan *RESTRICT spans, GLOBAL const int *RESTRICT systemOfPoint,                             \
-        GLOBAL const int *RESTRICT groups, int numRows, int hasOneSet, int subwarpBits
+        GLOBAL const int *RESTRICT groups, int numRows, int hasOneSet, int subwarpBits SLICE_PARAMETERS
 
 #define CELL_ARGUMENTS                                                                                                 \
     points, sorted, order, cellStarts, metric, positions, geometry, geometryStride, spans, systemOfPoint, groups,      \
-        numRows, hasOneSet, subwarpBits
+        numRows, hasOneSet, subwarpBits SLICE_ARGUMENTS
 
 // A kernel that takes more than a single frame starts the work on each row with this. For the rest of the scope it
 // defines `system`, and makes those four parameters that system's. The subwarps of a warp may be in different systems.
@@ -45,8 +59,8 @@
 // A whole warp runs the body together, so its last subwarps may be idle. They repeat the last item, and find no
 // sources.
 #define FOR_EACH_SUBWARP_ITEM(item, count)                                                                             \
-    for (int turn = GROUP_ID * (TILE_BLOCK >> subwarpBits) + (LOCAL_ID >> subwarpBits), round = 0, item;               \
-         item = min(turn, (count)-1), round < MOST_ROUNDS && warpAny(turn < (count));                                  \
+    for (int turn = FIRST_ITEM + GROUP_ID * (TILE_BLOCK >> subwarpBits) + (LOCAL_ID >> subwarpBits), round = 0, item;  \
+         item = min(turn, (count)-1), round < MOST_ROUNDS && warpAny(turn < END_ITEM(count));                          \
          turn += GLOBAL_SIZE >> subwarpBits, round++)
 #define IS_BUSY(item) ((item) == turn)
 

@@ -176,6 +176,7 @@ KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, GLOBAL const 
                              (Scalar)(edges[2].x * step), (Scalar)(edges[2].y * step), (Scalar)(edges[2].z * step)};
         metric->shape = shape;
         metric->images.count = numImages;
+        metric->images.centring.threshold = 0;
         metric->hasSingleImage = hasSingleImage;
         metric->unit = (Scalar)unit;
         metric->cells.ySides = sides[1];

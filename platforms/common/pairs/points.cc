@@ -36,8 +36,21 @@ typedef struct __attribute__((aligned(16))) {
     Scalar x, y, z, square;
 } Image;
 
+// For Points in a rectangular cell that has a second lattice point, half a period away along some axes (centring.cc).
+// The image through that point is the nearer if the sum of gains[k] * findGapToHalf(difference k) is below the
+// threshold.
+typedef struct {
+    int offsets[3]; // HALF_PERIOD or 0
+    float gains[3];
+    float threshold; // 0 for any other cell
+} Centring;
+
+#define HALF_PERIOD (-LARGEST_INT - 1)
+#define GAP_STEPS 8388608.0f
+
 typedef struct {
     Image vectors[MOST_CLOSER_IMAGES];
+    Centring centring;
     int count;
 } Images;
 
@@ -115,11 +128,34 @@ FUNCTION void loadImages(LOCAL_ARG Images* images, GLOBAL const Metric* metric) 
     SYNC_THREADS;
     if (LOCAL_ID < MOST_CLOSER_IMAGES)
         images->vectors[LOCAL_ID] = metric->images.vectors[LOCAL_ID];
-    if (LOCAL_ID == 0)
+    if (LOCAL_ID == 0) {
+        images->centring = metric->images.centring;
         images->count = metric->images.count;
+    }
     SYNC_THREADS;
 #endif
 }
+
+#ifndef WIDE
+// How far a difference is from half a period, in 2^23ths of one. Its leading bits become the mantissa of a float, which
+// is quicker than a conversion.
+FUNCTION float findGapToHalf(int difference) {
+    return fabs(bitsToFloat((int)((unsigned int)difference >> 9) + floatToBits(GAP_STEPS)) - 1.5f * GAP_STEPS);
+}
+
+// The shortest vector from a to an image of b in a centred cell, along the cell's edges.
+FUNCTION Vector separateCentred(Point a, Point b, Shape s, LOCAL_ARG const Centring* c) {
+    const int u = (int)((unsigned int)b.x - (unsigned int)a.x);
+    const int v = (int)((unsigned int)b.y - (unsigned int)a.y);
+    const int w = (int)((unsigned int)b.z - (unsigned int)a.z);
+    const float loss = fma(c->gains[0], findGapToHalf(u),
+                           fma(c->gains[1], findGapToHalf(v), fma(c->gains[2], findGapToHalf(w), -c->threshold)));
+    // Half a period is the sign bit, which the loss has set if it is negative.
+    const int bits = floatToBits(loss);
+    return makeVector(s.xx * (float)(u ^ (bits & c->offsets[0])), s.yy * (float)(v ^ (bits & c->offsets[1])),
+                      s.zz * (float)(w ^ (bits & c->offsets[2])));
+}
+#endif
 
 // How much an image, in the better of its two directions, lowers the square of a separation.
 FUNCTION Scalar findGain(Vector d, Image v) {
@@ -137,6 +173,15 @@ FUNCTION Scalar nearestSquare(Vector d, LOCAL_ARG const Images* images) {
 #else
     return square(d);
 #endif
+}
+
+// The squared distance between the nearest images of two Points, which may be in a centred cell.
+FUNCTION Scalar findNearestSquare(Point a, Point b, Shape shape, LOCAL_ARG const Images* images) {
+#if defined(SKEWED) && !defined(WIDE)
+    if (images->centring.threshold > 0)
+        return square(separateCentred(a, b, shape, &images->centring));
+#endif
+    return nearestSquare(separate(a, b, shape), images);
 }
 
 FUNCTION Vector nearestVector(Vector d, LOCAL_ARG const Images* images) {

@@ -1,19 +1,20 @@
 // The one traversal of all pairs. An item of work is a block of rows of one system, against one chunk of its sources.
 // Each thread keeps ROWS rows in registers, and the block passes the chunk through local memory a tile at a time.
+// A launch may be one of several passes, each over passLength sources of the chunk after the first numSkipped.
 
 #include "points.cc"
 
 #define TILE_PARAMETERS                                                                                                \
     GLOBAL const Point *RESTRICT points, GLOBAL const Metric *RESTRICT metrics, GLOBAL const int *RESTRICT groups,     \
         GLOBAL const SystemSpan *RESTRICT spans, GLOBAL const TileSpan *RESTRICT tileSpans, int numSystems,            \
-        int firstSource, int firstItem, int endItem
+        int firstSource, int firstItem, int endItem, int numSkipped, int passLength
 
 typedef struct {
     int system, chunk;
     GLOBAL const Point *rows, *sources; // the system's
     int numRows;
     int firstRow;   // this thread's; its others follow at intervals of TILE_BLOCK
-    int begin, end; // the chunk's sources
+    int begin, end; // the sources of this pass
 } TileItem;
 
 FUNCTION TileItem findTileItem(TILE_PARAMETERS, int item) {
@@ -27,11 +28,12 @@ FUNCTION TileItem findTileItem(TILE_PARAMETERS, int item) {
     t.numRows = span.numRows;
     t.firstRow = (item - tiles.firstItem) % numRowBlocks * ROWS * TILE_BLOCK + LOCAL_ID;
     t.chunk = (item - tiles.firstItem) / numRowBlocks;
-    t.begin = t.chunk * tiles.chunkLength;
-    t.end = min(t.begin + tiles.chunkLength, span.numSources);
+    t.begin = t.chunk * tiles.chunkLength + numSkipped;
+    t.end = min(t.begin + passLength, min((t.chunk + 1) * tiles.chunkLength, span.numSources));
     return t;
 }
 
 #define FOR_EACH_TILE_ITEM(item) for (int item = firstItem + GROUP_ID; item < endItem; item += NUM_GROUPS)
 #define TILE_ITEM(item)                                                                                                \
-    findTileItem(points, metrics, groups, spans, tileSpans, numSystems, firstSource, firstItem, endItem, item)
+    findTileItem(points, metrics, groups, spans, tileSpans, numSystems, firstSource, firstItem, endItem, numSkipped,   \
+                 passLength, item)

@@ -10,6 +10,7 @@ constexpr int64_t ELEMENTS_PER_BATCH = 1 << 18;
 constexpr int MOST_FRAMES_PER_BATCH = 4096;
 /** The blocks that share the gathering of a batch, besides one for each system. */
 constexpr int MOST_PARTS = 384;
+constexpr int64_t BYTES_PER_CLEARER = 32;
 /** Kernels count a batch's particles and sources together in an int. */
 constexpr int64_t MOST_POSITIONS = 1 << 29;
 
@@ -84,7 +85,8 @@ Arguments Gather::describeContext() {
                      toPosition(box[0]), toPosition(box[1]), toPosition(box[2]));
 }
 
-Arguments Gather::describeFrames(const Frames& frames, int64_t firstSystem) {
+Arguments Gather::describeFrames(const Input& source, int64_t firstSystem) {
+    const Frames& frames = source.getFrames();
     const bool isRagged = !frames.systems.empty();
     if (const std::optional<DeviceTensor>& tensor = frames.devicePositions) {
         borrowed = device.borrow(*tensor);
@@ -97,13 +99,37 @@ Arguments Gather::describeFrames(const Frames& frames, int64_t firstSystem) {
     };
     const int64_t first = findStart(firstSystem);
     const int64_t bytes = (findStart(firstSystem + numSystems) - first) * sizeOf(frames.type);
-    device.upload(input.fit<char>(bytes).get(), 0, static_cast<const char*>(frames.data) + first * sizeOf(frames.type),
-                  bytes);
-    return Arguments(input, isRagged ? -first : 0, isRagged ? 0 : findStart(1), int64_t{frames.dimensions}, int64_t{1},
+    const char* data = static_cast<const char*>(frames.data) + first * sizeOf(frames.type);
+    const bool isWhole = numSystems == source.getNumSystems();
+    Buffer& buffer = isWhole ? input : batches.at(turn ^= 1);
+    if (isWhole)
+        device.upload(buffer.fit<char>(bytes).get(), 0, data, bytes);
+    else
+        device.uploadAhead(buffer.fit<char>(bytes).get(), data, bytes);
+    return Arguments(buffer, isRagged ? -first : 0, isRagged ? 0 : findStart(1), int64_t{frames.dimensions}, int64_t{1},
                      frames.dimensions);
 }
 
+Arguments Gather::describeCleared(Cleared first, Cleared second) {
+    return Arguments(first.buffer != nullptr ? *first.buffer : nothing, first.bytes / 4,
+                     second.buffer != nullptr ? *second.buffer : nothing, second.bytes / 4);
+}
+
+void Gather::clear(Cleared first, Cleared second) {
+    device.launch({"clear.cc", "clearArrays", ""}, divideUp(std::max(first.bytes, second.bytes), BYTES_PER_CLEARER),
+                  BLOCK, describeCleared(first, second));
+}
+
+void Gather::withOneRun(const Input& source, int64_t system, const std::function<void()>& enqueue) {
+    run(source, system, 1);
+    isHeld = true;
+    const std::shared_ptr<void> release(nullptr, [this](void*) { isHeld = false; });
+    enqueue();
+}
+
 void Gather::run(const Input& source, int64_t firstSystem, int count, Cleared first, Cleared second) {
+    if (isHeld)
+        return clear(first, second);
     const auto numProbes = static_cast<int>(source.getProbes().size());
     numSystems = count;
     numPositions = source.getNumAtoms() + numProbes;
@@ -116,12 +142,11 @@ void Gather::run(const Input& source, int64_t firstSystem, int count, Cleared fi
         const Frames& frames = source.getFrames();
         defines = defineInputType(frames.devicePositions ? frames.devicePositions->type : frames.type);
     }
-    const Arguments origin = source.isLive() ? describeContext() : describeFrames(source.getFrames(), firstSystem);
+    const Arguments origin = source.isLive() ? describeContext() : describeFrames(source, firstSystem);
     boxes.update(source, firstSystem, count);
     device.launch({"gather.cc", "gather", defines}, int64_t{getNumParts()} * BLOCK, BLOCK, origin, isUsed, probes,
                   numProbes, geometries, getGeometryStride(), spans, numSystems, getNumParts(), positions, partBounds,
-                  first.buffer != nullptr ? *first.buffer : nothing, first.bytes / 4,
-                  second.buffer != nullptr ? *second.buffer : nothing, second.bytes / 4);
+                  describeCleared(first, second));
 }
 
 } // namespace DensityPlugin

@@ -33,6 +33,9 @@ public:
     void withOffsets(const Input& input, bool needsOffsets, bool willWait, const std::function<void()>& enqueue);
     /** Gathers some consecutive frames of a stack, or systems of a ragged batch. */
     void run(const Input& input, int64_t firstSystem, int numSystems, Cleared first = {}, Cleared second = {});
+    /** Gathers one system and calls `enqueue`, which can look at the positions first. Within it run() only clears. */
+    void withOneRun(const Input& input, int64_t system, const std::function<void()>& enqueue);
+    void clear(Cleared first, Cleared second = {});
 
     /** Of the last run. */
     int getNumSystems() const { return numSystems; }
@@ -47,13 +50,17 @@ private:
     int64_t cutIntoParts(const Input& input, int64_t firstSystem);
     Arguments describeContext();
     /** Uploads the batch, or borrows it if it is on the device. */
-    Arguments describeFrames(const Frames& frames, int64_t firstSystem);
+    Arguments describeFrames(const Input& source, int64_t firstSystem);
+    Arguments describeCleared(Cleared first, Cleared second);
 
     Device& device;
     Buffer isUsed{device}, input{device}, probes{device}, nothing{device};
+    /** The batches of a longer input take turns in these, so that one is uploaded while the last is worked on. */
+    std::array<Buffer, 2> batches = {Buffer(device), Buffer(device)};
+    size_t turn = 0;
     std::shared_ptr<Memory> borrowed;
     CellOffsets cellOffsets{device};
-    bool usesOffsets = false;
+    bool usesOffsets = false, isHeld = false;
     int numSystems = 0, numPositions = 0;
 
 public:

@@ -64,7 +64,7 @@ private:
 
 inline std::array<Buffer, NUM_SLOTS> makeMappedBuffers(Device& device) {
     const Buffer empty(device, Buffer::Kind::Mapped);
-    return {empty, empty, empty};
+    return {empty, empty, empty, empty};
 }
 
 /** One array of a query's results while kernels write it: in a scratch buffer, or in memory that the caller gets. */

@@ -9,6 +9,12 @@ namespace DensityPlugin {
 
 namespace {
 
+/** A launch takes a few milliseconds on a large GPU, and stays far below a second on a small one. */
+constexpr int64_t PAIRS_PER_LAUNCH = int64_t{1} << 33;
+constexpr int64_t PAIRS_PER_LAUNCH_ON_CPU = int64_t{1} << 26;
+/** That of the desktop cards that are slowest at it. */
+constexpr int WORST_DOUBLE_SLOWDOWN = 64;
+
 /** Appends a kernel file, with each file that it includes put in at its first mention. */
 void appendFile(const std::string& name, std::set<std::string>& seen, std::string& source) {
     if (!seen.insert(name).second)
@@ -65,6 +71,14 @@ std::shared_ptr<Device> Device::open(OpenMM::ComputeContext& context,
     std::shared_ptr<Device> device = make();
     devices.emplace_back(&context, device);
     return device;
+}
+
+int Device::getDoubleSlowdown() const {
+    return context.getIsCPU() ? 1 : WORST_DOUBLE_SLOWDOWN;
+}
+
+int64_t Device::getPairsPerLaunch(bool inDouble) const {
+    return (context.getIsCPU() ? PAIRS_PER_LAUNCH_ON_CPU : PAIRS_PER_LAUNCH) / (inDouble ? getDoubleSlowdown() : 1);
 }
 
 const Device::Handle& Device::getFunction(const KernelName& name) {

@@ -16,9 +16,10 @@ using mm_long = int64_t;
 /** The text of each kernel file, by name. The build generates this for each GPU plugin. */
 const std::map<std::string_view, std::string_view>& getKernelFiles();
 
-/** Results that are under way at the same time have a slot each: two for alternating batches, and one for a future. */
-constexpr int NUM_SLOTS = 3;
-constexpr int FUTURE_SLOT = 2;
+/** Results that are under way at the same time have a slot each: three for batches in turn, and one for a future. */
+constexpr int NUM_BATCH_SLOTS = 3;
+constexpr int FUTURE_SLOT = NUM_BATCH_SLOTS;
+constexpr int NUM_SLOTS = NUM_BATCH_SLOTS + 1;
 
 /** A block of memory that kernels can use. */
 class Memory {
@@ -104,6 +105,10 @@ public:
     /** The threads in a warp, and the base-2 logarithm of that. */
     int getLanes() const { return 1 << getLaneBits(); }
     virtual int getLaneBits() const = 0;
+    /** How many times as long as in float this device may take for arithmetic in double. */
+    virtual int getDoubleSlowdown() const;
+    /** How many pairs of the tiles make a launch that is short enough for a desktop's watchdog. */
+    int64_t getPairsPerLaunch(bool inDouble) const;
     /** The bytes that can still be allocated. */
     virtual double getFreeMemory() = 0;
 
@@ -121,11 +126,18 @@ public:
 
     /** The caller may reuse `data` at once. */
     virtual void upload(Memory& memory, size_t offset, const void* data, size_t bytes) = 0;
+    /**
+     * The same, but the copy may run beside what has been queued since the last call of this function. That work must
+     * not use `memory`, so callers take turns between two.
+     */
+    virtual void uploadAhead(Memory& memory, const void* data, size_t bytes) { upload(memory, 0, data, bytes); }
     /** Waits for the queue and for the data. */
     virtual void download(Memory& memory, size_t offset, void* data, size_t bytes) = 0;
     virtual void copy(Memory& from, Memory& to, size_t bytes) = 0;
     /** A memcpy, on several threads if that is faster. */
     virtual void copyOnHost(void* to, const void* from, size_t bytes) = 0;
+    /** Gets those threads ready while the device is still at work. */
+    virtual void expectCopy(size_t /*bytes*/) {}
 
     /** Queues a kernel, compiling it on first use. */
     template <class... Items>
@@ -150,6 +162,8 @@ public:
      * work. Whatever is next queued through this Device waits for them.
      */
     virtual void queueBeside(int /*numInLine*/, const std::function<void()>& queue) { queue(); }
+    /** Keeps the rest of the present queueBeside() in line with the simulation after all. */
+    virtual void stayInLine() {}
 
 protected:
     /** A compiled program or kernel of the subclass's own kind. */

@@ -4,10 +4,9 @@
 #define BLOCK 256
 #define TILE_BLOCK 128
 #define SYMMETRIC_BLOCK 128
-#define SYMMETRIC_RESIDENT 5
 #define STRIP_ROWS 256
 // Sums of base-2 logarithms are held in units of 1 / LOG_SUM_SCALE.
-#define LOG_SUM_SCALE 16777216.0f
+#define LOG_SUM_SCALE 262144.0f
 // Cells are this many times narrower than the reach along the first axis, where neighboring cells adjoin in memory.
 #define CELL_SUBDIVISION 4
 // A subwarp of fewer than four lanes would read memory in too many places at once.
@@ -49,8 +48,18 @@ typedef struct {
 // One system's partial sums: numChunks arrays, each with a number for every row.
 typedef struct {
     mm_long first;
-    int numChunks, unused;
+    int numChunks;
+    int kind; // one of these:
 } SumSpan;
+
+// Sums in the units of the Metric, which may turn out not to be accurate enough.
+#define SUMS_OF_PAIRS 0
+// No chunks, but the fixed-point sums of symmetricProduct.cc, which are for the whole batch.
+#define SUMS_IN_FIXED_POINT 1
+// The same, from float coordinates about the first atom of each strip.
+#define SUMS_ABOUT_STRIPS 2
+// One chunk that lacks only the unit of weight.
+#define SUMS_FINISHED 3
 
 // How one system's positions became Points.
 typedef struct {

@@ -3,35 +3,45 @@
 // A warp owns a strip of STRIP_ROWS rows, eight in each lane's registers, and walks along it in tiles of 32 columns
 // from the diagonal on. In step s a lane meets column (lane + s) % 32, and the columns' sums rotate with it, so after
 // 32 steps each lane holds the sum of its own column. Eight squared distances are multiplied for each logarithm, along
-// rows and along columns, which makes about 8.5 instructions for a pair. The tiles of all strips are laid end to end
-// and shared out evenly among the warps. Sums are added in fixed point, so their order does not matter.
+// rows and along columns, which makes about 8.5 instructions for a pair. The tiles of all strips of all systems are
+// laid end to end and shared out evenly among the warps. Each tile's sums go into fixed point, so neither their order
+// nor the other systems of the batch matter.
 //
 // CUDA variant:
 // CUDA variant: HAS_GROUPS
-// CUDA variant: PERIODIC
-// CUDA variant: PERIODIC HAS_GROUPS
-// CUDA variant: PERIODIC SKEWED
-// CUDA variant: PERIODIC SKEWED HAS_GROUPS
+// CUDA variant: WHOLE_NUMBERS
+// CUDA variant: WHOLE_NUMBERS HAS_GROUPS
+// CUDA variant: WHOLE_NUMBERS SKEWED
+// CUDA variant: WHOLE_NUMBERS SKEWED HAS_GROUPS
 
 #include "points.cc"
 
 #define ROWS (STRIP_ROWS / LANES)
 #define RUN 8
 #define TILES_PER_STRIP (STRIP_ROWS / LANES)
-// A row's float sum goes to memory after this many tiles, before its rounding matters.
+// A row's sum goes to memory after this many tiles, before it can overflow an int.
 #define TILES_PER_FLUSH 8
+// Four blocks on a processor leave each thread 128 registers.
+#define RESIDENT_BLOCKS 4
 
-#ifdef PERIODIC
-// Whole-number coordinates wrap by themselves.
+#ifdef WHOLE_NUMBERS
+// The differences of whole-number coordinates are exact, and wrap by themselves.
 typedef Point Site;
 
 FUNCTION Site makeSite(Point point, Point origin, Shape shape) {
     return point;
 }
 
-// This is nearestSquare() for all rows at once, so that each image is read only once.
+// This is findNearestSquare() for all rows at once, so that each image is read only once.
+template <bool IS_CENTRED>
 FUNCTION void findSquares(const Site (&rows)[ROWS], Site column, Shape shape, const Images* images,
                           float (&squares)[ROWS]) {
+    if (IS_CENTRED) {
+        UNROLL
+        for (int r = 0; r < ROWS; r++)
+            squares[r] = square(separateCentred(rows[r], column, shape, &images->centring));
+        return;
+    }
     Vector d[ROWS];
     float gains[ROWS] = {};
     UNROLL
@@ -63,6 +73,7 @@ FUNCTION Site makeSite(Point point, Point origin, Shape shape) {
     return {v.x, v.y, v.z, point.id};
 }
 
+template <bool IS_CENTRED>
 FUNCTION void findSquares(const Site (&rows)[ROWS], Site column, Shape shape, const Images* images,
                           float (&squares)[ROWS]) {
     UNROLL
@@ -71,19 +82,27 @@ FUNCTION void findSquares(const Site (&rows)[ROWS], Site column, Shape shape, co
 }
 #endif
 
-// Adds a sum of logarithms to an atom. A product that underflowed marks the atom instead, to be done again in double.
-FUNCTION void addLogarithms(mm_ulong* sums, int count, int atom, float sum) {
-    if (atom >= count)
-        return;
-    if (sum > -FLT_MAX)
-        atomicAdd(&sums[atom], (mm_ulong)__float2ll_rn(sum * LOG_SUM_SCALE));
-    else
-        sums[count + atom] = 1;
-}
+// One system's sums of logarithms, and the marks of its atoms that must be done again in double.
+struct Sums {
+    mm_ulong *totals, *marks;
+    int count;
+
+    // A product that underflowed marks the atom instead.
+    __device__ int toFixedPoint(int atom, float sum) const {
+        if (!(sum > -FLT_MAX) && atom < count)
+            marks[atom] = 1;
+        return sum > -FLT_MAX ? __float2int_rn(sum * LOG_SUM_SCALE) : 0;
+    }
+
+    __device__ void add(int atom, int sum) const {
+        if (atom < count)
+            atomicAdd(&totals[atom], (mm_ulong)(mm_long)sum);
+    }
+};
 
 // Returns the sum of this lane's column. `columns` holds the tile twice in a row. Only a tile that crosses the diagonal
 // or the last column needs to look at indices.
-template <bool AT_EDGE>
+template <bool AT_EDGE, bool IS_CENTRED>
 FUNCTION float multiplyTile(const Site (&rows)[ROWS], float (&rowSums)[ROWS], const Site* columns, int firstRow,
                             int firstColumn, int count, Shape shape, const Images* images) {
     float columnSum = 0;
@@ -95,7 +114,7 @@ FUNCTION float multiplyTile(const Site (&rows)[ROWS], float (&rowSums)[ROWS], co
             const Site column = columns[LANE + firstStep + step];
             const int columnIndex = firstColumn + (LANE + firstStep + step) % LANES;
             float squares[ROWS];
-            findSquares(rows, column, shape, images, squares);
+            findSquares<IS_CENTRED>(rows, column, shape, images, squares);
             float columnProduct;
             UNROLL
             for (int r = 0; r < ROWS; r++) {
@@ -123,19 +142,13 @@ FUNCTION mm_long countTilesBefore(mm_long strip, int numColumnTiles) {
     return strip * numColumnTiles - strip * (strip - 1) / 2 * TILES_PER_STRIP;
 }
 
-KERNEL void BLOCKS_OF(SYMMETRIC_BLOCK, SYMMETRIC_RESIDENT)
-    multiplySymmetric(const Point* RESTRICT points, const int* RESTRICT groups, const Metric* RESTRICT metric,
-                      int count, mm_long firstTile, mm_long numTiles, mm_ulong* RESTRICT sums) {
-    __shared__ Site tiles[SYMMETRIC_BLOCK / LANES][2 * LANES];
-    __shared__ Images images;
-    loadImages(&images, metric);
-    const Shape shape = metric->shape;
-    Site* columns = tiles[LOCAL_ID / LANES];
+// Takes `remaining` tiles of one system, from tile `begin` on. `columns` and `images` are the warp's own.
+template <bool IS_CENTRED>
+FUNCTION void multiplySystem(const Point* RESTRICT points, const int* RESTRICT groups, Shape shape,
+                             const Images* images, Site* columns, mm_long begin, int remaining, Sums sums) {
+    const int count = sums.count;
     const int numColumnTiles = (count + LANES - 1) / LANES;
     const auto load = [&](int index) { return withKey(points[min(index, count - 1)], groups); };
-
-    const mm_long begin = firstTile + numTiles * WARP_ID / NUM_WARPS;
-    int remaining = firstTile + numTiles * (WARP_ID + 1) / NUM_WARPS - begin;
     int strip = 0;
     for (int jump = 1 << (31 - __clz(count / STRIP_ROWS + 1)); jump > 0; jump /= 2)
         if ((strip + jump) * STRIP_ROWS < count && countTilesBefore(strip + jump, numColumnTiles) <= begin)
@@ -146,12 +159,10 @@ KERNEL void BLOCKS_OF(SYMMETRIC_BLOCK, SYMMETRIC_RESIDENT)
         const int firstRow = strip * STRIP_ROWS;
         const Point origin = points[firstRow];
         Site rows[ROWS];
-        float rowSums[ROWS];
+        int rowTotals[ROWS] = {};
         UNROLL
-        for (int r = 0; r < ROWS; r++) {
+        for (int r = 0; r < ROWS; r++)
             rows[r] = makeSite(load(firstRow + r * LANES + LANE), origin, shape);
-            rowSums[r] = 0;
-        }
         const int end = min(numColumnTiles, tile + remaining);
         remaining -= end - tile;
         Point next = load(tile * LANES + LANE);
@@ -161,18 +172,61 @@ KERNEL void BLOCKS_OF(SYMMETRIC_BLOCK, SYMMETRIC_RESIDENT)
             columns[LANE] = columns[LANE + LANES] = makeSite(next, origin, shape);
             SYNC_WARP;
             next = load(firstColumn + LANES + LANE);
-            const float columnSum =
-                firstColumn < firstRow + STRIP_ROWS || firstColumn + LANES > count
-                    ? multiplyTile<true>(rows, rowSums, columns, firstRow, firstColumn, count, shape, &images)
-                    : multiplyTile<false>(rows, rowSums, columns, firstRow, firstColumn, count, shape, &images);
-            addLogarithms(sums, count, firstColumn + LANE, columnSum);
+            float rowSums[ROWS] = {};
+            const float columnSum = firstColumn < firstRow + STRIP_ROWS || firstColumn + LANES > count
+                                        ? multiplyTile<true, IS_CENTRED>(rows, rowSums, columns, firstRow, firstColumn,
+                                                                         count, shape, images)
+                                        : multiplyTile<false, IS_CENTRED>(rows, rowSums, columns, firstRow, firstColumn,
+                                                                          count, shape, images);
+            sums.add(firstColumn + LANE, sums.toFixedPoint(firstColumn + LANE, columnSum));
+            UNROLL
+            for (int r = 0; r < ROWS; r++)
+                rowTotals[r] += sums.toFixedPoint(firstRow + r * LANES + LANE, rowSums[r]);
             if ((tile + 1) % TILES_PER_FLUSH == 0 || tile + 1 == end) {
                 UNROLL
                 for (int r = 0; r < ROWS; r++) {
-                    addLogarithms(sums, count, firstRow + r * LANES + LANE, rowSums[r]);
-                    rowSums[r] = 0;
+                    sums.add(firstRow + r * LANES + LANE, rowTotals[r]);
+                    rowTotals[r] = 0;
                 }
             }
         }
+    }
+}
+
+// `firstTiles` has the first tile of each system, and then the end. `sums` has the batch's totals, then its marks.
+KERNEL void BLOCKS_OF(SYMMETRIC_BLOCK, RESIDENT_BLOCKS)
+    multiplySymmetric(const Point* RESTRICT points, const int* RESTRICT groups, const Metric* RESTRICT metrics,
+                      const SystemSpan* RESTRICT spans, const mm_long* RESTRICT firstTiles, int numSystems,
+                      mm_long firstTile, mm_long numTiles, mm_ulong* RESTRICT sums) {
+    __shared__ Site tiles[SYMMETRIC_BLOCK / LANES][2 * LANES];
+    __shared__ Images allImages[SYMMETRIC_BLOCK / LANES];
+    Site* columns = tiles[LOCAL_ID / LANES];
+    Images* images = &allImages[LOCAL_ID / LANES];
+    // The shuffle tells the compiler that the lanes never part, which saves it a check before each later one.
+    const int warp = warpShuffle(WARP_ID, 0);
+    mm_long begin = firstTile + numTiles * warp / NUM_WARPS;
+    const mm_long end = firstTile + numTiles * (warp + 1) / NUM_WARPS;
+    int system = 0;
+    for (int jump = 1 << (31 - __clz(numSystems)); jump > 0; jump /= 2)
+        if (system + jump < numSystems && firstTiles[system + jump] <= begin)
+            system += jump;
+
+    for (; begin < end; begin = firstTiles[++system]) {
+        const int firstRow = spans[system].firstRow;
+        const Sums own = {sums + firstRow, sums + spans[numSystems].firstRow + firstRow, spans[system].numRows};
+        const Shape shape = metrics[system].shape;
+        const mm_long tile = begin - firstTiles[system];
+        const int count = (int)(min(end, firstTiles[system + 1]) - begin);
+#ifdef SKEWED
+        SYNC_WARP;
+        for (int word = LANE; word < sizeof(Images) / sizeof(int); word += LANES)
+            ((int*)images)[word] = ((const int*)&metrics[system].images)[word];
+        SYNC_WARP;
+        if (metrics[system].images.centring.threshold > 0) {
+            multiplySystem<true>(points + firstRow, groups, shape, images, columns, tile, count, own);
+            continue;
+        }
+#endif
+        multiplySystem<false>(points + firstRow, groups, shape, images, columns, tile, count, own);
     }
 }
