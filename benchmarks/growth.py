@@ -6,7 +6,7 @@ from typing import Any
 
 from harness import Bench, Row, measure
 from measures import COORDINATION
-from product import INSTRUCTIONS_PER_PAIR
+from product import DIRECT, INSTRUCTIONS_PER_PAIR
 from structures import make_gas
 
 import openmmdensity as od
@@ -40,6 +40,9 @@ def run(bench: Bench) -> Iterator[Row]:
     yield from _time_curve(
         bench, "Coordination, 0.9 nm", counts, lambda a, x, box: a.density(x, COORDINATION, box=box, device=device)
     )
-    for row in _time_curve(bench, "Distance product", counts[:-1], lambda a, x, _: a.density(x, device=device)):
+    sizes = sorted([*counts, *(3 * count for count in counts[:-1])])
+    yield from _time_curve(bench, "Distance product", sizes, lambda a, x, _: a.density(x, device=device))
+    name = "Distance product, direct"
+    for row in _time_curve(bench, name, sizes[:-2], lambda a, x, _: a.density(x, DIRECT, device=device)):
         row.floor = bench.floor(instructions=INSTRUCTIONS_PER_PAIR * row.curve[1] ** 2 / 2)
         yield row

@@ -1,4 +1,8 @@
-"""The distance product, into NumPy, and its peers."""
+"""The distance product, into NumPy, and its peers.
+
+No library computes this quantity, so the peers are what a user would write with general tools. All of them visit every
+pair. Where we use a mesh, a second row has our own direct sum, which is the like for like comparison.
+"""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -9,13 +13,28 @@ import openmm
 from harness import Bench, Row, measure, require_close
 from scipy.spatial.distance import cdist
 from simulation import start_dynamics
+from structures import make_gas
 
 import openmmdensity as od
 
 #: Three differences, three for the squared distance, and a factor for each of the two atoms.
 INSTRUCTIONS_PER_PAIR = 8
+DIRECT = od.Measure.distanceProduct(direct=True)
+_BOUND_PER_SOURCE = 5e-7
 _ROWS_AT_ONCE = 512
 _PEER_ERROR_PER_SOURCE = 1e-5
+#: With the volume of a cube of edge 1.
+_SOLVENT_BOXES = {
+    "cube": np.eye(3),
+    "dodecahedron": np.array([[1, 0, 0], [0, 1, 0], [0.5, 0.5, 0.5**0.5]]) * 2 ** (1 / 6),
+    "octahedron": np.array([[3, 0, 0], [1, 8**0.5, 0], [-1, 2**0.5, 6**0.5]]) / 432 ** (1 / 6),
+}
+_WHAT_DIFFERS = {
+    "torch.compile": "float32, a logarithm for each ordered pair, positions already on the device",
+    "CustomNonbondedForce": "float32, each pair once, only the total over all atoms",
+    "Numba": "float32, a logarithm for each ordered pair, all threads",
+    "SciPy cdist": "float64, a logarithm for each ordered pair, one thread",
+}
 
 Peer = Callable[[], Any]
 
@@ -34,12 +53,14 @@ def _compile_numba() -> Any:
     import numba
 
     @numba.njit(parallel=True, fastmath=True)
-    def product(x: Any) -> Any:
+    def product(x: Any, y: Any, z: Any) -> Any:
         values = np.zeros(len(x))
         for i in numba.prange(len(x)):
+            total = 0.0
             for j in range(len(x)):
-                square = (x[i, 0] - x[j, 0]) ** 2 + (x[i, 1] - x[j, 1]) ** 2 + (x[i, 2] - x[j, 2]) ** 2
-                values[i] += np.log(square if i != j else 1.0) / 2
+                dx, dy, dz = x[i] - x[j], y[i] - y[j], z[i] - z[j]
+                total += np.log(dx * dx + dy * dy + dz * dz + np.float32(i == j))
+            values[i] = total / 2
         return values
 
     return product
@@ -75,47 +96,93 @@ def _time_peers(bench: Bench, positions: Any, ours: Any) -> dict[str, float]:
     if not bench.on_gpu and bench.has_peer("scipy"):
         peers["SciPy cdist"] = lambda: _with_scipy(positions)
     if not bench.on_gpu and bench.has_peer("numba"):
-        peers["Numba"] = lambda: _compile_numba()(positions)
+        columns = np.ascontiguousarray((positions - positions.mean(0)).T, np.float32)
+        peers["Numba"] = lambda: _compile_numba()(*columns)
     for name, call in peers.items():
         require_close(name, ours, call(), _PEER_ERROR_PER_SOURCE * len(ours))
     times = {name: measure(call) for name, call in peers.items()}
     if bench.on_gpu and bench.has_peer("openmm"):
-        times["CustomNonbondedForce, total only"] = _time_total_in_openmm(bench, positions, ours)
+        times["CustomNonbondedForce"] = _time_total_in_openmm(bench, positions, ours)
     return times
 
 
-def _time_context(bench: Bench, name: str, force: od.DensityForce, context: openmm.Context, target: float) -> Row:
+def _check_sample(positions: Any, values: Any, size: int = 50) -> None:
+    """Compares some rows with float64."""
+    positions = np.asarray(positions, np.float64)
+    for row in range(0, len(positions), len(positions) // size):
+        distances = cdist(positions[row : row + 1], positions)[0]
+        distances[row] = 1
+        require_close("SciPy", values[row], np.log(distances).sum(), _BOUND_PER_SOURCE * len(positions))
+
+
+def _time_live(bench: Bench, name: str, forces: list[od.DensityForce], context: openmm.Context) -> Iterator[Row]:
+    """A row for the default, and if there is a second Force one for its direct sum."""
     positions = context.getState(positions=True).getPositions(asNumpy=True)._value
-    values = force.getValues(context)
-    sample = np.arange(0, len(positions), len(positions) // 50)
-    distances = cdist(positions[sample], positions)
-    distances[np.arange(len(sample)), sample] = 1
-    require_close("SciPy", values[sample], np.log(distances).sum(axis=1), 5e-7 * len(positions))
+    peers = _time_peers(bench, positions, forces[-1].getValues(context))
+    differences = "; ".join(f"{peer}: {_WHAT_DIFFERS[peer]}" for peer in peers)
+    for force in forces:
+        _check_sample(positions, force.getValues(context))
+        suffix = ", direct" if force.getMeasure() == DIRECT else ""
+        row = Row(f"Distance product, {name}{suffix}", measure(lambda f=force: f.getValues(context)), peers=peers)
+        if force is forces[-1]:
+            row.floor = bench.floor(instructions=INSTRUCTIONS_PER_PAIR * len(positions) ** 2 / 2)
+            row.note = "; ".join(filter(None, ["ours: float32, each pair once", differences]))
+        else:
+            row.note = "ours: a mesh for far pairs; the peers visit every pair"
+        yield row
+
+
+def _time_contexts(bench: Bench) -> Iterator[Row]:
+    positions = bench.structures["ApoA1"].positions[:10_000]
+    force = od.DensityForce()
+    yield from _time_live(bench, "10,000 atoms", [force], bench.observe(force, positions))
+    if not bench.on_gpu:
+        return
+    force = od.DensityForce()
+    yield from _time_live(bench, "live DHFR", [force], start_dynamics(bench, "DHFR", force))
+    forces = [od.DensityForce(), od.DensityForce(DIRECT)]
+    by_mesh, direct = _time_live(bench, "live ApoA1", forces, start_dynamics(bench, "ApoA1", *forces))
+    by_mesh.target = bench.gpu_target(500e-6)
+    yield from (by_mesh, direct)
+
+
+def _time_points(bench: Bench, count: int, target: float | None) -> Row:
+    positions = make_gas(count)[0]
+    _check_sample(positions, bench.analyzer.density(positions), 3)
+    seconds = measure(lambda: bench.analyzer.density(positions))
+    return Row(f"Distance product, {count:,} random points, NumPy to NumPy", seconds, target, note="by mesh")
+
+
+def _time_stack(bench: Bench) -> Row:
+    noise = np.random.default_rng(0).normal(0, 0.01, (1500, 1500, 3))
+    frames = (bench.structures["ApoA1"].positions[:1500] + noise).astype(np.float32)
+    _check_sample(frames[-1], bench.analyzer.density(frames)[-1])
     return Row(
-        f"Distance product, {name}",
-        measure(lambda: force.getValues(context)),
-        bench.gpu_target(target),
-        bench.floor(instructions=INSTRUCTIONS_PER_PAIR * len(values) ** 2 / 2),
-        _time_peers(bench, positions, values),
+        "Distance product, 1,500 frames of 1,500 atoms",
+        measure(lambda: bench.analyzer.density(frames)),
+        bench.gpu_target(3e-3),
+        bench.floor(instructions=INSTRUCTIONS_PER_PAIR * 1500**3 / 2),
+        note="27 MB in and 18 MB out, which the floor leaves out",
     )
+
+
+def _time_boxes(bench: Bench) -> Iterator[Row]:
+    dhfr = bench.structures["DHFR"]
+    for name, shape in _SOLVENT_BOXES.items():
+        box = shape * dhfr.box[0, 0]
+        seconds = measure(lambda box=box: bench.analyzer.density(dhfr.positions, box=box))
+        target = None if name == "cube" else bench.gpu_target(500e-6)
+        yield Row(f"Distance product, DHFR, periodic {name}", seconds, target)
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    """`getValues` in live Contexts, and a stack of frames."""
-    positions = bench.structures["ApoA1"].positions
-    count = 10_000 if bench.on_gpu else 10_016
-    force = od.DensityForce()
-    yield _time_context(bench, f"{count:,} atoms", force, bench.observe(force, positions[:count]), 100e-6)
-    for name, target in (("DHFR", 210e-6), ("ApoA1", 1750e-6)) if bench.on_gpu else ():
-        force = od.DensityForce()
-        yield _time_context(bench, f"live {name}", force, start_dynamics(bench, name, force), target)
-
-    noise = np.random.default_rng(0).normal(0, 0.01, (1500, 1500, 3))
-    frames = (positions[:1500] + noise).astype(np.float32)
-    require_close("SciPy", bench.analyzer.density(frames)[-1], _with_scipy(frames[-1]), 5e-7 * 1500)
-    yield Row(
-        "Distance product, 1,500 frames of 1,500 atoms",
-        measure(lambda: bench.analyzer.density(frames)),
-        bench.gpu_target(15e-3),
-        bench.floor(instructions=INSTRUCTIONS_PER_PAIR * 1500**3 / 2),
-    )
+    """`getValues` in live Contexts, large sets of points, a stack of frames, and the usual periodic boxes."""
+    yield from _time_contexts(bench)
+    if bench.on_gpu:
+        yield _time_points(bench, 1_000_000, bench.gpu_target(5e-3))
+        yield _time_points(bench, 10_000_000, bench.gpu_target(50e-3))
+    else:
+        yield (small := _time_points(bench, 40_000, None))
+        yield _time_points(bench, 400_000, 16 * small.ours)
+    yield _time_stack(bench)
+    yield from _time_boxes(bench)

@@ -13,7 +13,6 @@ from measures import COORDINATION
 from structures import make_gas
 
 _FIRST_RESULT = "import numpy, openmmdensity as od; od.Analyzer({!r}).density(numpy.arange(7500.).reshape(-1, 3))"
-_DODECAHEDRON = np.array([[1, 0, 0], [0, 1, 0], [0.5, 0.5, 0.5**0.5]])
 
 
 def _time_first_result(bench: Bench) -> Iterator[Row]:
@@ -29,7 +28,7 @@ def run(bench: Bench) -> Iterator[Row]:
     """Each shape stands beside a plain one of the same size."""
     density, neighbors = bench.analyzer.density, bench.analyzer.neighbors
     dhfr = bench.structures["DHFR"]
-    solution, protein, skewed = dhfr.positions, dhfr.positions[~dhfr.is_water], _DODECAHEDRON * dhfr.box[0, 0]
+    solution, protein = dhfr.positions, dhfr.positions[~dhfr.is_water]
     million, million_box = make_gas(1_000_000)
     few = {"particles": np.arange(10, dtype=np.int32), "sources": np.arange(len(million), dtype=np.int32)}
     cube, cube_box = make_gas(100_000)
@@ -37,8 +36,6 @@ def run(bench: Bench) -> Iterator[Row]:
     slab_box[2] = 0
     jobs = {
         "Distance product, DHFR": lambda: density(solution),
-        "Distance product, DHFR, periodic": lambda: density(solution, box=dhfr.box),
-        "Distance product, DHFR, in a dodecahedron": lambda: density(solution, box=skewed),
         "Distance product, the DHFR protein in vacuum": lambda: density(protein),
         "Distance product, 10 particles and 1,000,000 sources": lambda: density(million, **few),
         "Coordination, 10 particles and 1,000,000 sources": lambda: density(
