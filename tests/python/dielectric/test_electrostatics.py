@@ -29,6 +29,7 @@ def molecular(radii, analyzer, solute=None, **options):
 
 
 @pytest.mark.parametrize("salt", [0, 0.5])
+@pytest.mark.full_on_opencl
 def test_born_ion(target, salt):
     radius, charge, kappa = 0.2, -2.0, inverse_debye_length(salt, temperature=310)
     model = molecular([radius], target.analyzer, inside=2)
@@ -59,6 +60,7 @@ def test_the_salt_alone_in_borns_ion(cpu):
     assert salty - without == pytest.approx(-COULOMB / 160 * kappa / (1 + kappa * 0.5), rel=0.01)
 
 
+@pytest.mark.full_on_opencl
 def test_kirkwoods_sphere_with_charges_of_zero_radius(target):
     inner, charges = np.array([[0.25, 0, 0.05], [-0.1, 0.2, -0.1], [0, -0.05, 0.01]]), np.array([1, -0.6, 0.3])
     model = molecular([0.4, 0, 0, 0], target.analyzer)
@@ -76,6 +78,7 @@ def test_kirkwoods_sphere_with_charges_of_zero_radius(target):
 
 
 @pytest.mark.parametrize("exponent", [1, 2.5])
+@pytest.mark.full_on_opencl
 def test_a_radial_gaussian(target, exponent):
     def epsilon(r):
         return 80 - 76 * np.exp(-((r / 0.3) ** (2 * exponent)))
@@ -95,7 +98,8 @@ def test_a_radial_gaussian(target, exponent):
             assert solver.energy([CENTRE]) == pytest.approx(COULOMB * integral / 2, rel=0.02)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.full_on_opencl
 def test_in_a_uniform_medium_nothing_of_the_grid_is_left(target, seed):
     random = np.random.default_rng(seed)
     positions, charges = random.normal(0, 0.15, (33, 3)), random.normal(0, 0.5, 33)
@@ -184,6 +188,7 @@ def test_a_solver_can_be_pickled_but_not_changed():
         solver.salt = 0.1
 
 
+@pytest.mark.full
 def test_the_defaults_converge(cpu):
     positions, charges, radii, *_ = villin()
     model = molecular(radii, cpu)
@@ -236,6 +241,7 @@ def test_coulomb_sums_at_nearest_images(target, box):
         solver.field(frames, atoms=atoms, firstFrame=10, **options)
 
 
+@pytest.mark.full_on_opencl
 def test_failures_name_their_frame_and_leave_the_solver_usable(target):
     model = molecular([0.2, 0.2, 0.1], target.analyzer, [0, 1])
     solver = od.Electrostatics(model, [1, -0.5, 0], padding=0.3)

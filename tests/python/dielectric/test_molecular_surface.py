@@ -23,6 +23,7 @@ def sampled_depth(positions, radii, probe, points):
 
 
 @pytest.mark.parametrize("probe", [0.14, 0, 0.3])
+@pytest.mark.full_on_opencl
 def test_a_peptide_against_a_sampled_probe(target, probe):
     positions, _, radii, _ = peptide(2)
     radii[5] = 0
@@ -57,6 +58,7 @@ def test_a_cavity_is_solvent_if_the_probe_fits(target, half_edge, expected):
     assert model.at(caged, [[0.05, 0.02, 0]]).tolist() == [expected]
 
 
+@pytest.mark.full_on_opencl
 def test_a_dense_clump_is_one_ball(target):
     positions = np.random.default_rng(0).normal(0, 0.002, (300, 3))
     model = od.Dielectric(np.full(300, 0.2), surface="molecular", analyzer=target.analyzer)
