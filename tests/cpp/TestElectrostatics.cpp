@@ -11,6 +11,8 @@ constexpr double COULOMB = 138.935457644;
 } // namespace
 
 TEST_P(OnPlatform, ElectrostaticsOfBornsIonOnGridsOfAnyShape) {
+    if (isQuickRunOnPocl())
+        GTEST_SKIP() << "the Python tests compile these kernels";
     Dielectric ion;
     ion.radii = {0.2, 0};
     ion.surface = Dielectric::Surface::Molecular;
@@ -31,6 +33,8 @@ TEST_P(OnPlatform, ElectrostaticsOfBornsIonOnGridsOfAnyShape) {
 }
 
 TEST_P(OnPlatform, ElectrostaticsFollowsReorderedAndWrappedAtoms) {
+    if (isQuickRunOnPocl())
+        GTEST_SKIP() << "slow on PoCL; run with --full";
     const auto simulation = Simulation::makeSolution();
     OpenMM::Context& context = simulation->start(target());
     ASSERT_TRUE(simulation->stepUntilWrapped(target()));

@@ -78,6 +78,7 @@ def test_solvation_gives_each_frame_and_each_residue(given):
         assert (file.surface, file.salt, file.summary().numRows) == ("molecular", 0.1, len(given.solute))
 
 
+@pytest.mark.full
 def test_solvation_of_a_complex_less_its_parts(given):
     run("solvation", "a.pqr", "a.dcd", "--stop", 2, *QUICK, "--part", "resid 3", "-o", "d.h5")
     members = given.solute, np.flatnonzero(given.residues == 2), np.flatnonzero(given.residues < 2)

@@ -94,6 +94,7 @@ def test_apbs_finds_our_fields_in_our_maps(tmp_path, surface):
 
 
 @needs_apbs
+@pytest.mark.full
 def test_apbs_reads_the_map_of_the_ions(tmp_path):
     model, energies = od.Dielectric([0.3], surface="molecular"), []
     for salt in (0, 1):

@@ -28,7 +28,7 @@ def molecular(radii, analyzer, solute=None, **options):
     return od.Dielectric(radii, solute, surface="molecular", analyzer=analyzer, **options)
 
 
-@pytest.mark.parametrize("salt", [0, 0.5])
+@pytest.mark.parametrize("salt", [pytest.param(0, marks=pytest.mark.full), 0.5])
 @pytest.mark.full_on_opencl
 def test_born_ion(target, salt):
     radius, charge, kappa = 0.2, -2.0, inverse_debye_length(salt, temperature=310)
@@ -77,7 +77,7 @@ def test_kirkwoods_sphere_with_charges_of_zero_radius(target):
     assert np.linalg.norm(solver.field(positions, atoms=[1])[0] - expected) < 0.02 * np.linalg.norm(expected)
 
 
-@pytest.mark.parametrize("exponent", [1, 2.5])
+@pytest.mark.parametrize("exponent", [1, pytest.param(2.5, marks=pytest.mark.full)])
 @pytest.mark.full_on_opencl
 def test_a_radial_gaussian(target, exponent):
     def epsilon(r):
@@ -98,7 +98,7 @@ def test_a_radial_gaussian(target, exponent):
             assert solver.energy([CENTRE]) == pytest.approx(COULOMB * integral / 2, rel=0.02)
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.full) for seed in (0, 2))])
 @pytest.mark.full_on_opencl
 def test_in_a_uniform_medium_nothing_of_the_grid_is_left(target, seed):
     random = np.random.default_rng(seed)
@@ -118,7 +118,7 @@ def test_in_a_uniform_medium_nothing_of_the_grid_is_left(target, seed):
         np.testing.assert_allclose(solver.onGrid(positions, each).values.ravel(), expected, rtol=1e-3, atol=0.3)
 
 
-@pytest.mark.parametrize("surface", ["molecular", "gaussian"])
+@pytest.mark.parametrize("surface", ["molecular", pytest.param("gaussian", marks=pytest.mark.full_on_opencl)])
 def test_platforms_agree_with_reference_and_repeat(target, surface):
     positions, charges, radii, residues = peptide()
     frames = np.stack([positions, Rotation.random(None, 1).apply(positions) * 1.1 + 1000])

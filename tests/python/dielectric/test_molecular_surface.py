@@ -22,7 +22,7 @@ def sampled_depth(positions, radii, probe, points):
     return np.where(is_free, -1, cKDTree(centres).query(points)[0] - probe)
 
 
-@pytest.mark.parametrize("probe", [0.14, 0, 0.3])
+@pytest.mark.parametrize("probe", [0.14, *(pytest.param(probe, marks=pytest.mark.full) for probe in (0, 0.3))])
 @pytest.mark.full_on_opencl
 def test_a_peptide_against_a_sampled_probe(target, probe):
     positions, _, radii, _ = peptide(2)
