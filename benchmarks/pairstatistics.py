@@ -72,7 +72,7 @@ def _time_hydrogen_bonds(bench: Bench) -> Row:
     if bench.has_peer("MDAnalysis"):
         from MDAnalysis.analysis.hydrogenbonds import HydrogenBondAnalysis
 
-        frames, polar = stack[:4], "element N O"
+        frames, polar = stack[:3], "element N O"
         peer = HydrogenBondAnalysis(
             _make_universe(bench, frames, dhfr.box),
             None,

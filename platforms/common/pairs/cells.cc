@@ -162,16 +162,35 @@ FUNCTION Strip findStrip(int index, Point point, Cells c, GLOBAL const int* REST
     return strip;
 }
 
+// The side of findSlice() that lies this many cells ahead of the point's own.
+FUNCTION int findSideAhead(Coordinate coordinate, int numCells, int steps) {
+    return 2 * steps - (steps > 0 && findPlaceInCell(coordinate, numCells) >= 0.5f ? 1 : 0);
+}
+
+// Counts through half of the strips: the point's own, those ahead of it in its layer, and all in the layers ahead.
+FUNCTION int findIndexAhead(int count, Point point, Cells c) {
+    const int inLayers = count - (c.ySides + 1) / 2;
+    if (inLayers < 0)
+        return findSideAhead(point.y, c.counts[1], count);
+    const int layer = inLayers < c.ySides ? 1 : 2;
+    return findSideAhead(point.z, c.counts[2], layer) * c.ySides + inLayers - (layer - 1) * c.ySides;
+}
+
 // The state of a walk over the strips of one point.
 typedef struct {
     Strip own;            // the strip that this lane found last
     Span span;            // the subwarp's current span
     int strip, numStrips; // the current strip
     unsigned int wraps;   // a bit for each lane of the warp whose strip has a wrapped span yet to be walked
+    int halfFrom;         // for half of the pairs, the place after the point's own; otherwise 0
 } Walk;
 
-FUNCTION Walk beginWalk(GLOBAL const Metric* RESTRICT metric) {
-    Walk walk = {{{0, 0}, {0, 0}}, {0, 0}, -1, metric->cells.numStrips, 0};
+FUNCTION int countStrips(GLOBAL const Metric* RESTRICT metric, int halfFrom) {
+    return halfFrom > 0 ? (metric->cells.numStrips + 1) / 2 : metric->cells.numStrips;
+}
+
+FUNCTION Walk beginWalk(GLOBAL const Metric* RESTRICT metric, int halfFrom) {
+    Walk walk = {{{0, 0}, {0, 0}}, {0, 0}, -1, countStrips(metric, halfFrom), 0, halfFrom};
 #ifdef BATCHED
     REDUCE_OVER_WARP(walk.numStrips, max);
 #endif
@@ -187,8 +206,15 @@ FUNCTION bool nextSpan(Walk* walk, Point point, bool isBusy, int subwarpBits, GL
     if (!isWrapped && finder == 0) {
         const Strip none = {{0, 0}, {0, 0}};
         walk->own = none;
-        if (isBusy && walk->strip + SUBWARP_LANE < metric->cells.numStrips)
-            walk->own = findStrip(walk->strip + SUBWARP_LANE, point, metric->cells, cellStarts);
+        const int count = walk->strip + SUBWARP_LANE;
+        if (isBusy && count < countStrips(metric, walk->halfFrom)) {
+            const int index = walk->halfFrom > 0 ? findIndexAhead(count, point, metric->cells) : count;
+            walk->own = findStrip(index, point, metric->cells, cellStarts);
+        }
+        if (walk->halfFrom > 0 && count == 0) {
+            walk->own.first.begin = max(walk->own.first.begin, walk->halfFrom);
+            walk->own.wrapped.begin = max(walk->own.wrapped.begin, walk->halfFrom);
+        }
     }
     const int lane = LANE - SUBWARP_LANE + finder;
     walk->span.begin = warpShuffle(isWrapped ? walk->own.wrapped.begin : walk->own.first.begin, lane);
@@ -199,7 +225,11 @@ FUNCTION bool nextSpan(Walk* walk, Point point, bool isBusy, int subwarpBits, GL
 
 // The whole warp runs the body together, with each subwarp's span in SPAN.
 #define FOR_EACH_SPAN(point, isBusy)                                                                                   \
-    for (Walk walk = beginWalk(metric); nextSpan(&walk, point, isBusy, subwarpBits, metric, cellStarts);)
+    for (Walk walk = beginWalk(metric, 0); nextSpan(&walk, point, isBusy, subwarpBits, metric, cellStarts);)
+// The same for a symmetric consumer. If the rows are the sources, only one of two points finds the other.
+#define FOR_EACH_SPAN_ONCE(point, item, isBusy)                                                                        \
+    for (Walk walk = beginWalk(metric, hasOneSet ? (item) + 1 : 0);                                                    \
+         nextSpan(&walk, point, isBusy, subwarpBits, metric, cellStarts);)
 #define SPAN walk.span
 
 // This lane's share of the span. The body must not use the warp's operations.

@@ -7,7 +7,7 @@ namespace {
 
 constexpr int MOST_LOCAL_BINS = 2048;
 /** A subwarp takes up to this many rows before its block adds up its histogram, if that leaves enough blocks. */
-constexpr int64_t MOST_ROWS_PER_SUBWARP = 4, ENOUGH_BLOCKS = 4096;
+constexpr int64_t MOST_ROWS_PER_SUBWARP = 4, ENOUGH_BLOCKS = 4000;
 
 class CommonRdfKernel : public DeviceStatistics<CalcRdfKernel> {
 public:

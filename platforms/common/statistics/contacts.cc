@@ -40,7 +40,7 @@ FUNCTION void noteContact(GLOBAL Contact* table, int slotBits, int a, int b, int
     IS_FULL(table, slotBits) = 1;
 }
 
-// `firstFrame` is the place of the batch in its block. With one set of atoms a row takes only the sources after it.
+// `firstFrame` is the place of the batch in its block.
 KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
     findContacts(CELL_PARAMETERS, double threshold, int firstFrame, GLOBAL Contact* table, int slotBits) {
     FOR_EACH_SUBWARP_ITEM (item, numRows) {
@@ -50,8 +50,7 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
         const int group = groups[point.id];
         const bool isBusy = IS_BUSY(item) && IS_FULL(table, slotBits) == 0;
         int lastGroup = group;
-        FOR_EACH_SPAN (point, isBusy) {
-            SPAN.begin = max(SPAN.begin, hasOneSet ? item + 1 : 0);
+        FOR_EACH_SPAN_ONCE (point, item, isBusy) {
             FOR_EACH_PLACE (place) {
                 const Point source = sorted[place];
                 const Scalar r2 = square(separate(point, source, test.shape));

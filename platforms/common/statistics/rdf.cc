@@ -36,8 +36,8 @@ FUNCTION float findNearestSquare(Point point, Point source, Shape shape, GLOBAL 
     return square(d) - gain;
 }
 
-// The histograms of two frames lie `frameStride` apart, which is 0 if they are one. With one set of atoms a row takes
-// only the sources after it, and each pair counts twice. If LOCAL_BINS is not defined, there is no local histogram.
+// The histograms of two frames lie `frameStride` apart, which is 0 if they are one. With one set of atoms each pair is
+// found once, and counts twice. If LOCAL_BINS is not defined, there is no local histogram.
 KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
     countDistances(CELL_PARAMETERS, GLOBAL const Layout* RESTRICT layouts, int rowsPerFrame, int rowsPerChunk,
                    double cutoff, int numBins, GLOBAL const double* RESTRICT thresholds, mm_long firstFrame,
@@ -69,8 +69,7 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
             const int item = min(turn, end - 1);
             const Point point = POINT_OF(item);
             const int key = getKey(point.id, groups);
-            FOR_EACH_SPAN (point, IS_BUSY(item)) {
-                SPAN.begin = max(SPAN.begin, hasOneSet ? item + 1 : 0);
+            FOR_EACH_SPAN_ONCE (point, item, IS_BUSY(item)) {
                 FOR_EACH_PLACE (place) {
                     const Point source = sorted[place];
                     const float r2 = findNearestSquare(point, source, shape, metric, numImages);
@@ -78,7 +77,7 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
                         continue;
                     const float scaled = sqrt(r2) * binsPerUnit;
                     int bin = (int)scaled;
-                    if (!(fabs(scaled - rint(scaled)) > tolerance))
+                    if (!(fabs(scaled - bin - 0.5f) < 0.5f - tolerance))
                         bin = findBinExactly(positions[point.id], positions[source.id], geometry, thresholds, numBins);
                     if (bin >= numBins)
                         continue;
