@@ -35,8 +35,7 @@ end
 elec name solvated
 {common}
     sdie {outside}
-    usemap diel 1
-    usemap kappa 1{salt}
+    usemap diel 1{salt}
     write pot dx {stem}_potential
 end
 elec name uniform
@@ -67,6 +66,7 @@ _COMMON = """\
     pdie {inside}"""
 
 _IONS = """
+    usemap kappa 1
     ion charge 1 conc {salt} radius 2
     ion charge -1 conc {salt} radius 2"""
 
