@@ -4,7 +4,7 @@ from pathlib import Path
 
 from harness import Row
 
-HEADER = "| job | ours | target | fastest peer | ratio | floor / ours | |\n|---|--:|--:|---|--:|--:|---|"
+HEADER = "| job | ours | fastest peer | ratio | floor / ours | |\n|---|--:|---|--:|--:|---|"
 
 
 def _format_time(seconds: float | None, step: float | None = None) -> str:
@@ -21,18 +21,22 @@ def format_row(row: Row) -> str:
     """One line of the table. Slower peers go into the last column."""
     ranked = sorted(row.peers, key=row.peers.__getitem__)
     peers = [f"{name} {_format_time(row.peers[name], row.step)}" for name in ranked]
-    missed = " (missed)" if row.target is not None and row.ours > row.target else ""
     notes = [row.note, f"a step is {_format_time(row.step)}" if row.step else "", *peers[1:]]
     cells = [
         row.name,
         _format_time(row.ours, row.step),
-        _format_time(row.target, row.step) + missed,
         peers[0] if peers else "",
         f"{row.peers[ranked[0]] / row.ours:.1f}" if peers else "",
         f"{row.floor / row.ours:.0%}" if row.floor else "",
         "; ".join(filter(None, notes)),
     ]
     return f"| {' | '.join(cells)} |"
+
+
+def format_verdict(row: Row, target: float) -> str:
+    """Whether a row meets its target."""
+    verdict = "met" if row.ours <= target else "MISSED"
+    return f"{verdict}: {row.name}: {_format_time(row.ours, row.step)} against {_format_time(target, row.step)}"
 
 
 def plot_growth(rows: list[Row], title: str, path: Path) -> None:
