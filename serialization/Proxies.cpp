@@ -6,6 +6,7 @@
 #include "openmmdensity/DensityForce.h"
 #include "openmmdensity/NeighborListForce.h"
 #include "support/Errors.h"
+#include <algorithm>
 #include <locale>
 
 namespace DensityPlugin {
@@ -90,10 +91,13 @@ int readVersion(const SerializationNode& node, int latest) {
     if (version < FIRST_VERSION || version > latest)
         fail("this XML has format version ", version, ", and this openmm-density reads up to version ", latest,
              "; upgrade openmm-density");
+    // OpenMM reads on past the end of a file without a word. <Groups> is written last.
+    const std::vector<SerializationNode>& children = node.getChildren();
+    if (std::none_of(children.begin(), children.end(), [](const auto& child) { return child.getName() == "Groups"; }))
+        fail("the XML is cut short: its Force ends before <Groups>");
     return version;
 }
 
-/** The shared lists are written last, so that finding them shows the element to be whole. */
 void readShared(const SerializationNode& node, SelectionForce& force) {
     force.setForceGroup(readNumber<int>(node, "forceGroup"));
     force.setName(node.getStringProperty("name"));

@@ -412,9 +412,9 @@ TEST_P(OnPlatform, BiasOnCoincidentAtomsIsNeverFiniteAndWrong) {
         addBias(simulation, scene, definition);
         Context& context = simulation.start(target());
         EXPECT_TRUE(isRefused(simulation));
-        EXPECT_THROW(
-            if (std::isnan(flatten(simulation.getForces())[6])) throw OpenMMException("NaN shows the failure too"),
-            OpenMMException);
+        EXPECT_ERROR(
+            if (std::isnan(flatten(simulation.getForces())[6])) throw OpenMMException("a NaN force on particle 2"),
+            "force", "particle");
         context.setPositions(apart.positions);
         expectBias(simulation, target(), apart, definition, 5);
         context.setPositions(scene.positions);

@@ -119,7 +119,7 @@ TEST(Host, XmlThatIsNewerOrEditedIsRefused) {
 TEST(Host, XmlThatIsCutShortIsRefused) {
     for (const std::string& xml : {toXml(makeDensityForce()), toXml(makeNeighborListForce())}) {
         for (size_t end = xml.find('\n', xml.find("<Force")); end < xml.find("<Groups"); end = xml.find('\n', end + 1))
-            EXPECT_THROW(fromXml(xml.substr(0, end + 1)), OpenMM::OpenMMException) << xml.substr(0, end);
+            EXPECT_ERROR(fromXml(xml.substr(0, end + 1)), "cut short");
     }
 }
 
