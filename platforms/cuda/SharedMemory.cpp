@@ -8,6 +8,8 @@ constexpr size_t MOST_KEPT_BLOCKS = 10;
 constexpr size_t MOST_KEPT_BYTES = size_t{4} << 30;
 /** Blocks are a multiple of this, which the driver's granularity divides. */
 constexpr size_t PAGE = 2 << 20;
+/** JAX refuses an array whose address is not a multiple of this. */
+constexpr size_t SHARED_ALIGNMENT = 16;
 } // namespace
 
 class SharedMemoryPool::Array : public DeviceArray {
@@ -26,6 +28,8 @@ public:
     const ArraySpec& getSpec() const override { return spec; }
     int getDevice() const override { return pool->ordinal; }
     void* share() override {
+        if (offset % SHARED_ALIGNMENT != 0)
+            moveToOwnBlock();
         wasShared = true;
         return reinterpret_cast<void*>(getAddress()); // NOLINT(performance-no-int-to-ptr)
     }
@@ -44,6 +48,22 @@ public:
 
 private:
     CUdeviceptr getAddress() const { return unwrap(*memory).address + offset; }
+
+    void moveToOwnBlock() {
+        const auto bytes = static_cast<size_t>(spec.getBytes());
+        if (bytes > 0) {
+            std::shared_ptr<Memory> own = pool->allocate(bytes);
+            CUresult result = CUDA_ERROR_INVALID_CONTEXT;
+            pool->inPrimaryContext([&] {
+                result = cuMemcpyDtoD(unwrap(*own).address, getAddress(), bytes);
+                if (result == CUDA_SUCCESS)
+                    result = cuStreamSynchronize(CU_STREAM_LEGACY);
+            });
+            check(result, "copy");
+            memory = std::move(own);
+        }
+        offset = 0;
+    }
 
     std::shared_ptr<SharedMemoryPool> pool;
     std::shared_ptr<Memory> memory;

@@ -83,7 +83,8 @@ def test_other_libraries_take_the_views_of_a_stack(target, name):
     consume = library.numpy.from_dlpack if name == "jax" else library.from_dlpack
     stack = np.array([liquid(101, seed)[0] for seed in range(5)])
     keywords = {"particles": range(0, 101, 2), "sources": range(101), "shifts": True}
-    lists = target.analyzer.neighbors(stack, 0.4, device=True, **keywords)
-    for found, host in zip(lists, target.analyzer.neighbors(stack, 0.4, **keywords), strict=True):
+    lists = od.Analyzer("CUDA").neighbors(stack, 0.4, device=True, **keywords)
+    lists += target.analyzer.neighbors(stack, 0.4, device=True, **keywords)
+    for found, host in zip(lists, 2 * target.analyzer.neighbors(stack, 0.4, **keywords), strict=True):
         for array in ("offsets", "indices", "shifts"):
             assert (consume(getattr(found, array)) + 0).tolist() == getattr(host, array).tolist()
