@@ -242,11 +242,11 @@ class Frames:
         padded[:, :size] = flags
         return padded
 
-    def native(self, frame: int | None = None) -> tuple[Any, ...]:
-        """All frames, or one, as the bindings take them."""
-        if frame is None or not self.isStack:
+    def native(self, part: int | slice | None = None) -> tuple[Any, ...]:
+        """All frames, one, or a range, as the bindings take them."""
+        if part is None or not self.isStack:
             return _as_native(self.positions), _as_native(self.boxes), self.periodic, self.first, self.systems
-        own = slice(frame, frame + 1)
+        own = part if isinstance(part, slice) else slice(part, part + 1)
         boxes = self.boxes if self.boxes is None or self.boxes.shape[:-2] in ((), (1,)) else self.boxes[own]
         periodic = self.periodic if isinstance(self.periodic, tuple) else self.periodic[own]
-        return _as_native(self.positions[own]), _as_native(boxes), periodic, self.first + frame, None
+        return _as_native(self.positions[own]), _as_native(boxes), periodic, self.first + own.start, None

@@ -1,6 +1,7 @@
 """The Analyzer's methods that give pairs: neighbor lists, the k nearest, and distances."""
 
 import functools
+from collections.abc import Callable
 from typing import Any, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
@@ -21,6 +22,9 @@ from .._inputs import (
 )
 from ..device import DeviceArray, take
 from ..neighborlist import NeighborList, Origin, as_fields, from_arrays, from_stack
+
+#: A stack is listed in parts of about this many atoms, since the scratch memory of a call grows with them.
+_ATOMS_PER_CALL = 1 << 21
 
 _Stack: TypeAlias = np.ndarray[tuple[int, int, int], np.dtype[Any]]
 
@@ -134,7 +138,7 @@ class ListMethods:
         -------
         NeighborList, or a list of them for a stack
             A ragged batch gives one, whose indices count through all the positions. The lists of a stack are views of
-            the same arrays, so that keeping one keeps the memory of all.
+            shared arrays, so that keeping one keeps the memory of up to two million rows.
 
         Raises
         ------
@@ -148,8 +152,7 @@ class ListMethods:
         rows = as_indices("particles", particles)
         selection = rows, as_indices("sources", sources), as_indices("groups", groups)
         options = *_as_cutoffs(cutoff, types), half, *selection, as_fields(distances, vectors, shifts, dtype)
-        arrays = self._native.neighbors(frames.native(), options, bool(device))
-        return self._as_lists(arrays, frames, rows, bool(half), device)
+        return self._make_lists(self._native.neighbors, frames, (options, bool(device)), rows, bool(half), device)
 
     @overload
     def nearest(
@@ -214,15 +217,26 @@ class ListMethods:
         rows = as_indices("particles", particles)
         selection = rows, as_indices("sources", sources), as_indices("groups", groups)
         options = *_as_cutoffs(cutoff, types), half, *selection, as_fields(distances, vectors, shifts, dtype)
-        arrays = self._native.nearest(frames.native(), as_integer("k", k), options, bool(device))
-        return self._as_lists(arrays, frames, rows, False, device)
+        arguments = as_integer("k", k), options, bool(device)
+        return self._make_lists(self._native.nearest, frames, arguments, rows, False, device)
 
-    def _as_lists(
-        self, arrays: dict[str, Any], frames: Frames, particles: Indices | None, half: bool, device: bool
+    def _make_lists(
+        self,
+        query: Callable[..., dict[str, Any]],
+        frames: Frames,
+        arguments: tuple[object, ...],
+        particles: Indices | None,
+        half: bool,
+        device: bool,
     ) -> NeighborList | list[NeighborList]:
-        rows = None if particles is None else particles.copy()
-        origin = self._origin if device else None
-        return (from_stack if frames.isStack else from_arrays)(arrays, rows, frames.numAtoms, half, origin)
+        facts = None if particles is None else particles.copy(), frames.numAtoms, half, self._origin if device else None
+        if not frames.isStack:
+            return from_arrays(query(frames.native(), *arguments), *facts)
+        size = max(_ATOMS_PER_CALL // max(frames.numAtoms, 1), 1)
+        parts = (
+            [slice(first, first + size) for first in range(0, frames.count, size)] if frames.count > size else [None]
+        )
+        return [found for part in parts for found in from_stack(query(frames.native(part), *arguments), *facts)]
 
     def distances(
         self,

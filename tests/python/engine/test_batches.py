@@ -234,3 +234,22 @@ def test_a_tilted_slab_with_one_atom_far_away(target, distance):
     for measure in (od.Measure.coordination(0.2, cutoff=0.5), od.Measure.distanceSum()):
         expected = od.Analyzer("Reference").density(positions, measure, **cell)
         np.testing.assert_allclose(target.analyzer.density(positions, measure, **cell), expected, 1e-4, 1e-5)
+
+
+@pytest.mark.full_on_opencl
+@pytest.mark.parametrize("most", [1, 45, 100])
+def test_a_stack_that_is_listed_in_parts_gives_the_same_lists_and_errors(target, monkeypatch, most):
+    positions, batch = make_batch([20] * 7)
+    stack, cells = positions.reshape(7, 20, 3), {name: batch[name] for name in ("box", "periodic")}
+    queries = (
+        lambda: target.analyzer.neighbors(stack, 0.4, **cells, **FIELDS, firstFrame=10),
+        lambda: target.analyzer.nearest(stack, 5, box=cells["box"][0], **FIELDS, firstFrame=10),
+    )
+    whole = [query() for query in queries]
+    monkeypatch.setattr("openmmdensity.analyzer.lists._ATOMS_PER_CALL", most)
+    for query, lists in zip(queries, whole, strict=True):
+        for found, expected in zip(query(), lists, strict=True):
+            assert_list(found, arrays_of(expected))
+    stack[6, 3] = np.nan
+    with refused("particle 3 in frame 16"):
+        queries[0]()
