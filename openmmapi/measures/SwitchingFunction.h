@@ -31,6 +31,8 @@ struct SwitchingFunction {
 struct SwitchingFormula : PairFormula {
     using Shape = SwitchingFunction::Shape;
     static constexpr int SHALLOW = 1;
+    /** The variant of SMAP whose power of x might overflow a float. */
+    static constexpr int FAR_REACHING = 2;
     static constexpr bool HAS_CUTOFF = true;
     static constexpr int NUM_COMMON_FORMS = 6;
     static constexpr Form getCommonForm(int k) {
@@ -90,11 +92,18 @@ struct SwitchingFormula : PairFormula {
     /** (1 + x^a)^(-b/a), where c.exponent is -b/a and r0 has taken up PLUMED's factor. */
     template <class Scalar>
     static Curve<Scalar> sketchMap(Scalar x, const MeasureConstants<Scalar>& c) {
+        // log is quicker, but a large exponent would magnify its rounding.
+        const auto raise = [&](Scalar z) {
+            return exp(c.exponent * (c.form.m > 8 * c.form.n ? log1p(z) : log(1 + z)));
+        };
+        if (c.form.variant != FAR_REACHING) {
+            const Scalar lower = integerPower(x, c.form.n - 1);
+            const Scalar s = raise(lower * x);
+            return {s, -c.form.m * lower * s / (1 + lower * x)};
+        }
         const Scalar y = choose(x > 1, 1 / x, x);
         const Scalar lower = integerPower(y, c.form.n - 1);
-        // log is quicker, but a large exponent would magnify its rounding.
-        const Scalar logarithm = c.form.m > 8 * c.form.n ? log1p(lower * y) : log(1 + lower * y);
-        const Scalar s = choose(x > 1, integerPower(y, c.form.m), 1) * exp(c.exponent * logarithm);
+        const Scalar s = choose(x > 1, integerPower(y, c.form.m), 1) * raise(lower * y);
         return {s, -c.form.m * choose(x > 1, y, lower) * s / (1 + lower * y)};
     }
 
@@ -182,6 +191,8 @@ inline MeasureProperties SwitchingFunction::derive(const char* cutoffName, const
     if (shape == SMAP) {
         c.exponent = -static_cast<double>(m) / n;
         c.inverseR0 *= std::pow(std::expm1(M_LN2 * n / m), 1.0 / n);
+        if (!(std::pow((cutoff - d0) * c.inverseR0, n) < 1e30))
+            c.form.variant = SwitchingFormula::FAR_REACHING;
     }
     properties.range = shape == COSINUS ? std::min(cutoff, d0 + r0) : cutoff;
 

@@ -153,7 +153,8 @@ void DensitySums::finish(KernelName name, const Arguments& rest) {
     const Arguments rows(gather.positions, gather.geometries, gather.getGeometryStride(), points.atoms, points.groups,
                          points.spans, points.systemOfPoint, points.getNumSystems(), points.getNumRows(),
                          points.layouts, rowSums.spans, rowSums.sums, numPartners, measure.getArguments(true),
-                         settings->isProduct() ? settings->getLogUnit() : 0.0, settings->weightUnit);
+                         settings->isProduct() ? settings->getLogUnit() : 0.0, settings->weightUnit,
+                         measure.getLeastPeak());
     // Any row of a direct sum may have to be computed again against all its sources.
     const int64_t numRows = points.getNumRows();
     int mostSources = 1;

@@ -10,6 +10,9 @@ namespace DensityPlugin {
 
 namespace {
 
+/** FloatBounds are for differences of floats. Those of Points are exact, which allows this much lower a peak. */
+constexpr double PEAK_DIVISOR = 16;
+
 /** The Scalar of a formula in a kernel: the text of a number or of a variable. */
 class Code {
 public:
@@ -112,7 +115,7 @@ std::string defineMeasure(OpenMM::ComputeContext& context, const DensitySettings
         slope = traceFormula(settings, true);
     }
     return defineIf(true, "COMPUTE_TERM", term) + defineIf(true, "COMPUTE_SLOPE", slope) +
-           defineIf(settings.isProduct(), "IS_PRODUCT") +
+           defineIf(settings.isProduct(), "IS_PRODUCT") + defineIf(settings.type.isLogProduct(), "IS_LOGARITHM") +
            defineIf(settings.type.reduction == Reduction::Union, "IS_UNION") +
            defineIf(settings.type.usesRadii, "HAS_WIDTHS") + defineIf(settings.isWeighted, "HAS_WEIGHTS") +
            defineIf(std::isfinite(settings.range), "HAS_CUTOFF") + defineIf(settings.jumpsAtCutoff, "JUMPS_AT_CUTOFF");
@@ -123,6 +126,7 @@ std::string defineMeasure(OpenMM::ComputeContext& context, const DensitySettings
 void MeasureCode::configure(const DensitySettings& settings) {
     defines = defineMeasure(device.getContext(), settings);
     numbers = settings.numbers;
+    leastPeak = wide ? 0 : settings.bounds.leastPeak / PEAK_DIVISOR;
     if (wide)
         coefficients.assign(settings.coefficients);
     else

@@ -16,6 +16,8 @@ public:
     const std::string& getDefines() const { return defines; }
     /** DensitySettings::coefficients, as Scalars. */
     Buffer& getCoefficients() { return coefficients; }
+    /** If no sum of a frame reaches this, float is not accurate enough for them. */
+    double getLeastPeak() const { return leastPeak; }
     /** The coefficients and the constants. */
     Arguments getArguments() { return getArguments(wide); }
     /** The same with the constants in a precision of choice. */
@@ -26,6 +28,7 @@ private:
     bool wide;
     std::string defines;
     MeasureNumbers numbers{};
+    double leastPeak = 0;
     Buffer coefficients{device};
 };
 

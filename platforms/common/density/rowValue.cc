@@ -8,11 +8,15 @@
 
 #include "measure.cc"
 
+#include "rowDoubts.cc"
+
 #define HALF_LN_2 0.34657359027997264
 // If the geometric mean of a row's distances is below this part of Layout.size, its Points were too coarse.
 #define SMALLEST_MEAN_DISTANCE (1.0 / 256)
 // Likewise for float coordinates, and the row's distance from their origin, which may be an atom that has strayed.
 #define SMALLEST_MEAN_TO_ORIGIN (1.0 / 6)
+// Among this few sources, a row of 0 that may be a term lost in rounding is cheap to compute again.
+#define FEW_SOURCES 1024
 
 // A launch takes the rows from firstRow, a multiple of TILE_BLOCK, up to endRow.
 #define ROW_PARAMETERS                                                                                                 \
@@ -21,11 +25,13 @@
         GLOBAL const int *RESTRICT systemOfPoint, int numSystems, int numRows, GLOBAL const Layout *RESTRICT layouts,  \
         GLOBAL const SumSpan *RESTRICT sumSpans, GLOBAL const double *RESTRICT partialSums,                            \
         GLOBAL const int *RESTRICT numPartners, GLOBAL const Storage *RESTRICT coefficients,                           \
-        MeasureConstants constants, double logLengthUnit, double weightUnit, int firstRow, int endRow
+        MeasureConstants constants, double logLengthUnit, double weightUnit, double leastPeak, int firstRow,           \
+        int endRow
 
 #define ROW_ARGUMENTS                                                                                                  \
     positions, geometries, geometryStride, atoms, groups, spans, systemOfPoint, numSystems, numRows, layouts,          \
-        sumSpans, partialSums, numPartners, coefficients, constants, logLengthUnit, weightUnit, firstRow, endRow
+        sumSpans, partialSums, numPartners, coefficients, constants, logLengthUnit, weightUnit, leastPeak, firstRow,   \
+        endRow
 
 // A whole warp runs the body together, so `row` may lie beyond the last.
 #define FOR_EACH_ROW(row) for (int row = firstRow + GLOBAL_ID; row - LANE < endRow; row += GLOBAL_SIZE)
@@ -95,8 +101,26 @@ FUNCTION RowValue findRowValue(ROW_PARAMETERS, int batchRow) {
 #endif
 
 #ifndef IS_AREA
-    const bool isDoubtful =
-        batchRow < numRows && layout->badAtom == NO_ATOM && sums.kind != SUMS_FINISHED && !isFinite(value);
+    const bool isOpen = batchRow < numRows && layout->badAtom == NO_ATOM && sums.kind != SUMS_FINISHED;
+    bool isDoubtful = isOpen && !isFinite(value);
+#ifdef IS_LOGARITHM
+    if (sizeof(Storage) == sizeof(float) && isOpen && !isDoubtful) {
+        GLOBAL const Geometry* geometry = geometries + system * geometryStride;
+        const int place = span.numRows == span.numSources ? row : (int)((mm_long)row * span.numSources / span.numRows);
+        isDoubtful = isTooCoarse(positions + span.firstPosition, geometry, atoms + span.firstSourceAtom,
+                                 span.numSources, atom, place, layout->size, sums.kind == SUMS_ABOUT_STRIPS);
+    }
+#else
+    bool isSmall = isOpen && fabs(value) < leastPeak && (value != 0 || span.numSources <= FEW_SOURCES);
+    for (unsigned int pending = warpBallot(isSmall); pending != 0; pending = warpBallot(isSmall)) {
+        const int itsSystem = warpShuffle(system, lowestBit(pending));
+        const bool isLow = !hasPeak(partialSums, sumSpans[itsSystem], spans[itsSystem].numRows, leastPeak);
+        if (isSmall && system == itsSystem) {
+            isDoubtful = isLow;
+            isSmall = false;
+        }
+    }
+#endif
     for (unsigned int pending = warpBallot(isDoubtful); pending != 0; pending &= pending - 1) {
         const int lane = lowestBit(pending);
         const double sum = sumExactly(ROW_ARGUMENTS, warpShuffle(system, lane), warpShuffle(atom, lane));

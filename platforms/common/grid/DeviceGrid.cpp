@@ -65,7 +65,7 @@ bool DeviceGrid::sumBricks(const Input& frame, const Grid& grid, Memory& values,
     bricks.brickRadius = std::sqrt(diagonal.dot(diagonal)) / 2 * 1.0001;
     const double reach = settings->range + bricks.brickRadius;
     const bool isBoxKnown = frame.isLive() || !frame.getFrames().deviceBoxes;
-    if (!settings->fadesOut() || !isBoxKnown || !frame.getLattice(0).hasSingleImage(reach) ||
+    if (settings->isExpression || !isBoxKnown || !frame.getLattice(0).hasSingleImage(reach) ||
         bricks.brickRadius > LARGEST_BRICK_IN_RANGES * settings->range || !std::isfinite(reach))
         return false;
 
@@ -77,16 +77,22 @@ bool DeviceGrid::sumBricks(const Input& frame, const Grid& grid, Memory& values,
     const Input probed = frame.withProbes(corners);
     useProbes(0);
     PairSearch& points = sums.points;
+    // Terms that merely fade keep their digits in a tail, so their grids are spared a look at the sizes.
+    const double leastPeak = settings->type.usesRadii ? 0 : sums.measure.getLeastPeak();
+    std::array<int, 2> found{};
+    const Cleared cleared = {&sizes.fit<int64_t>(2), 2 * sizeof(int64_t)};
     points.gather.withOffsets(probed, true, false, [&] {
-        points.placeInCells(probed, 0, 1, reach, CellOrder::Fixed, 0);
+        points.placeInCells(probed, 0, 1, reach, CellOrder::Fixed, 0, cleared);
         const std::string defines = points.getDefines() + sums.measure.getDefines() + defineOutputType(grid.type) +
                                     defineIf(true, "BRICK_HEIGHT", std::to_string(height));
-        points.launchSubwarps(
-            {"bricks.cc", "sumBricks", defines}, numBricks, device.getLaneBits(),
-            Arguments(reach * reach, sums.measure.getArguments(), points.layouts, bricks, values, first));
+        points.launchSubwarps({"bricks.cc", "sumBricks", defines}, numBricks, device.getLaneBits(),
+                              Arguments(reach * reach, sums.measure.getArguments(), points.layouts, bricks, values,
+                                        first, settings->numbers.threshold, leastPeak, sizes));
     });
     finishAndCheck(probed);
-    return true;
+    if (leastPeak > 0)
+        device.download(sizes.get(), 0, found.data(), sizeof(found));
+    return found[0] == 0 || found[1] != 0;
 }
 
 } // namespace DensityPlugin

@@ -17,7 +17,7 @@ public:
 
 private:
     void useProbes(int count);
-    /** Returns false, having done nothing, if bricks do not suit the measure, the grid or the box. */
+    /** Returns false if bricks do not suit the measure, the grid or the box, or were not accurate enough. */
     bool sumBricks(const Input& frame, const Grid& grid, Memory& values, int64_t first);
     void sumPoints(const Input& frame, const Grid& grid, Memory& values, int64_t first);
     void finishAndCheck(const Input& frame);
@@ -25,6 +25,8 @@ private:
     Device& device;
     std::shared_ptr<const DensitySettings> settings;
     DensitySums sums{device};
+    /** See bricks.cc. */
+    Buffer sizes{device};
     /** How many points `sums` is set up for. */
     std::optional<int> numProbes;
 };

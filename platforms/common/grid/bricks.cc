@@ -1,8 +1,9 @@
-// A smooth, short-ranged measure on a grid.
+// A short-ranged measure on a grid.
 //
 // A subwarp, here a whole warp, owns a brick, and each lane a line of BRICK_DEPTH points along z, which share dx^2 +
 // dy^2. The lanes look at candidates around the brick's centre in parallel, and each source that reaches the brick is
-// then shared with all.
+// then shared with all. If the term jumps at the cutoff, a point with a source too near to that is summed again by the
+// whole warp, from distances in double.
 //
 // CUDA variant: BRICK_HEIGHT=8
 
@@ -10,10 +11,30 @@
 
 #include "measure.cc"
 
-// `threshold` is the square of the measure's range plus the brick's radius.
+#ifdef JUMPS_AT_CUTOFF
+// The value at one point of the brick that has this centre. `threshold` is the squared range.
+OUT_OF_LINE Scalar sumAtPoint(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RESTRICT coefficients,
+                              MeasureConstants constants, Point centre, Position position) {
+    Scalar sum = 0;
+    FOR_EACH_SPAN (centre, true) {
+        FOR_EACH_PLACE (place) {
+            const int source = sorted[place].id;
+            const Position v = nearestImage(minus(positions[source], position), geometry);
+            if (inner(v, v) < threshold)
+                sum += measureTerm(inner(v, v), COEFFICIENT_OF(source), constants);
+        }
+    }
+    REDUCE_OVER_WARP(sum, ADD);
+    return warpShuffle(sum, 0);
+}
+#endif
+
+// `threshold` is the square of the measure's range plus the brick's radius, and `exactThreshold` that of the range.
+// sizes[1] is set if any value reaches a positive leastPeak. If none does, sizes[0] is set unless all are 0.
 KERNEL void sumBricks(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RESTRICT coefficients,
                       MeasureConstants constants, GLOBAL const Layout* RESTRICT layout, Bricks grid,
-                      GLOBAL OUTPUT_TYPE* RESTRICT values, mm_long firstValue) {
+                      GLOBAL OUTPUT_TYPE* RESTRICT values, mm_long firstValue, double exactThreshold, double leastPeak,
+                      GLOBAL int* RESTRICT sizes) {
     const DistanceTest test = loadDistanceTest(metric);
     const int laneX = LANE / BRICK_HEIGHT;
     const int laneY = LANE % BRICK_HEIGHT;
@@ -22,11 +43,14 @@ KERNEL void sumBricks(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RE
     const Vector lineStart = makeVector((laneX - middle.x) * grid.spacing.x, (laneY - middle.y) * grid.spacing.y,
                                         -middle.z * grid.spacing.z);
     const Scalar zStep = grid.spacing.z;
-    const Scalar brickRadius = grid.brickRadius;
     Vector axes[3];
     UNROLL
     for (int k = 0; k < 3; k++)
         axes[k] = makeVector(geometry->axes[k].x, geometry->axes[k].y, geometry->axes[k].z);
+#ifdef JUMPS_AT_CUTOFF
+    const Scalar margin =
+        (test.inside > 0 ? (test.outside - test.inside) / 2 * test.unit * test.unit : 0) + (Scalar)(1e-6 * threshold);
+#endif
 
     FOR_EACH_SUBWARP_ITEM (brick, grid.numBricks[0] * grid.numBricks[1] * grid.numBricks[2]) {
         const int x = brick / grid.numBricks[2] / grid.numBricks[1] * (LANES / BRICK_HEIGHT);
@@ -37,6 +61,9 @@ KERNEL void sumBricks(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RE
                                            (z + middle.z) * grid.spacing.z));
         const Point point = makePoint(centre, NO_ATOM, layout);
         Scalar sums[BRICK_DEPTH] = {0};
+#ifdef JUMPS_AT_CUTOFF
+        unsigned int doubts = 0; // a bit for each point of this lane's line
+#endif
 
         FOR_EACH_SPAN (point, true)
             for (int place = SPAN.begin + LANE; place - LANE < SPAN.end; place += LANES) {
@@ -49,8 +76,12 @@ KERNEL void sumBricks(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RE
                     s = separateExactly(centre, positions[source.id], geometry, threshold);
                 const Vector d = addScaled(addScaled(addScaled(zero, axes[0], s.d.x), axes[1], s.d.y), axes[2], s.d.z);
                 const Scalar coefficient = COEFFICIENT_OF(source.id);
-                const Scalar gap = fmax(sqrt(square(d)) - brickRadius, (Scalar)0);
+#ifdef JUMPS_AT_CUTOFF
+                const bool reachesBrick = s.isInside;
+#else
+                const Scalar gap = fmax(sqrt(square(d)) - (Scalar)grid.brickRadius, (Scalar)0);
                 const bool reachesBrick = s.isInside && measureTerm(gap * gap, coefficient, constants) != 0;
+#endif
 
                 for (unsigned int pending = warpBallot(reachesBrick); pending != 0; pending &= pending - 1) {
                     const int lane = lowestBit(pending);
@@ -61,18 +92,44 @@ KERNEL void sumBricks(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RE
                     UNROLL
                     for (int k = 0; k < BRICK_DEPTH; k++) {
                         const Scalar r2 = (dx * dx + dy * dy) + (dz - k * zStep) * (dz - k * zStep);
-                        sums[k] = COMBINE_TERMS(sums[k], measureTerm(r2, sharedCoefficient, constants));
+                        Scalar term = measureTerm(r2, sharedCoefficient, constants);
+#ifdef JUMPS_AT_CUTOFF
+                        term = r2 < constants.threshold ? term : 0;
+                        doubts |= fabs(r2 - constants.threshold) < margin ? 1 << k : 0;
+#endif
+                        sums[k] = COMBINE_TERMS(sums[k], term);
                     }
                 }
             }
 
+#ifdef JUMPS_AT_CUTOFF
+        for (unsigned int pending = warpBallot(doubts != 0); pending != 0; pending = warpBallot(doubts != 0)) {
+            const int lane = lowestBit(pending);
+            const int bit = warpShuffle(doubts & -doubts, lane);
+            const Position steps = makePosition(roundedProduct(grid.spacing.x, x + lane / BRICK_HEIGHT),
+                                                roundedProduct(grid.spacing.y, y + lane % BRICK_HEIGHT),
+                                                roundedProduct(grid.spacing.z, z + countBits(bit - 1)));
+            const Scalar sum =
+                sumAtPoint(CELL_ARGUMENTS, exactThreshold, coefficients, constants, point, plus(grid.origin, steps));
+            UNROLL
+            for (int k = 0; k < BRICK_DEPTH; k++)
+                sums[k] = LANE == lane && bit == 1 << k ? sum : sums[k];
+            doubts ^= LANE == lane ? bit : 0;
+        }
+#endif
+
+        Scalar largest = 0;
         if (x + laneX < grid.shape[0] && y + laneY < grid.shape[1]) {
             GLOBAL OUTPUT_TYPE* line =
                 values + firstValue + ((mm_long)(x + laneX) * grid.shape[1] + y + laneY) * grid.shape[2];
             UNROLL
             for (int k = 0; k < BRICK_DEPTH; k++)
-                if (z + k < grid.shape[2])
+                if (z + k < grid.shape[2]) {
                     line[z + k] = (OUTPUT_TYPE)(grid.offset + grid.scale * sums[k]);
+                    largest = fmax(largest, fabs(sums[k]));
+                }
         }
+        if (leastPeak > 0 && largest > 0 && sizes[1] == 0)
+            sizes[largest >= leastPeak ? 1 : 0] = 1;
     }
 }

@@ -47,15 +47,16 @@ Scene withWeights(Scene scene, double unit = 1, bool hasZeros = false) {
     return scene;
 }
 
-void expectGrid(Analyzer& analyzer, const Target& target, const Scene& scene, const Definition& definition) {
+void expectGrid(Analyzer& analyzer, const Target& target, const Scene& scene, const Definition& definition,
+                const Vec3& origin = {0.1, -0.2, 0.3}, const Vec3& spacing = {0.05, 0.04, 0.03}) {
     Grid grid;
-    grid.origin = Vec3(0.1, -0.2, 0.3);
-    grid.spacing = Vec3(0.05, 0.04, 0.03);
+    grid.origin = origin;
+    grid.spacing = spacing;
     grid.shape = {5, 6, 19};
     std::vector<Vec3> points;
     for (int k = 0; k < 5 * 6 * 19; k++) {
         const std::array<int, 3> index = {k / 19 / 6, k / 19 % 6, k % 19};
-        points.push_back(grid.origin + Vec3(0.05 * index[0], 0.04 * index[1], 0.03 * index[2]));
+        points.push_back(grid.origin + Vec3(spacing[0] * index[0], spacing[1] * index[1], spacing[2] * index[2]));
     }
     std::vector<double> values;
     analyzer.densityOnGrid(scene.getFrames(), definition.measure, scene.selection, grid,
@@ -113,6 +114,13 @@ TEST_P(OnPlatform, SwitchWithoutStretchingDecidesEachPairAtTheCutoffExactly) {
     for (const int side : {6, 17})
         for (const double cutoff : {0.5, std::nextafter(0.5, 1.0)})
             EXPECT_DENSITY(makeLattice(side, 0.25), Define::switching("EXP", 0.3, 0.1, cutoff, false));
+    for (const double cutoff : {0.5, std::nextafter(0.5, 1.0)})
+        expectGrid(analyzer(), target(), makeLattice(8, 0.25), Define::switching("EXP", 0.3, 0.1, cutoff, false), {},
+                   Vec3(1, 1, 1) / 16);
+}
+
+TEST_P(OnPlatform, GridThatOnlyGrazesTheCutoff) {
+    expectGrid(analyzer(), target(), makeScene({{0, 0, 0}}), Define::coordination(0.25, 6, 12, 0, 0.6), {0.5999, 0, 0});
 }
 
 TEST_P(OnPlatform, WeightsMultiplyEachSourcesTerm) {

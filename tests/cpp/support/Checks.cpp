@@ -160,9 +160,7 @@ double getTolerance(const Target& target, const Scene& scene, const Definition& 
         return target.getProductBound() * static_cast<double>(scene.getSources().size());
     if (definition.measure.getExpression() == "1" && !scene.selection.weights)
         return 0;
-    // A short-ranged term is 1 at contact. Where all values are far smaller, the input is no molecular density.
-    const double smallestScale = std::isfinite(definition.range) && !scene.selection.weights ? 0.05 : 0;
-    return target.getRelativeBound() * std::max(findLargest(expected), smallestScale);
+    return target.getRelativeBound() * findLargest(expected);
 }
 
 AssertionResult isDensity(const std::vector<double>& values, const Target& target, const Scene& scene,
