@@ -1,6 +1,7 @@
 #include "area/ExactAreas.h"
 #include "density/PairFunction.h"
 #include "host/HostDensityKernel.h"
+#include "host/RaggedDensity.h"
 #include "openmmdensity/Interrupt.h"
 #include "support/KernelRegistry.h"
 
@@ -18,6 +19,25 @@ void forEachSource(const PointSet& points, int i, const std::vector<Vec3>& posit
             visit(j, lattice.nearestImage(positions[j] - positions[i]));
 }
 
+void evaluateFrame(const DensitySettings& settings, const std::vector<Vec3>& positions, const Lattice& lattice,
+                   double* values) {
+    if (settings.isArea()) {
+        const ExactAreas areas(settings, positions, lattice);
+        for (const int i : settings.points.particles)
+            *values++ = areas.compute(i, settings.points.sources);
+        return;
+    }
+    const PairFunction function(settings);
+    for (const int i : settings.points.particles) {
+        double value = 0;
+        forEachSource(settings.points, i, positions, lattice, [&](int j, const Vec3& vector) {
+            const double r2 = vector.dot(vector);
+            value = function.addTerms(value, &r2, &j, 1);
+        });
+        *values++ = value;
+    }
+}
+
 } // namespace
 
 class ReferenceDensityKernel : public HostDensityKernel {
@@ -26,6 +46,7 @@ public:
 
 private:
     void evaluate(const std::vector<Vec3>& positions, const Lattice& lattice, double* values) override;
+    void evaluateFrames(const Input& input, double* values) override;
     void addPairForces(const std::vector<Vec3>& positions, const Lattice& lattice, const std::vector<double>& weights,
                        std::vector<Vec3>& forces) override;
 };
@@ -33,21 +54,15 @@ private:
 const KernelRegistration<ReferenceDensityKernel> registration;
 
 void ReferenceDensityKernel::evaluate(const std::vector<Vec3>& positions, const Lattice& lattice, double* values) {
-    if (settings->isArea()) {
-        const ExactAreas areas(*settings, positions, lattice);
-        for (const int i : settings->points.particles)
-            *values++ = areas.compute(i, settings->points.sources);
-        return;
-    }
-    const PairFunction function(*settings);
-    for (const int i : settings->points.particles) {
-        double value = 0;
-        forEachSource(settings->points, i, positions, lattice, [&](int j, const Vec3& vector) {
-            const double r2 = vector.dot(vector);
-            value = function.addTerms(value, &r2, &j, 1);
-        });
-        *values++ = value;
-    }
+    evaluateFrame(*settings, positions, lattice, values);
+}
+
+void ReferenceDensityKernel::evaluateFrames(const Input& input, double* values) {
+    if (!input.isRagged())
+        return HostDensityKernel::evaluateFrames(input, values);
+    const RaggedDensity batch(*settings, input, gatherer);
+    for (int64_t system = 0; system < input.getNumSystems(); system++)
+        batch.compute(system, values, evaluateFrame);
 }
 
 void ReferenceDensityKernel::addPairForces(const std::vector<Vec3>& positions, const Lattice& lattice,

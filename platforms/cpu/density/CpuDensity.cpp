@@ -1,4 +1,5 @@
 #include "CpuDensity.h"
+#include "host/RaggedDensity.h"
 #include "openmmdensity/Interrupt.h"
 #include "support/KernelRegistry.h"
 
@@ -9,6 +10,13 @@ namespace {
 /** Frames of up to this many points go to one thread each, if there are enough of them to keep all threads busy. */
 constexpr size_t LARGEST_SOLO_FRAME = 1 << 17;
 constexpr int64_t FRAMES_PER_THREAD = 4;
+
+/** What a thread needs to sum a frame by itself. */
+struct FrameScratch {
+    std::vector<Vec3> positions;
+    MeshSums byMesh;
+    PairSums byPairs;
+};
 
 const KernelRegistration<CpuDensityKernel> registration;
 
@@ -32,7 +40,38 @@ void CpuDensityKernel::sumFrame(const Workers& threads, const std::vector<Vec3>&
         byPairs.computeValues(*plan, threads, positions, lattice, values);
 }
 
+void CpuDensityKernel::evaluateSystems(const Input& input, double* values) {
+    const RaggedDensity batch(*settings, input, gatherer);
+    const auto compute = [&](int64_t system, const Workers& threads, MeshSums& byMesh, PairSums& byPairs) {
+        batch.compute(system, values, [&](const DensitySettings& own, auto& positions, auto& lattice, double* result) {
+            const auto ownMesh = MeshPlan::create(own, meshResources);
+            if (!ownMesh || !byMesh.computeValues(*ownMesh, threads, positions, lattice, result))
+                byPairs.computeValues(DensityPlan(own, loops), threads, positions, lattice, result);
+        });
+    };
+    // A system is large if it would hold up the other threads.
+    const int64_t largest =
+        std::min<int64_t>(LARGEST_SOLO_FRAME, input.getNumAtoms() / FRAMES_PER_THREAD / workers.size());
+    std::vector<int64_t> small;
+    double nanoseconds = 0;
+    for (int64_t system = 0; system < input.getNumSystems(); system++) {
+        const auto size = static_cast<double>(batch.countAtoms(system));
+        if (size > static_cast<double>(largest)) {
+            compute(system, workers, meshSums, pairSums);
+        } else {
+            small.push_back(system);
+            nanoseconds += 1000 + size * size;
+        }
+    }
+    std::vector<Own<FrameScratch>> scratches(workers.size());
+    workers.forEach(static_cast<int64_t>(small.size()), nanoseconds, [&](int64_t k, int worker) {
+        compute(small[k], Workers(), scratches[worker].byMesh, scratches[worker].byPairs);
+    });
+}
+
 void CpuDensityKernel::evaluateFrames(const Input& input, double* values) {
+    if (input.isRagged())
+        return evaluateSystems(input, values);
     const size_t numPoints = input.getNumAtoms() + input.getProbes().size();
     const size_t numParticles = settings->points.particles.size();
     if (input.getNumFrames() < FRAMES_PER_THREAD * workers.size() || numPoints > LARGEST_SOLO_FRAME) {
@@ -44,16 +83,11 @@ void CpuDensityKernel::evaluateFrames(const Input& input, double* values) {
         return;
     }
 
-    struct Scratch {
-        std::vector<Vec3> positions;
-        MeshSums byMesh;
-        PairSums byPairs;
-    };
-    std::vector<Own<Scratch>> scratches(workers.size());
+    std::vector<Own<FrameScratch>> scratches(workers.size());
     const double perFrame =
         1000 + static_cast<double>(numParticles) * static_cast<double>(settings->points.sources.size());
     workers.forEach(input.getNumFrames(), perFrame * input.getNumFrames(), [&](int64_t frame, int worker) {
-        Scratch& scratch = scratches[worker];
+        FrameScratch& scratch = scratches[worker];
         gatherer.gather(input, frame, scratch.positions);
         sumFrame(Workers(), scratch.positions, input.getLattice(frame), scratch.byMesh, scratch.byPairs,
                  values + frame * numParticles);

@@ -19,6 +19,8 @@ private:
     void evaluateFrames(const Input& input, double* values) override;
     void addPairForces(const std::vector<Vec3>& positions, const Lattice& lattice, const std::vector<double>& weights,
                        std::vector<Vec3>& forces) override;
+    /** A ragged batch: the large systems one after another on all threads, and the small ones each on one. */
+    void evaluateSystems(const Input& input, double* values);
     /** By mesh if that suits the frame, and otherwise directly. */
     void sumFrame(const Workers& threads, const std::vector<Vec3>& positions, const Lattice& lattice, MeshSums& byMesh,
                   PairSums& byPairs, double* values) const;

@@ -12,6 +12,7 @@ from .._inputs import (
     Floats,
     Frames,
     Indices,
+    InputError,
     Length,
     Lengths,
     as_fingerprint_format,
@@ -25,7 +26,7 @@ from .._inputs import (
 )
 from ..device import DeviceArray, take
 from ..grid import Grid, native_grid
-from ..measure import Measure, native_measure
+from ..measure import MEASURE_TYPES, Measure, native_measure
 from .lists import ListMethods
 from .statistics import StatisticsMethods
 
@@ -92,6 +93,7 @@ class Analyzer(ListMethods, StatisticsMethods):
         *,
         box: Lengths | None = None,
         periodic: bool | Sequence[bool] = True,
+        systems: ArrayLike | None = None,
         particles: ArrayLike | None = None,
         sources: ArrayLike | None = None,
         radii: Lengths | None = None,
@@ -101,12 +103,46 @@ class Analyzer(ListMethods, StatisticsMethods):
         device: bool = False,
         firstFrame: int = 0,
     ) -> Any:
-        """The float64 value of each particle, or at each of ``points``: shape (P,), or (F, P) for a stack.
+        """A measure's value for each particle, or at each of some points.
 
-        ``radii`` and ``weights`` have one number for every atom. A weight multiplies that atom's term as a source.
+        Parameters
+        ----------
+        positions : array of shape (N, 3), or (F, N, 3) for a stack of frames
+            In nm.
+        measure : Measure, optional
+            By default the distance product.
+        box, periodic, firstFrame
+            As the class describes them.
+        systems : integers of shape (S + 1,), optional
+            Makes the positions a ragged batch: system s is atoms ``systems[s]:systems[s + 1]``, and gets the values
+            that it would have alone. ``box`` and ``periodic`` may then have an entry for each system.
+        particles, sources : indices, optional
+            The atoms that get a value, by default all, and those that count towards it, by default the particles.
+        radii, weights, groups : arrays of shape (N,), optional
+            Each atom's radius in nm, for measures that need one; what its term as a source is multiplied by; and an
+            integer, within which pairs are left out.
+        points : array of shape (Q, 3), optional
+            Places in nm that get the values instead of the particles.
+        device : bool
+            Whether to leave the result on the GPU, as a DeviceArray.
+
+        Returns
+        -------
+        float64 array of shape (P,) or (Q,), after F for a stack
+            In the measure's unit.
+
+        Raises
+        ------
+        OpenMMException
+            If an argument is bad or a coordinate is not finite. The message names it.
         """
-        frames = Frames(positions, box, periodic, firstFrame)
-        job = frames.native(), native_measure(measure), as_selection(particles, sources, groups, radii, weights)
+        if points is not None and systems is not None:
+            raise InputError("points cannot be combined with systems; make a call for each system")
+        native = native_measure(measure)
+        # The host checks that a box is large enough for an area.
+        gpu_boxes = points is None and not MEASURE_TYPES[native.getName()].is_area
+        frames = Frames(positions, box, periodic, firstFrame, systems, gpu_boxes=gpu_boxes)
+        job = frames.native(), native, as_selection(particles, sources, groups, radii, weights)
         if points is None:
             return take(self._native.density(*job, bool(device)), "values")
         return take(self._native.densityAt(*job, as_points(points, frames.dimensions), bool(device)), "values")

@@ -240,3 +240,13 @@ def test_the_direct_setting_is_kept(name):
     assert od.DensityForce.cast(openmm.XmlSerializer.deserialize(xml)).getMeasure() == measure
     with pytest.raises(openmm.OpenMMException, match="direct must be True or False, got 'no'"):
         make_measure(name, direct="no")
+
+
+@pytest.mark.full_on_opencl
+def test_a_system_has_the_same_bits_in_a_ragged_batch(analyzer):
+    systems = [gas(700), gas(COUNT), gas(0), gas(COUNT + 1, (1, 2, 3)), gas(5)]
+    starts = np.cumsum([0, *map(len, systems)])
+    groups = [np.arange(len(x)) // 3 for x in systems]
+    values = analyzer.density(np.concatenate(systems), systems=starts, groups=np.concatenate(groups))
+    for k, x in enumerate(systems):
+        assert np.array_equal(values[starts[k] : starts[k + 1]], analyzer.density(x, groups=groups[k]))
