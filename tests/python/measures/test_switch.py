@@ -110,11 +110,8 @@ def test_a_bad_text_is_named(text, message):
 @pytest.mark.parametrize("name", MEASURE_TYPES)
 def test_each_static_method_has_the_parameters_of_its_measures_file(name):
     signature = inspect.signature(getattr(od.Measure, name)).parameters.values()
-    stated = [
-        (
-            parameter.name,
-            parameter.default if parameter.is_optional or parameter.default is not None else inspect._empty,
-        )
-        for parameter in MEASURE_TYPES[name].parameters
-    ]
+    stated = []
+    for key, kind, _, default, is_optional in MEASURE_TYPES[name].parameters:
+        is_required = default is None and not is_optional
+        stated.append((key, False if kind == "flag" else inspect.Parameter.empty if is_required else default))
     assert [(parameter.name, parameter.default) for parameter in signature] == stated
