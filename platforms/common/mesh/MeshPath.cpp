@@ -8,9 +8,17 @@ namespace {
 
 /** On an H100. Other GPUs are slower at all of it much alike. */
 constexpr MeshCosts GPU_COSTS = {1.7e5, 0.4, 0.5, 0.24, 0.009, 0.03};
-/** OpenCL has VkFFT, which rounds more than cuFFT does, and most of all on long axes. */
+/** OpenCL has VkFFT, which rounds more than cuFFT does, and on a line of atoms more than the bound allows. */
 constexpr double ROUNDING_OF_VKFFT = 2e-7;
 constexpr int LONGEST_AXIS_OF_VKFFT = 512;
+constexpr double LONGEST_ROD_OF_VKFFT = 8;
+
+/** Whether the points are this many times as long as they are wide. */
+bool isRod(const Census& census, double ratio) {
+    std::array<double, 3> edges = {census.extents[0], census.extents[1], census.extents[2]};
+    std::sort(edges.begin(), edges.end());
+    return edges[2] > ratio * edges[1];
+}
 /** A pair from the cells costs as much as this many of the tiles. */
 constexpr double TILE_PAIRS_PER_NEAR_PAIR = 16;
 
@@ -56,6 +64,8 @@ bool MeshPath::sum(const DensitySettings& settings, const Input& input, int64_t 
     const Census crowding = census.take(input, system, mayWait);
     MeshCosts costs = GPU_COSTS;
     if (device.getLanes() == 1) {
+        if (isRod(crowding, LONGEST_ROD_OF_VKFFT))
+            return false;
         costs.rounding = ROUNDING_OF_VKFFT;
         costs.longestAxis = LONGEST_AXIS_OF_VKFFT;
     }

@@ -87,7 +87,7 @@ KERNEL void centreLayouts(int numSystems, GLOBAL const Geometry* RESTRICT geomet
             layout->size = fmax(layout->size, length);
             edges[k] = length / layout->unit;
             metric->images.centring.offsets[k] = isOffset ? HALF_PERIOD : 0;
-            metric->images.centring.gains[k] = isOffset ? (float)(edges[k] * edges[k] / GAP_STEPS) : 0;
+            metric->images.centring.gains[k] = isOffset ? (float)(edges[k] * edges[k] * step) : 0;
             threshold += isOffset ? edges[k] * edges[k] / 4 : 0;
         }
         const Shape shape = {(float)(edges[0] * step), 0, (float)(edges[1] * step), 0, 0, (float)(edges[2] * step)};

@@ -37,8 +37,7 @@ typedef struct __attribute__((aligned(16))) {
 } Image;
 
 // For Points in a rectangular cell that has a second lattice point, half a period away along some axes (centring.cc).
-// The image through that point is the nearer if the sum of gains[k] * findGapToHalf(difference k) is below the
-// threshold.
+// The image through that point is the nearer if the sum of gains[k] * |difference k| exceeds the threshold.
 typedef struct {
     int offsets[3]; // HALF_PERIOD or 0
     float gains[3];
@@ -46,7 +45,6 @@ typedef struct {
 } Centring;
 
 #define HALF_PERIOD (-LARGEST_INT - 1)
-#define GAP_STEPS 8388608.0f
 
 typedef struct {
     Image vectors[MOST_CLOSER_IMAGES];
@@ -137,19 +135,13 @@ FUNCTION void loadImages(LOCAL_ARG Images* images, GLOBAL const Metric* metric) 
 }
 
 #ifndef WIDE
-// How far a difference is from half a period, in 2^23ths of one. Its leading bits become the mantissa of a float, which
-// is quicker than a conversion.
-FUNCTION float findGapToHalf(int difference) {
-    return fabs(bitsToFloat((int)((unsigned int)difference >> 9) + floatToBits(GAP_STEPS)) - 1.5f * GAP_STEPS);
-}
-
 // The shortest vector from a to an image of b in a centred cell, along the cell's edges.
 FUNCTION Vector separateCentred(Point a, Point b, Shape s, LOCAL_ARG const Centring* c) {
     const int u = (int)((unsigned int)b.x - (unsigned int)a.x);
     const int v = (int)((unsigned int)b.y - (unsigned int)a.y);
     const int w = (int)((unsigned int)b.z - (unsigned int)a.z);
-    const float loss = fma(c->gains[0], findGapToHalf(u),
-                           fma(c->gains[1], findGapToHalf(v), fma(c->gains[2], findGapToHalf(w), -c->threshold)));
+    const float loss = fma(-c->gains[0], fabs((float)u),
+                           fma(-c->gains[1], fabs((float)v), fma(-c->gains[2], fabs((float)w), c->threshold)));
     // Half a period is the sign bit, which the loss has set if it is negative.
     const int bits = floatToBits(loss);
     return makeVector(s.xx * (float)(u ^ (bits & c->offsets[0])), s.yy * (float)(v ^ (bits & c->offsets[1])),

@@ -37,9 +37,10 @@ template <bool IS_CENTRED>
 FUNCTION void findSquares(const Site (&rows)[ROWS], Site column, Shape shape, const Images* images,
                           float (&squares)[ROWS]) {
     if (IS_CENTRED) {
+        const Centring centring = images->centring;
         UNROLL
         for (int r = 0; r < ROWS; r++)
-            squares[r] = square(separateCentred(rows[r], column, shape, &images->centring));
+            squares[r] = square(separateCentred(rows[r], column, shape, &centring));
         return;
     }
     Vector d[ROWS];
