@@ -26,6 +26,8 @@ autodoc_preserve_defaults = True
 autoclass_content = "both"
 napoleon_google_docstring = False
 napoleon_use_ivar = True
+# Types such as "array of shape (N, 3)" are prose. Sphinx would otherwise take their words for names to link to.
+napoleon_use_param = napoleon_use_rtype = False
 default_role = "literal"
 maximum_signature_line_length = 90
 
