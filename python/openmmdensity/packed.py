@@ -24,30 +24,126 @@ def _unpack(index: ArrayLike, n: int, width: int) -> tuple[_Integers, ...]:
 
 
 def countPairs(n: int) -> int:
-    """The number of pairs i < j < n."""
+    """The number of pairs i < j < n.
+
+    Parameters
+    ----------
+    n
+        The number of particles.
+
+    Raises
+    ------
+    openmm.OpenMMException
+        If ``n`` is negative, or the count exceeds 2^63 - 1.
+    """
     return swig.countPairs(as_integer("n", n, 64))
 
 
 def pairToIndex(i: ArrayLike, j: ArrayLike, n: int) -> _Integers:
-    """The place of each pair i < j < n in the order of SciPy's ``pdist``."""
+    """The place of each pair i < j < n in the order of SciPy's ``pdist``.
+
+    Parameters
+    ----------
+    i, j
+        Integers, or arrays of them that broadcast together.
+    n
+        The number of particles.
+
+    Returns
+    -------
+    int64 array
+        In the shape that they broadcast to.
+
+    Raises
+    ------
+    openmm.OpenMMException
+        If a pair does not have 0 <= i < j < n.
+    """
     return _pack({"i": i, "j": j}, n)
 
 
-def indexToPair(index: ArrayLike, n: int) -> tuple[_Integers, ...]:
-    """The arrays (i, j) for places in the order of SciPy's ``pdist``."""
-    return _unpack(index, n, 2)
+def indexToPair(index: ArrayLike, n: int) -> tuple[_Integers, _Integers]:
+    """The arrays (i, j) for places in the order of SciPy's ``pdist``.
+
+    Parameters
+    ----------
+    index
+        An integer, or an array of any shape.
+    n
+        The number of particles.
+
+    Returns
+    -------
+    i, j : int64 arrays
+        Each in the shape of ``index``.
+
+    Raises
+    ------
+    openmm.OpenMMException
+        If an index is negative, or not below ``countPairs(n)``.
+    """
+    i, j = _unpack(index, n, 2)
+    return i, j
 
 
 def countTriplets(n: int) -> int:
-    """The number of triplets z <= y <= x < n."""
+    """The number of triplets z <= y <= x < n.
+
+    Parameters
+    ----------
+    n
+        The number of values.
+
+    Raises
+    ------
+    openmm.OpenMMException
+        If ``n`` is negative, or the count exceeds 2^63 - 1.
+    """
     return swig.countTriplets(as_integer("n", n, 64))
 
 
 def tripletToIndex(z: ArrayLike, y: ArrayLike, x: ArrayLike, n: int) -> _Integers:
-    """The place of each triplet z <= y <= x < n in three nested loops with z outermost."""
+    """The place of each triplet z <= y <= x < n in three nested loops with z outermost.
+
+    Parameters
+    ----------
+    z, y, x
+        Integers, or arrays of them that broadcast together.
+    n
+        The number of values.
+
+    Returns
+    -------
+    int64 array
+        In the shape that they broadcast to.
+
+    Raises
+    ------
+    openmm.OpenMMException
+        If a triplet does not have 0 <= z <= y <= x < n.
+    """
     return _pack({"z": z, "y": y, "x": x}, n)
 
 
-def indexToTriplet(index: ArrayLike, n: int) -> tuple[_Integers, ...]:
-    """The arrays (z, y, x) for places in three nested loops with z outermost."""
-    return _unpack(index, n, 3)
+def indexToTriplet(index: ArrayLike, n: int) -> tuple[_Integers, _Integers, _Integers]:
+    """The arrays (z, y, x) for places in three nested loops with z outermost.
+
+    Parameters
+    ----------
+    index
+        An integer, or an array of any shape.
+    n
+        The number of values.
+
+    Returns
+    -------
+    z, y, x : int64 arrays
+        Each in the shape of ``index``.
+
+    Raises
+    ------
+    openmm.OpenMMException
+        If an index is negative, or not below ``countTriplets(n)``.
+    """
+    z, y, x = _unpack(index, n, 3)
+    return z, y, x

@@ -198,7 +198,13 @@ class Trajectory:
         return atoms
 
     def indices(self, selection: str = "all", frame: int | None = None) -> Integers:
-        """The indices of the atoms of `select`. For "all" this is quicker, since MDAnalysis is not loaded."""
+        """The indices of the atoms of `select`. For "all" this is quicker, since MDAnalysis is not loaded.
+
+        Parameters
+        ----------
+        selection, frame
+            As for `select`, whose errors it raises too.
+        """
         if selection.strip() != "all":
             return np.asarray(self.select(selection, frame).indices)
         everything = np.arange(len(self.structure))
@@ -214,13 +220,34 @@ class Trajectory:
         return ~later
 
     def split(self, numAtoms: int, frames: range | None = None, limit: int = _BATCH_FRAMES) -> Iterator[range]:
-        """Cuts frames, by default the chosen ones, into ranges of the size of a batch, at most ``limit``."""
+        """Cuts frames into ranges of the size of a batch, for `read`.
+
+        Parameters
+        ----------
+        numAtoms
+            The number of atoms that will be read. The more there are, the fewer frames a batch has.
+        frames
+            Frame numbers, by default the chosen ones.
+        limit
+            The most frames in a range.
+        """
         frames = self.frames if frames is None else frames
         size = max(1, min(frames_per_batch(numAtoms), limit))
         return (frames[at : at + size] for at in range(0, len(frames), size))
 
     def batches(self, atoms: "SomeAtoms | None" = None) -> Iterator[Batch]:
-        """The chosen frames, a few megabytes at a time. ``atoms`` are as for `read`, and by default ``select()``."""
+        """The chosen frames, a few megabytes at a time.
+
+        Parameters
+        ----------
+        atoms : AtomGroup or array of int, optional
+            The atoms, in the order in which they are wanted. By default those of ``select()``.
+
+        Raises
+        ------
+        InputError
+            As `read` does, when the batch with the fault is reached.
+        """
         chosen = self.indices() if atoms is None else self._as_indices(atoms)
         return (self.read(chosen, frames) for frames in self.split(len(chosen)))
 

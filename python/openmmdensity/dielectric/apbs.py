@@ -149,13 +149,25 @@ class ApbsInput:
         self._averages = self._new_averages()
 
     def add(self, positions: Lengths) -> None:
-        """Adds one frame or a stack to the mean."""
+        """Adds one frame or a stack to the mean.
+
+        Parameters
+        ----------
+        positions : array of shape (N, 3) or (F, N, 3)
+            Of all atoms, in nm. They are fitted as by ``MapAverage.add``.
+        """
         for average in self._averages:
             average.add(positions)
 
     @staticmethod
     def getFiles(path: PathLike) -> dict[str, Path]:
-        """The files that ``save`` writes: "input", and beside it "pqr", "x", "y", "z" and "ions"."""
+        """The files that ``save`` writes: "input", and beside it "pqr", "x", "y", "z" and "ions".
+
+        Parameters
+        ----------
+        path
+            The name of the input file.
+        """
         given = Path(path).stem
         stem = re.sub(r"[^A-Za-z0-9_.+-]", "_", given)  # APBS splits names at spaces, commas and more.
         if stem != given:  # Different names must not share their files.
@@ -167,6 +179,18 @@ class ApbsInput:
         """Writes the input file ``path``, and beside it the maps and the charges. Run APBS in that folder.
 
         It warns if the grid does not resolve the dielectric, so that APBS's energy would depend on the spacing.
+
+        Parameters
+        ----------
+        path
+            The name of the input file, such as "protein.in". ``getFiles`` gives the others.
+        overwrite
+            Whether to replace existing files.
+
+        Raises
+        ------
+        FileExistsError
+            If one of the files exists and ``overwrite`` is not set.
         """
         files = self.getFiles(path)
         with contextlib.ExitStack() as stack:

@@ -114,11 +114,29 @@ class Electrostatics:
         return np.arange(len(self.charges), dtype=np.int32) if self.dielectric is None else self.dielectric.solute
 
     def checkAtoms(self, name: str, atoms: ArrayLike) -> Indices:
-        """A copy of a list of atom indices, which must not be empty or out of range."""
+        """A checked copy of a list of atom indices.
+
+        Parameters
+        ----------
+        name
+            What an error message calls the list.
+        atoms
+            The indices.
+
+        Raises
+        ------
+        InputError
+            If the list is empty, or an index is out of range.
+        """
         return check_atoms(name, atoms, len(self.charges))
 
     def energy(self, positions: Positions, *, firstFrame: int = 0) -> float | Floats:
         """The polar solvation energy: that in the dielectric and salt, less that in a uniform ``inside``.
+
+        Parameters
+        ----------
+        positions, firstFrame
+            As the class describes them.
 
         Returns
         -------
@@ -138,6 +156,8 @@ class Electrostatics:
 
         Parameters
         ----------
+        positions, firstFrame
+            As the class describes them.
         groups
             An integer for every atom, such as its residue's index, to add up the shares by.
 
@@ -172,6 +192,8 @@ class Electrostatics:
 
         Parameters
         ----------
+        positions, firstFrame
+            As the class describes them.
         points
             Shape (Q, 3), in nm. With a dielectric they must lie within ``padding`` of the box around the solute.
         atoms
@@ -226,6 +248,8 @@ class Electrostatics:
 
         Parameters
         ----------
+        positions, firstFrame
+            As the class describes them.
         bonds
             Shape (B, 2), the indices of the atoms. The charges of both atoms' groups are left out.
         groups, sources, box
@@ -244,7 +268,19 @@ class Electrostatics:
     ) -> PotentialMap:
         """The potential of one frame at a grid's points, in kJ/mol/e. ``MapAverage`` takes the mean over many.
 
-        The solver's own grid grows to cover the map. ``box`` is as for ``potential``.
+        Parameters
+        ----------
+        positions : array of shape (N, 3), or Context
+            One frame, in nm.
+        grid
+            Where the potential is taken. The solver's own grid grows to cover it.
+        box, firstFrame
+            As for ``potential``.
+
+        Raises
+        ------
+        InputError
+            If the positions are a stack.
         """
         request = native_grid(grid, np.float64, 1, 0)
         if not isinstance(positions, openmm.Context) and (frames := Frames(positions)).isStack:

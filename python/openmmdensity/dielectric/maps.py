@@ -27,7 +27,22 @@ class DielectricMap:
     grid: Grid
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        """Writes OpenDX (.dx) or MRC (.mrc, .ccp4), in angstroms, or a picture of slices (.png, .pdf, .svg)."""
+        """Writes OpenDX (.dx) or MRC (.mrc, .ccp4), in angstroms, or a picture of slices (.png, .pdf, .svg).
+
+        Parameters
+        ----------
+        path
+            Its extension picks the format. The file appears only once it is complete.
+        overwrite
+            Whether to replace an existing file.
+
+        Raises
+        ------
+        FileExistsError
+            If the file exists and ``overwrite`` is not set.
+        InputError
+            If the extension is none of those.
+        """
         extension = check_map_file(path, overwrite)
         with publishing(path, overwrite) as temporary:
             if extension in PICTURE_EXTENSIONS:

@@ -38,8 +38,6 @@ _FOR_MAPS_ALONE: SolverOptions = (0, 298.15, 0.05, 1.0, 1e-6, 1)
 class Dielectric:
     """The dielectric constant of a solute in implicit solvent.
 
-    Positions, boxes and ``firstFrame`` are as for ``Analyzer.density``.
-
     Parameters
     ----------
     radii
@@ -101,18 +99,62 @@ class Dielectric:
         return Analyzer()
 
     def checkAtoms(self, name: str, atoms: ArrayLike) -> Indices:
-        """A copy of a list of atom indices, which must not be empty or out of range."""
+        """A checked copy of a list of atom indices.
+
+        Parameters
+        ----------
+        name
+            What an error message calls the list.
+        atoms
+            The indices.
+
+        Raises
+        ------
+        InputError
+            If the list is empty, or an index is out of range.
+        """
         return check_atoms(name, atoms, len(self.radii))
 
     def fromDensity(self, rho: ArrayLike) -> Floats:
-        """The dielectric constants that belong to Gaussian densities."""
+        """The dielectric constants that belong to Gaussian densities.
+
+        Parameters
+        ----------
+        rho
+            Values of ``measure``, from 0 to 1. The result has their shape.
+
+        Raises
+        ------
+        InputError
+            If the surface is the molecular one.
+        """
         self._require_gaussian("fromDensity")
         return self.outside + (self.inside - self.outside) * np.asarray(rho, np.float64)
 
     def ofAtoms(
         self, positions: Lengths, residues: ArrayLike, *, box: Lengths | None = None, firstFrame: int = 0
     ) -> Floats:
-        """The constant at each atom of the solute, with its own residue left out. ``residues`` numbers every atom's."""
+        """The constant at each atom of the solute, with its own residue left out.
+
+        Parameters
+        ----------
+        positions : array of shape (N, 3), or (F, N, 3) for a stack
+            Of all atoms, in nm.
+        residues : integers of shape (N,)
+            The residue of every atom.
+        box, firstFrame
+            As for an ``Analyzer``. With a box, periodic images count.
+
+        Returns
+        -------
+        float64 array of shape (P,) or (F, P)
+            In the order of ``solute``.
+
+        Raises
+        ------
+        InputError
+            If the surface is the molecular one.
+        """
         self._require_gaussian("a value at each atom")
         return self.fromDensity(
             self.analyzer.density(
@@ -129,13 +171,49 @@ class Dielectric:
     def ofResidues(
         self, positions: Lengths, residues: ArrayLike, *, box: Lengths | None = None, firstFrame: int = 0
     ) -> Floats:
-        """The mean of ``ofAtoms`` over each residue that has an atom in the solute, in ascending order of residue."""
+        """The mean of ``ofAtoms`` over each residue that has an atom in the solute.
+
+        Parameters
+        ----------
+        positions, residues, box, firstFrame
+            As for ``ofAtoms``.
+
+        Returns
+        -------
+        float64 array of shape (R,) or (F, R)
+            In ascending order of residue.
+
+        Raises
+        ------
+        InputError
+            If the surface is the molecular one.
+        """
         values = self.ofAtoms(positions, residues, box=box, firstFrame=firstFrame)
         of_solute = as_integers("residues", residues, np.int32)[self.solute]
         return sum_by_group(values, of_solute) / np.unique(of_solute, return_counts=True)[1]
 
     def at(self, positions: Lengths, points: Lengths, *, box: Lengths | None = None, firstFrame: int = 0) -> Floats:
-        """The constant at probe sites, shape (Q, 3). The whole solute contributes to each."""
+        """The constant at probe sites. The whole solute contributes to each.
+
+        Parameters
+        ----------
+        positions : array of shape (N, 3), or (F, N, 3) for a stack
+            Of all atoms, in nm.
+        points : array of shape (Q, 3)
+            The sites, in nm.
+        box, firstFrame
+            As for an ``Analyzer``. With a box, periodic images count.
+
+        Returns
+        -------
+        float64 array of shape (Q,) or (F, Q)
+            The constant at each site.
+
+        Raises
+        ------
+        InputError
+            If a box is given with the molecular surface.
+        """
         if self.surface == "molecular":
             frames, solver = self._open_frames(positions, box, firstFrame), self._make_solver()
             sites = as_points(points, frames.dimensions)
@@ -158,7 +236,22 @@ class Dielectric:
     def onGrid(
         self, positions: Lengths, grid: Grid, *, box: Lengths | None = None, firstFrame: int = 0
     ) -> DielectricMap:
-        """The map of one frame. ``MapAverage`` takes many."""
+        """The map of one frame. ``MapAverage`` takes many.
+
+        Parameters
+        ----------
+        positions : array of shape (N, 3)
+            Of all atoms, in nm.
+        grid
+            Where the constant is taken.
+        box, firstFrame
+            As for an ``Analyzer``. With a box, periodic images count.
+
+        Raises
+        ------
+        InputError
+            If the positions are a stack, or a box is given with the molecular surface.
+        """
         frame = as_lengths("positions", positions, keep_float32=True)
         if frame.ndim != 2:
             raise InputError(f"positions must be one frame, shape (N, 3), got shape {frame.shape}; see MapAverage")
@@ -178,7 +271,20 @@ class Dielectric:
         return DielectricMap(values, grid)
 
     def createForce(self, residues: ArrayLike, periodic: bool = False) -> DensityForce:
-        """An observer for a running simulation. ``fromDensity`` turns its values or means into those of ``ofAtoms``."""
+        """An observer for a running simulation. ``fromDensity`` turns its values or means into those of ``ofAtoms``.
+
+        Parameters
+        ----------
+        residues : integers of shape (N,)
+            The residue of every atom.
+        periodic
+            Whether periodic images count, in the Context's box.
+
+        Raises
+        ------
+        InputError
+            If the surface is the molecular one.
+        """
         self._require_gaussian("createForce")
         force = DensityForce(self.measure, periodic)
         force.setParticles(self.solute)
