@@ -96,6 +96,10 @@ public:
     bool allowsOtherThreads() const override { return true; }
     void finish() override { check(cuStreamSynchronize(queue.getStream()), "run the kernels"); }
 
+    Recording record(const std::function<void()>& function) override { return queue.record(function); }
+    void repeat(const Recording& recording) override {
+        queue.repeat(*static_cast<std::vector<Launch>*>(recording.get()));
+    }
     void queueTogether(const std::function<void()>& function) override { queue.together(function); }
     void flush() override { queue.getStream(); }
     void queueBeside(int numInLine, const std::function<void()>& function) override {

@@ -25,6 +25,7 @@ CUstream CudaQueue::switchStreams() {
 }
 
 CUstream CudaQueue::getStream() {
+    numFlushes++;
     std::vector<Launch> chain = std::exchange(held, {});
     CUstream stream = switchStreams();
     chains.launch(chain, stream);
@@ -37,6 +38,14 @@ void CudaQueue::add(Launch launch) {
         getStream();
     if (numUntilSide > 0)
         numUntilSide--;
+}
+
+std::shared_ptr<std::vector<Launch>> CudaQueue::record(const std::function<void()>& queue) {
+    const int64_t flushesBefore = numFlushes;
+    const auto first = static_cast<std::ptrdiff_t>(held.size());
+    queue();
+    return numFlushes == flushesBefore ? std::make_shared<std::vector<Launch>>(held.begin() + first, held.end())
+                                       : nullptr;
 }
 
 void CudaQueue::together(const std::function<void()>& queue) {

@@ -13,6 +13,8 @@ public:
     void add(Launch launch);
     /** The stream on which other work follows all kernels added so far. */
     CUstream getStream();
+    std::shared_ptr<std::vector<Launch>> record(const std::function<void()>& queue);
+    void repeat(std::vector<Launch>& chain) { chains.launch(chain, getStream()); }
     void together(const std::function<void()>& queue);
     void beside(int numInLine, const std::function<void()>& queue);
     void stayInLine() { numUntilSide = NEVER; }
@@ -28,6 +30,8 @@ private:
     OpenMM::CudaContext& cuda;
     KernelChains chains;
     std::vector<Launch> held;
+    /** How often the stream has been asked for, which is how all work but kernels reaches it. */
+    int64_t numFlushes = 0;
     bool isHolding = false;
     /** The kernels still to go to OpenMM's stream before work moves to the side. */
     int numUntilSide = NEVER;

@@ -28,6 +28,17 @@ std::string defineBias(OpenMM::ComputeContext& context, const Bias& bias) {
 
 } // namespace
 
+class DeviceBias::StartOfEvaluation : public OpenMM::ComputeContext::ForcePreComputation {
+public:
+    explicit StartOfEvaluation(DeviceBias& bias) : bias(bias) {}
+    void computeForceAndEnergy(bool includeForces, bool /*includeEnergy*/, int groups) override {
+        bias.startEarly(includeForces, groups);
+    }
+
+private:
+    DeviceBias& bias;
+};
+
 class DeviceBias::EndOfEvaluation : public OpenMM::ComputeContext::ForcePostComputation {
 public:
     explicit EndOfEvaluation(DeviceBias& bias) : bias(bias) {}
@@ -46,7 +57,10 @@ DeviceBias::DeviceBias(Device& device, DensitySums& sums, const Bias& bias)
     for (OpenMM::ComputeContext* each : context.getAllContexts())
         for (const std::string& name : derivatives)
             each->addEnergyParameterDerivative(name);
-    context.addPostComputation(new EndOfEvaluation(*this));
+    context.addPreComputation(new StartOfEvaluation(*this));
+    // Going first, the forces are added while PME still runs, and not after OpenMM has waited for it.
+    auto& lastSteps = context.getPostComputations();
+    lastSteps.insert(lastSteps.begin(), new EndOfEvaluation(*this));
 }
 
 void DeviceBias::setParameters(const Bias& bias) {
@@ -54,28 +68,48 @@ void DeviceBias::setParameters(const Bias& bias) {
     for (const auto& parameter : bias.definition.perParticleParameters)
         values.insert(values.end(), parameter.second.begin(), parameter.second.end());
     parameters.assign(values);
+    chain.forget();
 }
 
-void DeviceBias::begin(const Input& input, const BiasRequest& request) {
-    OpenMM::ComputeContext& context = device.getContext();
+void DeviceBias::startEarly(bool withForces, int groups) {
+    presentGroups = groups;
+    hasStartedEarly = false;
+    if (!chain.isKept() || groups != chainGroups || withForces != chainHasForces)
+        return;
+    device.queueBeside(0, [&] {
+        sums.points.gather.queue(*chainInput, Use::OnceWithAnyImage,
+                                 [&] { hasStartedEarly = chain.repeat(*chainInput); });
+    });
+}
+
+void DeviceBias::queueKernels(const Input& input, bool withForces) {
     const int64_t numAtoms = input.getNumAtoms();
     weights.fit<char>(numAtoms * sums.getScalarSize());
     energies.fit<double>(static_cast<int64_t>(1 + derivatives.size()) * sums.points.getNumParticles());
     const Cleared cleared = {&forceSums.fit<char>(numAtoms * FORCE_SUMS_SIZE),
-                             request.forces ? numAtoms * FORCE_SUMS_SIZE : 0};
+                             withForces ? numAtoms * FORCE_SUMS_SIZE : 0};
+    sums.sumForForces(input, cleared);
+    sums.finish({"biasWeights.cc", "findWeights", defines},
+                Arguments(device.getContext().getGlobalParamValues(), parameters, input.getNumAtoms(), weights,
+                          energies, forceSums));
+    if (withForces)
+        sums.addForces(weights, forceSums);
+}
 
-    device.queueBeside(0, [&] {
-        sums.points.gather.withOffsets(input, input.getLattice(0).getNumPeriodic() == 0, false,
-                                       [&] { sums.sumForForces(input, cleared); });
-        sums.finish(
-            {"biasWeights.cc", "findWeights", defines},
-            Arguments(context.getGlobalParamValues(), parameters, input.getNumAtoms(), weights, energies, forceSums));
-        if (request.forces)
-            sums.addForces(weights, forceSums);
-    });
+void DeviceBias::begin(const Input& input, const BiasRequest& request) {
+    // A sample for the averages may have come since the early start, and have used the same buffers.
+    if (!hasStartedEarly || !chain.wasLast()) {
+        chainInput = input;
+        chainHasForces = request.forces;
+        chainGroups = presentGroups;
+        device.queueBeside(0, [&] {
+            sums.points.gather.queue(input, Use::OnceWithAnyImage,
+                                     [&] { chain.record(input, [&] { queueKernels(input, request.forces); }); });
+        });
+    }
     pending = request;
     isForMinimizer = isMinimizing(); // With several GPUs, end() runs on another thread.
-    evaluation = context.getComputeForceCount();
+    evaluation = device.getContext().getComputeForceCount();
 }
 
 void DeviceBias::addEnergies() {

@@ -2,12 +2,16 @@
 
 #include "density/DensityKernel.h"
 #include "density/DensitySums.h"
+#include "points/RepeatedKernels.h"
 
 namespace DensityPlugin {
 
 /**
  * A bias on the device. Its kernels run beside the other Forces' and fill buffers of their own, which are added to
  * OpenMM's at the end of the evaluation.
+ *
+ * OpenMM calls a Force only after it has queued its own neighbor search, too late for this chain of short kernels to
+ * end with the others. So wherever the chain can be repeated as it was, it starts before that search.
  */
 class DeviceBias {
 public:
@@ -18,8 +22,12 @@ public:
     void begin(const Input& input, const BiasRequest& request);
 
 private:
+    class StartOfEvaluation;
     class EndOfEvaluation;
 
+    /** Repeats the kernels, if the last evaluation that called begin() was like this one. */
+    void startEarly(bool withForces, int groups);
+    void queueKernels(const Input& input, bool withForces);
     /** Returns what to add to the energy on the host. */
     double end();
     void addEnergies();
@@ -30,6 +38,14 @@ private:
     std::vector<std::string> derivatives;
     Buffer parameters{device}, weights{device}, energies{device}, forceSums{device};
     Buffer failure{device, Buffer::Kind::Mapped};
+    RepeatedKernels chain{device, sums.points.gather};
+    /** What the chain was last queued for. */
+    std::optional<Input> chainInput;
+    bool chainHasForces = false;
+    int chainGroups = 0;
+    /** Of the present evaluation. */
+    int presentGroups = 0;
+    bool hasStartedEarly = false;
     /** What begin() was asked for, and OpenMM's count of evaluations at the time. */
     std::optional<BiasRequest> pending;
     int evaluation = 0;

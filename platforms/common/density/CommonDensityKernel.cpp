@@ -66,9 +66,15 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
         batch.size = sums.getBatchSize(input, batch.first);
         Buffer& buffer = isMapped ? mappedValues.at(batch.slot) : largeResult;
         Memory& destination = onDevice ? onDevice->get() : buffer.fit<double>(batch.size * rowsPerFrame).get();
-        sums.points.gather.withOffsets(input, true, true, [&] {
-            sums.sum(input, batch.first, batch.size, batch.slot, true);
-            writeValues(destination, onDevice ? firstRow : 0);
+        sums.points.gather.queue(input, Use::Awaited, [&] {
+            const auto enqueue = [&] {
+                sums.sum(input, batch.first, batch.size, batch.slot, true);
+                writeValues(destination, onDevice ? firstRow : 0);
+            };
+            if (!isMapped)
+                enqueue();
+            else if (!mappedQuery.repeat(input))
+                mappedQuery.record(input, enqueue);
             device->mark(batch.slot);
         });
         if (!isMapped && !onDevice)
@@ -102,7 +108,7 @@ std::shared_future<std::vector<double>> CommonDensityKernel::startValues(const I
     const int numRows = sums.points.getNumParticles();
     Buffer& mapped = mappedValues[FUTURE_SLOT].fit<double>(numRows);
     device->queueBeside(1, [&] {
-        sums.points.gather.withOffsets(input, true, false, [&] { sums.sum(input, 0, 1, FUTURE_SLOT, false); });
+        sums.points.gather.queue(input, Use::Once, [&] { sums.sum(input, 0, 1, FUTURE_SLOT, false); });
         writeValues(mapped.get(), 0);
         device->mark(FUTURE_SLOT);
     });

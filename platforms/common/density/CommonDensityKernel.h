@@ -30,6 +30,7 @@ private:
 
     DensitySums sums{*device};
     DeviceAverages averages{*device, sums};
+    RepeatedKernels mappedQuery{*device, sums.points.gather};
     std::optional<DeviceBias> bias;
     std::array<Buffer, NUM_SLOTS> mappedValues = makeMappedBuffers(*device);
     std::shared_future<std::vector<double>> startedValues;

@@ -70,7 +70,7 @@ void CommonPackedKernel::computeDistances(const Input& input, const PackedRange&
     const DeviceScope scope(*device);
     const double noCutoff = std::numeric_limits<double>::infinity();
     const bool isFromPoints = range.type == DataType::Float32;
-    points.gather.withOffsets(input, true, true, [&] {
+    points.gather.queue(input, Use::Awaited, [&] {
         if (isFromPoints)
             points.placeForTiles(input, 0, 1, noCutoff, 0);
         else
@@ -96,7 +96,7 @@ void CommonPackedKernel::computeDistances(const Input& input, const PackedRange&
 void CommonPackedKernel::computeRectangle(const Input& input, const PackedRange& range,
                                           const std::vector<int64_t>& shape, Results& results) {
     const DeviceScope scope(*device);
-    points.gather.withOffsets(input, true, true, [&] { points.gatherOnly(input, 0, 1, 0); });
+    points.gather.queue(input, Use::Awaited, [&] { points.gatherOnly(input, 0, 1, 0); });
     device->finish();
     points.requireFinite(input, 0, 1, 0);
     const KernelName name =
@@ -118,7 +118,7 @@ void CommonPackedKernel::quantizeDistances(const Input& input, const std::vector
     for (int64_t first = 0; first < input.getNumFrames(); first += batchSize) {
         InterruptScope::check();
         const auto size = static_cast<int>(std::min<int64_t>(batchSize, input.getNumFrames() - first));
-        points.gather.withOffsets(input, true, true, [&] { points.gatherOnly(input, first, size, 0); });
+        points.gather.queue(input, Use::Awaited, [&] { points.gatherOnly(input, first, size, 0); });
         device->launch(inPacked("quantizeDistances", DataType::Float64), size * numPairs, BLOCK,
                        points.gather.positions, points.gather.getNumPositions(), size, operands,
                        static_cast<int>(numPairs), resolution, piece.fit<uint16_t>(size * numPairs));

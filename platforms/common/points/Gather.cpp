@@ -20,6 +20,7 @@ void Gather::setPoints(const PointSet& points) {
     std::vector<char> flags(points.numAtoms);
     for (const int atom : points.listUsedAtoms())
         flags[atom] = 1;
+    runNumber++;
     isUsed.assign(flags);
     cellOffsets.setAtoms(std::move(flags));
 }
@@ -47,9 +48,9 @@ void Gather::requireBatch(const Input& input, int64_t numSystems) {
         fail("the frames have ", total, " particles together, and the limit for one call is ", MOST_POSITIONS);
 }
 
-void Gather::withOffsets(const Input& source, bool needsOffsets, bool willWait, const std::function<void()>& enqueue) {
-    usesOffsets = needsOffsets && source.isLive();
-    const bool checksFirst = usesOffsets && (!willWait || cellOffsets.areLikelyStale());
+void Gather::queue(const Input& source, Use use, const std::function<void()>& enqueue) {
+    usesOffsets = source.isLive() && !(use == Use::OnceWithAnyImage && source.isPeriodic(0));
+    const bool checksFirst = usesOffsets && (use != Use::Awaited || cellOffsets.areLikelyStale());
     if (checksFirst)
         cellOffsets.refresh();
     device.queueTogether(enqueue);
@@ -73,6 +74,12 @@ int64_t Gather::cutIntoParts(const Input& source, int64_t firstSystem) {
     }
     spans.update(std::move(list));
     return total;
+}
+
+LiveRun Gather::describeLiveRun(const Input& source) const {
+    LiveRun run = {runNumber, {}, source.isPeriodic(0), usesOffsets ? cellOffsets.getNumberSize() : 0};
+    device.getContext().getPeriodicBoxVectors(run.box[0], run.box[1], run.box[2]);
+    return run;
 }
 
 Arguments Gather::describeContext() {
@@ -131,6 +138,7 @@ void Gather::run(const Input& source, int64_t firstSystem, int count, Cleared fi
     if (isHeld)
         return clear(first, second);
     const auto numProbes = static_cast<int>(source.getProbes().size());
+    runNumber++;
     numSystems = count;
     numPositions = source.getNumAtoms() + numProbes;
     positions.fit<Position>(cutIntoParts(source, firstSystem));

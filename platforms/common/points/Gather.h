@@ -12,6 +12,30 @@ struct Cleared {
     int64_t bytes = 0;
 };
 
+/** How a consumer uses what it queues, which decides when gather undoes a live Context's wrapping of its atoms. */
+enum class Use {
+    /** It waits for the kernels anyway. They start at once, and are queued again if the wrapping had changed. */
+    Awaited,
+    /** They must be queued once only. */
+    Once,
+    /** The same, and in a periodic box any image of an atom will do, so the wrapping can stay. */
+    OnceWithAnyImage
+};
+
+/** All that gather's arguments depend on for a live Context. */
+struct LiveRun {
+    /** Changes with each run and each new set of points. */
+    int64_t number = -1;
+    Box box;
+    bool isPeriodic = false;
+    int offsetSize = 0;
+
+    bool operator==(const LiveRun& other) const {
+        return number == other.number && box == other.box && isPeriodic == other.isPeriodic &&
+               offsetSize == other.offsetSize;
+    }
+};
+
 /** Brings the positions of a batch of systems, or of the live Context, into one array on the device. See gather.cc. */
 class Gather {
 public:
@@ -25,17 +49,20 @@ public:
     /** Fails if this many systems are too large for one batch. */
     static void requireBatch(const Input& input, int64_t numSystems);
 
-    /**
-     * Calls `enqueue`, which runs gather and more, with the Context's current cell offsets if `needsOffsets`.
-     * A caller that will wait for the device anyway lets them be checked while the device works, and `enqueue` is
-     * called again if they had changed.
-     */
-    void withOffsets(const Input& input, bool needsOffsets, bool willWait, const std::function<void()>& enqueue);
+    /** Calls `enqueue`, which runs gather and more. Gather then gives a live Context's positions as getState does. */
+    void queue(const Input& input, Use use, const std::function<void()>& enqueue);
+    void withOffsets(const Input& input, bool needed, bool willWait, const std::function<void()>& enqueue) {
+        queue(input, !needed ? Use::OnceWithAnyImage : willWait ? Use::Awaited : Use::Once, enqueue);
+    }
     /** Gathers some consecutive frames of a stack, or systems of a ragged batch. */
     void run(const Input& input, int64_t firstSystem, int numSystems, Cleared first = {}, Cleared second = {});
     /** Gathers one system and calls `enqueue`, which can look at the positions first. Within it run() only clears. */
     void withOneRun(const Input& input, int64_t system, const std::function<void()>& enqueue);
     void clear(Cleared first, Cleared second = {});
+
+    /** Within queue(), for RepeatedKernels. */
+    LiveRun describeLiveRun(const Input& input) const;
+    int64_t getRunNumber() const { return runNumber; }
 
     /** Of the last run. */
     int getNumSystems() const { return numSystems; }
@@ -59,6 +86,7 @@ private:
     std::array<Buffer, 2> batches = {Buffer(device), Buffer(device)};
     size_t turn = 0;
     std::shared_ptr<Memory> borrowed;
+    int64_t runNumber = 0;
     CellOffsets cellOffsets{device};
     bool usesOffsets = false, isHeld = false;
     int numSystems = 0, numPositions = 0;

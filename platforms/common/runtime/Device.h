@@ -153,6 +153,18 @@ public:
     /** Waits for all queued work. */
     virtual void finish() = 0;
 
+    /** Kernels with their arguments, in the subclass's own form. */
+    using Recording = std::shared_ptr<void>;
+    /**
+     * Within queueTogether(), calls a function that queues kernels, and returns them for repeat(). It returns nothing
+     * if the function also transferred or waited, or if the platform would not gain by it.
+     */
+    virtual Recording record(const std::function<void()>& queue) {
+        queue();
+        return nullptr;
+    }
+    virtual void repeat(const Recording& /*recording*/) {}
+
     /** Calls a function that queues kernels, which may reach the device in one piece when it returns. */
     virtual void queueTogether(const std::function<void()>& queue) { queue(); }
     /** Sends the kernels that queueTogether() has held so far. */

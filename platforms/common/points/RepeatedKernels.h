@@ -1,0 +1,45 @@
+#pragma once
+
+#include "Gather.h"
+
+namespace DensityPlugin {
+
+/**
+ * A chain of kernels that starts with gather, kept so that it can be queued again while nothing but a live Context's
+ * positions has changed. That spares the host the planning and the arguments, on which a simulation would wait.
+ *
+ * Both calls belong inside Gather::queue().
+ */
+class RepeatedKernels {
+public:
+    RepeatedKernels(Device& device, Gather& gather) : device(device), gather(gather) {}
+
+    /** Queues the kept kernels if they are still right, and returns whether it did. */
+    bool repeat(const Input& input) {
+        if (!kernels || !(gather.describeLiveRun(input) == run))
+            return false;
+        device.repeat(kernels);
+        return true;
+    }
+    /** Calls a function that queues the kernels, and keeps them if that is possible. */
+    void record(const Input& input, const std::function<void()>& enqueue) {
+        forget();
+        if (!input.isLive())
+            return enqueue();
+        kernels = device.record(enqueue);
+        run = gather.describeLiveRun(input);
+    }
+    /** Needed when an argument changes that gather does not know of. */
+    void forget() { kernels = nullptr; }
+    bool isKept() const { return kernels != nullptr; }
+    /** Whether nothing else has been gathered since, so that the buffers hold what these kernels wrote. */
+    bool wasLast() const { return gather.getRunNumber() == run.number; }
+
+private:
+    Device& device;
+    Gather& gather;
+    Device::Recording kernels;
+    LiveRun run;
+};
+
+} // namespace DensityPlugin
