@@ -2,7 +2,6 @@
 #include "Arguments.h"
 #include "DeviceArrays.h"
 #include "openmm/OpenMMException.h"
-#include <utility>
 
 namespace DensityPlugin {
 
@@ -32,6 +31,18 @@ struct RaisedWarning : OpenMM::OpenMMException {
 };
 
 } // namespace
+
+void callPython(PyObject* function) {
+    const Locked locked;
+    own(PyObject_CallNoArgs(function));
+}
+
+void callPython(PyObject* function, const void* data, size_t bytes) {
+    const Locked locked;
+    char* start = const_cast<char*>(bytes > 0 ? static_cast<const char*>(data) : "");
+    const Reference view = own(PyMemoryView_FromMemory(start, static_cast<Py_ssize_t>(bytes), PyBUF_READ));
+    own(PyObject_CallOneArg(function, view.get()));
+}
 
 void warnInPython(const std::string& message) {
     const Locked locked;
@@ -98,8 +109,6 @@ Reference makeShape(const ArraySpec& spec) {
 
 void* PythonResults::allocate(const ArraySpec& spec) {
     const Locked locked;
-    if (beforeAllocating != nullptr)
-        own(PyObject_CallNoArgs(std::exchange(beforeAllocating, nullptr)));
     static PyObject* const empty = checked(importName("numpy", "empty"));
     const Reference array = own(PyObject_CallFunction(empty, "Os", makeShape(spec).get(), getTypeName(spec.type)));
     store(spec.name, array);

@@ -18,6 +18,10 @@ PyObject* checked(PyObject* object);
 /** Sets the Python exception for the C++ exception that is being handled. */
 void translateException();
 
+/** Takes the GIL and calls a function: with no argument, or with a read-only view that it must not keep. */
+void callPython(PyObject* function);
+void callPython(PyObject* function, const void* data, size_t bytes);
+
 /** A WarningHandler. */
 void warnInPython(const std::string& message);
 
@@ -55,8 +59,6 @@ public:
     PyObject* getDict() const { return Py_NewRef(arrays.get()); }
 
     bool onDevice = false;
-    /** A borrowed function to call first. A live density asks for its array once the device is at work. */
-    PyObject* beforeAllocating = nullptr;
 
 private:
     void store(const std::string& name, const Reference& value);

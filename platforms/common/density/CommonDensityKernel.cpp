@@ -36,14 +36,9 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
     double* values = nullptr;
     if (results.wantsDeviceArrays() || input.isRagged())
         onDevice.emplace(*device, largeResult, results, spec, Remedy::frames);
+    else
+        values = static_cast<double*>(allocateOnHost(results, spec, Remedy::frames));
     const bool isMapped = !onDevice && rowsPerFrame <= MOST_MAPPED_VALUES;
-    const auto allocate = [&] {
-        if (!onDevice)
-            values = static_cast<double*>(allocateOnHost(results, spec, Remedy::frames));
-    };
-    // One small frame surely fits, so the host can make room for it while the device works.
-    if (!isMapped || input.getNumSystems() != 1)
-        allocate();
 
     struct Batch {
         int64_t first;
@@ -67,14 +62,8 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
         Buffer& buffer = isMapped ? mappedValues.at(batch.slot) : largeResult;
         Memory& destination = onDevice ? onDevice->get() : buffer.fit<double>(batch.size * rowsPerFrame).get();
         sums.points.gather.queue(input, Use::Awaited, [&] {
-            const auto enqueue = [&] {
-                sums.sum(input, batch.first, batch.size, batch.slot, true);
-                writeValues(destination, onDevice ? firstRow : 0);
-            };
-            if (!isMapped)
-                enqueue();
-            else if (!mappedQuery.repeat(input))
-                mappedQuery.record(input, enqueue);
+            sums.sum(input, batch.first, batch.size, batch.slot, true);
+            writeValues(destination, onDevice ? firstRow : 0);
             device->mark(batch.slot);
         });
         if (!isMapped && !onDevice)
@@ -87,12 +76,30 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
         }
         InterruptScope::check();
     }
-    if (isMapped && input.getNumSystems() == 1)
-        allocate();
     for (const Batch& batch : underWay)
         collect(batch);
     if (onDevice)
         onDevice->deliver();
+}
+
+void CommonDensityKernel::lendValues(const Input& input, const std::function<void()>& meanwhile, const ValueUser& use) {
+    const int numRows = sums.points.getNumParticles();
+    if (numRows > MOST_MAPPED_VALUES)
+        return CalcDensityKernel::lendValues(input, meanwhile, use);
+    const DeviceScope scope(*device);
+    Buffer& mapped = mappedValues[0].fit<double>(numRows);
+    sums.points.gather.queue(input, Use::Awaited, [&] {
+        if (!lendingKernels.repeat(input))
+            lendingKernels.record(input, [&] {
+                sums.sum(input, 0, 1, 0, true);
+                writeValues(mapped.get(), 0);
+            });
+        device->mark(0);
+    });
+    meanwhile();
+    device->waitForMark(0);
+    sums.points.requireFinite(input, 0, 1, 0);
+    use(mapped.read<double>(numRows), numRows);
 }
 
 void CommonDensityKernel::waitForStartedValues() {

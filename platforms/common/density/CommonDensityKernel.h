@@ -16,6 +16,7 @@ public:
     void configure(std::shared_ptr<const DensitySettings> settings) override;
     void computeValues(const Input& input, Results& results) override;
     std::shared_future<std::vector<double>> startValues(const Input& input) override;
+    void lendValues(const Input& input, const std::function<void()>& meanwhile, const ValueUser& use) override;
     void addSample(const Input& input, const Averaging& averaging, bool isFirst) override;
     std::vector<SampleSums> getSampleSums() override;
     void setSampleSums(const std::vector<SampleSums>& values) override;
@@ -30,7 +31,7 @@ private:
 
     DensitySums sums{*device};
     DeviceAverages averages{*device, sums};
-    RepeatedKernels mappedQuery{*device, sums.points.gather};
+    RepeatedKernels lendingKernels{*device, sums.points.gather};
     std::optional<DeviceBias> bias;
     std::array<Buffer, NUM_SLOTS> mappedValues = makeMappedBuffers(*device);
     std::shared_future<std::vector<double>> startedValues;

@@ -1,12 +1,19 @@
 %{
 #include "contexts/Attach.h"
-#include "forces/SelectionForceImpl.h"
+#include "contexts/ForceLookup.h"
+#include "forces/DensityForceImpl.h"
 
 OpenMM::Force* copyInContext(const SelectionForce& force, OpenMM::Context& context) {
     return copyForce(getSettingsInContext(force, context)).release();
 }
 bool isUnchanged(const SelectionForce& force, OpenMM::Context& context, const SelectionForce& earlier) {
     return giveSameResults(force, earlier) && giveSameResults(getSettingsInContext(force, context), earlier);
+}
+void lendValues(const DensityForce& force, OpenMM::Context& context, PyObject* meanwhile, PyObject* use) {
+    auto& impl = dynamic_cast<DensityForceImpl&>(findImpl(openContext(context), force));
+    impl.getQueries().getKernel()->lendValues(
+        impl.getInput(), [&] { callPython(meanwhile); },
+        [&](const double* values, size_t count) { callPython(use, values, count * sizeof(double)); });
 }
 %}
 %init %{
@@ -21,6 +28,8 @@ public:
     explicit SavedAverages(OpenMM::Context& context);
     void restore(OpenMM::Context& context) const;
 };
+WITHOUT_GIL(lendValues)
+void lendValues(const DensityForce& force, OpenMM::Context& context, PyObject* meanwhile, PyObject* use);
 %newobject copyInContext;
 OpenMM::Force* copyInContext(const SelectionForce& force, OpenMM::Context& context);
 bool isUnchanged(const SelectionForce& force, OpenMM::Context& context, const SelectionForce& earlier);

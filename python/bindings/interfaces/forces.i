@@ -1,5 +1,4 @@
 WITHOUT_GIL(getValues)
-WITHOUT_GIL(getValuesWhile)
 WITHOUT_GIL(beginValues)
 WITHOUT_GIL(collect)
 WITHOUT_GIL(getValuesAt)
@@ -62,10 +61,6 @@ public:
     void addEnergyParameterDerivative(const std::string& name);
     %extend {
         static DensityForce* downcast(OpenMM::Force& force) { return dynamic_cast<DensityForce*>(&force); }
-        void getValuesWhile(OpenMM::Context& context, PyObject* meanwhile, Results& results) const {
-            static_cast<PythonResults&>(results).beforeAllocating = meanwhile;
-            $self->getValues(context, results);
-        }
         StartedValues beginValues(OpenMM::Context& context) const { return {$self->startValues(context)}; }
         PyObject* readAveraging() const {
             const Averaging& averaging = $self->getAveraging();

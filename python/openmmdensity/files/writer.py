@@ -7,7 +7,7 @@ import operator
 import os
 import struct
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -19,8 +19,9 @@ from .output import PathLike, open_output, release, write_failure
 from .snapshot import open_snapshot
 
 Pieces = ArrayLike | Iterator[ArrayLike]
-#: Computes a frame's arrays. It calls its argument once, at best while it would otherwise wait for a GPU.
-Computation = Callable[[Callable[[], None]], Mapping[str, ArrayLike]]
+#: Computes the only field of a frame. It calls its first argument, at best while it would otherwise wait for a GPU, and
+#: then its second with the field's bytes, which are valid only during that call.
+Lender = Callable[[Callable[[], None], Callable[[memoryview], None]], None]
 
 _STEP, _TIME = struct.Struct("=q"), struct.Struct("=d")
 
@@ -74,9 +75,9 @@ class Writer(abc.ABC):
         step = operator.index(step)
         self._add(np.array([step], np.int64), np.array([time], np.float64), arrays, ())
 
-    def _append_computed(self, step: int, time: float, compute: Computation) -> None:
-        """Like `append`, for a reporter that keeps a simulation waiting: what needs no arrays is done meanwhile."""
-        self.append(step, time, **compute(lambda: None))
+    def _append_lent(self, step: int, time: float, name: str, lend: Lender) -> None:
+        """Like `append`, for a reporter that keeps a simulation waiting, and a file whose one field is a flat array."""
+        lend(lambda: None, lambda data: self.append(step, time, **{name: np.frombuffer(data, self._dtypes[name])}))
 
     def extend(self, steps: ArrayLike, times: ArrayLike, **arrays: ArrayLike) -> None:
         """Add a block of frames, all or none. The first axis of each array is the frame; no field may be ragged.
@@ -263,24 +264,27 @@ class FrameWriter(Writer):
         except OSError as error:
             raise write_failure(error, self.path, self._frames) from error
 
-    def _append_computed(self, step: int, time: float, compute: Computation) -> None:
-        """No field may be ragged. All that is written before the commit lies beyond the datasets' lengths."""
+    def _append_lent(self, step: int, time: float, name: str, lend: Lender) -> None:
+        """All that is written before the commit lies beyond the datasets' lengths, so most of it can go first."""
         self._require_open()
         self._require_later(step)
         columns = self._store.columns
+        column = columns[name]
 
         def prepare() -> None:
             columns["times"].write_bytes(_TIME.pack(time))
             columns["steps"].write_bytes(_STEP.pack(step))
-            for name in self.description.fields:
-                columns[name].make_room()
+            column.make_room()
+
+        def write(data: memoryview) -> None:
+            if len(data) != column.row_bytes:
+                raise ValueError(f"'{name}' of {self.path} must have {column.row_bytes} bytes, not {len(data)}")
+            column.write_bytes(data)
 
         try:
-            arrays = compute(prepare)
-            for name, field in self.description.fields.items():
-                columns[name].write(self._convert(name, arrays[name], field.shape))
-            for column in columns.values():
-                column.rows += 1
+            lend(prepare, write)
+            for each in columns.values():
+                each.rows += 1
             self._store.commit()
             self._frames += 1
             self.lastStep = step

@@ -104,14 +104,14 @@ class DensityReporter(_ForceReporter[DensityForce]):
     def _write(self, writer: files.Writer, step: int, time: float, context: Context, state: State) -> None:
         """The simulation stands still until this returns, so the host does all it can while a GPU computes."""
 
-        def compute(prepare: Callable[[], None]) -> Frame:
+        def lend(prepare: Callable[[], None], write: Callable[[memoryview], None]) -> None:
             def meanwhile() -> None:
                 self._require_unchanged(context)
                 prepare()
 
-            return self._force._native.getValuesWhile(context, meanwhile)
+            swig.lendValues(self._force._native, context, meanwhile, write)
 
-        writer._append_computed(step, time, compute)
+        writer._append_lent(step, time, "values", lend)
 
     def _begin(self, context: Context, state: State) -> Callable[[], Frame]:
         values = self._force.startValues(context)

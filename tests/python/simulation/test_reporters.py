@@ -338,15 +338,17 @@ def test_a_frame_that_fails_after_its_place_was_prepared_leaves_no_trace(tmp_pat
     description = od.files.Description("test", {"values": od.files.Field("float64", (size,))})
     rows = np.random.default_rng(0).random((70, size))
 
-    def fail(prepare):
+    def fail(prepare, write):
         prepare()
         raise ZeroDivisionError("no values")
 
     with od.files.FrameWriter(tmp_path / "values.h5", description) as writer:
         for step, row in enumerate(rows):
             with pytest.raises(ZeroDivisionError, match="no values"):
-                writer._append_computed(step + 99, -1.0, fail)
-            writer._append_computed(step, step / 2, lambda prepare, row=row: prepare() or {"values": row})
+                writer._append_lent(step + 99, -1.0, "values", fail)
+            writer._append_lent(
+                step, step / 2, "values", lambda prepare, write, row=row: prepare() or write(row.tobytes())
+            )
     written = od.load(tmp_path / "values.h5")
     np.testing.assert_array_equal(written.values[...], rows)
     assert (written.steps.tolist(), written.times.tolist()) == (list(range(70)), [step / 2 for step in range(70)])
