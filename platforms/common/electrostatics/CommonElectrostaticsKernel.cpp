@@ -99,7 +99,7 @@ void CommonElectrostaticsKernel::sumCoulomb(const Input& source, Vec3* places, S
         const int64_t count = int64_t{numFrames} * numSites;
         input.fit<Position>(count);
         output.fit<SiteValues>(count);
-        gather.withOffsets(source, true, true, [&] {
+        gather.queue(source, Use::Awaited, [&] {
             gather.run(source, first, numFrames);
             device->launch({"coulomb.cc", "sumCoulomb", ""}, count * BLOCK, BLOCK, gather.positions,
                            gather.getNumPositions(), numFrames, gather.geometries, gather.getGeometryStride(),

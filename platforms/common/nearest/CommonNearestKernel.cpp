@@ -139,7 +139,7 @@ PassCounters CommonNearestKernel::searchCells(const Input& input, double scale, 
                        points.points, points.sorted, points.order, points.hasOneSet(), points.cellStarts,
                        points.metrics, points.layouts, state.getNumRows(), numWarps, mostWork, describePass(wanted));
     };
-    points.gather.withOffsets(input, true, false, [&] {
+    points.gather.queue(input, Use::Once, [&] {
         points.placeInCells(input, 0, static_cast<int>(input.getNumSystems()), reach, CellOrder::Any, 0,
                             clearCounters());
         launch(false);
@@ -154,8 +154,8 @@ PassCounters CommonNearestKernel::searchCells(const Input& input, double scale, 
 void CommonNearestKernel::searchAllSources(const Input& input, int wanted) {
     counters.assign(std::vector<PassCounters>(1));
     if (wanted == ANY_ROW)
-        points.gather.withOffsets(input, true, false,
-                                  [&] { points.gatherOnly(input, 0, static_cast<int>(input.getNumSystems()), 0); });
+        points.gather.queue(input, Use::Once,
+                            [&] { points.gatherOnly(input, 0, static_cast<int>(input.getNumSystems()), 0); });
     const int64_t perSlice =
         device->getPairsPerLaunch(false) / PAIR_COST / (int64_t{state.getMostSources()} + room) + 1;
     launchInSlices(*device, state.getNumRows(), perSlice, true, [&](int64_t first, int64_t end) {

@@ -250,7 +250,7 @@ void CommonNeighborsKernel::computeNeighbors(const Input& input, const NeighborF
     do {
         InterruptScope::check();
         state.clearReport();
-        points.gather.withOffsets(input, true, true, [&] {
+        points.gather.queue(input, Use::Awaited, [&] {
             count(input, isGuarded, output.getOffsets());
             if (guess > 0) {
                 output.allocate(guess);

@@ -51,9 +51,6 @@ public:
 
     /** Calls `enqueue`, which runs gather and more. Gather then gives a live Context's positions as getState does. */
     void queue(const Input& input, Use use, const std::function<void()>& enqueue);
-    void withOffsets(const Input& input, bool needed, bool willWait, const std::function<void()>& enqueue) {
-        queue(input, !needed ? Use::OnceWithAnyImage : willWait ? Use::Awaited : Use::Once, enqueue);
-    }
     /** Gathers some consecutive frames of a stack, or systems of a ragged batch. */
     void run(const Input& input, int64_t firstSystem, int numSystems, Cleared first = {}, Cleared second = {});
     /** Gathers one system and calls `enqueue`, which can look at the positions first. Within it run() only clears. */

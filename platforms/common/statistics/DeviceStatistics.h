@@ -38,7 +38,7 @@ protected:
     /** Queues the sorting of a batch into cells, and then whatever `reduce` launches. */
     void search(const Input& input, const Batch& batch, Cleared cleared, const std::function<void()>& reduce) {
         // In a periodic box it does not matter which image of an atom the Context has.
-        points.gather.withOffsets(input, !input.isPeriodic(0), false, [&] {
+        points.gather.queue(input, Use::OnceWithAnyImage, [&] {
             points.placeInCells(input, batch.first, batch.size, settings->cutoff, CellOrder::Any, batch.slot, cleared);
             reduce();
             this->device->mark(batch.slot);
