@@ -17,11 +17,11 @@ import openmmdensity as od
 #: Enough for OpenMM to reorder and wrap the molecules.
 _SETTLING_STEPS = 300
 #: A whole number of reports and of OpenMM's reorderings.
-_STEPS_PER_ROUND = 1000
+_STEPS_PER_ROUND = 500
 _STEPS_AFTER_SWITCH = 100
-_ROUNDS = 9
+_ROUNDS = 7
 #: Equal Contexts differ in speed by about as much as idle Forces may cost, so that case takes several of each kind.
-_REPLICAS = 5
+_REPLICAS = 2
 _R0, _CUTOFF, _BIAS = 0.35, 0.9, "0.01*(rho-2)^2"
 _BIAS_GROUP = 5
 
