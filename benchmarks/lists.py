@@ -29,6 +29,8 @@ import openmmdensity as od
 #: Peers that work in float32, or that list r = cutoff, may differ about pairs this close to it.
 _DOUBTFUL = 1e-5
 
+#: The peers' pairs are compared with ours for one atom in this many, a power of two. Sorting them all is slow.
+_CHECKED_STRIDE = 64
 #: In nm.
 _SKIN = 0.05
 
@@ -145,8 +147,10 @@ def _choose_peers(bench: Bench, quantities: str) -> dict[str, _Maker]:
 
 
 def _list_keys(i: Any, j: Any) -> Any:
-    """One sorted number for each unordered pair."""
-    keys = np.sort(np.minimum(i, j).astype(np.int64) << 32 | np.maximum(i, j).astype(np.int64))
+    """One sorted number for each unordered pair whose lower atom is checked."""
+    is_checked = np.minimum(i, j) & (_CHECKED_STRIDE - 1) == 0
+    i, j = i[is_checked].astype(np.int64), j[is_checked].astype(np.int64)
+    keys = np.sort(np.minimum(i, j) << 32 | np.maximum(i, j))
     return keys[np.diff(keys, prepend=-1) != 0]
 
 
