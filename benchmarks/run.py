@@ -16,7 +16,7 @@ import product
 import shapes
 import simulation
 from harness import Bench
-from report import HEADER, format_row, plot_growth
+from report import HEADER, format_row, format_verdict, plot_growth
 from structures import Structures
 
 SUITES = {
@@ -32,6 +32,7 @@ def main() -> None:
     parser.add_argument("--platform", help="default: the fastest")
     parser.add_argument("--only", nargs="+", choices=SUITES, default=list(SUITES), help="the suites to run")
     parser.add_argument("--no-peers", action="store_true", help="time only this package")
+    parser.add_argument("--targets", action="store_true", help="then say which rows meet the speeds that we aim for")
     parser.add_argument("--plot", type=Path, help="draw the growth suite into this file")
     parser.add_argument(
         "--structures",
@@ -51,6 +52,8 @@ def main() -> None:
         for row in SUITES[name](bench):
             rows.append(row)
             print(format_row(row), flush=True)
+    if args.targets:
+        print("", *(format_verdict(row, row.target) for row in rows if row.target is not None), sep="\n")
     if args.plot:
         plot_growth(rows, bench.analyzer.properties.get("DeviceName", bench.platform), args.plot)
 
