@@ -13,14 +13,19 @@ constexpr int MOST_PARTS = 384;
 constexpr int64_t BYTES_PER_CLEARER = 32;
 /** Kernels count a batch's particles and sources together in an int. */
 constexpr int64_t MOST_POSITIONS = 1 << 29;
+/** Uploading a part of each frame takes as long as this many times its size, and this many bytes, in one piece. */
+constexpr int64_t PARTIAL_UPLOAD_FACTOR = 3, PARTIAL_UPLOAD_BYTES = 128 << 10;
 
 } // namespace
 
 void Gather::setPoints(const PointSet& points) {
     std::vector<char> flags(points.numAtoms);
-    for (const int atom : points.listUsedAtoms())
+    const std::vector<int> atoms = points.listUsedAtoms();
+    for (const int atom : atoms)
         flags[atom] = 1;
     runNumber++;
+    firstUsed = atoms.empty() ? 0 : atoms.front();
+    endUsed = atoms.empty() ? 0 : atoms.back() + 1;
     isUsed.assign(flags);
     cellOffsets.setAtoms(std::move(flags));
 }
@@ -107,12 +112,21 @@ Arguments Gather::describeFrames(const Input& source, int64_t firstSystem) {
     const int64_t first = findStart(firstSystem);
     const int64_t bytes = (findStart(firstSystem + numSystems) - first) * sizeOf(frames.type);
     const char* data = static_cast<const char*>(frames.data) + first * sizeOf(frames.type);
+    const int64_t atomBytes = int64_t{frames.dimensions} * sizeOf(frames.type);
+    const int64_t usedBytes = (endUsed - firstUsed) * atomBytes;
+    const int64_t frameBytes = frames.numAtoms * atomBytes;
+    // A solute is often a small stretch of each frame, and then only that is sent.
+    const bool isPartial = !isRagged && frameBytes > PARTIAL_UPLOAD_FACTOR * usedBytes + PARTIAL_UPLOAD_BYTES;
     const bool isWhole = numSystems == source.getNumSystems();
-    Buffer& buffer = isWhole ? input : batches.at(turn ^= 1);
-    if (isWhole)
-        device.upload(buffer.fit<char>(bytes).get(), 0, data, bytes);
+    Buffer& buffer = isWhole || isPartial ? input : batches.at(turn ^= 1);
+    Memory& memory = buffer.fit<char>(bytes).get();
+    if (isPartial)
+        for (int64_t offset = firstUsed * atomBytes; offset < bytes; offset += frameBytes)
+            device.upload(memory, offset, data + offset, usedBytes);
+    else if (isWhole)
+        device.upload(memory, 0, data, bytes);
     else
-        device.uploadAhead(buffer.fit<char>(bytes).get(), data, bytes);
+        device.uploadAhead(memory, data, bytes);
     return Arguments(buffer, isRagged ? -first : 0, isRagged ? 0 : findStart(1), int64_t{frames.dimensions}, int64_t{1},
                      frames.dimensions);
 }

@@ -87,6 +87,8 @@ private:
     CellOffsets cellOffsets{device};
     bool usesOffsets = false, isHeld = false;
     int numSystems = 0, numPositions = 0;
+    /** The range of the atoms in use. */
+    int firstUsed = 0, endUsed = 0;
 
 public:
     Boxes boxes{device};

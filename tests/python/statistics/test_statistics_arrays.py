@@ -94,6 +94,7 @@ def test_many_batches_give_what_the_cpu_gives(target):
         (
             analyzer.rdf(frames, 0.8, box=boxes, particles=heavy).counts,
             analyzer.contacts(frames, 0.2, residues, box=boxes).toarray(),
+            analyzer.contacts(frames.astype(float), 0.5, residues, particles=range(300, 900)).toarray(),
             vars(analyzer.hydrogenBonds(frames, np.column_stack([heavy, heavy + 1]), heavy + 2, box=boxes)),
         )
         for analyzer in (target.analyzer, CPU)
