@@ -43,16 +43,26 @@ def as_selection(
     return *indices, as_radii(radii), as_weights(weights)
 
 
-class _MapOptions(TypedDict, total=False):
+class _SourceOptions(TypedDict, total=False):
     box: Lengths | None
     periodic: bool | Sequence[bool]
     sources: ArrayLike | None
     radii: Lengths | None
     weights: ArrayLike | None
+    firstFrame: int
+
+
+class _DensityOptions(_SourceOptions, total=False):
+    systems: ArrayLike | None
+    particles: ArrayLike | None
+    groups: ArrayLike | None
+    points: Lengths | None
+
+
+class _MapOptions(_SourceOptions, total=False):
     dtype: DTypeLike
     scale: float
     offset: float
-    firstFrame: int
 
 
 class Analyzer(ListMethods, StatisticsMethods):
@@ -86,6 +96,19 @@ class Analyzer(ListMethods, StatisticsMethods):
     def __repr__(self) -> str:
         return f"Analyzer({self.platform!r})"
 
+    @overload
+    def density(
+        self,
+        positions: Lengths,
+        measure: Measure | None = None,
+        *,
+        device: Literal[False] = False,
+        **options: Unpack[_DensityOptions],
+    ) -> Floats: ...
+    @overload
+    def density(
+        self, positions: Lengths, measure: Measure | None = None, *, device: bool, **options: Unpack[_DensityOptions]
+    ) -> Floats | DeviceArray: ...
     def density(
         self,
         positions: Lengths,
@@ -102,7 +125,7 @@ class Analyzer(ListMethods, StatisticsMethods):
         points: Lengths | None = None,
         device: bool = False,
         firstFrame: int = 0,
-    ) -> Any:
+    ) -> Floats | DeviceArray:
         """A measure's value for each particle, or at each of some points.
 
         Parameters
@@ -144,8 +167,11 @@ class Analyzer(ListMethods, StatisticsMethods):
         frames = Frames(positions, box, periodic, firstFrame, systems, gpu_boxes=gpu_boxes)
         job = frames.native(), native, as_selection(particles, sources, groups, radii, weights)
         if points is None:
-            return take(self._native.density(*job, bool(device)), "values")
-        return take(self._native.densityAt(*job, as_points(points, frames.dimensions), bool(device)), "values")
+            arrays = self._native.density(*job, bool(device))
+        else:
+            arrays = self._native.densityAt(*job, as_points(points, frames.dimensions), bool(device))
+        values: Floats | DeviceArray = take(arrays, "values")
+        return values
 
     @overload
     def densityOnGrid(
@@ -211,13 +237,42 @@ class Analyzer(ListMethods, StatisticsMethods):
         )
         return maps
 
-    def tripletSums(self, values: ArrayLike, *, start: int = 0, count: int | None = None, device: bool = False) -> Any:
+    @overload
+    def tripletSums(
+        self, values: ArrayLike, *, start: int = 0, count: int | None = None, device: Literal[False] = False
+    ) -> NDArray[np.floating]: ...
+    @overload
+    def tripletSums(
+        self, values: ArrayLike, *, start: int = 0, count: int | None = None, device: bool
+    ) -> NDArray[np.floating] | DeviceArray: ...
+    def tripletSums(
+        self, values: ArrayLike, *, start: int = 0, count: int | None = None, device: bool = False
+    ) -> NDArray[np.floating] | DeviceArray:
         """A range of ``values[z] + values[y] + values[x]`` for z <= y <= x, with z outermost.
 
-        float32 values give float32 sums, and all others float64.
+        Parameters
+        ----------
+        values : array of shape (n,)
+            Any numbers.
+        start, count
+            The place of the first sum, as `tripletToIndex` gives it, and their number. By default all.
+        device
+            On CUDA, leaves the result on the GPU.
+
+        Returns
+        -------
+        numpy.ndarray or DeviceArray of shape (count,)
+            float32 for float32 values, and otherwise float64.
+
+        Raises
+        ------
+        openmm.OpenMMException
+            If the range goes beyond ``countTriplets(n)``, or the sums do not fit in memory.
         """
         array = require_flat("values", as_numbers("values", values, keep_float32=True))
-        return take(self._native.sumTriplets(array, as_range(start, count, array.dtype), bool(device)), "sums")
+        arrays = self._native.sumTriplets(array, as_range(start, count, array.dtype), bool(device))
+        sums: NDArray[np.floating] | DeviceArray = take(arrays, "sums")
+        return sums
 
     def fingerprints(
         self,
@@ -228,9 +283,26 @@ class Analyzer(ListMethods, StatisticsMethods):
         resolution: Length = 0.05,
         firstFrame: int = 0,
     ) -> NDArray[np.uint8]:
-        """Bytes that describe a conformation whatever its position and orientation: (length,), or (F, length).
+        """Bytes that describe a conformation, whatever its position and orientation.
 
-        Each is the distance of one of ``fingerprintPairs`` in steps of ``resolution``. More than 255 steps is an error.
+        Parameters
+        ----------
+        positions, particles, firstFrame
+            As for ``density``. Molecules must be whole.
+        length
+            The number of bytes.
+        resolution
+            The distance in nm that one step of a byte stands for.
+
+        Returns
+        -------
+        uint8 array of shape (length,), or (F, length) for a stack
+            The distance of each of `fingerprintPairs`, in steps.
+
+        Raises
+        ------
+        openmm.OpenMMException
+            If a distance exceeds 255 steps, or there are fewer than two particles.
         """
         frames = Frames(positions, first=firstFrame).native()
         arrays = self._native.fingerprints(frames, as_selection(particles), as_fingerprint_format(length, resolution))
