@@ -4,9 +4,12 @@ The first page is the README. The menu has every page of this folder, so a new p
 the order of the README's table of pages, and then by name.
 """
 
+import ast
+import inspect
 import re
 import subprocess
 import tempfile
+import textwrap
 from pathlib import Path
 
 from sphinx.application import Sphinx
@@ -19,10 +22,13 @@ project = html_title = "openmm-density"
 extensions = ["breathe", "myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 html_theme = "furo"
 html_show_copyright = False
+html_static_path = ["site.css"]
+html_css_files = ["site.css"]
+toc_object_entries_show_parents = "hide"
 myst_heading_anchors = 4
 
 autodoc_member_order = "bysource"
-autodoc_preserve_defaults = True
+autodoc_typehints = "none"  # quote_signature puts them back.
 autoclass_content = "both"
 napoleon_google_docstring = False
 napoleon_use_ivar = True
@@ -65,6 +71,18 @@ def adapt_page(app: Sphinx, name: str, source: list[str]) -> None:
     source[0] = LINK.sub(lambda link: link[1] if (folder / link[2]).is_dir() else link[0], text)
 
 
+def quote_signature(app: Sphinx, what: str, name: str, item: object, *_: object) -> tuple[str, str | None] | None:
+    """A signature as the source has it. Sphinx would spell out each ArrayLike, and list the overloads."""
+    function = item.__init__ if inspect.isclass(item) else getattr(item, "__func__", item)
+    if not inspect.isfunction(function) or "openmmdensity" not in Path(function.__code__.co_filename).parts:
+        return None
+    (definition,) = ast.parse(textwrap.dedent(inspect.getsource(function))).body
+    definition.args.args = [argument for argument in definition.args.args if argument.arg not in ("self", "cls")]
+    returns = None if inspect.isclass(item) else ast.unparse(definition.returns).strip("'")
+    return f"({ast.unparse(definition.args)})", returns
+
+
 def setup(app: Sphinx) -> None:
     subprocess.run(["doxygen", "-"], input=DOXYFILE, text=True, check=True)
     app.connect("source-read", adapt_page)
+    app.connect("autodoc-process-signature", quote_signature)
