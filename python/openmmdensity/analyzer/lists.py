@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypedDict, Unpack, overload
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -27,6 +27,17 @@ from ..neighborlist import NeighborList, Origin, as_fields, from_arrays, from_st
 _ATOMS_PER_CALL = 1 << 21
 
 _Stack: TypeAlias = np.ndarray[tuple[int, int, int], np.dtype[Any]]
+
+
+class _DistanceKeywords(TypedDict, total=False):
+    box: Lengths | None
+    periodic: Periodic
+    particles: ArrayLike | None
+    sources: ArrayLike | None
+    start: int
+    count: int | None
+    dtype: DTypeLike
+    firstFrame: int
 
 
 class _Keywords(TypedDict, total=False):
@@ -238,6 +249,16 @@ class ListMethods:
         )
         return [found for part in parts for found in from_stack(query(frames.native(part), *arguments), *facts)]
 
+    @overload
+    def distances(
+        self, positions: Lengths, *, device: Literal[False] = False, **keywords: Unpack[_DistanceKeywords]
+    ) -> NDArray[np.floating]: ...
+
+    @overload
+    def distances(
+        self, positions: Lengths, *, device: bool, **keywords: Unpack[_DistanceKeywords]
+    ) -> NDArray[np.floating] | DeviceArray: ...
+
     def distances(
         self,
         positions: Lengths,
@@ -251,7 +272,7 @@ class ListMethods:
         dtype: DTypeLike = np.float64,
         device: bool = False,
         firstFrame: int = 0,
-    ) -> NDArray[np.floating[Any]] | DeviceArray | Any:
+    ) -> NDArray[np.floating] | DeviceArray:
         """The nearest-image distances of one frame, in nm: within one set of atoms, or between two.
 
         Parameters
@@ -286,4 +307,5 @@ class ListMethods:
             raise InputError(f"positions must be a single frame, shape (N, 3), got shape {np.shape(positions)}")
         sets = as_indices("particles", particles), as_indices("sources", sources)
         arrays = self._native.distances(frames.native(), *sets, as_range(start, count, dtype), bool(device))
-        return take(arrays, "distances")
+        distances: NDArray[np.floating] | DeviceArray = take(arrays, "distances")
+        return distances
