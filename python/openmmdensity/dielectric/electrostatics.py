@@ -114,20 +114,7 @@ class Electrostatics:
         return np.arange(len(self.charges), dtype=np.int32) if self.dielectric is None else self.dielectric.solute
 
     def checkAtoms(self, name: str, atoms: ArrayLike) -> Indices:
-        """A checked copy of a list of atom indices.
-
-        Parameters
-        ----------
-        name
-            What an error message calls the list.
-        atoms
-            The indices.
-
-        Raises
-        ------
-        InputError
-            If the list is empty, or an index is out of range.
-        """
+        """A checked copy of a list of atom indices, with the arguments and errors of ``Dielectric.checkAtoms``."""
         return check_atoms(name, atoms, len(self.charges))
 
     def energy(self, positions: Positions, *, firstFrame: int = 0) -> float | Floats:
