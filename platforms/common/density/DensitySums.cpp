@@ -115,9 +115,15 @@ void DensitySums::sumDirectly(const Input& input, const Request& request) {
     const auto [firstSystem, numSystems, slot, mayWait, isForForces, cleared] = request;
     plan = choosePlan(input, firstSystem);
     hasAllPairs = plan.path == Path::Tiles || plan.path == Path::Symmetric;
+    // The device can place the points while the host prepares the sums. A simulation's kernels stay in one chain.
+    const auto sendAhead = [&] {
+        if (!input.isLive() && input.getNumSystems() == 1)
+            device.flush();
+    };
     switch (plan.path) {
     case Path::Cells:
         points.placeInCells(input, firstSystem, numSystems, settings->range, CellOrder::Fixed, slot, cleared);
+        sendAhead();
         rowSums.reserve(points, [](int) { return 1; });
         return points.launchSubwarps(
             {"cellValues.cc", "sumCells", points.getDefines() + measure.getDefines()}, points.getNumRows(), plan.width,
@@ -133,10 +139,12 @@ void DensitySums::sumDirectly(const Input& input, const Request& request) {
             numRows += points.countRows(firstSystem + k);
         points.placeForTiles(input, firstSystem, numSystems, settings->range, slot,
                              rowSums.reserveFixedPoint(numSystems, numRows, plan.width != 0), cleared, !isForForces);
+        sendAhead();
         return strips.launch(plan.width != 0, mayWait, rowSums);
     }
     case Path::Tiles:
         points.placeForTiles(input, firstSystem, numSystems, settings->range, slot, {}, cleared, !isForForces);
+        sendAhead();
         tiles.cut(plan.width);
         rowSums.reserve(points, [&](int system) { return tiles.getNumChunks(system); });
         return tiles.launch(
