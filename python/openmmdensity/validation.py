@@ -143,7 +143,7 @@ def require_passed(checks: Sequence[Check]) -> None:
 
 
 def validate(context: openmm.Context, force: openmm.Force) -> list[Check]:
-    """Compares a Force with Reference, at the Context's current positions and with the settings that the Context has.
+    """Compares a Force with Reference, at the Context's current positions.
 
     It checks the Force in this Context, then the same calculation on every available platform and precision, and
     prints the errors beside the documented bounds.
@@ -163,7 +163,7 @@ def validate(context: openmm.Context, force: openmm.Force) -> list[Check]:
     Raises
     ------
     ValidationError
-        If a bound is exceeded.
+        If a bound is exceeded, as it is when the Force has changed and the Context has not been updated.
     InputError
         If ``force`` is of another class.
     """
@@ -171,19 +171,18 @@ def validate(context: openmm.Context, force: openmm.Force) -> list[Check]:
     if not kinds:
         raise InputError(f"force must be a DensityForce or a NeighborListForce, got {type(force).__name__}")
     force = kinds[0].cast(force)
-    settings = force._as_in(context)
     state = context.getState(positions=True)
     positions = state.getPositions(asNumpy=True)._value
-    options = {"particles": settings.getParticles(), "sources": settings.getSources(), "groups": settings.getGroups()}
-    options["box"] = state.getPeriodicBoxVectors(asNumpy=True) if settings.usesPeriodicBoundaryConditions() else None
+    options = {"particles": force.getParticles(), "sources": force.getSources(), "groups": force.getGroups()}
+    options["box"] = state.getPeriodicBoxVectors(asNumpy=True) if force.usesPeriodicBoundaryConditions() else None
     result: Floats | list[NeighborList]
     if isinstance(force, DensityForce):
         result = force.getValues(context)
-        options |= {"radii": settings.getRadii(), "weights": settings.getWeights()}
-        comparison = compare_density(positions, settings.getMeasure(), **options)
+        options |= {"radii": force.getRadii(), "weights": force.getWeights()}
+        comparison = compare_density(positions, force.getMeasure(), **options)
     else:
         result = [force.getNeighbors(context, shifts=True)]
-        comparison = compare_neighbors(positions[None], settings.getCutoff(), half=settings.getHalf(), **options)
+        comparison = compare_neighbors(positions[None], force.getCutoff(), half=force.getHalf(), **options)
 
     platform = context.getPlatform()
     precision = platform.getPropertyValue(context, "Precision") if "Precision" in platform.getPropertyNames() else None

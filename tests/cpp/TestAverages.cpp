@@ -91,6 +91,8 @@ TEST_P(OnPlatform, AveragesOverTenThousandSamples) {
 }
 
 TEST_P(OnPlatform, AveragesIgnoreTheTrialsOfABarostat) {
+    if (isQuickRunOnPocl())
+        GTEST_SKIP() << "needs --full on PoCL";
     for (const bool isBarostatFirst : {true, false}) {
         SCOPED_TRACE(isBarostatFirst ? "barostat first" : "barostat last");
         AveragedLiquid liquid;
@@ -129,6 +131,8 @@ TEST_P(OnPlatform, AveragesIgnoreTheMinimizerAndQueries) {
 }
 
 TEST_P(OnPlatform, AveragesWithCustomAndMultipleTimeStepIntegrators) {
+    if (isQuickRunOnPocl())
+        GTEST_SKIP() << "needs --full on PoCL";
     for (const int substeps : {1, 3}) {
         SCOPED_TRACE(std::to_string(substeps) + " substeps");
         AveragedLiquid liquid;

@@ -106,27 +106,27 @@ TEST_P(OnPlatform, BiasMatchesFiniteDifferencesAndReference) {
     overlapping.selection.sources = random.choose(35, 45);
     disjoint.selection.particles = countUp(0, 45, 2);
     disjoint.selection.sources = countUp(1, 45, 2);
-    const std::vector<Definition> thorough = sample(Define::all());
-    for (const Definition& definition : Define::all()) {
+    for (const Definition& definition : sample(Define::all())) {
         Simulation simulation(same), reference(same);
         const std::array forces = {&addBias(simulation, same, definition), &addBias(reference, same, definition)};
         const std::array contexts = {&simulation.start(target()), &reference.start({"Reference", ""})};
         contexts[1]->setPositions(simulation.update(same).positions);
-        const bool isSampled = std::any_of(thorough.begin(), thorough.end(), [&](const Definition& other) {
-            return other.measure.getName() == definition.measure.getName();
-        });
-        for (const Scene& sets : isSampled ? std::vector{same, overlapping, disjoint} : std::vector{same}) {
-            for (const Scene& scene : isSampled ? std::vector{sets, sets.withoutBox()} : std::vector{sets}) {
-                for (int k = 0; k < 2; k++) {
-                    configure(*forces[k], scene);
-                    forces[k]->updateParametersInContext(*contexts[k]);
-                }
-                expectBias(simulation, target(), scene, definition, 6);
-                const std::vector<double> expected = flatten(reference.getForces());
-                const double bound = target().isDouble() ? 1e-8 : getForceBound(target());
-                EXPECT_TRUE(areClose(flatten(simulation.getForces()), expected, bound * findLargest(expected)))
-                    << definition.measure.getName();
+        // On PoCL each pairing of sets and box is a kernel to compile, so a quick run has two of the six.
+        const std::vector<Scene> scenes =
+            isQuickRunOnPocl()
+                ? std::vector{same, overlapping.withoutBox()}
+                : std::vector{
+                      same, overlapping, disjoint, same.withoutBox(), overlapping.withoutBox(), disjoint.withoutBox()};
+        for (const Scene& scene : scenes) {
+            for (int k = 0; k < 2; k++) {
+                configure(*forces[k], scene);
+                forces[k]->updateParametersInContext(*contexts[k]);
             }
+            expectBias(simulation, target(), scene, definition, 6);
+            const std::vector<double> expected = flatten(reference.getForces());
+            const double bound = target().isDouble() ? 1e-8 : getForceBound(target());
+            EXPECT_TRUE(areClose(flatten(simulation.getForces()), expected, bound * findLargest(expected)))
+                << definition.measure.getName();
         }
     }
 }
@@ -308,6 +308,8 @@ TEST_P(OnPlatform, BiasParametersDerivativesAndForceGroups) {
 }
 
 TEST_P(OnPlatform, BiasInARunningSolutionWithABarostat) {
+    if (isQuickRunOnPocl())
+        GTEST_SKIP() << "needs --full on PoCL";
     const auto simulation = Simulation::makeSolution();
     simulation->add(new MonteCarloBarostat(1, 300, 5)).setRandomNumberSeed(1);
     Scene some = simulation->scene;

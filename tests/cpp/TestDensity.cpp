@@ -148,6 +148,8 @@ TEST_P(OnPlatform, DensityWithUnequalSets) {
 }
 
 TEST_P(OnPlatform, DensityWithOtherParameters) {
+    if (isQuickRunOnPocl())
+        GTEST_SKIP() << "needs --full on PoCL";
     const Scene scene = makeLiquid(150, 2, Shape::triclinic());
     for (const Definition& definition :
          {Define::distanceProduct(0.1), Define::coordination(0.3), Define::coordination(0.2, 8, 14, 0.1),
@@ -202,6 +204,8 @@ TEST_P(OnPlatform, DensityFarFromTheOrigin) {
 }
 
 TEST_P(OnPlatform, DensityOfAScaledStructure) {
+    if (isQuickRunOnPocl())
+        GTEST_SKIP() << "needs --full on PoCL";
     const Scene scene = makeLiquid(100, 7, Shape::triclinic());
     for (const double scale : {1e-6, 1e6}) {
         for (const Definition& definition : Define::all(scale)) {

@@ -41,6 +41,8 @@ std::vector<double> listDistances(const Scene& scene) {
 } // namespace
 
 TEST_P(OnPlatform, ForcesAreAccurateInARunningSolution) {
+    if (isQuickRunOnPocl())
+        GTEST_SKIP() << "needs --full on PoCL";
     const auto simulation = Simulation::makeSolution();
     simulation->add(new MonteCarloBarostat(1, 300, 5)).setRandomNumberSeed(1);
     const Scene all = simulation->scene, some = selectSomeWaters(all);
@@ -113,6 +115,8 @@ TEST_P(OnPlatform, ForcesAreAccurateInARunningSolution) {
 }
 
 TEST_P(OnPlatform, ForcesFollowABoxThatChangesAtEveryStep) {
+    if (isQuickRunOnPocl())
+        GTEST_SKIP() << "needs --full on PoCL";
     Simulation simulation(makeLiquid(100, 2, Shape::skewed()));
     simulation.addLennardJones();
     simulation.add(new MonteCarloBarostat(3000, 300, 1)).setRandomNumberSeed(2);
@@ -210,6 +214,8 @@ TEST_P(OnPlatform, ForcesLeaveTheTrajectoryAlone) {
 }
 
 TEST_P(OnPlatform, ForcesChangeOnlyOnUpdateAndSurviveRestarts) {
+    if (isQuickRunOnPocl())
+        GTEST_SKIP() << "needs --full on PoCL";
     Simulation simulation(makeLiquid(90, 5, Shape::triclinic()));
     simulation.addLennardJones();
     const Scene before = simulation.scene.withoutBox();

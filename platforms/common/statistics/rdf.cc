@@ -25,7 +25,7 @@ OUT_OF_LINE int findBinExactly(Position from, Position to, GLOBAL const Geometry
 }
 
 // The square of a pair's nearest image, in the Metric's unit.
-FUNCTION float findNearestSquare(Point point, Point source, Shape shape, GLOBAL const Metric* metric, int numImages) {
+FUNCTION float findImageSquare(Point point, Point source, Shape shape, GLOBAL const Metric* metric, int numImages) {
     const Vector d = separate(point, source, shape);
     float gain = 0;
 #ifdef SKEWED
@@ -72,7 +72,7 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
             FOR_EACH_SPAN_ONCE (point, item, IS_BUSY(item)) {
                 FOR_EACH_PLACE (place) {
                     const Point source = sorted[place];
-                    const float r2 = findNearestSquare(point, source, shape, metric, numImages);
+                    const float r2 = findImageSquare(point, source, shape, metric, numImages);
                     if (r2 > outside || getKey(source.id, groups) == key)
                         continue;
                     const float scaled = sqrt(r2) * binsPerUnit;

@@ -99,6 +99,7 @@ def test_memory_is_flat_over_many_queries(target):
 
 @on_each_platform
 @pytest.mark.full_on_opencl
+@pytest.mark.full
 def test_memory_is_flat_over_many_contexts(target):
     positions = liquid(50_000)[0]
     density, pairs = od.DensityForce(), od.NeighborListForce(0.4)

@@ -78,6 +78,7 @@ def test_distances_and_fingerprint_of_a_context(target):
 
 
 @on_each_platform
+@pytest.mark.full
 def test_all_triplet_sums_of_a_thousand_values(target):
     values = np.random.default_rng(0).random(1000, dtype=np.float32)
     ys, xs = np.triu_indices(1000)

@@ -46,6 +46,7 @@ def test_kills_at_random_moments(tmp_path):
     np.testing.assert_equal(contents(path), contents(write(tmp_path / "whole.h5", description, range(last))))
 
 
+@pytest.mark.full
 def test_a_kill_before_each_system_call_in_turn(tmp_path, monkeypatch):
     """The run reopens a file, drops two frames, and writes frames that take an index from one level to two."""
     monkeypatch.setattr(growing, "_CHUNK_BYTES", 1024)

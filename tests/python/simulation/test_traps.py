@@ -142,6 +142,8 @@ def test_a_reporter_refuses_a_force_that_its_context_has_not_heard_of(target, tm
 @pytest.mark.parametrize("hold", [lambda force: force, as_variable])
 @pytest.mark.skipif(openmm.version.short_version < "8.5", reason="the minimizer of OpenMM 8.4 cannot be told apart")
 def test_the_minimizer_survives_a_clash(target, hold):
+    if target.analyzer.properties.get("OpenCLPlatformName") == "Portable Computing Language":
+        pytest.skip("OpenMM's minimizer does not run on PoCL")
     repulsion = od.Measure.custom("(0.3/r)^12 + r^2")  # Its force at the start is beyond a GPU's range.
     context = start(target, [[0, 0, 0], [0.04, 0, 0]], hold(biased(od.DensityForce(repulsion))))
     for _ in range(2):  # After so steep a start a GPU's minimizer stops early, as it does with OpenMM's own Forces.
