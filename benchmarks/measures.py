@@ -62,7 +62,7 @@ def _time_switches(bench: Bench) -> Iterator[Row]:
         force.setMeasure(od.Measure.switch(f"{shape}{scale} D_MAX={_CUTOFF}"))
         force.updateParametersInContext(context)
         name = f"Switch {shape.split()[0]}, {len(structure.positions):,} atoms, 0.9 nm"
-        yield Row(name, measure(lambda: force.getValues(context)), allowed, note="the target is 1.5 times coordination")
+        yield Row(name, measure(lambda: force.getValues(context)), allowed)
 
 
 def _time_areas(bench: Bench) -> Row:

@@ -2,6 +2,9 @@
 
 No library computes this quantity, so the peers are what a user would write with general tools. All of them visit every
 pair. Where we use a mesh, a second row has our own direct sum, which is the like for like comparison.
+
+We and CustomNonbondedForce take each pair once in float32, but it gives only the total over all atoms. torch.compile and
+Numba take a float32 logarithm for each ordered pair, and SciPy's cdist a float64 one, on one thread.
 """
 
 import functools
@@ -28,12 +31,6 @@ _SOLVENT_BOXES = {
     "cube": np.eye(3),
     "dodecahedron": np.array([[1, 0, 0], [0, 1, 0], [0.5, 0.5, 0.5**0.5]]) * 2 ** (1 / 6),
     "octahedron": np.array([[3, 0, 0], [1, 8**0.5, 0], [-1, 2**0.5, 6**0.5]]) / 432 ** (1 / 6),
-}
-_WHAT_DIFFERS = {
-    "torch.compile": "float32, a logarithm for each ordered pair, positions already on the device",
-    "CustomNonbondedForce": "float32, each pair once, only the total over all atoms",
-    "Numba": "float32, a logarithm for each ordered pair, all threads",
-    "SciPy cdist": "float64, a logarithm for each ordered pair, one thread",
 }
 
 Peer = Callable[[], Any]
@@ -119,14 +116,12 @@ def _time_live(bench: Bench, name: str, forces: list[od.DensityForce], context: 
     """A row for the default, and if there is a second Force one for its direct sum."""
     positions = context.getState(positions=True).getPositions(asNumpy=True)._value
     peers = _time_peers(bench, positions, forces[-1].getValues(context))
-    differences = "; ".join(f"{peer}: {_WHAT_DIFFERS[peer]}" for peer in peers)
     for force in forces:
         _check_sample(positions, force.getValues(context))
         suffix = ", direct" if force.getMeasure() == DIRECT else ""
         row = Row(f"Distance product, {name}{suffix}", measure(lambda f=force: f.getValues(context)), peers=peers)
         if force is forces[-1]:
             row.floor = bench.floor(instructions=INSTRUCTIONS_PER_PAIR * len(positions) ** 2 / 2)
-            row.note = "; ".join(filter(None, ["ours: float32, each pair once", differences]))
         else:
             row.note = "ours: a mesh for far pairs; the peers visit every pair"
         yield row

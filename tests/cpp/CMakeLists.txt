@@ -20,7 +20,7 @@ get_property(plugins GLOBAL PROPERTY DENSITY_PLUGINS)
 add_dependencies(TestOpenMMDensity ${plugins})
 
 # One process for each platform and precision, because opening a GPU Context is slow.
-# The label "full" is on the slow cases, the oldest instruction set, and precisions that PoCL would compile for minutes.
+# The label "full" is on the slow cases, two of the instruction sets, and precisions that PoCL would compile for minutes.
 foreach(target Host Reference CPU_baseline CPU_avx2 CPU_avx512 OpenCL_single OpenCL_mixed OpenCL_double
                CUDA_single CUDA_mixed CUDA_double)
     if(target STREQUAL Host)
@@ -35,6 +35,6 @@ foreach(target Host Reference CPU_baseline CPU_avx2 CPU_avx512 OpenCL_single Ope
     set_tests_properties(${target} ${target}_full PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 3600)
     set_tests_properties(${target}_full PROPERTIES LABELS full)
 endforeach()
-set_tests_properties(CPU_baseline OpenCL_single OpenCL_double PROPERTIES LABELS full)
+set_tests_properties(CPU_baseline CPU_avx512 OpenCL_single OpenCL_double PROPERTIES LABELS full)
 # The longest starts first.
 set_tests_properties(OpenCL_mixed PROPERTIES COST 1000)

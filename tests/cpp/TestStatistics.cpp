@@ -79,7 +79,8 @@ double findHalfBox(const Scene& scene) {
     double shortest = std::numeric_limits<double>::infinity();
     for (int code = 0; code < 13; code++) {
         const Box& box = *scene.box;
-        const Vec3 v = box[0] * (code % 3 - 1) + box[1] * (code / 3 % 3 - 1) + box[2] * (code / 9 - 1);
+        const std::array<int, 3> counts = {code % 3 - 1, code / 3 % 3 - 1, code / 9 - 1};
+        const Vec3 v = box[0] * counts[0] + box[1] * counts[1] + box[2] * counts[2];
         shortest = std::min(shortest, std::sqrt(v.dot(v)));
     }
     return shortest / 2;

@@ -37,7 +37,7 @@ constexpr CgroupFiles CGROUP_V2 = {"/sys/fs/cgroup", "/memory.max", "/memory.cur
 double findLeftInCgroups(const std::string& root, const CgroupFiles& files, std::string group) {
     double least = std::numeric_limits<double>::infinity();
     while (true) {
-        const std::string folder = root + files.mount + group;
+        const std::string folder = std::string(root).append(files.mount).append(group);
         if (const std::optional<double> limit = readNumber(folder + files.limit)) {
             double used = readNumber(folder + files.usage).value_or(0);
             // Cached files count as used, but are dropped before anything is killed.

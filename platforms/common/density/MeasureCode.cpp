@@ -30,7 +30,13 @@ public:
         for (const Code& operand : operands)
             if (std::string* statements = operand.statements) {
                 const std::string name = "t" + std::to_string(std::count(statements->begin(), statements->end(), ';'));
-                *statements += std::string("const ") + type + " " + name + " = " + expression + "; ";
+                statements->append("const ")
+                    .append(type)
+                    .append(" ")
+                    .append(name)
+                    .append(" = ")
+                    .append(expression)
+                    .append("; ");
                 return {name, statements};
             }
         return {"(" + expression + ")", nullptr};

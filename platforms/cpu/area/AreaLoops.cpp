@@ -99,7 +99,9 @@ DENSITY_FLATTEN int countExposed(const PatchedSphere& sphere, const Columns& col
         Vectors u[PATCH_VECTORS];
         Floats depths[PATCH_VECTORS];
         for (int k = 0; k < PATCH_VECTORS; k++) {
-            const auto read = [&](int axis) { return load<Floats>(sphere.points[axis] + first + k * LANES); };
+            const auto read = [&](int axis) {
+                return load<Floats>(sphere.points[axis] + (first + int64_t{k} * LANES));
+            };
             u[k] = {read(0), read(1), read(2)};
             depths[k] = -BEYOND;
         }
