@@ -3,8 +3,8 @@
 No library computes this quantity, so the peers are what a user would write with general tools. All of them visit every
 pair. Where we use a mesh, a second row has our own direct sum, which is the like for like comparison.
 
-We and CustomNonbondedForce take each pair once in float32, but it gives only the total over all atoms. torch.compile and
-Numba take a float32 logarithm for each ordered pair, and SciPy's cdist a float64 one, on one thread.
+We and CustomNonbondedForce take each pair once in float32, but it gives only the total over all atoms. torch.compile
+and Numba take a float32 logarithm for each ordered pair, and SciPy's cdist a float64 one, on one thread.
 """
 
 import functools

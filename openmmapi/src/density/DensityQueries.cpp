@@ -40,7 +40,9 @@ void Analyzer::density(const Frames& frames, const Measure& measure, const Selec
     const auto lock = context->lock();
     auto& densities = queries->get<DensityQueries>();
     densities.configure(measure, selection, input.getNumAtoms());
-    warnIfBeyondHalfBox(input, densities.getSettings().range);
+    // An area counts every image.
+    if (!densities.getSettings().isArea())
+        warnIfBeyondHalfBox(input, densities.getSettings().range);
     warnIfAllExcluded(selection);
     densities.getKernel()->computeValues(input, results);
 }

@@ -164,3 +164,10 @@ def test_the_minimizer_steps_back_from_where_a_bias_has_no_value(target):
     )
     openmm.LocalEnergyMinimizer.minimize(context, 1e-4)
     assert np.ptp(get_positions(context)[:, 0]) == pytest.approx(0.5, abs=1e-4)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_area_counts_every_image_and_so_has_no_warning_of_a_small_box():
+    sphere = 4 * np.pi * 0.29**2
+    (area,) = od.Analyzer("CPU").density([[0, 0, 0]], od.Measure.surfaceArea(), radii=[0.15], box=np.diag([0.5, 2, 2]))
+    assert area == pytest.approx(sphere * 0.25 / 0.29, rel=0.01)
