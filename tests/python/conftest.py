@@ -1,3 +1,4 @@
+import locale
 import os
 import re
 import signal
@@ -63,6 +64,12 @@ def pytest_collection_modifyitems(config, items):
     if not config.getoption("full"):
         config.hook.pytest_deselected(items=[item for item in items if is_slow(item)])
         items[:] = [item for item in items if not is_slow(item)]
+
+
+@pytest.fixture(autouse=True)
+def keep_encoding(first_locale=locale.setlocale(locale.LC_CTYPE)):  # noqa: B008
+    """A library that resets the locale would make later tests in its process read text as ASCII."""
+    locale.setlocale(locale.LC_CTYPE, first_locale)
 
 
 def as_parameter(name, precision):

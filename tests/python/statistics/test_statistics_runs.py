@@ -27,7 +27,7 @@ def test_a_resumed_run_gives_the_whole_file_and_a_picture(command, tmp_path):
     np.testing.assert_equal(contents("resumed.h5"), contents("whole.h5"))
     assert {"rdf": "g(r)", "contacts": "native contacts", "hbonds": "occupancy"}[command[0]] in (
         tmp_path / "plot.svg"
-    ).read_text()
+    ).read_text(encoding="utf-8")
     assert "'cutoff' is" in fail(*command, "--stop", 50, "-o", "resumed.h5", "--resume", "--cutoff", 0.33)
 
 
