@@ -33,7 +33,8 @@ void SymmetricPath::launch(bool hasWholeNumbers, bool mayWait, RowSums& rowSums)
     const int64_t perSlice = device.getPairsPerLaunch(false) / STRIP_ROWS / lanes;
     launchInSlices(device, firstTiles.back(), perSlice, mayWait, [&](int64_t first, int64_t end) {
         device.launch(name, (end - first) * lanes, SYMMETRIC_BLOCK, points.points, points.groups, points.metrics,
-                      points.spans, firstTiles, points.getNumSystems(), first, end - first, rowSums.sums);
+                      points.spans, firstTiles, points.getNumSystems(), first, static_cast<int>(end - first),
+                      rowSums.sums);
     });
 }
 

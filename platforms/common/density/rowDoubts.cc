@@ -12,18 +12,22 @@
 #define ADJACENT_SAMPLES 16
 #define SCATTERED_SAMPLES 48
 
+// The squared distance from a row's atom to the source that precedes its place among them, or 0 if there is none.
+FUNCTION double findSquareToNext(GLOBAL const Position* x, GLOBAL const int* sources, int numSources, int atom,
+                                 int place) {
+    const Position v = minus(x[numSources < 2 ? atom : sources[place > 0 ? place - 1 : 1]], x[atom]);
+    return inner(v, v);
+}
+
 // Whether a system's Points are too coarse for a row's sum of logarithms. That happens in groups of atoms that lie far
 // apart. Each logarithm is off by the rounding over its distance, so this estimates the mean of 1 / r: from the sources
 // next to the row in their order, which are often its own group, and from some that are scattered over all.
 FUNCTION bool isTooCoarse(GLOBAL const Position* x, GLOBAL const Geometry* geometry, GLOBAL const int* sources,
-                          int numSources, int atom, int place, double size, bool hasFloatCoordinates) {
-    if (numSources < 2)
+                          int numSources, int atom, int place, double squareToNext, double size,
+                          bool hasFloatCoordinates) {
+    if (numSources < 2 ||
+        (size <= LARGEST_SAFE_SIZE && squareToNext * (LARGEST_SAFE_RATIO * LARGEST_SAFE_RATIO) > size * size))
         return false;
-    if (size <= LARGEST_SAFE_SIZE) {
-        const Position next = minus(x[sources[place > 0 ? place - 1 : 1]], x[atom]);
-        if (inner(next, next) * (LARGEST_SAFE_RATIO * LARGEST_SAFE_RATIO) > size * size)
-            return false;
-    }
     const int numAdjacent = min(numSources, ADJACENT_SAMPLES);
     const int numOthers = numSources - numAdjacent;
     const int numScattered = min(numOthers, SCATTERED_SAMPLES);

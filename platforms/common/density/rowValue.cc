@@ -76,6 +76,18 @@ FUNCTION RowValue findRowValue(ROW_PARAMETERS, int batchRow) {
     const int row = min(batchRow, numRows - 1) - span.firstRow;
     const int particle = span.firstRowAtom + row;
     const int atom = atoms[particle];
+    // The checks' positions are read ahead of the sums, so that the waits for memory overlap.
+#ifdef IS_LOGARITHM
+    GLOBAL const Position* x = positions + span.firstPosition;
+    GLOBAL const int* sources = atoms + span.firstSourceAtom;
+    const int place = span.numRows == span.numSources ? row : (int)((mm_long)row * span.numSources / span.numRows);
+    const double squareToNext = findSquareToNext(x, sources, span.numSources, atom, place);
+#endif
+#ifdef IS_PRODUCT
+    const Position toOrigin = minus(x[atoms[particle - row % STRIP_ROWS]], x[atom]);
+    const double originSquare = sums.kind == SUMS_ABOUT_STRIPS ? inner(toOrigin, toOrigin) : 0;
+    const int partners = numPartners[particle];
+#endif
 
     double value = 0;
 #pragma unroll 8
@@ -88,15 +100,12 @@ FUNCTION RowValue findRowValue(ROW_PARAMETERS, int batchRow) {
     }
     if (sums.kind != SUMS_FINISHED) {
         value *= HALF_LN_2;
-        double leastMean = SMALLEST_MEAN_DISTANCE * layout->size;
-        if (sums.kind == SUMS_ABOUT_STRIPS) {
-            GLOBAL const Position* x = positions + span.firstPosition;
-            const int origin = atoms[particle - row % STRIP_ROWS];
-            leastMean = fmax(leastMean, SMALLEST_MEAN_TO_ORIGIN * norm(minus(x[atom], x[origin])));
-        }
-        if (value < numPartners[particle] * (double)log((float)(leastMean / layout->unit)))
+        const double perUnit = 1 / layout->unit;
+        const float leastMean = fmax((float)(SMALLEST_MEAN_DISTANCE * layout->size * perUnit),
+                                     (float)SMALLEST_MEAN_TO_ORIGIN * sqrt((float)(originSquare * perUnit * perUnit)));
+        if (value < partners * (double)log(leastMean))
             value = NOT_A_NUMBER;
-        value += numPartners[particle] * (log(layout->unit) - logLengthUnit);
+        value += partners * (log(layout->unit) - logLengthUnit);
     }
 #endif
 
@@ -104,12 +113,9 @@ FUNCTION RowValue findRowValue(ROW_PARAMETERS, int batchRow) {
     const bool isOpen = batchRow < numRows && layout->badAtom == NO_ATOM && sums.kind != SUMS_FINISHED;
     bool isDoubtful = isOpen && !isFinite(value);
 #ifdef IS_LOGARITHM
-    if (sizeof(Storage) == sizeof(float) && isOpen && !isDoubtful) {
-        GLOBAL const Geometry* geometry = geometries + system * geometryStride;
-        const int place = span.numRows == span.numSources ? row : (int)((mm_long)row * span.numSources / span.numRows);
-        isDoubtful = isTooCoarse(positions + span.firstPosition, geometry, atoms + span.firstSourceAtom,
-                                 span.numSources, atom, place, layout->size, sums.kind == SUMS_ABOUT_STRIPS);
-    }
+    if (sizeof(Storage) == sizeof(float) && isOpen && !isDoubtful)
+        isDoubtful = isTooCoarse(x, geometries + system * geometryStride, sources, span.numSources, atom, place,
+                                 squareToNext, layout->size, sums.kind == SUMS_ABOUT_STRIPS);
 #else
     bool isSmall = isOpen && fabs(value) < leastPeak && (value != 0 || span.numSources <= FEW_SOURCES);
     for (unsigned int pending = warpBallot(isSmall); pending != 0; pending = warpBallot(isSmall)) {

@@ -81,11 +81,11 @@ KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, GLOBAL const 
         for (int part = atomSpans[system].firstPart + LANE; part < endPart; part += LANES) {
             UNROLL
             for (int k = 0; k < NUM_BOUNDS; k++)
-                bounds[k] = fmin(bounds[k], partBounds[(mm_long)part * NUM_BOUNDS + k]);
+                bounds[k] = lesser(bounds[k], partBounds[(mm_long)part * NUM_BOUNDS + k]);
         }
         UNROLL
         for (int k = 0; k < NUM_BOUNDS; k++)
-            REDUCE_OVER_WARP(bounds[k], fmin);
+            REDUCE_OVER_WARP(bounds[k], lesser);
 
         GLOBAL const Geometry* geometry = geometries + system * geometryStride;
         const int numPeriodic = geometry->numPeriodic;
@@ -96,7 +96,7 @@ KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, GLOBAL const 
             const bool hasAtoms = bounds[k] <= -bounds[k + 3];
             middle[k] = hasAtoms ? (bounds[k] - bounds[k + 3]) / 2 : 0;
             extents[k] = hasAtoms ? -bounds[k + 3] - bounds[k] : 0;
-            spread = fmax(spread, extents[k]);
+            spread = greater(spread, extents[k]);
         }
         // Projecting onto tilted axes has rounded the bounds.
         if (numPeriodic > 0) {
@@ -137,6 +137,7 @@ KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, GLOBAL const 
         int sides[3] = {1, 1, 1};
         const bool isFolded = forCells && fitCells(periods, counts, sides, geometry, reach, mostCells, numSources);
 
+        const double perUnit = 1 / unit;
         Position edges[3];
         double size = spread * (DOUBLE_ROUNDING / POINT_ROUNDING);
         UNROLL
@@ -150,7 +151,7 @@ KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, GLOBAL const 
         GLOBAL Metric* metric = metrics + system;
         const int numImages = hasSingleImage ? 0 : geometry->numCloserImages;
         for (int k = LANE; k < numImages; k += LANES) {
-            const Position v = times(project(geometry->closerImages[k], geometry->axes), 1 / unit);
+            const Position v = times(project(geometry->closerImages[k], geometry->axes), perUnit);
             const Image image = {(Scalar)v.x, (Scalar)v.y, (Scalar)v.z, (Scalar)inner(v, v)};
             metric->images.vectors[k] = image;
         }
@@ -190,15 +191,15 @@ KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, GLOBAL const 
 
         const double error =
             16 * POINT_ROUNDING * size + (numImages > 0 ? 64 : 16) * SCALAR_ROUNDING * fmin(cutoff, 1e300);
-        const double inside = fmax(cutoff - error, 0.0) / unit;
-        const double outside = (cutoff + error) / unit;
-        const double tooClose = TOO_CLOSE * size / unit;
+        const double inside = fmax(cutoff - error, 0.0) * perUnit;
+        const double outside = (cutoff + error) * perUnit;
+        const double tooClose = TOO_CLOSE * size * perUnit;
         // Cells can trust no separation if several images are in reach, and none that is short if space is folded.
         const bool isUnknown = forCells && !hasSingleImage;
         metric->tooClose = unit < SMALLEST_UNIT || unit > LARGEST_UNIT ? INFINITE : (Scalar)(tooClose * tooClose);
         metric->surelyInside = isUnknown || isFolded ? 0 : (Scalar)(inside * inside);
         metric->surelyOutside = isUnknown ? INFINITE : (Scalar)(outside * outside);
-        metric->error = isFolded ? INFINITE : (Scalar)(error / unit);
+        metric->error = isFolded ? INFINITE : (Scalar)(error * perUnit);
     }
 }
 

@@ -68,7 +68,7 @@ KERNEL void gather(SOURCE_PARAMETERS, GLOBAL const char* RESTRICT isUsed, GLOBAL
             }
             if (!(fabs(p.x) <= LARGEST_COORDINATE && fabs(p.y) <= LARGEST_COORDINATE &&
                   fabs(p.z) <= LARGEST_COORDINATE)) {
-                bounds[6] = fmin(bounds[6], (double)atom);
+                bounds[6] = lesser(bounds[6], (double)atom);
                 p = makePosition(0, 0, 0);
             }
             positions[span.firstPosition + atom] = p;
@@ -76,12 +76,12 @@ KERNEL void gather(SOURCE_PARAMETERS, GLOBAL const char* RESTRICT isUsed, GLOBAL
             const double candidates[6] = {along.x, along.y, along.z, -along.x, -along.y, -along.z};
             UNROLL
             for (int k = 0; k < 6; k++)
-                bounds[k] = fmin(bounds[k], candidates[k]);
+                bounds[k] = lesser(bounds[k], candidates[k]);
         }
 
         UNROLL
         for (int k = 0; k < NUM_BOUNDS; k++) {
-            REDUCE_OVER_WARP(bounds[k], fmin);
+            REDUCE_OVER_WARP(bounds[k], lesser);
             if (LANE == 0)
                 warpBounds[LOCAL_ID / LANES][k] = bounds[k];
         }
@@ -89,7 +89,7 @@ KERNEL void gather(SOURCE_PARAMETERS, GLOBAL const char* RESTRICT isUsed, GLOBAL
         if (LOCAL_ID < NUM_BOUNDS) {
             double least = INFINITE;
             for (int warp = 0; warp < BLOCK / LANES; warp++)
-                least = fmin(least, warpBounds[warp][LOCAL_ID]);
+                least = lesser(least, warpBounds[warp][LOCAL_ID]);
             partBounds[(mm_long)part * NUM_BOUNDS + LOCAL_ID] = least;
         }
         SYNC_THREADS;

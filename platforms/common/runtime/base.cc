@@ -30,6 +30,15 @@
 #define REDUCE_OVER_WARP(variable, combine) REDUCE_OVER_LANES(variable, combine, LANES)
 #define ADD(a, b) ((a) + (b))
 
+// For numbers that are not NaN, for which fmin and fmax in double take twice the instructions.
+FUNCTION double lesser(double a, double b) {
+    return a < b ? a : b;
+}
+
+FUNCTION double greater(double a, double b) {
+    return a > b ? a : b;
+}
+
 #ifdef WIDE
 typedef double Scalar;
 #else

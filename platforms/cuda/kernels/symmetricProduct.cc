@@ -7,6 +7,9 @@
 // laid end to end and shared out evenly among the warps. Each tile's sums go into fixed point, so neither their order
 // nor the other systems of the batch matter.
 //
+// The tiles on the diagonal pair a strip with itself. They are computed whole and count for their rows alone, which
+// leaves only each atom's pair with itself to skip.
+//
 // CUDA variant:
 // CUDA variant: HAS_GROUPS
 // CUDA variant: WHOLE_NUMBERS
@@ -21,8 +24,12 @@
 #define TILES_PER_STRIP (STRIP_ROWS / LANES)
 // A row's sum goes to memory after this many tiles, before it can overflow an int.
 #define TILES_PER_FLUSH 8
-// Four blocks on a processor leave each thread 128 registers.
+// Five blocks on a processor leave each thread 96 registers, which are too few for a skewed box.
+#ifdef SKEWED
 #define RESIDENT_BLOCKS 4
+#else
+#define RESIDENT_BLOCKS 5
+#endif
 
 #ifdef WHOLE_NUMBERS
 // The differences of whole-number coordinates are exact, and wrap by themselves.
@@ -88,52 +95,57 @@ struct Sums {
     mm_ulong *totals, *marks;
     int count;
 
-    // A product that underflowed marks the atom instead.
-    __device__ int toFixedPoint(int atom, float sum) const {
+    // A product that underflowed marks the atom, whose total then means nothing.
+    __device__ void markIfLost(int atom, float sum) const {
         if (!(sum > -FLT_MAX) && atom < count)
             marks[atom] = 1;
-        return sum > -FLT_MAX ? __float2int_rn(sum * LOG_SUM_SCALE) : 0;
     }
 
-    __device__ void add(int atom, int sum) const {
+    __device__ void add(int atom, unsigned int sum) const {
         if (atom < count)
-            atomicAdd(&totals[atom], (mm_ulong)(mm_long)sum);
+            atomicAdd(&totals[atom], (mm_ulong)(mm_long)(int)sum);
     }
 };
 
-// Returns the sum of this lane's column. `columns` holds the tile twice in a row. Only a tile that crosses the diagonal
-// or the last column needs to look at indices.
-template <bool AT_EDGE, bool IS_CENTRED>
-FUNCTION float multiplyTile(const Site (&rows)[ROWS], float (&rowSums)[ROWS], const Site* columns, int firstRow,
-                            int firstColumn, int count, Shape shape, const Images* images) {
+// Returns the sum of this lane's column, which like the rows' sums is in steps of the fixed point. `columns` holds the
+// tile twice in a row. In a tile on the diagonal, the lane's column is its row `ownRow`. Only the last tile of a strip
+// may have fewer columns than lanes, so the code for that is kept short.
+template <bool IS_PARTIAL, bool IS_CENTRED>
+FUNCTION float multiplyTile(const Site (&rows)[ROWS], float (&rowSums)[ROWS], const Site* columns, int ownRow,
+                            int numColumns, Shape shape, const Images* images) {
     float columnSum = 0;
 #pragma unroll 1
     for (int firstStep = 0; firstStep < LANES; firstStep += RUN) {
         float rowProducts[ROWS];
         UNROLL
+        for (int r = 0; r < ROWS; r++)
+            rowProducts[r] = 1;
+#pragma unroll(IS_PARTIAL ? 1 : RUN)
         for (int step = 0; step < RUN; step++) {
             const Site column = columns[LANE + firstStep + step];
-            const int columnIndex = firstColumn + (LANE + firstStep + step) % LANES;
             float squares[ROWS];
             findSquares<IS_CENTRED>(rows, column, shape, images, squares);
+            if (step == 0 && firstStep == 0 && ownRow < ROWS) {
+                UNROLL
+                for (int r = 0; r < ROWS; r++)
+                    squares[r] = r == ownRow ? 1 : squares[r];
+            }
             float columnProduct;
             UNROLL
             for (int r = 0; r < ROWS; r++) {
-                float r2 = squares[r];
-                if (AT_EDGE && (columnIndex <= firstRow + r * LANES + LANE || columnIndex >= count))
-                    r2 = 1;
+                float r2 = IS_PARTIAL && (LANE + firstStep + step) % LANES >= numColumns ? 1 : squares[r];
 #ifdef HAS_GROUPS
                 if (rows[r].id == column.id)
                     r2 = 1;
 #endif
                 columnProduct = r == 0 ? r2 : columnProduct * r2;
-                rowProducts[r] = step == 0 ? r2 : rowProducts[r] * r2;
+                rowProducts[r] = !IS_PARTIAL && step == 0 ? r2 : rowProducts[r] * r2;
             }
-            columnSum = warpShuffle(columnSum + __log2f(columnProduct), LANE + 1);
+            columnSum = warpShuffle(fma(__log2f(columnProduct), LOG_SUM_SCALE, columnSum), LANE + 1);
         }
         UNROLL
         for (int r = 0; r < ROWS; r++)
-            rowSums[r] += __log2f(rowProducts[r]);
+            rowSums[r] = fma(__log2f(rowProducts[r]), LOG_SUM_SCALE, rowSums[r]);
     }
     return columnSum;
 }
@@ -160,7 +172,7 @@ FUNCTION void multiplySystem(const Point* RESTRICT points, const int* RESTRICT g
         const int firstRow = strip * STRIP_ROWS;
         const Point origin = points[firstRow];
         Site rows[ROWS];
-        int rowTotals[ROWS] = {};
+        unsigned int rowTotals[ROWS] = {};
         UNROLL
         for (int r = 0; r < ROWS; r++)
             rows[r] = makeSite(load(firstRow + r * LANES + LANE), origin, shape);
@@ -174,15 +186,26 @@ FUNCTION void multiplySystem(const Point* RESTRICT points, const int* RESTRICT g
             SYNC_WARP;
             next = load(firstColumn + LANES + LANE);
             float rowSums[ROWS] = {};
-            const float columnSum = firstColumn < firstRow + STRIP_ROWS || firstColumn + LANES > count
-                                        ? multiplyTile<true, IS_CENTRED>(rows, rowSums, columns, firstRow, firstColumn,
-                                                                         count, shape, images)
-                                        : multiplyTile<false, IS_CENTRED>(rows, rowSums, columns, firstRow, firstColumn,
-                                                                          count, shape, images);
-            sums.add(firstColumn + LANE, sums.toFixedPoint(firstColumn + LANE, columnSum));
+            const int ownRow = tile - strip * TILES_PER_STRIP;
+            const int numColumns = count - firstColumn;
+            float columnSum =
+                numColumns < LANES
+                    ? multiplyTile<true, IS_CENTRED>(rows, rowSums, columns, ownRow, numColumns, shape, images)
+                    : multiplyTile<false, IS_CENTRED>(rows, rowSums, columns, ownRow, LANES, shape, images);
+            columnSum = ownRow < ROWS ? 0 : columnSum;
+            sums.add(firstColumn + LANE, __float2int_rn(columnSum));
+            float allSums = columnSum;
             UNROLL
-            for (int r = 0; r < ROWS; r++)
-                rowTotals[r] += sums.toFixedPoint(firstRow + r * LANES + LANE, rowSums[r]);
+            for (int r = 0; r < ROWS; r++) {
+                rowTotals[r] += __float2int_rn(rowSums[r]);
+                allSums += rowSums[r];
+            }
+            if (warpAny(!(allSums > -FLT_MAX))) {
+                sums.markIfLost(firstColumn + LANE, columnSum);
+                UNROLL
+                for (int r = 0; r < ROWS; r++)
+                    sums.markIfLost(firstRow + r * LANES + LANE, rowSums[r]);
+            }
             if ((tile + 1) % TILES_PER_FLUSH == 0 || tile + 1 == end) {
                 UNROLL
                 for (int r = 0; r < ROWS; r++) {
@@ -198,15 +221,18 @@ FUNCTION void multiplySystem(const Point* RESTRICT points, const int* RESTRICT g
 KERNEL void BLOCKS_OF(SYMMETRIC_BLOCK, RESIDENT_BLOCKS)
     multiplySymmetric(const Point* RESTRICT points, const int* RESTRICT groups, const Metric* RESTRICT metrics,
                       const SystemSpan* RESTRICT spans, const mm_long* RESTRICT firstTiles, int numSystems,
-                      mm_long firstTile, mm_long numTiles, mm_ulong* RESTRICT sums) {
+                      mm_long firstTile, int numTiles, mm_ulong* RESTRICT sums) {
     __shared__ Site tiles[SYMMETRIC_BLOCK / LANES][2 * LANES];
     __shared__ Images allImages[SYMMETRIC_BLOCK / LANES];
     Site* columns = tiles[LOCAL_ID / LANES];
     Images* images = &allImages[LOCAL_ID / LANES];
     // The shuffle tells the compiler that the lanes never part, which saves it a check before each later one.
     const int warp = warpShuffle(WARP_ID, 0);
-    mm_long begin = firstTile + numTiles * warp / NUM_WARPS;
-    const mm_long end = firstTile + numTiles * (warp + 1) / NUM_WARPS;
+    // The tiles that are left over go to the first warps, because neighboring blocks run on different processors.
+    const int share = numTiles / NUM_WARPS;
+    const int numWithMore = numTiles % NUM_WARPS;
+    mm_long begin = firstTile + warp * share + min(warp, numWithMore);
+    const mm_long end = begin + share + (warp < numWithMore ? 1 : 0);
     int system = 0;
     for (int jump = 1 << (31 - __clz(numSystems)); jump > 0; jump /= 2)
         if (system + jump < numSystems && firstTiles[system + jump] <= begin)

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from openmm.app.internal.unitcell import computePeriodicBoxVectors
+from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 import openmmdensity as od
@@ -76,6 +77,28 @@ def test_frames_of_a_stack_are_those_of_single_calls(target, count, periodic):
         assert np.array_equal(values[k], target.analyzer.density(frames[k], box=box))
         if k < 100:
             assert_is_product(target, values[k], frames[k], box)
+
+
+@pytest.mark.full_on_opencl
+@pytest.mark.parametrize("count", [512, 513, 543, 544, 767, 769, 4127])
+def test_every_row_when_the_last_strip_and_its_last_tile_are_partial(target, count):
+    x = np.random.default_rng(count).uniform(0, 3, (count, 3))
+    logarithms = np.log(cdist(x, x) + np.eye(count))
+    for groups in (None, np.arange(count) // 3):
+        expected = (logarithms if groups is None else logarithms * (groups != groups[:, None])).sum(axis=1)
+        values = target.analyzer.density(x, groups=groups)
+        np.testing.assert_allclose(values, expected, rtol=0, atol=target.product_bound * (count - 3))
+
+
+@pytest.mark.full_on_opencl
+@pytest.mark.parametrize("count", [21_000, 22_000, 65_000, 66_000])
+def test_each_call_reads_its_own_positions_however_they_reach_the_device(target, count):
+    rng, rows = np.random.default_rng(count), np.array([0, count // 2, count - 1])
+    x = np.empty((count, 3))
+    for _ in range(6):
+        x[:] = rng.uniform(0, 8, x.shape)
+        values = target.analyzer.density(x, od.Measure.distanceSum(), particles=rows, sources=np.arange(count))
+        np.testing.assert_allclose(values, cdist(x[rows], x).sum(axis=1), rtol=target.relative_bound)
 
 
 @pytest.mark.full_on_opencl
