@@ -79,6 +79,7 @@ public:
     void uploadAhead(Memory& memory, const void* data, size_t bytes) override {
         transfers.uploadAhead(unwrap(memory).address, data, bytes, queue.getStream());
     }
+    Memory* stage(const void* data, size_t bytes) override { return transfers.stage(data, bytes, queue.getStream()); }
     void download(Memory& memory, size_t offset, void* data, size_t bytes) override {
         transfers.download(data, unwrap(memory).address + offset, bytes, queue.getStream());
     }

@@ -8,8 +8,8 @@ namespace {
 constexpr size_t HALF_RING = 4 << 20;
 constexpr size_t DOWNLOAD_PIECE = 512 << 10;
 constexpr size_t LARGEST_LANDING = 32 << 20;
-/** The driver's own staging is the fastest for a smaller upload. */
-constexpr size_t SMALLEST_STAGED_UPLOAD = 1536 << 10;
+/** The driver's own buffers are quicker than the ring for a smaller upload. */
+constexpr size_t SMALLEST_RING_UPLOAD = 1536 << 10;
 /** One thread copies less than this sooner than it can wake others. */
 constexpr size_t SMALLEST_SHARED_COPY = 512 << 10;
 constexpr size_t HOST_PIECE = 64 << 10;
@@ -28,7 +28,7 @@ CudaTransfers::CudaTransfers(CUcontext context, int numThreads)
       largeCopier(std::min(numThreads, MOST_THREADS_FOR_LARGE) - 1) {}
 
 void CudaTransfers::upload(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
-    if (bytes < SMALLEST_STAGED_UPLOAD) {
+    if (bytes < SMALLEST_RING_UPLOAD) {
         if (bytes > 0)
             check(cuMemcpyHtoDAsync(to, from, bytes, stream), "upload");
         return;
@@ -60,6 +60,18 @@ void CudaTransfers::uploadAhead(CUdeviceptr to, const void* from, size_t bytes, 
     upload(to, from, bytes, ahead.get());
     check(cuEventRecord(hasArrived.get(), ahead.get()), "record an event");
     check(cuStreamWaitEvent(stream, hasArrived.get(), 0), "wait for an event");
+}
+
+Memory* CudaTransfers::stage(const void* from, size_t bytes, CUstream stream) {
+    // The gain comes from copying on several threads. A stream that is still at work may not have read the last copy.
+    if (bytes < SMALLEST_SHARED_COPY || bytes >= SMALLEST_RING_UPLOAD || cuStreamQuery(stream) != CUDA_SUCCESS)
+        return nullptr;
+    if (!staged) {
+        const std::shared_ptr<void> pinned = allocatePinned(context, SMALLEST_RING_UPLOAD);
+        staged.emplace(reinterpret_cast<CUdeviceptr>(pinned.get()), SMALLEST_RING_UPLOAD, pinned);
+    }
+    copyOnHost(staged->owner.get(), from, bytes);
+    return &*staged;
 }
 
 void CudaTransfers::download(void* to, CUdeviceptr from, size_t bytes, CUstream stream) {

@@ -16,6 +16,8 @@ public:
     void upload(CUdeviceptr to, const void* from, size_t bytes, CUstream stream);
     /** The same on a stream of its own, which `stream` then waits for. See Device::uploadAhead. */
     void uploadAhead(CUdeviceptr to, const void* from, size_t bytes, CUstream stream);
+    /** See Device::stage. */
+    Memory* stage(const void* from, size_t bytes, CUstream stream);
     /** Returns once `to` has been written. */
     void download(void* to, CUdeviceptr from, size_t bytes, CUstream stream);
     void copyOnHost(void* to, const void* from, size_t bytes);
@@ -35,6 +37,7 @@ private:
     std::shared_ptr<CUstream_st> ahead;
     /** Where the main stream was at the last call of uploadAhead(), and the end of that call's copy. */
     Event lastCall, hasArrived;
+    std::optional<CudaMemory> staged;
     std::shared_ptr<void> landing;
     size_t landingSize = 0;
     std::vector<Event> pieceHasLanded;

@@ -110,10 +110,12 @@ def require_flat(name: str, array: NDArray[Any]) -> NDArray[Any]:
 
 def as_indices(name: str, value: ArrayLike | None) -> Indices | None:
     """A list of int32, or None for the default. An MDAnalysis AtomGroup stands for its indices in its Universe."""
+    if value is None:
+        return None
     group: Any = value
     if hasattr(group, "universe") and name not in ("groups", "types"):
         value = group.atoms.indices
-    return None if value is None else require_flat(name, as_integers(name, value, np.int32))
+    return require_flat(name, as_integers(name, value, np.int32))
 
 
 def as_radii(value: Lengths | None) -> Floats | None:

@@ -32,6 +32,8 @@ public:
     }
     /** Whether the systems differ in their boxes or those are on a GPU. Their Lattices are then made on first use. */
     bool hasManyLattices() const { return sharedLattice == nullptr; }
+    /** Whether the boxes are on a GPU, so that there are no Lattices. */
+    bool hasDeviceBoxes() const { return hasManyLattices() && frames->deviceBoxes; }
     /** Which of a system's box vectors are periodic. */
     std::array<bool, 3> getPeriodicAxes(int64_t system) const;
     bool isPeriodic(int64_t system) const { return getPeriodicAxes(system) != std::array<bool, 3>{}; }

@@ -14,7 +14,7 @@ void AreaSums::configure(const DensitySettings& settings) {
 }
 
 void AreaSums::requireBoxes(const DensitySettings& settings, const Input& input, int64_t firstSystem, int numSystems) {
-    if (!input.isLive() && input.getFrames().deviceBoxes)
+    if (input.hasDeviceBoxes())
         return;
     for (int k = 0; k < (input.hasManyLattices() ? numSystems : 1); k++)
         requireFewImages(settings, input.getLattice(firstSystem + k));

@@ -39,6 +39,11 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
     else
         values = static_cast<double*>(allocateOnHost(results, spec, Remedy::frames));
     const bool isMapped = !onDevice && rowsPerFrame <= MOST_MAPPED_VALUES;
+    if (isMapped && input.getNumSystems() == 1) {
+        const size_t bytes = rowsPerFrame * sizeof(double);
+        const double* mapped = computeMapped(input, [&] { device->expectCopy(bytes); });
+        return device->copyOnHost(values, mapped, bytes);
+    }
 
     struct Batch {
         int64_t first;
@@ -82,15 +87,12 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
         onDevice->deliver();
 }
 
-void CommonDensityKernel::lendValues(const Input& input, const std::function<void()>& meanwhile, const ValueUser& use) {
+const double* CommonDensityKernel::computeMapped(const Input& input, const std::function<void()>& meanwhile) {
     const int numRows = sums.points.getNumParticles();
-    if (numRows > MOST_MAPPED_VALUES)
-        return CalcDensityKernel::lendValues(input, meanwhile, use);
-    const DeviceScope scope(*device);
     Buffer& mapped = mappedValues[0].fit<double>(numRows);
     sums.points.gather.queue(input, Use::Awaited, [&] {
-        if (!lendingKernels.repeat(input))
-            lendingKernels.record(input, [&] {
+        if (!mappingKernels.repeat(input))
+            mappingKernels.record(input, [&] {
                 sums.sum(input, 0, 1, 0, true);
                 writeValues(mapped.get(), 0);
             });
@@ -99,7 +101,15 @@ void CommonDensityKernel::lendValues(const Input& input, const std::function<voi
     meanwhile();
     device->waitForMark(0);
     sums.points.requireFinite(input, 0, 1, 0);
-    use(mapped.read<double>(numRows), numRows);
+    return mapped.read<double>(numRows);
+}
+
+void CommonDensityKernel::lendValues(const Input& input, const std::function<void()>& meanwhile, const ValueUser& use) {
+    const int numRows = sums.points.getNumParticles();
+    if (numRows > MOST_MAPPED_VALUES)
+        return CalcDensityKernel::lendValues(input, meanwhile, use);
+    const DeviceScope scope(*device);
+    use(computeMapped(input, meanwhile), numRows);
 }
 
 void CommonDensityKernel::waitForStartedValues() {

@@ -24,6 +24,8 @@ public:
     double addBias(const Input& input, const BiasRequest& request) override;
 
 private:
+    /** The values of one system, which last until the next call. `meanwhile` runs while the device works. */
+    const double* computeMapped(const Input& input, const std::function<void()>& meanwhile);
     /** Queues the last kernel of the batch that was summed. */
     void writeValues(Memory& values, int64_t firstValue);
     /** Afterwards the future no longer depends on this kernel. */
@@ -31,7 +33,7 @@ private:
 
     DensitySums sums{*device};
     DeviceAverages averages{*device, sums};
-    RepeatedKernels lendingKernels{*device, sums.points.gather};
+    RepeatedKernels mappingKernels{*device, sums.points.gather};
     std::optional<DeviceBias> bias;
     std::array<Buffer, NUM_SLOTS> mappedValues = makeMappedBuffers(*device);
     std::shared_future<std::vector<double>> startedValues;

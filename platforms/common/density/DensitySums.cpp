@@ -75,9 +75,8 @@ DensitySums::Plan DensitySums::choosePlan(const Input& input, int64_t system) co
     const int64_t numRows = points.countRows(system);
     const int64_t numPairs = numRows * points.countSources(system);
     // The cells are right but slow if a source may have two images in range. Of a box on the device, that is unknown.
-    const bool isBoxKnown = input.isLive() || !input.getFrames().deviceBoxes;
     if (std::isfinite(settings->range) && numPairs > MOST_PAIRS_WITHOUT_CELLS &&
-        (!isBoxKnown || input.getLattice(system).hasSingleImage(settings->range)))
+        (input.hasDeviceBoxes() || input.getLattice(system).hasSingleImage(settings->range)))
         return {Path::Cells, points.chooseSubwarpBits(numRows)};
     if (isSymmetric(system))
         return {Path::Symmetric,
@@ -115,15 +114,9 @@ void DensitySums::sumDirectly(const Input& input, const Request& request) {
     const auto [firstSystem, numSystems, slot, mayWait, isForForces, cleared] = request;
     plan = choosePlan(input, firstSystem);
     hasAllPairs = plan.path == Path::Tiles || plan.path == Path::Symmetric;
-    // The device can place the points while the host prepares the sums. A simulation's kernels stay in one chain.
-    const auto sendAhead = [&] {
-        if (!input.isLive() && input.getNumSystems() == 1)
-            device.flush();
-    };
     switch (plan.path) {
     case Path::Cells:
         points.placeInCells(input, firstSystem, numSystems, settings->range, CellOrder::Fixed, slot, cleared);
-        sendAhead();
         rowSums.reserve(points, [](int) { return 1; });
         return points.launchSubwarps(
             {"cellValues.cc", "sumCells", points.getDefines() + measure.getDefines()}, points.getNumRows(), plan.width,
@@ -139,12 +132,10 @@ void DensitySums::sumDirectly(const Input& input, const Request& request) {
             numRows += points.countRows(firstSystem + k);
         points.placeForTiles(input, firstSystem, numSystems, settings->range, slot,
                              rowSums.reserveFixedPoint(numSystems, numRows, plan.width != 0), cleared, !isForForces);
-        sendAhead();
         return strips.launch(plan.width != 0, mayWait, rowSums);
     }
     case Path::Tiles:
         points.placeForTiles(input, firstSystem, numSystems, settings->range, slot, {}, cleared, !isForForces);
-        sendAhead();
         tiles.cut(plan.width);
         rowSums.reserve(points, [&](int system) { return tiles.getNumChunks(system); });
         return tiles.launch(

@@ -67,7 +67,7 @@ void Boxes::update(const Input& input, int64_t first, int numSystems) {
 }
 
 Lattice Boxes::fetchLattice(const Input& input, int64_t system) {
-    if (!input.hasManyLattices() || !input.getFrames().deviceBoxes)
+    if (!input.hasDeviceBoxes())
         return input.getLattice(system);
     update(input, system, 1);
     Box box;

@@ -118,6 +118,12 @@ Arguments Gather::describeFrames(const Input& source, int64_t firstSystem) {
     // A solute is often a small stretch of each frame, and then only that is sent.
     const bool isPartial = !isRagged && frameBytes > PARTIAL_UPLOAD_FACTOR * usedBytes + PARTIAL_UPLOAD_BYTES;
     const bool isWhole = numSystems == source.getNumSystems();
+    const auto describe = [&](Memory& memory) {
+        return Arguments(memory, isRagged ? -first : 0, isRagged ? 0 : findStart(1), int64_t{frames.dimensions},
+                         int64_t{1}, frames.dimensions);
+    };
+    if (Memory* staged = isWhole && !isPartial ? device.stage(data, bytes) : nullptr)
+        return describe(*staged);
     Buffer& buffer = isWhole || isPartial ? input : batches.at(turn ^= 1);
     Memory& memory = buffer.fit<char>(bytes).get();
     if (isPartial)
@@ -127,8 +133,7 @@ Arguments Gather::describeFrames(const Input& source, int64_t firstSystem) {
         device.upload(memory, 0, data, bytes);
     else
         device.uploadAhead(memory, data, bytes);
-    return Arguments(buffer, isRagged ? -first : 0, isRagged ? 0 : findStart(1), int64_t{frames.dimensions}, int64_t{1},
-                     frames.dimensions);
+    return describe(memory);
 }
 
 Arguments Gather::describeCleared(Cleared first, Cleared second) {

@@ -131,6 +131,11 @@ public:
      * not use `memory`, so callers take turns between two.
      */
     virtual void uploadAhead(Memory& memory, const void* data, size_t bytes) { upload(memory, 0, data, bytes); }
+    /**
+     * A copy that stays on the host, for the next kernel to read once. Returns null for the sizes at
+     * which an upload is quicker.
+     */
+    virtual Memory* stage(const void* /*data*/, size_t /*bytes*/) { return nullptr; }
     /** Waits for the queue and for the data. */
     virtual void download(Memory& memory, size_t offset, void* data, size_t bytes) = 0;
     virtual void copy(Memory& from, Memory& to, size_t bytes) = 0;

@@ -163,7 +163,7 @@ class Analyzer(ListMethods, StatisticsMethods):
             raise InputError("points cannot be combined with systems; make a call for each system")
         native = native_measure(measure)
         # The host checks that a box is large enough for an area.
-        gpu_boxes = points is None and not MEASURE_TYPES[native.getName()].is_area
+        gpu_boxes = box is not None and points is None and not MEASURE_TYPES[native.getName()].is_area
         frames = Frames(positions, box, periodic, firstFrame, systems, gpu_boxes=gpu_boxes)
         job = frames.native(), native, as_selection(particles, sources, groups, radii, weights)
         if points is None:
