@@ -1,7 +1,7 @@
 """Short-ranged measures: a dielectric map, coordination numbers, switching functions and accessible areas."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,18 @@ COORDINATION = od.Measure.coordination(_R0, cutoff=_CUTOFF)
 #: Six for the squared distance, and five for the switching function and the sum.
 _INSTRUCTIONS_PER_NEIGHBOR = 11
 _SIGMA = 0.93
-_SWITCHES = ("RATIONAL NN=8 MM=14", "EXP", "GAUSSIAN", "SMAP A=3 B=5", "CUBIC", "TANH", "COSINUS D_0=0.55")
+_SHAPES = {
+    "RATIONAL": f"NN=8 MM=14 R_0={_R0}",
+    "EXP": f"R_0={_R0}",
+    "GAUSSIAN": f"R_0={_R0}",
+    "SMAP": f"A=3 B=5 R_0={_R0}",
+    "CUBIC": "",
+    "TANH": f"R_0={_R0}",
+    "COSINUS": f"D_0=0.55 R_0={_R0}",
+}
+_SWITCHES = {shape: od.Measure.switch(f"{shape} {words} D_MAX={_CUTOFF}") for shape, words in _SHAPES.items()} | {
+    "NOSTRETCH": od.Measure.switch(f"RATIONAL R_0={_R0} D_MAX={_CUTOFF} NOSTRETCH")
+}
 #: A switching function may take this many times as long as the coordination number.
 _SWITCH_ALLOWANCE = 1.5
 
@@ -52,17 +63,42 @@ def _time_coordination(bench: Bench) -> Row:
     )
 
 
+def _compare_switches(name: str, time: Callable[[od.Measure], float]) -> Row:
+    plain = time(COORDINATION)
+    times = {shape: time(switch) for shape, switch in _SWITCHES.items()}
+    plain = min(plain, time(COORDINATION))
+    ratios = ", ".join(f"{shape} {seconds / plain:.2f}" for shape, seconds in times.items())
+    return Row(
+        f"Slowest switch, {name}", max(times.values()), _SWITCH_ALLOWANCE * plain, note=f"over coordination: {ratios}"
+    )
+
+
 def _time_switches(bench: Bench) -> Iterator[Row]:
-    structure = bench.structures["ApoA1" if bench.on_gpu else "DHFR"]
+    """Each row has the time of the slowest function, and the ratio of each."""
+    name = "ApoA1" if bench.on_gpu else "DHFR"
+    structure, dhfr = bench.structures[name], bench.structures["DHFR"]
     force = od.DensityForce(COORDINATION, periodic=True)
+    force.setEnergyFunction("0.01*(rho-2)^2")
     context = bench.observe(force, structure.positions, structure.box)
-    allowed = _SWITCH_ALLOWANCE * measure(lambda: force.getValues(context))
-    for shape in _SWITCHES:
-        scale = "" if shape == "CUBIC" else f" R_0={_R0}"
-        force.setMeasure(od.Measure.switch(f"{shape}{scale} D_MAX={_CUTOFF}"))
+    protein = dhfr.positions[~dhfr.is_water]
+    grid = od.Grid.around(protein, 0.05)
+
+    def time_in_context(which: od.Measure, call: Callable[[], object]) -> float:
+        force.setMeasure(which)
         force.updateParametersInContext(context)
-        name = f"Switch {shape.split()[0]}, {len(structure.positions):,} atoms, 0.9 nm"
-        yield Row(name, measure(lambda: force.getValues(context)), allowed)
+        return measure(call)
+
+    def time_map(which: od.Measure) -> float:
+        return measure(
+            lambda: bench.analyzer.densityOnGrid(protein, which, grid, dtype=np.float32, device=bench.on_cuda)
+        )
+
+    yield _compare_switches(f"values of {name}", lambda which: time_in_context(which, lambda: force.getValues(context)))
+    # Asking for the energy computes the forces too, and waits for them without a download.
+    yield _compare_switches(
+        f"bias on {name}", lambda which: time_in_context(which, lambda: context.getState(energy=True))
+    )
+    yield _compare_switches("map of the DHFR protein" + (", on the device" if bench.on_cuda else ""), time_map)
 
 
 def _time_areas(bench: Bench) -> Row:
@@ -96,7 +132,7 @@ def _time_areas(bench: Bench) -> Row:
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    """All go into NumPy."""
+    """All go into NumPy, unless a row says otherwise."""
     yield _time_map(bench)
     yield _time_coordination(bench)
     yield from _time_switches(bench)

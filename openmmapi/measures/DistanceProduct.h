@@ -25,12 +25,12 @@ struct DistanceProduct {
 
     struct Formula : PairFormula {
         template <class Scalar>
-        static Scalar term(Scalar r2, Scalar /*sharpness*/, const MeasureConstants<Scalar>& c) {
+        static Scalar term(Scalar r2, Scalar /*coefficient*/, const MeasureConstants<Scalar>& c) {
             return log(sqrt(r2) * c.inverseR0);
         }
 
         template <class Scalar>
-        static Scalar slope(Scalar r2, Scalar /*sharpness*/, const MeasureConstants<Scalar>& /*c*/) {
+        static Scalar slope(Scalar r2, Scalar /*coefficient*/, const MeasureConstants<Scalar>& /*c*/) {
             return 1 / r2;
         }
     };

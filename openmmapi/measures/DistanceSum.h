@@ -18,12 +18,12 @@ struct DistanceSum {
 
     struct Formula : PairFormula {
         template <class Scalar>
-        static Scalar term(Scalar r2, Scalar /*sharpness*/, const MeasureConstants<Scalar>& /*c*/) {
+        static Scalar term(Scalar r2, Scalar /*coefficient*/, const MeasureConstants<Scalar>& /*c*/) {
             return sqrt(r2);
         }
 
         template <class Scalar>
-        static Scalar slope(Scalar r2, Scalar /*sharpness*/, const MeasureConstants<Scalar>& /*c*/) {
+        static Scalar slope(Scalar r2, Scalar /*coefficient*/, const MeasureConstants<Scalar>& /*c*/) {
             return choose(r2 > 0, 1 / sqrt(r2), 0);
         }
     };

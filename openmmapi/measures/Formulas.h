@@ -22,13 +22,14 @@ using std::expm1;
 using std::log;
 using std::log1p;
 using std::pow;
+using std::sin;
 using std::sqrt;
 
 inline double choose(bool condition, double ifTrue, double ifFalse) {
     return condition ? ifTrue : ifFalse;
 }
 
-/** sin(pi x), for x from 0 to 1/2. */
+/** sin(pi x), for x from 0 to 1/2. Unlike a GPU's sin(), which is off by up to 4e-7, it is accurate near 0. */
 inline double sinpi(double x) {
     return std::sin(M_PI * x);
 }
@@ -36,6 +37,8 @@ inline double sinpi(double x) {
 /** The whole numbers of a formula. A GPU kernel is compiled for each Form. */
 struct Form {
     int shape = 0, n = 0, m = 0, variant = 0;
+    /** A common divisor of n and m, for a formula that can use one. */
+    int divisor = 1;
 };
 
 /** The numbers in a formula. measure.cc has the same layout. */
@@ -93,11 +96,11 @@ Scalar integerPower(Scalar x, int power) {
 /**
  * The defaults of a formula, which derives from this and adds two static templates:
  *
- *     Scalar term(Scalar r2, Scalar sharpness, const MeasureConstants<Scalar>& c)
- *     Scalar slope(Scalar r2, Scalar sharpness, const MeasureConstants<Scalar>& c)
+ *     Scalar term(Scalar r2, Scalar coefficient, const MeasureConstants<Scalar>& c)
+ *     Scalar slope(Scalar r2, Scalar coefficient, const MeasureConstants<Scalar>& c)
  *
  * The term is what a source at squared distance r2 adds. The slope is (d term / dr) / r, which turns the separation
- * vector into a force. For a measure that uses radii, `sharpness` is 1 / width^2 of the source.
+ * vector into a force. For a measure that uses radii, `coefficient` is 1 / width^2 of the source.
  */
 struct PairFormula {
     static constexpr Reduction REDUCTION = Reduction::Sum;

@@ -18,12 +18,12 @@ struct InverseSquare {
 
     struct Formula : PairFormula {
         template <class Scalar>
-        static Scalar term(Scalar r2, Scalar /*sharpness*/, const MeasureConstants<Scalar>& /*c*/) {
+        static Scalar term(Scalar r2, Scalar /*coefficient*/, const MeasureConstants<Scalar>& /*c*/) {
             return 1 / r2;
         }
 
         template <class Scalar>
-        static Scalar slope(Scalar r2, Scalar /*sharpness*/, const MeasureConstants<Scalar>& /*c*/) {
+        static Scalar slope(Scalar r2, Scalar /*coefficient*/, const MeasureConstants<Scalar>& /*c*/) {
             const Scalar inverse = 1 / r2;
             return -2 * inverse * inverse;
         }

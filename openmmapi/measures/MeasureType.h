@@ -46,6 +46,8 @@ struct MeasureProperties {
     double widthPerRadius = 0, addedWidth = 0;
     /** Whether the term is not 0 just inside the range, so that each pair near it must be decided exactly. */
     bool jumpsAtCutoff = false;
+    /** Whether the term takes longer than a table of it would, which the CPU then tries if the range is finite. */
+    bool isCostly = false;
     FloatBounds bounds;
 
     double getWidth(double radius) const { return widthPerRadius * radius + addedWidth; }

@@ -4,6 +4,7 @@
 
 #include "MeasureType.h"
 #include <algorithm>
+#include <numeric>
 
 namespace DensityPlugin::Measures {
 
@@ -31,7 +32,7 @@ struct SwitchingFunction {
 struct SwitchingFormula : PairFormula {
     using Shape = SwitchingFunction::Shape;
     static constexpr int SHALLOW = 1;
-    /** The variant of SMAP whose power of x might overflow a float. */
+    /** The variant of SMAP and RATIONAL whose power of x might overflow a float. */
     static constexpr int FAR_REACHING = 2;
     static constexpr bool HAS_CUTOFF = true;
     static constexpr int NUM_COMMON_FORMS = 6;
@@ -56,37 +57,42 @@ struct SwitchingFormula : PairFormula {
         return sum;
     }
 
-    /** (1 - y^n) / (1 - y^m) */
+    /**
+     * RATIONAL, (1 - x^n) / (1 - x^m), is the ratio of two such sums in the power of x that divides n and m. This
+     * gives 1 - s. Beyond x = 1 it is written in y = 1 / x, so that no power overflows.
+     */
     template <class Scalar>
-    static Curve<Scalar> powerRatio(Scalar y, int n, int m) {
-        const Curve<Scalar> above = geometricSum(y, n);
-        const Curve<Scalar> below = geometricSum(y, m);
-        const Scalar ratio = above.value / below.value;
-        return {ratio, (above.derivative - ratio * below.derivative) / below.value};
-    }
-
-    /** 1 - s of RATIONAL. Beyond x = 1 it is written in y = 1 / x, so that no power overflows. */
-    template <class Scalar>
-    static Curve<Scalar> rationalDeficit(Scalar x, int n, int m) {
+    static Scalar rationalDeficit(Scalar x, const Form& f) {
         const Scalar y = choose(x > 1, 1 / x, x);
-        const Curve<Scalar> q = powerRatio(y, m - n, m);
-        const Scalar power = integerPower(y, n - 1);
-        return {choose(x > 1, 1, power * y) * q.value,
-                choose(x > 1, -(y * y) * q.derivative, power * (n * q.value + y * q.derivative))};
+        const Scalar z = integerPower(y, f.divisor);
+        return choose(x > 1, 1, integerPower(y, f.n)) * geometricSum(z, (f.m - f.n) / f.divisor).value /
+               geometricSum(z, f.m / f.divisor).value;
     }
 
     template <class Scalar>
-    DENSITY_LARGE_FORMULA Curve<Scalar> rational(Scalar x, int n, int m) {
-        if (m == 2 * n) {
-            const Scalar s = 1 / (1 + integerPower(x, n));
-            return {s, choose(s > 0, -n * (integerPower(x, n - 1) * s) * s, 0)};
+    DENSITY_LARGE_FORMULA Curve<Scalar> rational(Scalar x, const Form& f) {
+        if (f.m == 2 * f.n) {
+            const Scalar s = 1 / (1 + integerPower(x, f.n));
+            return {s, choose(s > 0, -f.n * (integerPower(x, f.n - 1) * s) * s, 0)};
         }
+        const int numAbove = f.n / f.divisor;
+        const int numBelow = f.m / f.divisor;
         const Scalar y = choose(x > 1, 1 / x, x);
-        const Curve<Scalar> q = powerRatio(y, n, m);
-        const Scalar power = integerPower(y, m - n);
-        // Near 0 the ratio's own derivative is a difference of almost equal numbers.
-        return {choose(x > 1, power, 1) * q.value, choose(x > 1, -(power * y) * ((m - n) * q.value + y * q.derivative),
-                                                          -rationalDeficit(x, n, m).derivative)};
+        const Scalar z = integerPower(y, f.divisor);
+        const Curve<Scalar> above = geometricSum(z, numAbove);
+        const Curve<Scalar> rest = geometricSum(z, numBelow - numAbove);
+        const Curve<Scalar> below = geometricSum(z, numBelow);
+        const Scalar tail = integerPower(y, f.m - f.n);
+        // Up to x = 1 this differentiates 1 - s, since the derivative of s is a difference of almost equal numbers.
+        const Scalar inverse = 1 / below.value;
+        const Scalar q = choose(x > 1, above.value, rest.value) * inverse;
+        const Scalar qSlope = (choose(x > 1, above.derivative, rest.derivative) - q * below.derivative) * inverse;
+        const Scalar derivative = -choose(x > 1, tail * y, integerPower(y, f.n - 1)) *
+                                  (choose(x > 1, f.m - f.n, f.n) * q + f.divisor * z * qSlope);
+        if (f.variant == FAR_REACHING)
+            return {choose(x > 1, tail, 1) * above.value * inverse, derivative};
+        const Scalar power = integerPower(x, f.divisor);
+        return {geometricSum(power, numAbove).value / geometricSum(power, numBelow).value, derivative};
     }
 
     /** (1 + x^a)^(-b/a), where c.exponent is -b/a and r0 has taken up PLUMED's factor. */
@@ -112,7 +118,7 @@ struct SwitchingFormula : PairFormula {
     DENSITY_LARGE_FORMULA Curve<Scalar> evaluate(Scalar x, const MeasureConstants<Scalar>& c) {
         switch (static_cast<Shape>(c.form.shape)) {
         case Shape::RATIONAL:
-            return rational(x, c.form.n, c.form.m);
+            return rational(x, c.form);
         case Shape::EXP: {
             const Scalar s = exp(-x);
             return {s, -s};
@@ -133,7 +139,7 @@ struct SwitchingFormula : PairFormula {
         }
         case Shape::COSINUS: {
             const Scalar rest = choose(x < 1, 1 - x, 0);
-            const Scalar root = sinpi(0.5 * rest);
+            const Scalar root = sin(M_PI / 2 * rest);
             return {root * root, -M_PI / 2 * sinpi(choose(x < 0.5, x, rest))};
         }
         }
@@ -145,7 +151,7 @@ struct SwitchingFormula : PairFormula {
     static Scalar deficit(Scalar x, const MeasureConstants<Scalar>& c) {
         switch (static_cast<Shape>(c.form.shape)) {
         case Shape::RATIONAL:
-            return rationalDeficit(x, c.form.n, c.form.m).value;
+            return rationalDeficit(x, c.form);
         case Shape::EXP:
             return -expm1(-x);
         case Shape::NORMAL:
@@ -167,7 +173,7 @@ struct SwitchingFormula : PairFormula {
     }
 
     template <class Scalar>
-    DENSITY_LARGE_FORMULA Scalar term(Scalar r2, Scalar /*sharpness*/, const MeasureConstants<Scalar>& c) {
+    DENSITY_LARGE_FORMULA Scalar term(Scalar r2, Scalar /*coefficient*/, const MeasureConstants<Scalar>& c) {
         const Scalar signedX = (sqrt(r2) - c.d0) * c.inverseR0;
         const Scalar x = choose(signedX > 0, signedX, 0);
         if (c.form.variant == SHALLOW)
@@ -176,7 +182,7 @@ struct SwitchingFormula : PairFormula {
     }
 
     template <class Scalar>
-    DENSITY_LARGE_FORMULA Scalar slope(Scalar r2, Scalar /*sharpness*/, const MeasureConstants<Scalar>& c) {
+    DENSITY_LARGE_FORMULA Scalar slope(Scalar r2, Scalar /*coefficient*/, const MeasureConstants<Scalar>& c) {
         const Scalar r = sqrt(r2);
         const Scalar x = (r - c.d0) * c.inverseR0;
         const Scalar derivative = evaluate(choose(x > 0, x, 0), c).derivative;
@@ -194,13 +200,19 @@ inline MeasureProperties SwitchingFunction::derive(const char* cutoffName, const
         if (!(std::pow((cutoff - d0) * c.inverseR0, n) < 1e30))
             c.form.variant = SwitchingFormula::FAR_REACHING;
     }
+    if (shape == RATIONAL && m != 2 * n) {
+        c.form.divisor = std::gcd(n, m);
+        if (!(std::pow((cutoff - d0) * c.inverseR0, m) < 1e30))
+            c.form.variant = SwitchingFormula::FAR_REACHING;
+    }
+    properties.isCostly = shape != CUBIC && !(shape == RATIONAL && n == 6 && m == 12);
     properties.range = shape == COSINUS ? std::min(cutoff, d0 + r0) : cutoff;
 
     // In a tail that is steeper than a power, or next to a zero, a small error in r is a large part of the term.
     const bool hasPowerTail = shape == RATIONAL || shape == SMAP;
     const int steepness = shape == RATIONAL ? m - n : shape == SMAP ? m : shape == EXP ? 2 : 4;
     FloatBounds& bounds = properties.bounds;
-    bounds = {r0 / steepness, d0 + r0, hasPowerTail ? 1e-20 : 0.05};
+    bounds = {r0 / steepness, d0 + r0, hasPowerTail ? 1e-20 : shape == COSINUS ? 0.2 : 0.05};
     if (std::isinf(cutoff))
         return properties;
 

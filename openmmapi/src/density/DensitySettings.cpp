@@ -14,6 +14,7 @@ DensitySettings::DensitySettings(const Measure& measure, const Selection& select
     numbers = properties.numbers;
     bounds = properties.bounds;
     jumpsAtCutoff = properties.jumpsAtCutoff;
+    isCostly = properties.isCostly;
     range = properties.range;
     numbers.threshold = type.usesRadii ? std::numeric_limits<double>::infinity() : squaredThreshold(range);
     if (selection.radii) {

@@ -36,7 +36,7 @@ struct DensitySettings {
     MeasureNumbers numbers;
     /** In nm, and for weights of at most 1. */
     FloatBounds bounds;
-    bool jumpsAtCutoff;
+    bool jumpsAtCutoff, isCostly;
     /** The distance from which no source contributes. Infinite for long-ranged measures. */
     double range;
     /** Sources that cannot contribute are left out. */

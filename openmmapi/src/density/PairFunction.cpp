@@ -25,8 +25,9 @@ void PairFunction::compute(bool isSlope, const double* squares, const int* sourc
             for (int k = 0; k < count; k++) {
                 if (formula.HAS_CUTOFF && !(squares[k] < c.threshold))
                     continue;
-                const double sharpness = formula.HAS_WIDTHS ? settings.coefficients[sources[k]] : 0;
-                results[k] = isSlope ? formula.slope(squares[k], sharpness, c) : formula.term(squares[k], sharpness, c);
+                const double coefficient = formula.HAS_WIDTHS ? settings.coefficients[sources[k]] : 0;
+                results[k] =
+                    isSlope ? formula.slope(squares[k], coefficient, c) : formula.term(squares[k], coefficient, c);
             }
         });
     }

@@ -9,6 +9,13 @@ ArraySpec describeMaps(const Grid& grid, const Input* input) {
     return {"values", grid.type, input != nullptr ? input->stackShape(shape) : shape};
 }
 
+Vec3 findGridPoint(const Grid& grid, int64_t index) {
+    Vec3 point;
+    for (int axis = 2; axis >= 0; index /= grid.shape[axis--])
+        point[axis] = grid.origin[axis] + grid.spacing[axis] * static_cast<double>(index % grid.shape[axis]);
+    return point;
+}
+
 void forEachPiece(const Grid& grid, const DensitySettings& settings,
                   const std::function<void(const std::vector<Vec3>&, int64_t)>& visit) {
     // The sources are sorted or spread anew for each piece, which must be large enough to be worth that.
@@ -17,11 +24,8 @@ void forEachPiece(const Grid& grid, const DensitySettings& settings,
     for (int64_t first = 0; first < grid.getNumPoints(); first += pieceSize) {
         InterruptScope::check();
         points.resize(std::min(pieceSize, grid.getNumPoints() - first));
-        for (size_t k = 0; k < points.size(); k++) {
-            int64_t rest = first + static_cast<int64_t>(k);
-            for (int axis = 2; axis >= 0; rest /= grid.shape[axis--])
-                points[k][axis] = grid.origin[axis] + grid.spacing[axis] * static_cast<double>(rest % grid.shape[axis]);
-        }
+        for (size_t k = 0; k < points.size(); k++)
+            points[k] = findGridPoint(grid, first + static_cast<int64_t>(k));
         visit(points, first);
     }
 }

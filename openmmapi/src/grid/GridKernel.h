@@ -30,6 +30,9 @@ ArraySpec describeMaps(const Grid& grid, const Input* input = nullptr);
 /** What to do about a grid that is too large for memory. */
 constexpr const char* SMALLER_GRID = "use a wider spacing or a smaller region, or pass fewer frames in each call";
 
+/** The position of an element of a map. */
+Vec3 findGridPoint(const Grid& grid, int64_t index);
+
 /** For a measure or grid that bricks do not suit: calls visit(points, index of the first) for pieces of the grid. */
 void forEachPiece(const Grid& grid, const DensitySettings& settings,
                   const std::function<void(const std::vector<Vec3>&, int64_t)>& visit);

@@ -8,7 +8,7 @@
 // As in Formulas.h.
 typedef struct {
     Scalar threshold, d0, inverseR0, floor, stretch, exponent;
-    int form[4];
+    int form[5];
 } MeasureConstants;
 
 #ifdef IS_UNION

@@ -32,7 +32,7 @@ void collectCaps(const Columns& columns, const AreaRow& row, Caps& caps) {
         const Vectors delta = loadColumns(columns, first) - position;
         const Vectors d = {delta.x * unit, delta.y * unit, delta.z * unit};
         const Floats square = d.dot(d);
-        const Floats radius = load<Floats>(columns.sharpness + first) * unit;
+        const Floats radius = load<Floats>(columns.coefficients + first) * unit;
         const Floats reach = radius + (1 + row.margin);
         const Packer packer(toLaneSet(isPaired(columns, first, row.key) & (square < reach * reach)));
         packer.write(caps.d[0] + caps.count, toBits(d.x));

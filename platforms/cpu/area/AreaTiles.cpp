@@ -59,7 +59,7 @@ Columns AreaTiles::collectColumns(const AreaPlan& plan, const Bounds& tile, cons
     Columns columns = scratch.store.reset(capacity);
     columns.labels = nullptr;
     PointArrays arrays = tiling.getColumns().getArrays();
-    arrays.sharpness = columnRadii.data();
+    arrays.coefficients = columnRadii.data();
     for (const Run& run : scratch.search.runs) {
         const int first = columns.count;
         plan.loops.addColumns(arrays, run, window, columns);

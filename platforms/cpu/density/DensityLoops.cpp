@@ -4,6 +4,6 @@
 namespace DensityPlugin {
 
 DENSITY_DEFINE_LOOPS(DensityLoops, getLoops<Loops, InstructionSet::DENSITY_INSTRUCTION_SET>(), addPairs<false>,
-                     addPairs<true>, multiplyOneWay, multiplyBothWays, addToBrick)
+                     addPairs<true>, multiplyOneWay, multiplyBothWays, addToBrick, TABLE_SHAPE)
 
 } // namespace DensityPlugin

@@ -14,6 +14,8 @@ constexpr int MOST_ROWS = 256;
 constexpr int LOG_STEPS = 1 << 24;
 /** The points along each edge of one piece of a grid. */
 constexpr int BRICK = 16;
+/** A brick cannot tell a squared distance from the squared cutoff if they differ by less than this part. */
+constexpr double BRICK_DOUBT = 1e-6;
 
 /** One row of a density, and what has been summed for it. All lengths are those of the Window. */
 struct DensityRow {
@@ -36,11 +38,29 @@ struct ColumnProducts {
     float* nearest;
 };
 
+/** As many pieces as an instruction set can look up in one step, and the degree that they then need. */
+struct TableShape {
+    int numPieces, degree;
+};
+
+/**
+ * A term from d0 to its range, as a polynomial in each of some equal pieces. The variable runs from -1/2 to 1/2 over a
+ * piece. Below d0 the term is constant.
+ */
+struct TermTable {
+    static constexpr int MOST_PIECES = 32, MOST_POWERS = 8;
+
+    alignas(64) float coefficients[MOST_POWERS][MOST_PIECES];
+};
+
 /** A built-in measure, in the lengths of a Window. */
 struct ScaledMeasure {
     Measure::Kind kind;
     MeasureNumbers numbers;
     bool isWeighted, jumpsAtCutoff;
+    /** If not null, this stands in for the formula's term. */
+    const TermTable* table;
+    double piecesPerLength;
 };
 
 /** A source of a Brick: its position from the first point, and its coefficient, in scaled lengths. */
@@ -66,8 +86,9 @@ struct DensityLoops : Loops {
     /** The distance product, for columns that are none of the rows, and theirs with the rows. It ignores keys. */
     void (*multiplyBothWays)(const Window& window, const Columns& columns, DensityRow* rows, int numRows,
                              const ColumnProducts& products);
-    /** Adds the terms of a short-ranged measure. */
+    /** Adds the terms of a short-ranged measure. A point becomes NaN if a source lies where the term jumps. */
     void (*addToBrick)(const ScaledMeasure& measure, const BrickSource* sources, int numSources, Brick& brick);
+    TableShape tableShape;
 };
 
 } // namespace DensityPlugin

@@ -42,8 +42,8 @@ bool isRectangular(const Lattice& lattice) {
 } // namespace
 
 DensityPlan::DensityPlan(const DensitySettings& settings, const DensityLoops& loops)
-    : settings(settings), loops(loops), doubleRows(settings, loops), hasOneSet(settings.points.hasOneSet()),
-      particlesByKey(sortByKey(settings.points.particles, settings.points)),
+    : settings(settings), loops(loops), doubleRows(settings, loops), table(tabulateTerm(settings, loops.tableShape)),
+      hasOneSet(settings.points.hasOneSet()), particlesByKey(sortByKey(settings.points.particles, settings.points)),
       sourcesByKey(sortByKey(settings.points.sources, settings.points)), detail(settings.bounds.detail),
       widestTile(settings.isExpression ? -1
                  : detail > 0          ? 2 * RESOLUTION * detail - settings.bounds.core
@@ -57,7 +57,10 @@ DensityPlan::DensityPlan(const DensitySettings& settings, const DensityLoops& lo
 }
 
 ScaledMeasure DensityPlan::scaleMeasure(double scale) const {
-    ScaledMeasure scaled = {settings.type.kind, settings.numbers, settings.isWeighted, settings.jumpsAtCutoff};
+    ScaledMeasure scaled = {
+        settings.type.kind,        settings.numbers,
+        settings.isWeighted,       settings.jumpsAtCutoff,
+        table ? &*table : nullptr, loops.tableShape.numPieces / ((settings.range - settings.numbers.d0) * scale)};
     scaled.numbers.threshold = std::min<double>(settings.numbers.threshold * scale * scale, 1e30);
     scaled.numbers.d0 *= scale;
     scaled.numbers.inverseR0 /= scale;
@@ -169,7 +172,7 @@ template <class Finish>
 void PairSums::sumTiles(const DensityPlan& plan, const Workers& workers, const Pull* pull, Finish&& finish) {
     const CellList& rows = tiling.getRows().cells;
     PointArrays arrays = tiling.getColumns().getArrays();
-    arrays.sharpness = columnCoefficients.empty() ? nullptr : columnCoefficients.data();
+    arrays.coefficients = columnCoefficients.empty() ? nullptr : columnCoefficients.data();
     arrays.weights = pull == nullptr ? nullptr : columnWeights.data();
     const bool isProduct = pull == nullptr && !plan.partners.empty();
     const double pairs = static_cast<double>(rows.size()) * tiling.getColumns().cells.size();

@@ -2,6 +2,7 @@
 
 #include "DoubleRows.h"
 #include "SymmetricProduct.h"
+#include "TermTable.h"
 #include "area/AreaTiles.h"
 
 namespace DensityPlugin {
@@ -18,6 +19,7 @@ struct DensityPlan {
     const DensitySettings& settings;
     const DensityLoops& loops;
     DoubleRows doubleRows;
+    std::optional<TermTable> table;
     /** Only if the values are areas. */
     std::optional<AreaPlan> areas;
     bool hasOneSet;

@@ -134,13 +134,14 @@ DENSITY_INLINE void addRow(const ImageFinder<IMAGES>& finder, const VectorFormul
 }
 
 template <bool IS_FORCE, class Formula, Images IMAGES>
-DENSITY_FLATTEN void addRows(const ScaledMeasure& measure, const Window& window, const Columns columns,
-                             DensityRow* rows, int numRows) {
+DENSITY_FLATTEN void addRows(Formula plainFormula, const ScaledMeasure& measure, const Window& window,
+                             const Columns columns, DensityRow* rows, int numRows) {
     const ImageFinder<IMAGES> finder(window);
     // With a cutoff, all but the commonest form have their pairs packed.
     constexpr int NUM_UNPACKED =
         Formula::HAS_CUTOFF ? std::min(Formula::NUM_COMMON_FORMS, 1) : Formula::NUM_COMMON_FORMS;
-    withVectorFormula<Formula, NUM_UNPACKED>(
+    withVectorFormula<NUM_UNPACKED>(
+        plainFormula,
         measure, [&](const VectorFormula<Formula>& formula, auto isCommon) __attribute__((always_inline)) {
             constexpr bool IS_PACKED = Formula::HAS_CUTOFF && !decltype(isCommon)::value;
             for (int k = 0; k < numRows; k++)
@@ -151,13 +152,17 @@ DENSITY_FLATTEN void addRows(const ScaledMeasure& measure, const Window& window,
 template <bool IS_FORCE>
 void addPairs(const ScaledMeasure& measure, const Window& window, const Columns& columns, DensityRow* rows,
               int numRows) {
-    visitFormula(measure.kind, [&](auto formula) {
+    const auto addWith = [&](auto formula) {
         using Formula = decltype(formula);
         const auto add = window.images == Images::Given         ? addRows<IS_FORCE, Formula, Images::Given>
                          : window.images == Images::Rectangular ? addRows<IS_FORCE, Formula, Images::Rectangular>
                                                                 : addRows<IS_FORCE, Formula, Images::Skewed>;
-        add(measure, window, columns, rows, numRows);
-    });
+        add(formula, measure, window, columns, rows, numRows);
+    };
+    if constexpr (IS_FORCE)
+        visitFormula(measure.kind, addWith);
+    else
+        visitTermFormula(measure, addWith);
 }
 
 } // namespace

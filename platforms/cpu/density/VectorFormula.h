@@ -7,14 +7,40 @@
 namespace DensityPlugin {
 namespace {
 
+constexpr TableShape TABLE_SHAPE = {LOOKUP_SIZE, LOOKUP_SIZE < 32 ? 7 : 4};
+
+/** The Formula that reads a TermTable. It has no slope, which near its zeros a table would not give accurately. */
+struct TableFormula : PairFormula {
+    static constexpr bool HAS_CUTOFF = true;
+
+    explicit TableFormula(const ScaledMeasure& measure)
+        : table(*measure.table), piecesPerLength(measure.piecesPerLength),
+          start(-measure.numbers.d0 * measure.piecesPerLength - 0.5) {}
+
+    DENSITY_INLINE Floats term(Floats r2, Floats /*coefficient*/, const MeasureConstants<Floats>& /*c*/) const {
+        const Floats place = min(max(multiplyAdd(sqrt(r2), piecesPerLength, start), -0.5), LOOKUP_SIZE - 0.500002);
+        // The sum has no bits left for a fraction, so its last ones are the number of the piece.
+        const Floats large = 0x1.8p23;
+        const Floats piece = place + large;
+        const Floats x = place - (piece - large);
+        Floats sum = lookUp(table.coefficients[TABLE_SHAPE.degree], toBits(piece));
+        for (int power = TABLE_SHAPE.degree - 1; power >= 0; power--)
+            sum = multiplyAdd(sum, x, lookUp(table.coefficients[power], toBits(piece)));
+        return sum;
+    }
+
+    const TermTable& table;
+    Floats piecesPerLength, start;
+};
+
 /** A measure's formula on vectors, with its cutoff and its weights. */
 template <class Formula>
 struct VectorFormula {
     DENSITY_INLINE Floats term(Floats r2, Floats coefficient) const {
-        return finish(Formula::term(r2, coefficient, c), r2, coefficient);
+        return finish(formula.term(r2, coefficient, c), r2, coefficient);
     }
     DENSITY_INLINE Floats slope(Floats r2, Floats coefficient) const {
-        return finish(Formula::slope(r2, coefficient, c), r2, coefficient);
+        return finish(formula.slope(r2, coefficient, c), r2, coefficient);
     }
 
     Floats finish(Floats result, Floats r2, Floats coefficient) const {
@@ -24,9 +50,10 @@ struct VectorFormula {
     }
 
     Floats loadCoefficient(const Columns& columns, int first, const DensityRow& row) const {
-        return Formula::HAS_WIDTHS || isWeighted ? load<Floats>(columns.sharpness + first) + row.coefficient : 0;
+        return Formula::HAS_WIDTHS || isWeighted ? load<Floats>(columns.coefficients + first) + row.coefficient : 0;
     }
 
+    Formula formula;
     MeasureConstants<Floats> c;
     bool isWeighted, jumpsAtCutoff;
 };
@@ -47,10 +74,20 @@ DENSITY_INLINE void withKnownForm(VectorFormula<Formula> formula, Visit visit) {
     visit(formula, std::bool_constant<(K < END)>());
 }
 
-template <class Formula, int END = Formula::NUM_COMMON_FORMS, class Visit>
-DENSITY_INLINE void withVectorFormula(const ScaledMeasure& measure, Visit visit) {
-    withKnownForm<END>(VectorFormula<Formula>{measure.numbers.as<Floats>(), measure.isWeighted, measure.jumpsAtCutoff},
-                       visit);
+template <int END, class Formula, class Visit>
+DENSITY_INLINE void withVectorFormula(Formula formula, const ScaledMeasure& measure, Visit visit) {
+    withKnownForm<END>(
+        VectorFormula<Formula>{formula, measure.numbers.as<Floats>(), measure.isWeighted, measure.jumpsAtCutoff},
+        visit);
+}
+
+/** Calls visit(formula) with what gives a measure's terms most quickly. */
+template <class Visit>
+void visitTermFormula(const ScaledMeasure& measure, Visit visit) {
+    if (measure.table != nullptr)
+        visit(TableFormula(measure));
+    else
+        visitFormula(measure.kind, visit);
 }
 
 } // namespace

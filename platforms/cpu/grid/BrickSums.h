@@ -30,6 +30,7 @@ DENSITY_INLINE void addSource(const VectorFormula<Formula>& formula, const Brick
         for (int k = 0; k < BRICK; k += LANES)
             store(planes[axis].terms + k, formula.term(load<Floats>(planes[axis].squares + k), source.coefficient));
 
+    const Floats doubt = formula.c.threshold * BRICK_DOUBT;
     for (int z = 0; z < BRICK; z += LANES) {
         const auto squares = load<Floats>(planes[2].squares + z);
         const float room = source.squaredRange - leastLane(squares);
@@ -47,8 +48,10 @@ DENSITY_INLINE void addSource(const VectorFormula<Formula>& formula, const Brick
                 isSeparable ? load<Floats>(planes[2].terms + z) * planes[0].terms[x] : squares + planes[0].squares[x];
             for (int k = 0; k < numYs; k++) {
                 const int y = ys[k];
-                const Floats term = isSeparable ? line * planes[1].terms[y]
-                                                : formula.term(line + planes[1].squares[y], source.coefficient);
+                const Floats square = line + planes[1].squares[y];
+                Floats term = isSeparable ? line * planes[1].terms[y] : formula.term(square, source.coefficient);
+                if (Formula::HAS_CUTOFF && formula.jumpsAtCutoff)
+                    term = choose(abs(square - formula.c.threshold) < doubt, NAN, term);
                 float* values = &brick.values[(x * BRICK + y) * BRICK + z];
                 store(values, reduceTerms(Formula::REDUCTION, load<Floats>(values), term));
             }
@@ -57,9 +60,10 @@ DENSITY_INLINE void addSource(const VectorFormula<Formula>& formula, const Brick
 }
 
 template <class Formula>
-DENSITY_FLATTEN void addSources(const ScaledMeasure& measure, const BrickSource* sources, int numSources,
-                                Brick& brick) {
-    withVectorFormula<Formula>(
+DENSITY_FLATTEN void addSources(Formula plainFormula, const ScaledMeasure& measure, const BrickSource* sources,
+                                int numSources, Brick& brick) {
+    withVectorFormula<Formula::NUM_COMMON_FORMS>(
+        plainFormula,
         measure, [&](const VectorFormula<Formula>& formula, bool /*isCommon*/) __attribute__((always_inline)) {
             for (int k = 0; k < numSources; k++)
                 addSource(formula, sources[k], brick);
@@ -68,8 +72,7 @@ DENSITY_FLATTEN void addSources(const ScaledMeasure& measure, const BrickSource*
 
 inline void addToBrick(const ScaledMeasure& measure, const BrickSource* sources, int numSources, Brick& brick) {
     static_assert(BRICK % LANES == 0);
-    visitFormula(measure.kind,
-                 [&](auto formula) { addSources<decltype(formula)>(measure, sources, numSources, brick); });
+    visitTermFormula(measure, [&](auto formula) { addSources(formula, measure, sources, numSources, brick); });
 }
 
 } // namespace

@@ -7,6 +7,7 @@
 #include "runtime/CpuResources.h"
 #include "support/KernelRegistry.h"
 #include <atomic>
+#include <cfloat>
 
 namespace DensityPlugin {
 
@@ -43,7 +44,8 @@ public:
             const Vec3 origin = corner - Vec3(run.offset[0], run.offset[1], run.offset[2]);
             for (int slot = run.begin; slot < run.end; slot++) {
                 const int atom = columns.atoms[slot];
-                const double squaredRange = settings.getSquaredRange(atom);
+                const double squaredRange =
+                    settings.getSquaredRange(atom) * (settings.jumpsAtCutoff ? 1 + 4 * BRICK_DOUBT : 1);
                 const Vec3 x = columns.cells.getPosition(slot) - origin;
                 Vec3 gap;
                 for (int k = 0; k < 3; k++)
@@ -63,7 +65,7 @@ public:
     /** Copies the brick into the map. Returns whether a value is large enough for float. */
     template <class Number>
     bool write(const DensitySettings& settings, const Grid& grid, const Index& first, const Index& counts,
-               Number* map) const {
+               Number* map) {
         bool hasPeak = false;
         const double offset = grid.offset;
         const double scale = grid.scale * settings.weightUnit;
@@ -71,14 +73,21 @@ public:
         for (int64_t x = 0; x < counts[0]; x++)
             for (int64_t y = 0; y < counts[1]; y++) {
                 const double* line = &values[(x * BRICK + y) * BRICK];
-                Number* target = map + ((first[0] + x) * grid.shape[1] + first[1] + y) * grid.shape[2] + first[2];
+                const int64_t start = ((first[0] + x) * grid.shape[1] + first[1] + y) * grid.shape[2] + first[2];
+                Number* target = map + start;
                 for (int64_t z = 0; z < counts[2]; z++) {
                     target[z] = static_cast<Number>(offset + scale * line[z]);
                     hasPeak |= std::abs(line[z]) >= peak;
                 }
+                for (int64_t z = 0; settings.jumpsAtCutoff && z < counts[2]; z++)
+                    if (std::isnan(line[z]))
+                        doubtful.push_back(start + z);
             }
         return hasPeak;
     }
+
+    /** The points of the map that are left to be computed in double, since a source lies where the term jumps. */
+    std::vector<int64_t> doubtful;
 
 private:
     void flush(const DensityPlan& plan) {
@@ -129,6 +138,9 @@ private:
     }
     /** Returns false if bricks do not suit the measure, the grid or the box, or were not accurate enough. */
     bool sumBricks(const Input& input, const Grid& grid, void* values);
+    /** Computes some points of the map in double. Each thread gets a place for its point after the positions. */
+    void sumPoints(const std::vector<int64_t>& indices, const Tiling& tiling, std::vector<Vec3>& positions,
+                   const Grid& grid, void* values);
 
     HostGather gatherer;
     std::unique_ptr<const DensityPlan> plan;
@@ -138,7 +150,8 @@ const KernelRegistration<CpuGridKernel> gridRegistration;
 
 bool CpuGridKernel::sumBricks(const Input& input, const Grid& grid, void* values) {
     const Lattice& lattice = input.getLattice(0);
-    if (!settings->fadesOut() || plan->detail == 0 || plan->widestTile < 0 || !lattice.hasSingleImage(settings->range))
+    if (!std::isfinite(settings->range) || plan->detail == 0 || plan->widestTile < 0 ||
+        !lattice.hasSingleImage(settings->range))
         return false;
     // The two farthest corners are the rows, which tells the tiling how large coordinates get.
     std::vector<Vec3> positions;
@@ -149,7 +162,11 @@ bool CpuGridKernel::sumBricks(const Input& input, const Grid& grid, void* values
         positions.back()[k] += grid.spacing[k] * static_cast<double>(grid.shape[k]);
     Tiling tiling;
     tiling.build(workers, positions, lattice, settings->points, corners, settings->points.sources, settings->range, 2);
-    if (tiling.hasStrays() || tiling.getNoise() > 1e-6 * plan->detail)
+    double noise = tiling.getNoise();
+    for (const int corner : corners)
+        noise += DBL_EPSILON * std::sqrt(positions[corner].dot(positions[corner]));
+    if (tiling.hasStrays() || noise > 1e-6 * plan->detail ||
+        (settings->jumpsAtCutoff && noise > BRICK_DOUBT / 100 * settings->range))
         return false;
 
     const Index edges = chooseEdges(grid, lattice);
@@ -173,7 +190,29 @@ bool CpuGridKernel::sumBricks(const Input& input, const Grid& grid, void* values
                 hasPeak = true;
         }
     });
+    for (const BrickMaker& maker : makers)
+        if (hasPeak)
+            sumPoints(maker.doubtful, tiling, positions, grid, values);
     return hasPeak;
+}
+
+void CpuGridKernel::sumPoints(const std::vector<int64_t>& indices, const Tiling& tiling, std::vector<Vec3>& positions,
+                              const Grid& grid, void* values) {
+    const auto firstAtom = static_cast<int>(positions.size());
+    const auto count = static_cast<int64_t>(indices.size());
+    positions.resize(firstAtom + workers.size());
+    std::vector<Own<Search>> searches(workers.size());
+    workers.forEach(count, 5000.0 * count, [&](int64_t k, int worker) {
+        const int atom = firstAtom + worker;
+        positions[atom] = findGridPoint(grid, indices[k]);
+        const double value = grid.offset + grid.scale * plan->doubleRows.computeValue(
+                                                            {atom, tiling.findAtoms(positions[atom], searches[worker]),
+                                                             positions, tiling.getPlainLattice()});
+        if (grid.type == DataType::Float32)
+            static_cast<float*>(values)[indices[k]] = static_cast<float>(value);
+        else
+            static_cast<double*>(values)[indices[k]] = value;
+    });
 }
 
 } // namespace

@@ -95,8 +95,8 @@ DENSITY_FLATTEN void appendRun(const PointArrays arrays, const Run run, const Wi
         write(columns.keys + count, load<Ints>(arrays.keys + first));
         if (columns.labels != nullptr)
             write(columns.labels + count, countFrom(static_cast<int>(first)));
-        if (arrays.sharpness != nullptr)
-            write(columns.sharpness + count, load<Ints>(arrays.sharpness + first));
+        if (arrays.coefficients != nullptr)
+            write(columns.coefficients + count, load<Ints>(arrays.coefficients + first));
         if (arrays.weights != nullptr)
             write(columns.weights + count, load<Ints>(arrays.weights + first));
     };

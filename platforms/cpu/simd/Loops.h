@@ -31,11 +31,11 @@ struct PlainLattice {
     double closer[13][3];
 };
 
-/** Points in double precision, by slot. `sharpness` and `weights` may be null. */
+/** Points in double precision, by slot. `coefficients` and `weights` may be null. */
 struct PointArrays {
     const double* x[3];
     const int* keys;
-    const float *sharpness, *weights;
+    const float *coefficients, *weights;
 };
 
 /** Some consecutive slots of a PointArrays, moved by a lattice vector. */
@@ -68,7 +68,7 @@ struct Window {
 struct Columns {
     float* x[3];
     int *keys, *labels, *ranks;
-    float *sharpness, *weights;
+    float *coefficients, *weights;
     /** Of narrowed columns, the squared distance from the origin. */
     float* squares;
     int count;

@@ -53,8 +53,12 @@ inline Floats pow(Floats x, Floats exponent) {
 }
 
 /** xsimd's sine has a branch for huge arguments. Inlined, that would stay in a loop even if the result is unused. */
-__attribute__((noinline, const, flatten, unused)) Floats sinpi(Floats x) {
-    return fromBatch(xsimd::sin(toBatch(x * M_PI)));
+__attribute__((noinline, const, flatten, unused)) Floats sin(Floats x) {
+    return fromBatch(xsimd::sin(toBatch(x)));
+}
+
+inline Floats sinpi(Floats x) {
+    return sin(x * M_PI);
 }
 
 } // namespace

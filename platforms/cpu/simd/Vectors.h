@@ -157,6 +157,28 @@ inline Floats roundProduct(Floats a, Floats b) {
     return multiplyAdd(a, b, large) - large;
 }
 
+#if defined(DENSITY_AVX512)
+constexpr int LOOKUP_SIZE = 32;
+/** For each lane, the one of LOOKUP_SIZE numbers that the lowest bits of its index name. */
+inline Floats lookUp(const float* numbers, Ints indices) {
+    return _mm512_permutex2var_ps(load<__m512>(numbers), reinterpret_cast<__m512i>(indices),
+                                  load<__m512>(numbers + LANES));
+}
+#elif defined(DENSITY_AVX2)
+constexpr int LOOKUP_SIZE = 8;
+inline Floats lookUp(const float* numbers, Ints indices) {
+    return _mm256_permutevar8x32_ps(load<__m256>(numbers), reinterpret_cast<__m256i>(indices));
+}
+#else
+constexpr int LOOKUP_SIZE = 32;
+inline Floats lookUp(const float* numbers, Ints indices) {
+    RawFloats found;
+    for (int lane = 0; lane < LANES; lane++)
+        found[lane] = numbers[indices[lane] & (LOOKUP_SIZE - 1)];
+    return found;
+}
+#endif
+
 /** Reduces the lanes with an associative operation, in a fixed order. */
 template <class Number, class Vector, class Operation>
 Number reduce(Vector vector, Operation operation) {

@@ -119,6 +119,22 @@ TEST_P(OnPlatform, SwitchWithoutStretchingDecidesEachPairAtTheCutoffExactly) {
                    Vec3(1, 1, 1) / 16);
 }
 
+// No errors average out here. On the CPU, some of these functions come from tables and some are too steep for one.
+TEST_P(OnPlatform, TermOfOneSourceIsRightAtEveryDistance) {
+    Random random(11);
+    for (int round = 0; round < (isQuickRunOnPocl() ? 0 : 6); round++)
+        for (const char* shape : {"RATIONAL", "EXP", "GAUSSIAN", "SMAP", "TANH", "COSINUS"}) {
+            const double d0 = random.uniform(0, 0.3), cutoff = d0 + random.uniform(0.2, 0.6);
+            const int n = 3 + 5 * (round % 2);
+            const Definition definition =
+                Define::switching(shape, random.uniform(0.05, 0.4), d0, cutoff, round % 3 > 0, n, n + 6);
+            SCOPED_TRACE(definition.measure.getExpression());
+            expectGrid(analyzer(), target(), makeScene({{0, 0, 0}}), definition, {}, {0.11, 0.07, 0.047});
+        }
+    expectGrid(analyzer(), target(), makeScene({{0, 0, 0}}), Define::switching("EXP", 0.3, 0.1, 0.5, false), {},
+               {0.11, 0.07, 0.047});
+}
+
 TEST_P(OnPlatform, GridThatOnlyGrazesTheCutoff) {
     expectGrid(analyzer(), target(), makeScene({{0, 0, 0}}), Define::coordination(0.25, 6, 12, 0, 0.6), {0.5999, 0, 0});
 }
