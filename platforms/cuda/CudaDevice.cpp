@@ -144,29 +144,28 @@ private:
     }
 
     void enqueue(const Handle& functionHandle, int64_t threads, int blockSize, Threads limit,
-                 Arguments arguments) override {
+                 const Arguments& arguments) override {
         Function& function = *static_cast<Function*>(functionHandle.get());
         if (function.numResident == 0)
             prepare(function, blockSize);
         int64_t numBlocks = divideUp(limit == Threads::Many ? std::min(threads, MANY_THREADS) : threads, blockSize);
         if (limit == Threads::OneWave)
             numBlocks = std::min<int64_t>(numBlocks, function.numResident);
-        Launch launch = {
-            function.function, static_cast<unsigned int>(numBlocks), static_cast<unsigned int>(blockSize), {}, {}, {}};
-        const std::vector<Arguments::Entry>& entries = arguments.getEntries();
-        launch.words.reserve(2 * entries.size());
-        launch.starts.reserve(entries.size());
-        launch.owners.reserve(entries.size());
-        for (const Arguments::Entry& entry : entries) {
-            launch.starts.push_back(launch.words.size());
-            if (entry.size > 0) {
-                launch.words.resize(launch.words.size() + (entry.size - 1) / sizeof(uint64_t) + 1);
-                std::memcpy(&launch.words[launch.starts.back()], entry.value.data(), entry.size);
-            } else if (entry.memory != nullptr) {
-                launch.words.push_back(unwrap(*entry.memory).address);
+        Launch launch = {function.function,
+                         static_cast<unsigned int>(numBlocks),
+                         static_cast<unsigned int>(blockSize),
+                         {arguments.getWords(), arguments.getWords() + arguments.getNumWords()},
+                         {},
+                         {}};
+        launch.starts.reserve(arguments.size());
+        launch.owners.reserve(arguments.size());
+        for (const Arguments::Entry& entry : arguments) {
+            launch.starts.push_back(entry.firstWord);
+            if (entry.memory != nullptr) {
+                launch.words[entry.firstWord] = unwrap(*entry.memory).address;
                 launch.owners.push_back(unwrap(*entry.memory).owner);
-            } else {
-                launch.words.push_back(cuda.unwrap(*entry.array).getDevicePointer());
+            } else if (entry.array != nullptr) {
+                launch.words[entry.firstWord] = cuda.unwrap(*entry.array).getDevicePointer();
             }
         }
         queue.add(std::move(launch));

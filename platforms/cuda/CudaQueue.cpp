@@ -29,6 +29,9 @@ CUstream CudaQueue::getStream() {
     std::vector<Launch> chain = std::exchange(held, {});
     CUstream stream = switchStreams();
     chains.launch(chain, stream);
+    // Its room serves the next chain.
+    chain.clear();
+    held = std::move(chain);
     return stream;
 }
 

@@ -1,6 +1,6 @@
 // The OpenCL platform. It uses nothing but OpenMM's ComputeContext, so it builds without OpenCL's headers.
 
-#include "OpenMMVersions.h"
+#include "OpenCLDrivers.h"
 #include "host/HostResults.h"
 #include "openmm/opencl/OpenCLPlatform.h"
 #include "runtime/DeviceKernel.h"
@@ -33,7 +33,7 @@ OpenCLMemory& unwrap(Memory& memory) {
 
 struct Function {
     OpenMM::ComputeKernel kernel;
-    size_t numArguments = 0;
+    int numArguments = 0;
 };
 
 /** ComputeKernel takes values only by type, and keeps its function for plain bytes to subclasses. */
@@ -117,15 +117,15 @@ private:
     }
 
     void enqueue(const Handle& handle, int64_t threads, int blockSize, Threads /*limit*/,
-                 Arguments arguments) override {
+                 const Arguments& arguments) override {
         Function& function = *static_cast<Function*>(handle.get());
         int index = 0;
-        for (; function.numArguments < arguments.getEntries().size(); function.numArguments++)
+        for (; function.numArguments < arguments.size(); function.numArguments++)
             function.kernel->addArg();
-        for (const Arguments::Entry& entry : arguments.getEntries()) {
-            if (entry.size > 0)
-                ((*function.kernel).*(&ByteArguments::setPrimitiveArg))(index++, entry.value.data(),
-                                                                        static_cast<int>(entry.size));
+        for (const Arguments::Entry& entry : arguments) {
+            if (entry.memory == nullptr && entry.array == nullptr)
+                ((*function.kernel).*(&ByteArguments::setPrimitiveArg))(index++, arguments.getWords() + entry.firstWord,
+                                                                        entry.size);
             else
                 function.kernel->setArg(index++, entry.memory != nullptr ? *unwrap(*entry.memory).array : *entry.array);
         }

@@ -6,11 +6,7 @@
 
 #include "openmm/kernels.h"
 #include "support/KernelRegistry.h"
-
-// From OpenMM 8.5 on, the minimizer is a kernel.
-#if __has_include("openmm/common/CommonMinimizeKernel.h")
-#define DENSITY_HAS_MINIMIZE_KERNEL
-#endif
+#include "support/OpenMMVersions.h"
 
 namespace DensityPlugin {
 

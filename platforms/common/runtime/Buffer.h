@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Device.h"
+#include <cstring>
 
 namespace DensityPlugin {
 

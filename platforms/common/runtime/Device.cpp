@@ -1,5 +1,4 @@
 #include "Device.h"
-#include "Buffer.h"
 #include "support/Errors.h"
 #include <cstdlib>
 #include <fstream>
@@ -44,10 +43,6 @@ void logVariant(const KernelName& name, OpenMM::ComputeContext& context) {
 }
 
 } // namespace
-
-void Arguments::add(Buffer& buffer) {
-    add(buffer.get());
-}
 
 Device::Device(OpenMM::ComputeContext& context) : context(context) {
     if (!context.getSupportsDoublePrecision() || !context.getSupports64BitGlobalAtomics())

@@ -1,10 +1,10 @@
 #pragma once
 
+#include "Arguments.h"
 #include "geometry/Geometry.h"
 #include "openmm/common/ComputeContext.h"
 #include "openmm/common/ContextSelector.h"
 #include "openmmdensity/Results.h"
-#include <cstring>
 #include <string_view>
 #include <unordered_map>
 
@@ -20,54 +20,6 @@ const std::map<std::string_view, std::string_view>& getKernelFiles();
 constexpr int NUM_BATCH_SLOTS = 3;
 constexpr int FUTURE_SLOT = NUM_BATCH_SLOTS;
 constexpr int NUM_SLOTS = NUM_BATCH_SLOTS + 1;
-
-/** A block of memory that kernels can use. */
-class Memory {
-public:
-    explicit Memory(size_t bytes) : bytes(bytes) {}
-    virtual ~Memory() = default;
-    Memory(const Memory&) = delete;
-    Memory& operator=(const Memory&) = delete;
-    size_t getBytes() const { return bytes; }
-
-private:
-    size_t bytes;
-};
-
-class Buffer;
-
-/** The arguments of a kernel: values, Memory, Buffers, OpenMM's arrays, or further lists of these. */
-class Arguments {
-public:
-    struct Entry {
-        Memory* memory;
-        OpenMM::ArrayInterface* array;
-        size_t size;
-        alignas(8) std::array<char, sizeof(Bricks)> value;
-    };
-
-    template <class... Items>
-    explicit Arguments(Items&&... items) {
-        entries.reserve(sizeof...(items));
-        (add(items), ...);
-    }
-    std::vector<Entry>& getEntries() { return entries; }
-
-private:
-    void add(Buffer& buffer);
-    void add(Memory& memory) { entries.push_back({&memory, nullptr, 0, {}}); }
-    void add(OpenMM::ArrayInterface& array) { entries.push_back({nullptr, &array, 0, {}}); }
-    void add(const Arguments& list) { entries.insert(entries.end(), list.entries.begin(), list.entries.end()); }
-    void add(bool flag) { add(static_cast<int>(flag)); }
-    template <class T, class = std::enable_if_t<std::is_trivially_copyable_v<T>>>
-    void add(const T& value) {
-        static_assert(sizeof(T) <= sizeof(Entry::value) && !std::is_pointer_v<T>);
-        entries.push_back({nullptr, nullptr, sizeof(T), {}});
-        std::memcpy(entries.back().value.data(), &value, sizeof(T));
-    }
-
-    std::vector<Entry> entries;
-};
 
 /** How many of the threads that a kernel asks for it gets on CUDA. On OpenCL it always gets few, and so must loop. */
 enum class Threads {
@@ -189,7 +141,7 @@ protected:
     virtual Handle compile(const std::string& source) = 0;
     virtual Handle findFunction(const Handle& program, const char* name) = 0;
     virtual void enqueue(const Handle& function, int64_t threads, int blockSize, Threads limit,
-                         Arguments arguments) = 0;
+                         const Arguments& arguments) = 0;
 
     OpenMM::ComputeContext& context;
 

@@ -9,6 +9,9 @@ from openmm import app
 import openmmdensity as od
 
 pytestmark = pytest.mark.filterwarnings("error")
+with_watched_minimizer = pytest.mark.skipif(
+    openmm.version.short_version < "8.5", reason="the minimizer of OpenMM 8.4 cannot be told apart"
+)
 
 POSITIONS, BOX = liquid(27)  # The box is 0.66 nm wide.
 SHORT = od.Measure.coordination(0.1, cutoff=0.3)
@@ -140,7 +143,7 @@ def test_a_reporter_refuses_a_force_that_its_context_has_not_heard_of(target, tm
 
 @on_each_platform
 @pytest.mark.parametrize("hold", [lambda force: force, as_variable])
-@pytest.mark.skipif(openmm.version.short_version < "8.5", reason="the minimizer of OpenMM 8.4 cannot be told apart")
+@with_watched_minimizer
 def test_the_minimizer_survives_a_clash(target, hold):
     if target.analyzer.properties.get("OpenCLPlatformName") == "Portable Computing Language":
         pytest.skip("OpenMM's minimizer does not run on PoCL")
@@ -157,6 +160,7 @@ def test_the_minimizer_survives_a_clash(target, hold):
 
 
 @on_reference
+@with_watched_minimizer
 def test_the_minimizer_steps_back_from_where_a_bias_has_no_value(target):
     # Its first trial moves the atoms 1.4 nm further apart, where the logarithm's argument is negative.
     context = start(

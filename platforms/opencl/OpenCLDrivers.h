@@ -1,5 +1,3 @@
-// All that differs between the versions of OpenMM that the plugin builds against: 8.4, 8.5 and 8.6.
-
 #pragma once
 
 #include <cstdint>
