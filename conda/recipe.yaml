@@ -27,7 +27,7 @@ requirements:
   host:
     - python
     - pip
-    - scikit-build-core >=1.2
+    - scikit-build-core >=1.1
     - openmm ${{ openmm }}.*
     - dlpack
     - xsimd
@@ -42,7 +42,7 @@ requirements:
     - numpy
     - scipy
     - h5py
-    - mdanalysis >=2.11
+    - mdanalysis >=2.10
     - gemmi >=0.7
     - gsd >=3.4
     - matplotlib-base

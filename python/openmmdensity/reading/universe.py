@@ -13,6 +13,7 @@ from .boxes import NO_BOX, box_of_cell, cell_of_box, is_box, is_turned, without_
 from .extraction import AtomExtractor
 from .formats import read_structure
 from .frames import CRYSTAL
+from .readers.gromacs import require_tpr_reader
 from .residues import Integers
 from .segment import Segments
 from .structure import Structure
@@ -35,6 +36,8 @@ class UniverseFrames:
         self._structure = Structure.from_universe(universe)
         self._extractor: AtomExtractor | None = None
         self._readers = getattr(self._reader, "readers", [self._reader])
+        if any(np.isin(reader.format, "TPR").any() for reader in self._readers):
+            require_tpr_reader()
         self._files = self._open_files(universe) if periodic or whole else None
         self._is_box_lost = False
         if self._files is not None:

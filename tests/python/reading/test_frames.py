@@ -10,17 +10,19 @@ import sys
 import warnings
 from pathlib import Path
 
+import MDAnalysis as mda
 import numpy as np
 import pytest
 from MDAnalysis.lib.formats.libmdaxdr import TRRFile
 from MDAnalysisTests import datafiles as data
 from openmm import unit
-from readingsamples import bare_atoms, read_all, record, write
+from readingsamples import bare_atoms, read_all, record, with_new_mdanalysis, write
 from readingsamples import in_empty_folder as in_empty_folder
 from trajectorysamples import fail, run, save
 
 import openmmdensity as od
 from openmmdensity.reading.opening import relaying_warnings
+from openmmdensity.reading.universe import UniverseFrames
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*does not give the times")
 
@@ -161,6 +163,17 @@ def test_times_that_are_all_zero_are_none():
         assert read_all(bare_atoms(5), "a.trr").times.tolist() == list(range(6))
 
 
+def test_tpr_coordinates_are_refused_from_an_mdanalysis_that_misreads_them(monkeypatch):
+    monkeypatch.setattr("MDAnalysis.__version__", "2.10.0")
+    message = r"MDAnalysis 2.10.0 misreads the coordinates in TPR files; install 2.11"
+    with pytest.raises(od.InputError, match=message):
+        od.Trajectory(data.TPR2024)
+    with pytest.raises(od.InputError, match=message):
+        UniverseFrames(mda.Universe(data.TPR2024), np.arange(3), False, False)
+    assert len(od.Trajectory(data.TPR, [data.XTC])) == 10
+
+
+@with_new_mdanalysis
 def test_tpr_coordinates_are_right_or_refused():
     first = read_all(data.TPR2024, periodic=True)
     np.testing.assert_allclose(first.positions[0, 0], [0.325, 1.004, 1.038], atol=1e-6)

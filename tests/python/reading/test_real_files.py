@@ -16,6 +16,7 @@ import pytest
 from MDAnalysis.coordinates.core import get_reader_for
 from MDAnalysis.lib.mdamath import triclinic_box, triclinic_vectors
 from openmm import app, unit
+from readingsamples import HAS_OLD_MDANALYSIS
 
 import openmmdensity as od
 from openmmdensity.reading.formats import FORMATS, read_structure
@@ -52,6 +53,8 @@ REFUSED = {
     "3.3.4.tpr": "tpx version is 40",
     "gro_multiframe": "several frames",
 }
+if HAS_OLD_MDANALYSIS:
+    REFUSED[r"\.tpr"] = "misreads the coordinates in TPR files"
 # Files that we read through MDAnalysis, and that no other library here reads. They show only that we lose nothing.
 ONLY_MDANALYSIS = re.compile(
     r"\.(h5md|trc|trz|dms|xml|coor|gms|itp)|[_-](2024_4|202[56]_0).tpr|(CONFIG|HISTORY)_"

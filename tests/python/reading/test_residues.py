@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from MDAnalysisTests import datafiles as data
 from openmm import app
-from readingsamples import gro, identities, read_all, record, write
+from readingsamples import gro, identities, read_all, record, with_new_mdanalysis, write
 from readingsamples import in_empty_folder as in_empty_folder
 from trajectorysamples import open_universe, run
 
@@ -88,6 +88,7 @@ def test_bonds_by_serial_numbers_of_any_spelling():
         assert len(read_structure(write("b.pdb", text + "CONECTA0001*****\n")).bonds) == 2
 
 
+@with_new_mdanalysis
 @pytest.mark.parametrize("entry", ["1BD2_short", "3PWP"])
 @pytest.mark.filterwarnings("ignore:left out")
 def test_an_entry_is_the_same_as_pdb_and_as_mmcif(entry):

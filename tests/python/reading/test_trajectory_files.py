@@ -11,6 +11,7 @@ import pytest
 from MDAnalysis.lib.mdamath import triclinic_vectors
 from MDAnalysisTests import datafiles as data
 from openmm import app, unit
+from readingsamples import with_new_mdanalysis
 from trajectorysamples import ADK, assert_products, fail, open_universe, quietly, read_positions, run, save
 
 import openmmdensity as od
@@ -193,7 +194,13 @@ def test_placeholder_cell(peptide, pdb, name):
     assert "placeholder" in refusal(pdb, name, "--periodic")
 
 
-@pytest.mark.parametrize("path", [data.PDB_full, os.path.join(os.path.dirname(data.PSF), "mmcif", "1YJP.cif")])
+@pytest.mark.parametrize(
+    "path",
+    [
+        data.PDB_full,
+        pytest.param(os.path.join(os.path.dirname(data.PSF), "mmcif", "1YJP.cif"), marks=with_new_mdanalysis),
+    ],
+)
 def test_crystal_cell(path):
     options = "--select", "name CA"
     assert "is a crystal's, not a simulation's box" in refusal(path, "--periodic")

@@ -1,11 +1,15 @@
 """Small input files, written as other programs write them."""
 
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import openmmdensity as od
+
+HAS_OLD_MDANALYSIS = metadata.version("MDAnalysis").startswith("2.10.")
+with_new_mdanalysis = pytest.mark.skipif(HAS_OLD_MDANALYSIS, reason="needs the readers or samples of MDAnalysis 2.11")
 
 
 @pytest.fixture(autouse=True)

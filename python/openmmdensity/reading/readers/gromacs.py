@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._inputs import Floats
+from ..._inputs import Floats, InputError
 from ..boxes import NO_BOX, angles_of
 from ..frames import Block, Frame, Frames, fixed_numbers, quote, stack, take_rows
 from ..molecules import nearest_lengths
@@ -170,6 +170,17 @@ class TrrFrames(_XdrFrames):
         return block
 
 
+def require_tpr_reader() -> None:
+    """Refuses an MDAnalysis that gives a TPR file's coordinates ten times too small, and no box."""
+    import MDAnalysis
+
+    if MDAnalysis.__version__.startswith("2.10."):
+        raise InputError(
+            f"MDAnalysis {MDAnalysis.__version__} misreads the coordinates in TPR files; "
+            "install 2.11 or later, or take them from a GRO file or a trajectory"
+        )
+
+
 class TprFrames(mdanalysis.ReaderFrames):
     """The starting coordinates of a run.
 
@@ -178,6 +189,7 @@ class TprFrames(mdanalysis.ReaderFrames):
     """
 
     def __init__(self, path: str, structure: Structure) -> None:
+        require_tpr_reader()
         super().__init__(path, structure, "TPR")
         if self.count and self.num_atoms == len(structure):
             block = self.read(range(1))
