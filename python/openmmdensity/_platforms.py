@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import openmm
 
@@ -40,24 +40,29 @@ def find_missing_linker() -> str | None:
     return "its driver, PoCL, cannot find the linker 'ld'. Install binutils, or put the folder of ld on the PATH"
 
 
-def try_platforms() -> Iterator[tuple[str, str | None, Analyzer | str]]:
-    """Each platform, fastest first, in each precision: with an Analyzer, or the reason there is none.
+def try_platforms(
+    wanted: Callable[[str, str | None], bool] = lambda *_: True,
+) -> Iterator[tuple[str, str | None, Analyzer | str]]:
+    """Each wanted platform and precision, fastest first: with an Analyzer, or the reason there is none.
 
     Those that did not load come last.
     """
     platforms = [openmm.Platform.getPlatform(index) for index in range(openmm.Platform.getNumPlatforms())]
     for platform in sorted(platforms, key=lambda platform: -platform.getSpeed()):
         name = platform.getName()
-        if name in loadFailures:
+        offered = ("single", "mixed", "double") if "Precision" in platform.getPropertyNames() else (None,)
+        precisions = [precision for precision in offered if wanted(name, precision)]
+        if name in loadFailures or not precisions:
             continue
         if name == "OpenCL" and (reason := find_missing_linker()):
             yield name, None, reason
             continue
-        for precision in ("single", "mixed", "double") if "Precision" in platform.getPropertyNames() else (None,):
+        for precision in precisions:
             try:
                 outcome: Analyzer | str = Analyzer(name, {"Precision": precision} if precision else {})
             except openmm.OpenMMException as error:
                 outcome = " ".join(str(error).split())
             yield name, precision, outcome
     for name, reason in loadFailures.items():
-        yield name, None, reason
+        if wanted(name, None):
+            yield name, None, reason

@@ -112,9 +112,9 @@ def check_platforms(
     comparisons: Sequence[Comparison], wanted: Callable[[str, str | None], bool] = lambda *_: True
 ) -> Iterator[Check]:
     """Runs the comparisons on each wanted platform and precision but Reference. It prints those that it cannot open."""
-    for platform, precision, analyzer in try_platforms():
+    for platform, precision, analyzer in try_platforms(wanted):
         target = name_target(platform, precision)
-        if platform == "Reference" or not wanted(platform, precision):
+        if platform == "Reference":
             continue
         if isinstance(analyzer, str):
             print(f"{target} is not available: {analyzer}")
