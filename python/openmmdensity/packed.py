@@ -1,5 +1,7 @@
 """Closed-form packed indices, vectorised and exact below 2^63."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -11,9 +13,10 @@ Integers = NDArray[np.int64]
 
 def _pack(columns: dict[str, ArrayLike], n: int) -> Integers:
     tuples = np.stack(np.broadcast_arrays(*(as_integers(name, value, np.int64) for name, value in columns.items())), -1)
-    indices = np.empty(tuples.shape[:-1], dtype=np.int64)
+    indices: Any = np.empty(tuples.shape[:-1], dtype=np.int64)
     swig.packIndices(np.ascontiguousarray(tuples).reshape(-1, len(columns)), as_integer("n", n, 64), indices)
-    return indices[()]
+    unwrapped: Integers = indices[()]
+    return unwrapped
 
 
 def _unpack(index: ArrayLike, n: int, width: int) -> tuple[Integers, ...]:

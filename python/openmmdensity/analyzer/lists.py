@@ -85,7 +85,9 @@ class ListMethods:
         return Origin(self._native)
 
     @overload
-    def neighbors(self, positions: _Stack, cutoff: Lengths, **keywords: Unpack[_Keywords]) -> list[NeighborList]: ...
+    def neighbors(  # type: ignore[overload-overlap, unused-ignore]
+        self, positions: _Stack, cutoff: Lengths, **keywords: Unpack[_Keywords]
+    ) -> list[NeighborList]: ...
 
     @overload
     def neighbors(self, positions: Lengths, cutoff: Lengths, **keywords: Unpack[_Keywords]) -> NeighborList: ...
@@ -166,7 +168,7 @@ class ListMethods:
         return self._make_lists(self._native.neighbors, frames, (options, bool(device)), rows, bool(half), device)
 
     @overload
-    def nearest(
+    def nearest(  # type: ignore[overload-overlap, unused-ignore]
         self, positions: _Stack, k: int, cutoff: Lengths | None = None, **keywords: Unpack[_Keywords]
     ) -> list[NeighborList]: ...
 

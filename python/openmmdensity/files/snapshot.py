@@ -48,7 +48,9 @@ class _Snapshot(io.RawIOBase):
         while done < len(view):
             count = os.preadv(self._file.fileno(), [view[done:]], self._position + done)
             if not count:
-                raise OSError(f"{self._file.name} has become shorter since it was opened; load it again")
+                raise OSError(
+                    f"{self._file.name} ends too soon; if it has become shorter since it was opened, load it again"
+                )
             done += count
         self._position += done
         return done

@@ -69,9 +69,8 @@ class Chemistry:
         hydrogens = np.flatnonzero(np.isin(owners, heavy_atoms))
         if not len(hydrogens):
             raise InputError(f"hydrogen bonds need hydrogens, and none of the {len(heavy_atoms)} donor atoms has one")
-        return np.column_stack([owners[hydrogens], hydrogens])[np.argsort(owners[hydrogens], kind="stable")].astype(
-            np.int32
-        )
+        hydrogens = hydrogens[np.argsort(owners[hydrogens], kind="stable")]
+        return np.array([owners[hydrogens], hydrogens], np.int32).T.copy()
 
     def _find_nearest(self, hydrogens: _Integers, heavy_atoms: _Integers) -> _Integers:
         """The heavy atom that is within a bond's length of each hydrogen, or -1."""

@@ -42,7 +42,8 @@ def element_of_symbol(text: str) -> str:
 def elements_of_symbols(symbols: Strings) -> Strings:
     """`element_of_symbol` for each."""
     kinds, kind_of = np.unique(symbols, return_inverse=True)
-    return np.array([element_of_symbol(kind) for kind in kinds], "U2")[kind_of]
+    elements: Strings = np.array([element_of_symbol(kind) for kind in kinds], "U2")[kind_of]
+    return elements
 
 
 def weights_of(elements: Strings) -> Floats:

@@ -36,7 +36,7 @@ class AtomExtractor:
         planes = stored.transpose(0, 2, 1)
         planes = np.divide(planes if self._reads_all else planes[:, :, self._read], per_nm, dtype=np.float64, order="C")
         if not np.isfinite(planes).all():
-            row, atom = np.argwhere(~np.isfinite(planes).all(1))[0]
+            row, atom = np.argwhere(~np.isfinite(planes).all(1))[0].tolist()
             raise InputError(
                 f"{self._structure.name_atom(self._read[atom])} has a NaN or infinite coordinate in frame "
                 f"{frames[row]}; stop={frames[row]} leaves out that frame and the later ones"

@@ -128,9 +128,9 @@ class Molecules:
         low, high = self._links[:, rings]
         spans = np.linalg.norm(planes[:, :, high] - planes[:, :, low], axis=1)
         in_widths = spans * np.linalg.norm(inverses, axis=1).max(1, keepdims=True)
-        for row, ring in np.argwhere((spans > self._limits[rings]) & (in_widths > 0.5))[:1]:
+        for row, ring in np.argwhere((spans > self._limits[rings]) & (in_widths > 0.5))[:1].tolist():
             raise InputError(
-                f"a molecule cannot be made whole in frame {frames[row]}: through {self._name_link(rings[ring])} it "
+                f"a molecule cannot be made whole in frame {frames[row]}: through {self._name_link(int(rings[ring]))} it "
                 f"is bonded to its own periodic image; {_REMEDY}"
             )
 

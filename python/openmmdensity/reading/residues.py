@@ -29,7 +29,8 @@ def is_polymer_name(name: str) -> bool:
 def match_names(pattern: re.Pattern[str], names: Strings) -> Mask:
     """Marks the names that match, in any case."""
     kinds, kind_of = np.unique(names, return_inverse=True)
-    return np.array([pattern.fullmatch(kind.upper()) is not None for kind in kinds], bool)[kind_of]
+    matches: Mask = np.array([pattern.fullmatch(kind.upper()) is not None for kind in kinds], bool)[kind_of]
+    return matches
 
 
 def find_polymer(resnames: Strings) -> Mask:

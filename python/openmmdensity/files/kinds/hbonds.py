@@ -67,7 +67,8 @@ class HydrogenBondFile(FrameFile):
             parts.insert(0, "chainId")
         rows, places = np.unique(np.searchsorted(atoms["index"], indices), return_inverse=True)
         words = zip(*(atoms[part][rows].tolist() for part in parts), strict=True)
-        return np.array([" ".join(filter(None, each)) for each in words], str)[places]
+        names: NDArray[np.str_] = np.array([" ".join(filter(None, each)) for each in words], str)[places]
+        return names
 
     def _name_bonds(self, bonds: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
         return {

@@ -99,7 +99,7 @@ def _describe(variable: Any) -> tuple[tuple[int, ...], str]:
 def _copy(variable: Any, rows: slice | None) -> NDArray[Any] | None:
     if variable is None:
         return None
-    values = variable.data[rows] * float(getattr(variable, "scale_factor", 1))
+    values: NDArray[Any] = variable.data[rows] * float(getattr(variable, "scale_factor", 1))
     return np.where(np.abs(values) < _UNWRITTEN, values, np.nan)
 
 

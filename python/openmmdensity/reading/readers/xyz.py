@@ -96,7 +96,8 @@ def _find_elements(names: Strings, are_numbers: bool) -> Strings:
     kinds, kind_of = np.unique(names, return_inverse=True)
     if all(kind.isdigit() and 0 < int(kind) <= len(SYMBOLS) for kind in kinds):
         are_types = not are_numbers and max(map(int, kinds)) == len(kinds)
-        return np.array(["" if are_types else SYMBOLS[int(kind) - 1] for kind in kinds])[kind_of]
+        symbols: Strings = np.array(["" if are_types else SYMBOLS[int(kind) - 1] for kind in kinds])[kind_of]
+        return symbols
     is_backbone = set(kinds) == {"CA"} or set(kinds) >= {"N", "CA", "C"}
     are_symbols = all(element_of_symbol(kind) or kind == "X" for kind in kinds) and not is_backbone
     return names if are_symbols else np.full(len(names), "")
