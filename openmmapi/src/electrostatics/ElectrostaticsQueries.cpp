@@ -281,7 +281,8 @@ void ElectrostaticsQueries::computeDepths(const Input& input, const std::vector<
     const SoluteFrame solute = kernel->loadFrame(input);
     const Vec3 origin = (solute.low + solute.high) / 2;
     std::vector<std::array<float, 3>> offsets;
-    for (const Vec3& point : input.withProbes(points).getProbes()) {
+    const Input probed = input.withProbes(points);
+    for (const Vec3& point : probed.getProbes()) {
         constexpr double FAR = 1e15; // Its square is a float.
         std::array<float, 3>& offset = offsets.emplace_back();
         for (int axis = 0; axis < 3; axis++)

@@ -2,7 +2,9 @@
 
 #include "openmm/common/ArrayInterface.h"
 #include <array>
+#include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 namespace DensityPlugin {
 

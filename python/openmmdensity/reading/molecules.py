@@ -130,8 +130,8 @@ class Molecules:
         in_widths = spans * np.linalg.norm(inverses, axis=1).max(1, keepdims=True)
         for row, ring in np.argwhere((spans > self._limits[rings]) & (in_widths > 0.5))[:1].tolist():
             raise InputError(
-                f"a molecule cannot be made whole in frame {frames[row]}: through {self._name_link(int(rings[ring]))} it "
-                f"is bonded to its own periodic image; {_REMEDY}"
+                f"a molecule cannot be made whole in frame {frames[row]}: through "
+                f"{self._name_link(int(rings[ring]))} it is bonded to its own periodic image; {_REMEDY}"
             )
 
     def _name_link(self, link: int) -> str:
