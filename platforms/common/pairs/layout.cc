@@ -150,6 +150,7 @@ KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, GLOBAL const 
 
         GLOBAL Metric* metric = metrics + system;
         const int numImages = hasSingleImage ? 0 : geometry->numCloserImages;
+#pragma unroll 1
         for (int k = LANE; k < numImages; k += LANES) {
             const Position v = times(project(geometry->closerImages[k], geometry->axes), perUnit);
             const Image image = {(Scalar)v.x, (Scalar)v.y, (Scalar)v.z, (Scalar)inner(v, v)};

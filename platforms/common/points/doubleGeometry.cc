@@ -1,4 +1,5 @@
 // Double-precision geometry. Where a decision depends on it, it rounds exactly as Lattice.cpp does.
+// Its loops are short, and unrolling them would only make a first call wait longer for the compiler.
 
 #include "base.cc"
 
@@ -16,6 +17,7 @@ FUNCTION Position combine(GLOBAL const Position* vectors, Position counts) {
 
 FUNCTION Position roundingShift(Position delta, GLOBAL const Geometry* geometry) {
     Position shift = makePosition(0, 0, 0);
+#pragma unroll 1
     for (int k = 0; k < geometry->numPeriodic; k++)
         shift = minus(shift, times(geometry->basisShifts[k], rint(inner(delta, geometry->reciprocal[k]))));
     return shift;
@@ -30,6 +32,7 @@ FUNCTION Position nearestImage(Position delta, GLOBAL const Geometry* geometry) 
         return delta;
     const Position rounded = applyShift(delta, roundingShift(delta, geometry), geometry);
     Position nearest = rounded;
+#pragma unroll 1
     for (int k = 0; k < geometry->numCloserImages; k++) {
         const Position v = geometry->closerImages[k];
         const Position candidate = inner(rounded, v) > 0 ? minus(rounded, v) : plus(rounded, v);

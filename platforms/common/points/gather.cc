@@ -26,8 +26,10 @@ KERNEL void gather(SOURCE_PARAMETERS, GLOBAL const char* RESTRICT isUsed, GLOBAL
                    GLOBAL int* RESTRICT firstCleared, mm_long numFirstCleared, GLOBAL int* RESTRICT secondCleared,
                    mm_long numSecondCleared) {
     LOCAL double warpBounds[BLOCK / LANES][NUM_BOUNDS];
+#pragma unroll 1
     for (mm_long k = GLOBAL_ID; k < numFirstCleared; k += GLOBAL_SIZE)
         firstCleared[k] = 0;
+#pragma unroll 1
     for (mm_long k = GLOBAL_ID; k < numSecondCleared; k += GLOBAL_SIZE)
         secondCleared[k] = 0;
 
