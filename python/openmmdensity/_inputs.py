@@ -18,6 +18,8 @@ Lengths: TypeAlias = ArrayLike | unit.Quantity
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int32]
 
+_FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+
 
 class InputError(openmm.OpenMMException, ValueError):  # type: ignore[misc]
     """An argument of the wrong kind or shape."""
@@ -55,6 +57,9 @@ def as_numbers(name: str, value: Any, *, keep_float32: bool = False) -> NDArray[
 
 def as_lengths(name: str, value: Lengths, *, keep_float32: bool = False) -> NDArray[Any]:
     """An array in nm."""
+    # The usual case, since a small query on a GPU takes only tens of microseconds.
+    if type(value) is np.ndarray and (value.dtype is _FLOAT64 or (keep_float32 and value.dtype is _FLOAT32)):
+        return _as_plain(value, value.dtype)
     return as_numbers(name, _in_nanometers(name, value), keep_float32=keep_float32)
 
 
@@ -79,7 +84,7 @@ def as_integer(name: str, value: Any, bits: int = 32) -> int:
         number = operator.index(value)
     except TypeError:
         raise InputError(f"{name} must be an integer, got {value!r}") from None
-    if not -(2 ** (bits - 1)) <= number < 2 ** (bits - 1):
+    if number >> (bits - 1) not in (0, -1):
         raise InputError(f"{name} is out of range, got {number}")
     return number
 

@@ -16,7 +16,7 @@ public:
 
     /** Queues the kept kernels if they are still right, and returns whether it did. */
     bool repeat(const Input& input) {
-        if (!kernels || !(gather.describeLiveRun(input) == run))
+        if (!kernels || !input.isLive() || !(gather.describeLiveRun(input) == run))
             return false;
         device.repeat(kernels);
         return true;

@@ -77,7 +77,7 @@ int64_t Device::getPairsPerLaunch(bool inDouble) const {
 }
 
 const Device::Handle& Device::getFunction(const KernelName& name) {
-    Handle& function = functions[name.function + name.defines];
+    Handle& function = functions[key.assign(name.function).append(name.defines)];
     if (!function) {
         Handle& program = programs[name.file + name.defines];
         if (!program) {
@@ -92,8 +92,14 @@ const Device::Handle& Device::getFunction(const KernelName& name) {
     return function;
 }
 
-std::string defineIf(bool condition, const std::string& name, const std::string& value) {
-    return condition ? "#define " + name + " " + value + "\n" : "";
+std::string defineIf(bool condition, std::string_view name, std::string_view value) {
+    constexpr std::string_view DIRECTIVE = "#define ";
+    std::string line;
+    if (condition) {
+        line.reserve(DIRECTIVE.size() + name.size() + value.size() + 2);
+        line.append(DIRECTIVE).append(name).append(" ").append(value).append("\n");
+    }
+    return line;
 }
 
 } // namespace DensityPlugin

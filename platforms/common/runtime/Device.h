@@ -149,10 +149,12 @@ private:
     const Handle& getFunction(const KernelName& name);
 
     std::unordered_map<std::string, Handle> programs, functions;
+    /** Room in which to spell out a function's key. */
+    std::string key;
 };
 
 /** "#define name value" as a line, or nothing if `condition` is false. */
-std::string defineIf(bool condition, const std::string& name, const std::string& value = "");
+std::string defineIf(bool condition, std::string_view name, std::string_view value = "");
 
 inline int64_t divideUp(int64_t a, int64_t b) {
     return (a + b - 1) / b;
