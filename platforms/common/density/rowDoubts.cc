@@ -1,10 +1,11 @@
-// Two ways in which a sum in float can miss the bounds of docs/limits.md although each pair looked sound. rowValue.cc
-// includes this, and computes such rows again in double.
+// Two ways in which a sum can miss the bounds of docs/limits.md although each pair looked sound. rowValue.cc
+// includes this, and computes such rows again from the exact positions.
 
 // A distance's rounding error, relative to Layout.size and to a float coordinate.
 #define POINT_ERROR 2e-10
 #define FLOAT_ERROR 3e-8
-// Half of the bound on a product's error for each source.
+// Half of the bound on a product's error for each source. In double precision both that bound and the rounding of
+// Points are about a million times smaller, so the same test serves.
 #define ALLOWED_ERROR 2.5e-7
 // Up to this Layout.size in nm, or this many times the distance between consecutive atoms, Points resolve a molecule.
 #define LARGEST_SAFE_SIZE 64

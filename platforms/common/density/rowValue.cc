@@ -113,7 +113,7 @@ FUNCTION RowValue findRowValue(ROW_PARAMETERS, int batchRow) {
     const bool isOpen = batchRow < numRows && layout->badAtom == NO_ATOM && sums.kind != SUMS_FINISHED;
     bool isDoubtful = isOpen && !isFinite(value);
 #ifdef IS_LOGARITHM
-    if (sizeof(Storage) == sizeof(float) && isOpen && !isDoubtful)
+    if (isOpen && !isDoubtful)
         isDoubtful = isTooCoarse(x, geometries + system * geometryStride, sources, span.numSources, atom, place,
                                  squareToNext, layout->size, sums.kind == SUMS_ABOUT_STRIPS);
 #else
