@@ -38,9 +38,9 @@ struct ColumnProducts {
     float* nearest;
 };
 
-/** As many pieces as an instruction set can look up in one step, and the degree that they then need. */
+/** The size and order of the TermTable that an instruction set reads most quickly. */
 struct TableShape {
-    int numPieces, degree;
+    int numPieces, degree, pieceStride, powerStride;
 };
 
 /**
@@ -48,9 +48,9 @@ struct TableShape {
  * piece. Below d0 the term is constant.
  */
 struct TermTable {
-    static constexpr int MOST_PIECES = 32, MOST_POWERS = 8;
+    static constexpr int MOST_PIECES = 128, MOST_POWERS = 5;
 
-    alignas(64) float coefficients[MOST_POWERS][MOST_PIECES];
+    alignas(64) float coefficients[MOST_PIECES * MOST_POWERS];
 };
 
 /** A built-in measure, in the lengths of a Window. */

@@ -9,13 +9,12 @@ namespace {
 
 /** Relative to the largest term in a piece. Rounding the distance to float changes a term by about as much. */
 constexpr double TOLERANCE = 2e-6;
-/** Relative to FloatBounds::leastPeak. Even thousands of errors of this size are lost in any sum that float may give.
- */
+/** Relative to FloatBounds::leastPeak. Thousands of errors of this size are lost in any sum that float may give. */
 constexpr double NEGLIGIBLE = 1e-8;
 /** Smaller ones would lead to denormal numbers, which are slow. */
 constexpr double SMALLEST_COEFFICIENT = 1e-30;
 /** The error has a peak between each two nodes, and each peak gets about four of these. */
-constexpr int CHECKS_PER_PIECE = 32;
+constexpr int CHECKS_PER_PIECE = 20;
 
 using Polynomial = std::array<double, TermTable::MOST_POWERS>;
 
@@ -51,9 +50,11 @@ std::optional<TermTable> tabulateTerm(const DensitySettings& settings, TableShap
             return term;
         };
         const Polynomial powers = interpolate(findTerm, shape.degree);
+        const auto coefficient = [&](int power) -> float& {
+            return table.coefficients[piece * shape.pieceStride + power * shape.powerStride];
+        };
         for (int power = 0; power <= shape.degree; power++)
-            table.coefficients[power][piece] =
-                std::abs(powers[power]) > SMALLEST_COEFFICIENT ? static_cast<float>(powers[power]) : 0;
+            coefficient(power) = std::abs(powers[power]) > SMALLEST_COEFFICIENT ? static_cast<float>(powers[power]) : 0;
 
         const double allowed = TOLERANCE * std::max(std::abs(findTerm(-0.5)), std::abs(findTerm(0.5))) +
                                NEGLIGIBLE * settings.bounds.leastPeak;
@@ -61,7 +62,7 @@ std::optional<TermTable> tabulateTerm(const DensitySettings& settings, TableShap
             const double x = std::cos(M_PI * check / CHECKS_PER_PIECE) / 2;
             double sum = 0;
             for (int power = shape.degree; power >= 0; power--)
-                sum = sum * x + table.coefficients[power][piece];
+                sum = sum * x + coefficient(power);
             if (!(std::abs(sum - findTerm(x)) <= allowed))
                 return {};
         }

@@ -7,7 +7,7 @@
 namespace DensityPlugin {
 namespace {
 
-constexpr TableShape TABLE_SHAPE = {LOOKUP_SIZE, LOOKUP_SIZE < 32 ? 7 : 4};
+constexpr TableShape TABLE_SHAPE = {TABLE_ROWS, TABLE_COLUMNS - 1, ROW_STRIDE, COLUMN_STRIDE};
 
 /** The Formula that reads a TermTable. It has no slope, which near its zeros a table would not give accurately. */
 struct TableFormula : PairFormula {
@@ -17,16 +17,32 @@ struct TableFormula : PairFormula {
         : table(*measure.table), piecesPerLength(measure.piecesPerLength),
           start(-measure.numbers.d0 * measure.piecesPerLength - 0.5) {}
 
-    DENSITY_INLINE Floats term(Floats r2, Floats /*coefficient*/, const MeasureConstants<Floats>& /*c*/) const {
-        const Floats place = min(max(multiplyAdd(sqrt(r2), piecesPerLength, start), -0.5), LOOKUP_SIZE - 0.500002);
+    /** Where a piece starts in the table, and its variable. */
+    struct Place {
+        Ints starts;
+        Floats x;
+    };
+
+    DENSITY_INLINE Place locate(Floats r2) const {
+        constexpr double END_OF_LAST = TABLE_ROWS * (1 - 0x1p-24) - 0.5;
+        const Floats pieces = min(max(multiplyAdd(sqrt(r2), piecesPerLength, start), -0.5), END_OF_LAST);
         // The sum has no bits left for a fraction, so its last ones are the number of the piece.
         const Floats large = 0x1.8p23;
-        const Floats piece = place + large;
-        const Floats x = place - (piece - large);
-        Floats sum = lookUp(table.coefficients[TABLE_SHAPE.degree], toBits(piece));
+        const Floats piece = pieces + large;
+        return {(toBits(piece) & (TABLE_ROWS - 1)) * ROW_STRIDE, pieces - (piece - large)};
+    }
+
+    DENSITY_INLINE Floats read(const Place& place) const {
+        Floats coefficients[TABLE_COLUMNS];
+        lookUp(table.coefficients, place.starts, coefficients);
+        Floats sum = coefficients[TABLE_SHAPE.degree];
         for (int power = TABLE_SHAPE.degree - 1; power >= 0; power--)
-            sum = multiplyAdd(sum, x, lookUp(table.coefficients[power], toBits(piece)));
+            sum = multiplyAdd(sum, place.x, coefficients[power]);
         return sum;
+    }
+
+    DENSITY_INLINE Floats term(Floats r2, Floats /*coefficient*/, const MeasureConstants<Floats>& /*c*/) const {
+        return read(locate(r2));
     }
 
     const TermTable& table;

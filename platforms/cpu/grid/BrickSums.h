@@ -4,6 +4,8 @@
 // squared distance is the sum of three numbers from its tables for x, y and z.
 
 #include "density/VectorFormula.h"
+#include <iterator>
+#include <utility>
 
 namespace DensityPlugin {
 namespace {
@@ -22,8 +24,25 @@ struct Planes {
     float terms[BRICK];
 };
 
+/**
+ * A term that is still to be read from a table in memory. Finding a piece and reading it make one long chain of steps,
+ * which processors overlap well only if they are in separate loops.
+ */
+struct PendingTerm {
+    TableFormula::Place place;
+    Floats factor;
+    float* values;
+};
+
+DENSITY_INLINE void addTerms(const TableFormula& formula, const PendingTerm* term, const PendingTerm* end) {
+    for (; term != end; term++)
+        store(term->values, multiplyAdd(formula.read(term->place), term->factor, load<Floats>(term->values)));
+}
+
 template <class Formula>
 DENSITY_INLINE void addSource(const VectorFormula<Formula>& formula, const BrickSource& source, Brick& brick) {
+    constexpr bool DEFERS = std::is_same_v<Formula, TableFormula> && ROW_STRIDE > 1;
+    [[maybe_unused]] PendingTerm pending[4 * BRICK], *end = pending;
     Planes planes[3] = {{source, brick, 0}, {source, brick, 1}, {source, brick, 2}};
     const bool isSeparable = Formula::isSeparable(formula.c.form) && (Formula::HAS_WIDTHS || !formula.isWeighted);
     for (int axis = 0; isSeparable && axis < 3; axis++)
@@ -49,14 +68,24 @@ DENSITY_INLINE void addSource(const VectorFormula<Formula>& formula, const Brick
             for (int k = 0; k < numYs; k++) {
                 const int y = ys[k];
                 const Floats square = line + planes[1].squares[y];
-                Floats term = isSeparable ? line * planes[1].terms[y] : formula.term(square, source.coefficient);
+                Floats term = DEFERS        ? formula.finish(1, square, source.coefficient)
+                              : isSeparable ? line * planes[1].terms[y]
+                                            : formula.term(square, source.coefficient);
                 if (Formula::HAS_CUTOFF && formula.jumpsAtCutoff)
                     term = choose(abs(square - formula.c.threshold) < doubt, NAN, term);
                 float* values = &brick.values[(x * BRICK + y) * BRICK + z];
-                store(values, reduceTerms(Formula::REDUCTION, load<Floats>(values), term));
+                if constexpr (DEFERS)
+                    *end++ = {formula.formula.locate(square), term, values};
+                else
+                    store(values, reduceTerms(Formula::REDUCTION, load<Floats>(values), term));
             }
+            if constexpr (DEFERS)
+                if (std::end(pending) - end < BRICK)
+                    addTerms(formula.formula, pending, std::exchange(end, pending));
         }
     }
+    if constexpr (DEFERS)
+        addTerms(formula.formula, pending, end);
 }
 
 template <class Formula>

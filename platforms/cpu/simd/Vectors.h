@@ -157,27 +157,39 @@ inline Floats roundProduct(Floats a, Floats b) {
     return multiplyAdd(a, b, large) - large;
 }
 
-#if defined(DENSITY_AVX512)
-constexpr int LOOKUP_SIZE = 32;
-/** For each lane, the one of LOOKUP_SIZE numbers that the lowest bits of its index name. */
-inline Floats lookUp(const float* numbers, Ints indices) {
-    return _mm512_permutex2var_ps(load<__m512>(numbers), reinterpret_cast<__m512i>(indices),
-                                  load<__m512>(numbers + LANES));
-}
-#elif defined(DENSITY_AVX2)
-constexpr int LOOKUP_SIZE = 8;
-inline Floats lookUp(const float* numbers, Ints indices) {
-    return _mm256_permutevar8x32_ps(load<__m256>(numbers), reinterpret_cast<__m256i>(indices));
-}
+// AVX-512 holds a column of a table in two registers. The others load each lane's row, and transpose the rows.
+#ifdef DENSITY_AVX512
+constexpr int TABLE_ROWS = 32, TABLE_COLUMNS = 5, ROW_STRIDE = 1, COLUMN_STRIDE = TABLE_ROWS;
 #else
-constexpr int LOOKUP_SIZE = 32;
-inline Floats lookUp(const float* numbers, Ints indices) {
-    RawFloats found;
-    for (int lane = 0; lane < LANES; lane++)
-        found[lane] = numbers[indices[lane] & (LOOKUP_SIZE - 1)];
-    return found;
-}
+constexpr int TABLE_ROWS = 128, TABLE_COLUMNS = 4, ROW_STRIDE = TABLE_COLUMNS, COLUMN_STRIDE = 1;
 #endif
+
+/** For each lane, the numbers in the row of a table that begins at its start. */
+DENSITY_INLINE void lookUp(const float* table, const Ints& starts, Floats (&numbers)[TABLE_COLUMNS]) {
+#if defined(DENSITY_AVX512)
+    for (int k = 0; k < TABLE_COLUMNS; k++, table += COLUMN_STRIDE)
+        numbers[k] =
+            _mm512_permutex2var_ps(load<__m512>(table), reinterpret_cast<__m512i>(starts), load<__m512>(table + LANES));
+#elif defined(DENSITY_AVX2)
+    __m256 rows[4];
+    for (int k = 0; k < 4; k++)
+        rows[k] = _mm256_loadu2_m128(table + starts[k + 4], table + starts[k]);
+    const __m256 low[2] = {_mm256_unpacklo_ps(rows[0], rows[1]), _mm256_unpacklo_ps(rows[2], rows[3])};
+    const __m256 high[2] = {_mm256_unpackhi_ps(rows[0], rows[1]), _mm256_unpackhi_ps(rows[2], rows[3])};
+    numbers[0] = _mm256_shuffle_ps(low[0], low[1], _MM_SHUFFLE(1, 0, 1, 0));
+    numbers[1] = _mm256_shuffle_ps(low[0], low[1], _MM_SHUFFLE(3, 2, 3, 2));
+    numbers[2] = _mm256_shuffle_ps(high[0], high[1], _MM_SHUFFLE(1, 0, 1, 0));
+    numbers[3] = _mm256_shuffle_ps(high[0], high[1], _MM_SHUFFLE(3, 2, 3, 2));
+#elif defined(DENSITY_SSE2)
+    for (int k = 0; k < 4; k++)
+        numbers[k] = load<Floats>(table + starts[k]);
+    _MM_TRANSPOSE4_PS(numbers[0].lanes, numbers[1].lanes, numbers[2].lanes, numbers[3].lanes);
+#else
+    for (int k = 0; k < TABLE_COLUMNS; k++)
+        for (int lane = 0; lane < LANES; lane++)
+            numbers[k].lanes[lane] = table[starts[lane] + k * COLUMN_STRIDE];
+#endif
+}
 
 /** Reduces the lanes with an associative operation, in a fixed order. */
 template <class Number, class Vector, class Operation>
