@@ -1,7 +1,7 @@
 #pragma once
 
 #include "openmm/internal/ContextImpl.h"
-#include "search/SearchKernel.h"
+#include "similarity/SearchKernel.h"
 #include "support/Memory.h"
 #include <algorithm>
 

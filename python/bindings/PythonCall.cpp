@@ -46,7 +46,7 @@ void callPython(PyObject* function, const void* data, size_t bytes) {
 
 void warnInPython(const std::string& message) {
     const Locked locked;
-    const Reference warn = own(importName("openmmdensity._warnings", "warn"));
+    const Reference warn = own(importName("openmmdensity.core.warning", "warn"));
     PyObject* result = PyObject_CallFunction(warn.get(), "s", message.c_str());
     Py_XDECREF(result);
     if (result != nullptr)

@@ -84,6 +84,6 @@ PyObject* exportDeviceArray(PyObject* capsule);
 %include "interfaces/grid.i"
 %include "interfaces/neighbors.i"
 %include "interfaces/packed.i"
-%include "interfaces/search.i"
+%include "interfaces/similarity.i"
 %include "interfaces/electrostatics.i"
 %include "interfaces/statistics.i"

@@ -3,117 +3,93 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from ._binary import loadFailures, swig
-from ._inputs import InputError
-from .analyzer import Analyzer
-from .device import DeviceArray
-from .grid import Grid
-from .measure import Measure
-from .neighborlist import NeighborList, Triplets
-from .packed import countPairs, countTriplets, indexToPair, indexToTriplet, pairToIndex, tripletToIndex
-from .pairstatistics import HydrogenBonds, RadialDistribution, getDonorsAndAcceptors
+from ._binary import loadFailures as loadFailures, swig
 
 if TYPE_CHECKING:
-    from .analysis.analyzer import TrajectoryAnalyzer
-    from .analysis.notebook import DensityAnalysis
-    from .dielectric import (
-        ApbsInput,
-        Dielectric,
-        DielectricMap,
-        DielectricReporter,
-        Electrostatics,
-        MapAverage,
-        PotentialMap,
+    from .analysis.analyzer import TrajectoryAnalyzer as TrajectoryAnalyzer
+    from .analysis.notebook import DensityAnalysis as DensityAnalysis
+    from .core.analyzer import Analyzer as Analyzer
+    from .core.device import DeviceArray as DeviceArray
+    from .core.grid import Grid as Grid
+    from .core.inputs import InputError as InputError
+    from .core.measure import Measure as Measure
+    from .core.neighborlist import NeighborList as NeighborList, Triplets as Triplets
+    from .core.packed import (
+        countPairs as countPairs,
+        countTriplets as countTriplets,
+        indexToPair as indexToPair,
+        indexToTriplet as indexToTriplet,
+        pairToIndex as pairToIndex,
+        tripletToIndex as tripletToIndex,
     )
-    from .files import FileFormatError, load
-    from .forces import Averages, DensityForce, NeighborListForce, attach
-    from .frameindex import FrameIndex, fingerprintPairs
-    from .radii import getRadii
+    from .core.pairresults import HydrogenBonds as HydrogenBonds, RadialDistribution as RadialDistribution
+    from .electrostatics.apbs import ApbsInput as ApbsInput
+    from .electrostatics.average import MapAverage as MapAverage
+    from .electrostatics.dielectric import Dielectric as Dielectric
+    from .electrostatics.maps import DielectricMap as DielectricMap, PotentialMap as PotentialMap
+    from .electrostatics.solver import Electrostatics as Electrostatics
+    from .files import FileFormatError as FileFormatError, load as load
+    from .files.frameindex import FrameIndex as FrameIndex, fingerprintPairs as fingerprintPairs
+    from .forces import (
+        Averages as Averages,
+        DensityForce as DensityForce,
+        NeighborListForce as NeighborListForce,
+        attach as attach,
+    )
+    from .forces.validation import ValidationError as ValidationError, validate as validate
     from .reporters import (
-        ContactReporter,
-        DensityReporter,
-        ElectrostaticsReporter,
-        HydrogenBondReporter,
-        NeighborListReporter,
-        RdfReporter,
-        SimilarityReporter,
+        ContactReporter as ContactReporter,
+        DensityReporter as DensityReporter,
+        ElectrostaticsReporter as ElectrostaticsReporter,
+        HydrogenBondReporter as HydrogenBondReporter,
+        NeighborListReporter as NeighborListReporter,
+        RdfReporter as RdfReporter,
+        SimilarityReporter as SimilarityReporter,
     )
-    from .trajectory import Trajectory
-    from .validation import ValidationError, validate
+    from .reporters.dielectric import DielectricReporter as DielectricReporter
+    from .trajectory.donors import getDonorsAndAcceptors as getDonorsAndAcceptors
+    from .trajectory.radii import getRadii as getRadii
+    from .trajectory.trajectory import Trajectory as Trajectory
 
-# The modules of those names, quickest to import first. They need h5py, openmm.app or MDAnalysis, so each is imported
-# only when a name is asked for that the earlier ones lack.
-_LAZY = (
-    "radii",
-    "forces",
-    "validation",
-    "files",
-    "frameindex",
-    "dielectric",
-    "reporters",
-    "trajectory",
-    "analysis.analyzer",
-    "analysis.notebook",
-)
+# Each module with its public names. Some need h5py or MDAnalysis, so a module is imported when its first name is used.
+_NAMES = {
+    "core.analyzer": "Analyzer",
+    "core.device": "DeviceArray",
+    "core.grid": "Grid",
+    "core.inputs": "InputError",
+    "core.measure": "Measure",
+    "core.neighborlist": "NeighborList Triplets",
+    "core.packed": "countPairs countTriplets indexToPair indexToTriplet pairToIndex tripletToIndex",
+    "core.pairresults": "HydrogenBonds RadialDistribution",
+    "forces": "Averages DensityForce NeighborListForce attach",
+    "forces.validation": "ValidationError validate",
+    "trajectory.donors": "getDonorsAndAcceptors",
+    "trajectory.radii": "getRadii",
+    "trajectory.trajectory": "Trajectory",
+    "files": "FileFormatError load",
+    "files.frameindex": "FrameIndex fingerprintPairs",
+    "electrostatics.apbs": "ApbsInput",
+    "electrostatics.average": "MapAverage",
+    "electrostatics.dielectric": "Dielectric",
+    "electrostatics.maps": "DielectricMap PotentialMap",
+    "electrostatics.solver": "Electrostatics",
+    "analysis.analyzer": "TrajectoryAnalyzer",
+    "analysis.notebook": "DensityAnalysis",
+    "reporters": "ContactReporter DensityReporter ElectrostaticsReporter HydrogenBondReporter "
+    "NeighborListReporter RdfReporter SimilarityReporter",
+    "reporters.dielectric": "DielectricReporter",
+}
+_MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}
 
 __version__ = swig.version
-
-__all__ = [
-    "Analyzer",
-    "ApbsInput",
-    "Averages",
-    "ContactReporter",
-    "DensityAnalysis",
-    "DensityForce",
-    "DensityReporter",
-    "DeviceArray",
-    "Dielectric",
-    "DielectricMap",
-    "DielectricReporter",
-    "Electrostatics",
-    "ElectrostaticsReporter",
-    "FileFormatError",
-    "FrameIndex",
-    "Grid",
-    "HydrogenBondReporter",
-    "HydrogenBonds",
-    "InputError",
-    "MapAverage",
-    "Measure",
-    "NeighborList",
-    "NeighborListForce",
-    "NeighborListReporter",
-    "PotentialMap",
-    "RadialDistribution",
-    "RdfReporter",
-    "SimilarityReporter",
-    "Trajectory",
-    "TrajectoryAnalyzer",
-    "Triplets",
-    "ValidationError",
-    "attach",
-    "countPairs",
-    "countTriplets",
-    "fingerprintPairs",
-    "getDonorsAndAcceptors",
-    "getRadii",
-    "indexToPair",
-    "indexToTriplet",
-    "load",
-    "loadFailures",
-    "pairToIndex",
-    "tripletToIndex",
-    "validate",
-]
+__all__ = ["loadFailures"]
+__all__ += sorted(_MODULES)
 
 
 def __getattr__(name: str) -> object:
-    if name in _LAZY:
-        return importlib.import_module(f".{name}", __name__)
-    if name not in __all__:
+    if name not in _MODULES:
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-    modules = (importlib.import_module(f".{module}", __name__) for module in _LAZY)
-    return globals().setdefault(name, next(getattr(module, name) for module in modules if hasattr(module, name)))
+    return globals().setdefault(name, getattr(importlib.import_module(f".{_MODULES[name]}", __name__), name))
 
 
 def __dir__() -> list[str]:

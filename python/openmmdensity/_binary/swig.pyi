@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from openmm import Context, Force
 
-from ..pairstatistics.options import ContactOptions, HydrogenBondOptions, RdfOptions
+from ..core.pairoptions import ContactOptions, HydrogenBondOptions, RdfOptions
 
 _Arrays = dict[str, Any]
 _Indices = NDArray[np.int32] | None

@@ -16,10 +16,10 @@ from typing import Any
 
 import openmm
 
-from .._inputs import InputError
-from .._warnings import warn
-from ..analyzer import Analyzer
-from ..trajectory import Trajectory
+from ..core.analyzer import Analyzer
+from ..core.inputs import InputError
+from ..core.warning import warn
+from ..trajectory.trajectory import Trajectory
 from .jobs import Job, Result, Task
 
 try:

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import files
-from .._inputs import Floats
+from ..core.inputs import Floats
 from ..files.density import has_gaps
 from ..files.kinds.reduce import BLOCK, blocks_of_rows, mean_and_spread
-from ..reading.boxes import cell_of_box, turn_to_cell
-from ..reading.structure import quietly
-from ..trajectory import Trajectory
+from ..trajectory.boxes import cell_of_box, turn_to_cell
+from ..trajectory.structure import quietly
+from ..trajectory.trajectory import Trajectory
 
 _LARGEST_B = 999.99
 

@@ -9,8 +9,8 @@ import itertools
 from collections.abc import Generator, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
-from ..analyzer import Analyzer
-from ..trajectory import Trajectory
+from ..core.analyzer import Analyzer
+from ..trajectory.trajectory import Trajectory
 from .jobs import Job, Result, Task
 
 _ATOMS_AHEAD = 2**20  # Frames times atoms that are read before their turn: 24 MB.

@@ -5,13 +5,13 @@ import numpy as np
 from MDAnalysis.analysis.base import AnalysisBase
 from numpy.typing import ArrayLike
 
-from .._inputs import Floats, InputError
-from ..analyzer import Analyzer
+from ..core.analyzer import Analyzer
+from ..core.inputs import Floats, InputError
+from ..core.measure import Measure, native_measure
 from ..files.kinds.reduce import average_by_residue
-from ..measure import Measure, native_measure
-from ..reading.structure import Structure
-from ..reading.universe import UniverseFrames
-from ..trajectory import frames_per_batch
+from ..trajectory.structure import Structure
+from ..trajectory.trajectory import frames_per_batch
+from ..trajectory.universe import UniverseFrames
 from .selection import Radii, Selection, check_atoms, find_groups
 from .weights import Weights, add_weights
 

@@ -16,7 +16,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .._inputs import InputError
+from ..core.inputs import InputError
 from ..files import FrameFile
 from ..files.output import PathLike
 from ..files.pictures import PICTURES, drawing

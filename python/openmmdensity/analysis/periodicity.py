@@ -1,8 +1,8 @@
 """A trajectory's box, for the analyses that need it whether or not the trajectory is periodic."""
 
-from .._inputs import Floats, InputError
-from ..reading.boxes import is_box
-from ..trajectory import Trajectory
+from ..core.inputs import Floats, InputError
+from ..trajectory.boxes import is_box
+from ..trajectory.trajectory import Trajectory
 
 
 def get_first_frame(trajectory: Trajectory) -> tuple[Floats, Floats | None]:

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._inputs import Floats, InputError
+from ..core.inputs import Floats, InputError
 from ..files.output import PathLike
-from ..reading.structure import column, name_atom
-from ..trajectory import Batch, Trajectory
+from ..trajectory.structure import column, name_atom
+from ..trajectory.trajectory import Batch, Trajectory
 from .selection import AtomChoice, select_atoms
 
 

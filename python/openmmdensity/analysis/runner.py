@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .. import files
-from .._inputs import InputError
+from ..core.inputs import InputError
 from ..files.output import PathLike
-from ..trajectory import Trajectory
+from ..trajectory.trajectory import Trajectory
 from .jobs import Job, Result, Task
 from .local import ThisProcess
 from .outputs import FRAMES, Output, Outputs

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._inputs import Floats, InputError, Length, Lengths, as_integers, as_lengths, require_flat
+from ..core.inputs import Floats, InputError, Length, Lengths, as_integers, as_lengths, require_flat
+from ..core.measure import MEASURE_TYPES, Measure
 from ..files import Atoms
-from ..measure import MEASURE_TYPES, Measure
-from ..radii import radii_of_structure
-from ..reading.structure import Structure
-from ..trajectory import Trajectory
+from ..trajectory.radii import radii_of_structure
+from ..trajectory.structure import Structure
+from ..trajectory.trajectory import Trajectory
 
 if TYPE_CHECKING:
     import MDAnalysis as mda

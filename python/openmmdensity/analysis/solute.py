@@ -8,15 +8,15 @@ import numpy as np
 import openmm
 from numpy.typing import ArrayLike
 
-from .._inputs import Floats, InputError, Length
-from ..dielectric import Dielectric, Electrostatics
-from ..dielectric.electrostatics import as_charges
+from ..core.inputs import Floats, InputError, Length
+from ..electrostatics.dielectric import Dielectric
+from ..electrostatics.solver import Electrostatics, as_charges
 from ..files.output import PathLike
-from ..radii import getRadii
-from ..reading.formats import extension_of, read_structure
-from ..reading.opening import open_text, reading
-from ..reading.structure import column, name_atom
-from ..trajectory import Trajectory
+from ..trajectory.radii import getRadii
+from ..trajectory.readers.formats import extension_of, read_structure
+from ..trajectory.readers.opening import open_text, reading
+from ..trajectory.structure import column, name_atom
+from ..trajectory.trajectory import Trajectory
 from .selection import AtomChoice, find_atoms, require_trajectory
 
 if TYPE_CHECKING:

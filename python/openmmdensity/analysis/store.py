@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import files
-from .._inputs import InputError
+from ..core.inputs import InputError
 from ..files.description import require_same
 from ..files.output import temporary_name
-from ..trajectory import Trajectory
+from ..trajectory.trajectory import Trajectory
 from .jobs import Job, Result, Task
 from .outputs import Outputs
 

@@ -2,12 +2,12 @@
 
 import csv
 
-from .. import validation
-from .._inputs import InputError
+from ..core.inputs import InputError
+from ..core.measure import Measure
 from ..files.output import PathLike
 from ..files.publish import publishing, require_output
-from ..measure import Measure
-from ..trajectory import Trajectory
+from ..forces import validation
+from ..trajectory.trajectory import Trajectory
 from .selection import AtomChoice, Radii, select_atoms
 from .weights import Weights, add_weights
 

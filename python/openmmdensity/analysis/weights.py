@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._inputs import Floats, InputError, as_atom_values
+from ..core.inputs import Floats, InputError, as_atom_values
 from ..files.output import PathLike
-from ..reading.structure import Structure
+from ..trajectory.structure import Structure
 from .selection import Selection
 
 #: "mass" or "charge" for those of the structure, a number for every atom, or a file of such numbers.

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._inputs import Floats, InputError
+from ..core.inputs import Floats, InputError
 
 if TYPE_CHECKING:
-    from ..trajectory import Trajectory
+    from ..trajectory.trajectory import Trajectory
 
 
 def add_input(parser: argparse.ArgumentParser, *, select: str = "all", periodic: bool = True) -> None:
@@ -42,7 +42,7 @@ def add_input(parser: argparse.ArgumentParser, *, select: str = "all", periodic:
 
 def open_trajectory(args: argparse.Namespace) -> "Trajectory":
     """The Trajectory of `add_input`. The atoms are ``trajectory.select(args.select)``."""
-    from ..trajectory import Trajectory
+    from ..trajectory.trajectory import Trajectory
 
     return Trajectory(
         args.structure,
@@ -58,7 +58,7 @@ def open_trajectory(args: argparse.Namespace) -> "Trajectory":
 
 
 def _parse_box(text: str) -> Floats:
-    from ..reading.boxes import box_of_cell
+    from ..trajectory.boxes import box_of_cell
 
     try:
         numbers = [float(number) for number in text.split(",")]

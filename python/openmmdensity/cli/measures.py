@@ -3,8 +3,8 @@
 import argparse
 import re
 
-from .._inputs import InputError
-from ..measure import MEASURE_TYPES, Measure, Parameter
+from ..core.inputs import InputError
+from ..core.measure import MEASURE_TYPES, Measure, Parameter
 from . import options
 
 _MEASURES = tuple(MEASURE_TYPES)

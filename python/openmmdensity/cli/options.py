@@ -3,8 +3,7 @@
 import argparse
 import sys
 
-from .inputs import add_input as add_input
-from .inputs import open_trajectory as open_trajectory
+from .inputs import add_input as add_input, open_trajectory as open_trajectory
 
 
 def add_radius(group: "argparse._ArgumentGroup") -> None:

@@ -10,7 +10,7 @@ from . import options
 if TYPE_CHECKING:
     from ..analysis.analyzer import TrajectoryAnalyzer
     from ..files import Table
-    from ..trajectory import Trajectory
+    from ..trajectory.trajectory import Trajectory
 
 _PREVIEW_ROWS = 20
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..measure import MEASURE_TYPES, Measure
+from ..core.measure import MEASURE_TYPES, Measure
 from .description import Description, Field
 from .identities import Atoms
 from .reader import FrameFile

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._inputs import as_indices
+from ..core.inputs import as_indices
 
 if TYPE_CHECKING:
     from openmm import app

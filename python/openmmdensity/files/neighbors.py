@@ -2,7 +2,7 @@
 
 from numpy.typing import ArrayLike
 
-from ..neighborlist import NeighborList
+from ..core.neighborlist import NeighborList
 from .description import Description, Field
 from .identities import Atoms
 from .reader import FrameFile

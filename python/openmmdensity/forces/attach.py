@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import openmm
 
 from .._binary import swig
-from .._inputs import InputError
-from .._warnings import warn
+from ..core.inputs import InputError
+from ..core.warning import warn
 
 if TYPE_CHECKING:
     from openmm import app

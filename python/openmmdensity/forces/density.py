@@ -8,7 +8,9 @@ import openmm
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .._binary import swig
-from .._inputs import (
+from ..core.device import DeviceArray, take
+from ..core.grid import Grid, native_grid
+from ..core.inputs import (
     Floats,
     Lengths,
     as_atom_values,
@@ -18,9 +20,7 @@ from .._inputs import (
     as_radii,
     as_weights,
 )
-from ..device import DeviceArray, take
-from ..grid import Grid, native_grid
-from ..measure import Measure, native_measure
+from ..core.measure import Measure, native_measure
 from .selection import SelectionForce
 
 

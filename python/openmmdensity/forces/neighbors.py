@@ -7,8 +7,8 @@ import openmm
 from numpy.typing import DTypeLike
 
 from .._binary import swig
-from .._inputs import Length, as_integer, as_length
-from ..neighborlist import NeighborList, Origin, as_fields, from_arrays
+from ..core.inputs import Length, as_integer, as_length
+from ..core.neighborlist import NeighborList, Origin, as_fields, from_arrays
 from .selection import SelectionForce
 
 

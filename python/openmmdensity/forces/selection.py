@@ -8,8 +8,8 @@ import openmm
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .._binary import swig
-from .._inputs import Indices, InputError, Length, as_fingerprint_format, as_indices, as_range
-from ..device import DeviceArray, take
+from ..core.device import DeviceArray, take
+from ..core.inputs import Indices, InputError, Length, as_fingerprint_format, as_indices, as_range
 
 Native = TypeVar("Native", bound=swig.SelectionForce)
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from openmm import Context, State
 
 from .. import files
-from .._inputs import InputError, as_integer
+from ..core.inputs import InputError, as_integer
 from ..files.formats import writer_class
 from ..files.output import PathLike
 from .background import Background

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 from openmm import Context, OpenMMException, State
 
 from .. import files
-from .._inputs import Indices, InputError, Lengths, as_indices, as_integers, as_points
-from ..dielectric.electrostatics import Electrostatics
-from ..dielectric.model import sum_by_group
+from ..core.inputs import Indices, InputError, Lengths, as_indices, as_integers, as_points
+from ..electrostatics.dielectric import sum_by_group
+from ..electrostatics.solver import Electrostatics
 from ..files.kinds.electrostatics import describe_field, describe_solvation
 from ..files.output import PathLike
 from .base import FileReporter, Frame

@@ -9,11 +9,11 @@ from openmm import Context, State, unit
 
 from .. import files
 from .._binary import swig
-from .._inputs import Length, as_fingerprint_format
-from ..analyzer import Analyzer
+from ..core.analyzer import Analyzer
+from ..core.inputs import Length, as_fingerprint_format
+from ..files.frameindex import FrameIndex
 from ..files.output import PathLike
 from ..forces import DensityForce, NeighborListForce
-from ..frameindex import FrameIndex
 from .base import FileReporter, Frame
 
 AnyForce = DensityForce | NeighborListForce

@@ -9,14 +9,14 @@ from openmm import Context, State
 
 from .. import files
 from .._binary import swig
-from .._inputs import Floats, Indices, InputError, Length, Lengths, as_lengths
+from ..analysis.groups import ContactGroups
+from ..core.inputs import Floats, Indices, InputError, Length, Lengths, as_lengths
+from ..core.pairoptions import Angle, as_atom_lists, as_bond_options, as_contact_options, as_rdf_options
 from ..files.kinds.contacts import describe_contacts, split_contacts
 from ..files.kinds.hbonds import describe_hydrogen_bonds
 from ..files.kinds.rdf import describe_rdf, split_rdf
 from ..files.output import PathLike
-from ..pairstatistics.donors import Chemistry
-from ..pairstatistics.groups import ContactGroups
-from ..pairstatistics.options import Angle, as_atom_lists, as_bond_options, as_contact_options, as_rdf_options
+from ..trajectory.donors import Chemistry
 from .base import FileReporter, Frame
 
 if TYPE_CHECKING:

@@ -88,7 +88,7 @@ def test_a_table_resumes(peptide):
 
 
 def test_a_map_resumes_after_a_bad_frame(peptide, capsys, monkeypatch):
-    monkeypatch.setattr(od.trajectory, "_BATCH_FRAMES", 1)
+    monkeypatch.setattr("openmmdensity.trajectory.trajectory._BATCH_FRAMES", 1)
     frames = read_positions(["peptide.pqr", "tumbling.dcd"])
     frames += np.random.default_rng(0).normal(0, 0.03, frames.shape)
     save("good.dcd", frames), save("other.dcd", frames[::-1])

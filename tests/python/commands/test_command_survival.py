@@ -17,8 +17,9 @@ from test_reporters import INTERVAL, NAMES, Run, assert_same_files
 from trajectorysamples import ADK, fail, open_universe, read_positions, run, save
 
 import openmmdensity as od
-from openmmdensity import files, trajectory
+from openmmdensity import files
 from openmmdensity.cli import main
+from openmmdensity.trajectory import trajectory
 
 # The children use only the Reference platform, which needs none of the parent's threads.
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")

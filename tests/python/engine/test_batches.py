@@ -246,7 +246,7 @@ def test_a_stack_that_is_listed_in_parts_gives_the_same_lists_and_errors(target,
         lambda: target.analyzer.nearest(stack, 5, box=cells["box"][0], **FIELDS, firstFrame=10),
     )
     whole = [query() for query in queries]
-    monkeypatch.setattr("openmmdensity.analyzer.lists._ATOMS_PER_CALL", most)
+    monkeypatch.setattr("openmmdensity.core.lists._ATOMS_PER_CALL", most)
     for query, lists in zip(queries, whole, strict=True):
         for found, expected in zip(query(), lists, strict=True):
             assert_list(found, arrays_of(expected))

@@ -8,8 +8,7 @@ import matplotlib.image
 import mdtraj
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from MDAnalysis.lib.mdamath import triclinic_vectors
 from MDAnalysis.transformations import unwrap
 from MDAnalysisTests.datafiles import TPR, XTC, PDB_small

@@ -10,7 +10,7 @@ import openmm
 import pytest
 
 import openmmdensity as od
-from openmmdensity.measure import MEASURE_TYPES
+from openmmdensity.core.measure import MEASURE_TYPES
 
 BOX = np.array([[2.1, 0, 0], [1.0, 1.9, 0], [-0.9, 0.9, 1.7]])
 COUNT = 90

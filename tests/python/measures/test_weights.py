@@ -5,8 +5,7 @@ import copy
 import numpy as np
 import openmm
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from MDAnalysisTests.datafiles import PDB_small
 from openmm import app, unit
 from scipy.spatial.distance import cdist

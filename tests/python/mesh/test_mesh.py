@@ -6,8 +6,7 @@ import numpy as np
 import openmm
 import openmm.app
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from scipy.spatial.distance import cdist
 
 import openmmdensity as od

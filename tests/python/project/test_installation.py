@@ -145,7 +145,7 @@ def test_a_lost_plugin_is_reported_and_the_others_work(binary, damage, reason):
 
 def test_a_platform_that_openmm_could_not_load_is_reported(binary):
     reason = "libnvrtc.so.13: cannot open shared object file"
-    listing = "from openmmdensity._platforms import try_platforms; print(list(try_platforms())[-1])"
+    listing = "from openmmdensity.core.platforms import try_platforms; print(list(try_platforms())[-1])"
     # OpenMM prints past Python's buffer when it opens PoCL.
     result = run(binary, with_openmm_failure("CUDA", reason), IMPORT, "import sys; sys.stdout.flush()", listing)
     failures, *_, last_platform = result.stdout.splitlines()

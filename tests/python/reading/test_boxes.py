@@ -17,14 +17,13 @@ from MDAnalysis.lib.mdamath import triclinic_vectors
 from MDAnalysis.transformations import set_dimensions
 from MDAnalysisTests import datafiles as data
 from openmm import app, unit
-from readingsamples import bare_atoms, gro, read_all, record, write
-from readingsamples import in_empty_folder as in_empty_folder
+from readingsamples import bare_atoms, gro, in_empty_folder as in_empty_folder, read_all, record, write
 from scipy.io import netcdf_file
 from scipy.spatial.transform import Rotation
 from trajectorysamples import open_universe, run, save
 
 import openmmdensity as od
-from openmmdensity.reading.formats import read_structure
+from openmmdensity.trajectory.readers.formats import read_structure
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*does not give the times")
 

@@ -16,13 +16,12 @@ import pytest
 from MDAnalysis.lib.formats.libmdaxdr import TRRFile
 from MDAnalysisTests import datafiles as data
 from openmm import unit
-from readingsamples import bare_atoms, read_all, record, with_new_mdanalysis, write
-from readingsamples import in_empty_folder as in_empty_folder
+from readingsamples import bare_atoms, in_empty_folder as in_empty_folder, read_all, record, with_new_mdanalysis, write
 from trajectorysamples import fail, run, save
 
 import openmmdensity as od
-from openmmdensity.reading.opening import relaying_warnings
-from openmmdensity.reading.universe import UniverseFrames
+from openmmdensity.trajectory.readers.opening import relaying_warnings
+from openmmdensity.trajectory.universe import UniverseFrames
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*does not give the times")
 

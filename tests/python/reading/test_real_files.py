@@ -19,7 +19,7 @@ from openmm import app, unit
 from readingsamples import HAS_OLD_MDANALYSIS
 
 import openmmdensity as od
-from openmmdensity.reading.formats import FORMATS, read_structure
+from openmmdensity.trajectory.readers.formats import FORMATS, read_structure
 
 pytestmark = [pytest.mark.full, pytest.mark.filterwarnings("ignore")]
 

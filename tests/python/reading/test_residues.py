@@ -4,17 +4,23 @@ import os
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from MDAnalysisTests import datafiles as data
 from openmm import app
-from readingsamples import gro, identities, read_all, record, with_new_mdanalysis, write
-from readingsamples import in_empty_folder as in_empty_folder
+from readingsamples import (
+    gro,
+    identities,
+    in_empty_folder as in_empty_folder,
+    read_all,
+    record,
+    with_new_mdanalysis,
+    write,
+)
 from trajectorysamples import open_universe, run
 
 import openmmdensity as od
-from openmmdensity.reading.formats import read_structure
-from openmmdensity.reading.residues import decode_numbers
+from openmmdensity.trajectory.readers.formats import read_structure
+from openmmdensity.trajectory.residues import decode_numbers
 
 MMCIF = os.path.join(os.path.dirname(data.PSF), "mmcif")
 

@@ -174,7 +174,7 @@ def test_an_integrator_with_the_step_of_an_inner_context_is_not_special(target):
 
 
 def test_reporters_and_validate_find_the_variable_of_metadynamics(tmp_path, monkeypatch):
-    monkeypatch.setattr("openmmdensity.validation.try_platforms", lambda wanted: [])
+    monkeypatch.setattr("openmmdensity.forces.validation.try_platforms", lambda wanted: [])
     force, system = make_variable(), periodic_system()
     metadynamics = app.Metadynamics(system, [app.BiasVariable(force, 0, 100, 2)], 300, 5, 1, 5)
     integrator = openmm.LangevinMiddleIntegrator(300, 1, 0.002)

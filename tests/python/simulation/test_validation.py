@@ -9,7 +9,7 @@ import pytest
 from trajectorysamples import ADK, ALPHA, fail, log_products, read_positions, run, run_failing
 
 import openmmdensity as od
-from openmmdensity import _platforms
+from openmmdensity.core import platforms
 
 ON_CPU = "validate", *ADK, *ALPHA, "--platform", "cpu"
 
@@ -18,7 +18,7 @@ ON_CPU = "validate", *ADK, *ALPHA, "--platform", "cpu"
 def host_platforms_only(monkeypatch):
     """Saves the time that GPU platforms take to compile their kernels."""
     for name in ("CUDA", "OpenCL"):
-        monkeypatch.setitem(_platforms.loadFailures, name, "left out of this test")
+        monkeypatch.setitem(platforms.loadFailures, name, "left out of this test")
 
 
 def spoil_cpu(monkeypatch, method, change):
@@ -136,5 +136,5 @@ def test_info_finishes_when_no_platform_opens(host_platforms_only, monkeypatch):
 
 
 def test_info_says_why_a_plugin_did_not_load(host_platforms_only, monkeypatch):
-    monkeypatch.setitem(_platforms.loadFailures, "CPU", "libmissing.so was not found")
+    monkeypatch.setitem(platforms.loadFailures, "CPU", "libmissing.so was not found")
     assert re.search(r"CPU +not usable: libmissing.so was not found\n", run("info"))

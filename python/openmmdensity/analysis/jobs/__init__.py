@@ -9,10 +9,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ... import files
-from ..._inputs import Floats
-from ...analyzer import Analyzer
-from ...trajectory import Batch as Frames
-from ...trajectory import Trajectory
+from ...core.analyzer import Analyzer
+from ...core.inputs import Floats
+from ...trajectory.trajectory import Batch as Frames, Trajectory
 from ..selection import Selection
 
 #: An atom's row of a neighbor list counts as this many atoms in the size of a batch.

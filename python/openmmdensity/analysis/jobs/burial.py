@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import files
-from ..._inputs import Floats, InputError, Length
-from ...analyzer import Analyzer
+from ...core.analyzer import Analyzer
+from ...core.inputs import Floats, InputError, Length
+from ...core.measure import Measure
 from ...files.kinds.burial import describe_burial
 from ...files.kinds.reduce import average_by_residue
 from ...files.output import PathLike
-from ...measure import Measure
-from ...trajectory import Trajectory
+from ...trajectory.trajectory import Trajectory
 from .. import export
 from ..outputs import FRAMES, PLOT, SUMMARY, Output
 from ..runner import Runner

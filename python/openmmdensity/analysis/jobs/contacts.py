@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._inputs import Floats, Frames, InputError, Length
-from ...analyzer import Analyzer
+from ...core.analyzer import Analyzer
+from ...core.inputs import Floats, Frames, InputError, Length
+from ...core.pairoptions import AtomLists, as_atom_lists, as_contact_options
 from ...files import FrameFile, Table
 from ...files.kinds.contacts import ContactFile, ContactMap, describe_contacts, require_dense, split_contacts
 from ...files.output import PathLike
-from ...pairstatistics.groups import ContactGroups
-from ...pairstatistics.options import AtomLists, as_atom_lists, as_contact_options
-from ...trajectory import Trajectory
+from ...trajectory.trajectory import Trajectory
+from ..groups import ContactGroups
 from ..outputs import FRAMES, PLOT, SERIES, SUMMARY, Exporter, Output
 from ..reference import read_frame, read_structure
 from ..runner import Runner

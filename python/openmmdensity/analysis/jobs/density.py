@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ... import files
-from ..._inputs import Floats
-from ...analyzer import Analyzer
+from ...core.analyzer import Analyzer
+from ...core.inputs import Floats
+from ...core.measure import Measure, native_measure
 from ...files.density import count_sources, holds_product
 from ...files.kinds.reduce import average_by_residue
 from ...files.output import PathLike
-from ...measure import Measure, native_measure
-from ...trajectory import Trajectory
+from ...trajectory.trajectory import Trajectory
 from .. import export
 from ..outputs import FRAMES, PLOT, SUMMARY, Exporter, Output
 from ..runner import Runner

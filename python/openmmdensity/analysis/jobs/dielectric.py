@@ -10,16 +10,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from ... import files
-from ..._inputs import Floats, Indices, InputError, Length, Lengths, as_points
-from ...analyzer import Analyzer
-from ...dielectric import ApbsInput, Dielectric, DielectricMap, Electrostatics, MapAverage, PotentialMap
-from ...dielectric.apbs import source_of, warn_of_other_frames
-from ...dielectric.fitting import superpose
-from ...dielectric.maps import MAP_EXTENSIONS, PICTURE_EXTENSIONS
+from ...core.analyzer import Analyzer
+from ...core.grid import Grid
+from ...core.inputs import Floats, Indices, InputError, Length, Lengths, as_points
+from ...electrostatics.apbs import ApbsInput, source_of, warn_of_other_frames
+from ...electrostatics.average import MapAverage
+from ...electrostatics.dielectric import Dielectric
+from ...electrostatics.fitting import superpose
+from ...electrostatics.maps import MAP_EXTENSIONS, PICTURE_EXTENSIONS, DielectricMap, PotentialMap
+from ...electrostatics.solver import Electrostatics
 from ...files.output import PathLike
 from ...files.publish import extension_of
-from ...grid import Grid
-from ...trajectory import Trajectory
+from ...trajectory.trajectory import Trajectory
 from ..outputs import Output
 from ..runner import Runner
 from ..selection import AtomChoice, Selection, identities

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ... import files
-from ..._inputs import InputError, Length, float_size
-from ...analyzer import Analyzer
+from ...core.analyzer import Analyzer
+from ...core.inputs import InputError, Length, float_size
+from ...core.packed import countPairs
 from ...files.output import PathLike
-from ...packed import countPairs
-from ...trajectory import Trajectory
+from ...trajectory.trajectory import Trajectory
 from .. import export
 from ..outputs import FRAMES, Output
 from ..runner import Runner

@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 from openmm import OpenMMException
 
-from ..._inputs import Floats, InputError, Length, Lengths, as_points
-from ...analyzer import Analyzer
-from ...dielectric import Electrostatics
-from ...dielectric.maps import MAP_EXTENSIONS
+from ...core.analyzer import Analyzer
+from ...core.inputs import Floats, InputError, Length, Lengths, as_points
+from ...electrostatics.maps import MAP_EXTENSIONS
+from ...electrostatics.solver import Electrostatics
 from ...files import Table
 from ...files.kinds.electrostatics import FieldFile, describe_field
 from ...files.output import PathLike
 from ...files.publish import extension_of
-from ...trajectory import Trajectory
+from ...trajectory.trajectory import Trajectory
 from ..outputs import FRAMES, PLOT, SUMMARY, Output
 from ..runner import Runner
 from ..selection import AtomChoice, Selection, find_atoms, find_groups, identities

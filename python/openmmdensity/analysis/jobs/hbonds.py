@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._inputs import Frames, Indices, InputError, Length
-from ...analyzer import Analyzer
+from ...core.analyzer import Analyzer
+from ...core.inputs import Frames, Indices, InputError, Length
+from ...core.pairoptions import Angle, HydrogenBondOptions, as_bond_options, as_donors
 from ...files import FrameFile, Table
 from ...files.kinds.hbonds import describe_hydrogen_bonds
 from ...files.output import PathLike
-from ...pairstatistics.donors import Chemistry
-from ...pairstatistics.options import Angle, HydrogenBondOptions, as_bond_options, as_donors
-from ...trajectory import Trajectory
+from ...trajectory.donors import Chemistry
+from ...trajectory.trajectory import Trajectory
 from ..outputs import FRAMES, PLOT, SERIES, SUMMARY, Output
 from ..periodicity import get_first_frame
 from ..runner import Runner

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from ... import files
-from ..._inputs import Length, as_length
-from ...analyzer import Analyzer
+from ...core.analyzer import Analyzer
+from ...core.inputs import Length, as_length
 from ...files.output import PathLike
-from ...trajectory import Trajectory
+from ...trajectory.trajectory import Trajectory
 from ..outputs import FRAMES, Output
 from ..runner import Runner
 from ..selection import AtomChoice, Selection, follow_atoms, identities

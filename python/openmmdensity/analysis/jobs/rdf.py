@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import openmm
 
-from ..._inputs import Frames, Length
-from ...analyzer import Analyzer
+from ...core.analyzer import Analyzer
+from ...core.inputs import Frames, Length
+from ...core.pairoptions import as_atom_lists, as_rdf_options
 from ...files import FrameFile, Table
 from ...files.kinds.rdf import describe_rdf, split_rdf
 from ...files.output import PathLike
-from ...pairstatistics.options import as_atom_lists, as_rdf_options
-from ...trajectory import Trajectory
+from ...trajectory.trajectory import Trajectory
 from ..outputs import FRAMES, PLOT, SUMMARY, Output
 from ..periodicity import make_periodic
 from ..runner import Runner

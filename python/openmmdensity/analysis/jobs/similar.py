@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ..._inputs import Floats, InputError, Length, as_fingerprint_format, as_integer
-from ...analyzer import Analyzer
+from ...core.analyzer import Analyzer
+from ...core.inputs import Floats, InputError, Length, as_fingerprint_format, as_integer
 from ...files import Table
 from ...files.kinds.resemblance import ResemblanceFile, describe_resemblance
 from ...files.output import PathLike
 from ...files.table import write_table
-from ...trajectory import Trajectory
+from ...trajectory.trajectory import Trajectory
 from ..outputs import FRAMES, PLOT, Output
 from ..reference import read_frame, read_structure
 from ..runner import Runner

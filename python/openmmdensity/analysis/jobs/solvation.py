@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._inputs import InputError, Length
-from ...analyzer import Analyzer
-from ...dielectric import Electrostatics
-from ...dielectric.model import sum_by_group
+from ...core.analyzer import Analyzer
+from ...core.inputs import InputError, Length
+from ...electrostatics.dielectric import sum_by_group
+from ...electrostatics.solver import Electrostatics
 from ...files import Table
 from ...files.kinds.electrostatics import SeriesFile, SolvationFile, describe_solvation
 from ...files.output import PathLike
-from ...trajectory import Trajectory
+from ...trajectory.trajectory import Trajectory
 from ..outputs import FRAMES, PLOT, SUMMARY, Exporter, Output
 from ..runner import Runner
 from ..selection import AtomChoice, Selection, find_atoms, identities

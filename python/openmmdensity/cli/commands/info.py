@@ -7,8 +7,8 @@ from pathlib import Path
 import openmm
 
 from ... import __version__
-from ..._platforms import name_target, try_platforms
-from ...analyzer import Analyzer
+from ...core.analyzer import Analyzer
+from ...core.platforms import name_target, try_platforms
 
 _PACKAGES = ("numpy", "scipy", "h5py", "MDAnalysis", "matplotlib", "distributed")
 _GPU_REMEDIES = {

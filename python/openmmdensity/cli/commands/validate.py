@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..._inputs import InputError
+from ...core.inputs import InputError
 from .. import measures, options, runs
 
 

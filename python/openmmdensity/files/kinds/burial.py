@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._inputs import Floats
+from ...core.inputs import Floats
 from ..description import Description, Field
 from ..identities import Atoms
 from ..pictures import lay_out_residues

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..._inputs import Floats, Indices, InputError
+from ...core.inputs import Floats, Indices, InputError
 from ..description import Description, Field
 from ..identities import Atoms
 from ..pictures import lay_out_residues, plain, time_axis

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._inputs import Floats, Indices
+from ...core.inputs import Floats, Indices
 from ..description import Description, Field
 from ..identities import Atoms
 from ..pictures import lay_out_residues, plain, time_axis

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._inputs import Floats
-from ..._warnings import warn
-from ...pairstatistics.options import HydrogenBondOptions
+from ...core.inputs import Floats
+from ...core.pairoptions import HydrogenBondOptions
+from ...core.warning import warn
 from ..description import Description, Field
 from ..identities import Atoms
 from ..pictures import plain, time_axis

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._inputs import Floats
-from ...measure import MEASURE_TYPES
+from ...core.inputs import Floats
+from ...core.measure import MEASURE_TYPES
 from ..density import DensityFile, has_gaps, holds_product, source_counts
 from ..pictures import lay_out_residues, time_axis
 from ..table import Table

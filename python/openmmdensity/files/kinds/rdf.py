@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..._inputs import Floats
-from ...pairstatistics.results import RadialDistribution
+from ...core.inputs import Floats
+from ...core.pairresults import RadialDistribution
 from ..description import Description, Field
 from ..identities import Atoms
 from ..reader import FrameFile

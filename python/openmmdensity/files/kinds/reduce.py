@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._inputs import Floats
+from ...core.inputs import Floats
 
 BLOCK = 2**18  # The numbers read at once.
 

@@ -1,5 +1,0 @@
-"""The Forces' kernels on plain arrays."""
-
-from .arrays import Analyzer
-
-__all__ = ["Analyzer"]

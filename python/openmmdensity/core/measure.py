@@ -1,0 +1,239 @@
+"""What a density adds up."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from .._binary import swig
+from .inputs import InputError, Length, as_integer, as_length
+
+
+class Parameter(NamedTuple):
+    """An argument of a measure's static method."""
+
+    name: str
+    #: "length", "number", "integer", "text" or "flag".
+    type: str
+    description: str
+    default: float | None
+    is_optional: bool
+
+
+class MeasureType(NamedTuple):
+    """What the file of a measure in openmmapi/measures says of it."""
+
+    name: str
+    #: For the axis of a plot.
+    label: str
+    unit: str
+    #: Whether a value is the sum of ln(r / lengthUnit).
+    is_log_product: bool
+    uses_radii: bool
+    takes_weights: bool
+    #: Whether a value is an area of the particle's own sphere, so that it needs a radius.
+    is_area: bool
+    parameters: tuple[Parameter, ...]
+
+
+def _list_types() -> dict[str, MeasureType]:
+    kinds = "length", "number", "integer", "text", "flag"
+    types = {}
+    for name, label, unit, is_product, uses_radii, takes_weights, is_area, rows in swig.describeMeasures():
+        parameters = [Parameter(key, kinds[kind], text, value, bool(free)) for key, kind, text, value, free in rows]
+        flags = bool(is_product), bool(uses_radii), bool(takes_weights), bool(is_area)
+        types[name] = MeasureType(name, label, unit, *flags, tuple(parameters))
+    return types
+
+
+#: Every measure by its name. The first is the default.
+MEASURE_TYPES: Mapping[str, MeasureType] = _list_types()
+
+
+def _create(name: str, *arguments: Any) -> "Measure":
+    """The measure of a static method's arguments, which may have units."""
+    numbers: dict[str, float | None] = {}
+    text = ""
+    for parameter, value in zip(MEASURE_TYPES[name].parameters, arguments, strict=True):
+        if parameter.type == "text":
+            if not isinstance(value, str):
+                raise InputError(f"{parameter.name} must be a string, got {value!r}")
+            text = value
+        elif parameter.type == "flag":
+            if value not in (False, True):
+                raise InputError(f"{parameter.name} must be True or False, got {value!r}")
+            numbers[parameter.name] = float(value)
+        elif value is None and parameter.is_optional:
+            numbers[parameter.name] = None
+        elif parameter.type == "number":
+            numbers[parameter.name] = float(value)
+        else:
+            numbers[parameter.name] = {"length": as_length, "integer": as_integer}[parameter.type](
+                parameter.name, value
+            )
+    return Measure(swig.Measure.fromArguments(name, numbers, text))
+
+
+class Measure:
+    """What a density adds up over the sources of a particle, which lie at distances r.
+
+    Make one with a static method. Lengths are in nm, or Quantities. A bad argument raises an ``OpenMMException`` that
+    names it.
+    """
+
+    def __init__(self, native: swig.Measure) -> None:
+        self._native = native
+
+    @staticmethod
+    def distanceProduct(lengthUnit: Length = 1.0, direct: bool = False) -> "Measure":
+        """The natural logarithm of the product of r / lengthUnit. A coincident source gives -inf.
+
+        Parameters
+        ----------
+        lengthUnit
+            What each distance is divided by.
+        direct
+            Whether to sum every pair directly. By default, large systems without periodicity are summed with a mesh,
+            in linear time and within the same error bounds.
+        """
+        return _create("distanceProduct", lengthUnit, direct)
+
+    @staticmethod
+    def distanceSum(direct: bool = False) -> "Measure":
+        """The sum of r, in nm.
+
+        Parameters
+        ----------
+        direct
+            As for `distanceProduct`.
+        """
+        return _create("distanceSum", direct)
+
+    @staticmethod
+    def inverseSquare(direct: bool = False) -> "Measure":
+        """The sum of 1 / r^2, the weighted contact number, in 1/nm^2.
+
+        Parameters
+        ----------
+        direct
+            As for `distanceProduct`.
+        """
+        return _create("inverseSquare", direct)
+
+    @staticmethod
+    def coordination(r0: Length, n: int = 6, m: int = 12, d0: Length = 0.0, cutoff: Length | None = None) -> "Measure":
+        """PLUMED's COORDINATION: (1 - x^n) / (1 - x^m) with x = (r - d0) / r0, stretched to reach 0 at the cutoff.
+
+        Parameters
+        ----------
+        r0
+            The scale of the switching function.
+        n, m
+            The powers, with 0 < n < m <= 64. The default m is 12 for any n, where PLUMED takes 2n: 16 for ``n=8``.
+        d0
+            A source within this distance counts 1.
+        cutoff
+            The distance from which nothing counts. By default d0 + r0 * 10^(5 / (m - n)).
+        """
+        return _create("coordination", r0, n, m, d0, cutoff)
+
+    @staticmethod
+    def switch(text: str) -> "Measure":
+        """The sum of one of PLUMED's switching functions, with PLUMED's defaults and stretching.
+
+        Parameters
+        ----------
+        text
+            As in PLUMED's ``SWITCH={...}``, with lengths in nm: RATIONAL, EXP, GAUSSIAN, SMAP, CUBIC, TANH or COSINUS,
+            and then its keywords, as in ``"EXP R_0=0.2 D_0=0.15 D_MAX=0.9"``. Without D_MAX all pairs are summed.
+        """
+        return _create("switch", text)
+
+    @staticmethod
+    def gaussian(sigma: float = 0.93, exponent: float = 1) -> "Measure":
+        """1 - prod(1 - g), with g = exp(-(r^2 / (sigma R)^2)^exponent) and R the source's radius. It needs radii.
+
+        Parameters
+        ----------
+        sigma
+            The width of a source, as a multiple of its radius.
+        exponent
+            The steepness. A large one makes the sources hard spheres.
+        """
+        return _create("gaussian", sigma, exponent)
+
+    @staticmethod
+    def surfaceArea(probe: Length = 0.14, points: int = 960) -> "Measure":
+        """The solvent-accessible area of each particle in nm^2, by Shrake and Rupley's method.
+
+        It needs radii, counts every periodic image, and has no forces.
+
+        Parameters
+        ----------
+        probe
+            The radius of the solvent, which is added to that of every atom.
+        points
+            The test points on each atom's sphere, at most 2^20.
+        """
+        return _create("surfaceArea", probe, points)
+
+    @staticmethod
+    def custom(expression: str, cutoff: Length | None = None) -> "Measure":
+        """The sum of any function of the distance.
+
+        Parameters
+        ----------
+        expression
+            An OpenMM expression in ``r``, which is in nm.
+        cutoff
+            If given, only sources with r < cutoff count.
+        """
+        return _create("custom", expression, cutoff)
+
+    @property
+    def name(self) -> str:
+        """The name of the static method that makes this measure."""
+        return self._native.getName()
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """That method's arguments, as plain numbers and text."""
+        numbers = self._native.listParameters()
+        values: dict[str, Any] = {}
+        for name, kind, *_ in MEASURE_TYPES[self.name].parameters:
+            if kind == "text":
+                values[name] = self._native.getExpression()
+            elif name in numbers:
+                values[name] = {"integer": int, "flag": bool}.get(kind, float)(numbers[name])
+        return values
+
+    @property
+    def unit(self) -> str:
+        """The unit of the values, as text. Weights multiply it by their own."""
+        return MEASURE_TYPES[self.name].unit
+
+    def getRange(self, radius: Length = 0.0) -> float:
+        """The distance in nm from which a source of this radius contributes nothing; inf if there is none."""
+        return self._native.getRange(as_length("radius", radius))
+
+    def __repr__(self) -> str:
+        return f"Measure.{self.name}({', '.join(f'{name}={value!r}' for name, value in self.parameters.items())})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Measure) and repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr(Measure, self.name), tuple(self.parameters.values())
+
+
+_DEFAULT = Measure(swig.Measure.fromArguments(next(iter(MEASURE_TYPES)), {}, ""))
+
+
+def native_measure(measure: Measure | None) -> swig.Measure:
+    """The C++ object of a measure, by default of the distance product."""
+    if measure is None:
+        return _DEFAULT._native
+    if not isinstance(measure, Measure):
+        raise InputError(f"measure must be a Measure, such as Measure.distanceProduct(), got {measure!r}")
+    return measure._native

@@ -1,0 +1,1 @@
+"""The dielectric of a solute, the solver, and their maps. See docs/electrostatics.md."""

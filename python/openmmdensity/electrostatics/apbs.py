@@ -1,0 +1,248 @@
+"""Everything that APBS needs to solve the Poisson-Boltzmann equation in our dielectric."""
+
+import contextlib
+import hashlib
+import os
+import re
+import warnings
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+from openmm import unit
+
+from ..core.analyzer import Analyzer
+from ..core.grid import Grid
+from ..core.inputs import Floats, Indices, Length, Lengths
+from ..files.output import PathLike
+from ..files.publish import publishing
+from .average import MapAverage
+from .dielectric import Dielectric
+from .maps import ANGSTROMS_PER_NM, DielectricMap
+from .solver import Charges, Electrostatics
+
+# APBS coarsens its grid several times. It changes any number of points that is not one more than a multiple of this.
+_MULTIGRID_STEPS = 32
+
+_INPUT = """\
+# Run APBS in the folder of this file.
+# The result is the reaction-field energy: that in the mapped dielectric and salt, less that in a uniform dielectric.
+read
+    mol pqr {pqr}
+    diel dx {x} {y} {z}
+    kappa dx {ions}
+end
+elec name solvated
+{common}
+    sdie {outside}
+    usemap diel 1{salt}
+    write pot dx {stem}_potential
+end
+elec name uniform
+{common}
+    sdie {inside}
+end
+print elecEnergy solvated - uniform end
+quit
+"""
+
+# APBS insists on the surface settings, although the maps replace them.
+_COMMON = """\
+    mg-manual
+    dime {shape}
+    grid {spacing}
+    gcent {centre}
+    mol 1
+    lpbe
+    bcfl mdh
+    chgm spl2
+    srfm mol
+    srad 0
+    sdens 10
+    swin 0.3
+    temp {temperature}
+    calcenergy total
+    calcforce no
+    pdie {inside}"""
+
+_IONS = """
+    usemap kappa 1
+    ion charge 1 conc {salt} radius 2
+    ion charge -1 conc {salt} radius 2"""
+
+
+class _SolverMap:
+    """One of the maps that the solver lays on its grid, as a model that MapAverage takes."""
+
+    def __init__(self, dielectric: Dielectric, name: str) -> None:
+        self._dielectric, self._name = dielectric, name
+        self.radii, self.solute = dielectric.radii, dielectric.solute
+
+    def checkAtoms(self, name: str, atoms: ArrayLike) -> Indices:
+        return self._dielectric.checkAtoms(name, atoms)
+
+    def onGrid(
+        self, positions: Lengths, grid: Grid, *, box: Lengths | None = None, firstFrame: int = 0
+    ) -> DielectricMap:
+        nodes = Grid(grid.origin - _shift(grid, self._name), grid.spacing, grid.shape)
+        values = self._dielectric._solver_maps(positions, nodes, box, firstFrame)[self._name]
+        return DielectricMap(values.astype(np.float64), grid)
+
+
+def _shift(grid: Grid, name: str) -> Floats:
+    """How far the map "x", "y", "z" or "ions" lies from the points at which APBS finds the potential."""
+    return np.where([name == axis for axis in "xyz"], grid.spacing / 2, 0.0)
+
+
+def source_of(dielectric: Dielectric, name: str) -> Dielectric | _SolverMap:
+    """The model of one of APBS's maps. A Gaussian dielectric is simply taken at the middle of each edge."""
+    return dielectric if dielectric.surface == "gaussian" and name != "ions" else _SolverMap(dielectric, name)
+
+
+def warn_of_other_frames() -> None:
+    """Warns that the maps are not those of the positions that the charges have."""
+    warnings.warn(
+        "the input for APBS has the charges of the reference in a map of other frames, where some of them lie in the "
+        "solvent, so its energy can be far too negative and is not the mean over the frames; give one structure at a "
+        "time, or use the command 'solvation'",
+        stacklevel=3,
+    )
+
+
+class ApbsInput:
+    """The input file, the charges and the maps with which APBS solves in one of our dielectrics.
+
+    The maps are three of the dielectric, each shifted by half a step along one axis, and one of where ions can go.
+    They are those of the reference until frames are added, and then their mean.
+
+    Parameters
+    ----------
+    dielectric
+        The model. For the molecular surface the maps have the values that ``Electrostatics`` gives the grid's edges.
+    reference
+        One frame of all atoms, in nm. The charges stay there.
+    charges, salt, temperature
+        As for ``Electrostatics``.
+    fit, spacing, padding
+        As for ``MapAverage``. The grid is widened to a size that APBS accepts.
+    """
+
+    def __init__(
+        self,
+        dielectric: Dielectric,
+        reference: Lengths,
+        charges: Charges,
+        *,
+        fit: ArrayLike | bool = True,
+        spacing: Length = 0.05,
+        padding: Length = 1.0,
+        salt: float | unit.Quantity = 0,
+        temperature: float | unit.Quantity = 298.15,
+    ) -> None:
+        self._dielectric = dielectric
+        self._solver = Electrostatics(dielectric, charges, salt, temperature, spacing, padding=0.4, tolerance=1e-3)
+        unshifted = MapAverage(dielectric, reference, fit=fit, spacing=spacing, padding=padding)
+        self._reference, self._fit, tight = unshifted.reference, fit, unshifted.grid
+        extra = -(np.array(tight.shape) - 1) % _MULTIGRID_STEPS
+        #: The points at which APBS finds the potential.
+        self.grid = Grid(tight.origin - extra // 2 * tight.spacing, tight.spacing, tight.shape + extra)
+        self._averages = self._new_averages()
+
+    def add(self, positions: Lengths) -> None:
+        """Adds one frame or a stack to the mean.
+
+        Parameters
+        ----------
+        positions : array of shape (N, 3) or (F, N, 3)
+            Of all atoms, in nm. They are fitted as by ``MapAverage.add``.
+        """
+        for average in self._averages:
+            average.add(positions)
+
+    @staticmethod
+    def getFiles(path: PathLike) -> dict[str, Path]:
+        """The files that ``save`` writes: "input", and beside it "pqr", "x", "y", "z" and "ions".
+
+        Parameters
+        ----------
+        path
+            The name of the input file.
+        """
+        given = Path(path).stem
+        stem = re.sub(r"[^A-Za-z0-9_.+-]", "_", given)  # APBS splits names at spaces, commas and more.
+        if stem != given:  # Different names must not share their files.
+            stem += "_" + hashlib.sha256(os.fsencode(given)).hexdigest()[:8]
+        ends = {"pqr": "_charges.pqr", "x": "_x.dx", "y": "_y.dx", "z": "_z.dx", "ions": "_ions.dx"}
+        return {"input": Path(path)} | {key: Path(path).with_name(stem + end) for key, end in ends.items()}
+
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Writes the input file ``path``, and beside it the maps and the charges. Run APBS in that folder.
+
+        It warns if the grid does not resolve the dielectric, so that APBS's energy would depend on the spacing.
+
+        Parameters
+        ----------
+        path
+            The name of the input file, such as "protein.in". ``getFiles`` gives the others.
+        overwrite
+            Whether to replace existing files.
+
+        Raises
+        ------
+        FileExistsError
+            If one of the files exists and ``overwrite`` is not set.
+        """
+        files = self.getFiles(path)
+        with contextlib.ExitStack() as stack:
+            new = {key: Path(stack.enter_context(publishing(file, overwrite))) for key, file in files.items()}
+            self._warn_if_unresolved(None)
+            averages = self._averages
+            if averages[0].count > 1:
+                warn_of_other_frames()
+            elif not averages[0].count:
+                averages = self._new_averages()
+                for average in averages:
+                    average.add(self._reference)
+            for axis, average in zip(self._shifted_grids(), averages, strict=True):
+                average.getMap().save(new[axis])
+            new["pqr"].write_text(self._pqr_text())
+            new["input"].write_text(self._input_text(files))
+
+    def _warn_if_unresolved(self, analyzer: Analyzer | None) -> None:
+        """A rough solve of our own tells, and warns."""
+        self._solver._solvate(self._reference, 0, analyzer)
+
+    def _shifted_grids(self) -> dict[str, Grid]:
+        grid = self.grid
+        return {name: Grid(grid.origin + _shift(grid, name), grid.spacing, grid.shape) for name in (*"xyz", "ions")}
+
+    def _new_averages(self) -> list[MapAverage]:
+        return [
+            MapAverage(source_of(self._dielectric, name), self._reference, grid, fit=self._fit)
+            for name, grid in self._shifted_grids().items()
+        ]
+
+    def _pqr_text(self) -> str:
+        """APBS reads only the five numbers. Spaces separate them however wide they are."""
+        lengths = np.column_stack([self._reference, self._dielectric.radii]) * ANGSTROMS_PER_NM
+        return "".join(
+            "ATOM {:6d} X    UNK     1    {:9.4f} {:9.4f} {:9.4f} {charge:9.6f} {:7.4f}\n".format(
+                atom + 1, *lengths[atom], charge=self._solver.charges[atom]
+            )
+            for atom in self._dielectric.solute
+        )
+
+    def _input_text(self, files: dict[str, Path]) -> str:
+        grid, model = self.grid, self._dielectric
+        centre = grid.origin + (np.array(grid.shape) - 1) * grid.spacing / 2
+        common = _COMMON.format(
+            shape=" ".join(map(str, grid.shape)),
+            spacing=" ".join(f"{step:.7g}" for step in grid.spacing * ANGSTROMS_PER_NM),
+            centre=" ".join(f"{coordinate:.6f}" for coordinate in centre * ANGSTROMS_PER_NM),
+            inside=model.inside,
+            temperature=self._solver.temperature,
+        )
+        names = {key: file.name for key, file in files.items()}
+        stem = names["x"].removesuffix("_x.dx")
+        salt = _IONS.format(salt=self._solver.salt) if self._solver.salt else ""
+        return _INPUT.format(**names, stem=stem, salt=salt, common=common, inside=model.inside, outside=model.outside)

@@ -1,0 +1,355 @@
+"""The dielectric constant of a solute in implicit solvent: for atoms and residues, at points, and on grids."""
+
+import functools
+import math
+from typing import Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._binary import swig
+from ..core.analyzer import Analyzer
+from ..core.grid import Grid, native_grid
+from ..core.inputs import (
+    Floats,
+    Frames,
+    Indices,
+    InputError,
+    Length,
+    Lengths,
+    as_indices,
+    as_integers,
+    as_length,
+    as_lengths,
+    as_points,
+    require_flat,
+)
+from ..core.measure import Measure
+from ..forces import DensityForce
+from .maps import DielectricMap
+
+Surface: TypeAlias = Literal["gaussian", "molecular"]
+#: Salt, temperature, spacing, padding, tolerance and the most iterations, as the bindings take them.
+SolverOptions: TypeAlias = tuple[float, float, float, float, float, int]
+
+_FOR_MAPS_ALONE: SolverOptions = (0, 298.15, 0.05, 1.0, 1e-6, 1)
+
+
+class Dielectric:
+    """The dielectric constant of a solute in implicit solvent.
+
+    Parameters
+    ----------
+    radii
+        A radius in nm for every atom of the positions, as from ``getRadii``. An atom of zero radius displaces nothing.
+    solute
+        The indices of the atoms that displace the solvent, by default all. Leave explicit water out.
+    surface
+        "gaussian" is the smooth model epsilon = rho * inside + (1 - rho) * outside, where rho is the solute's Gaussian
+        density. "molecular" is ``outside`` wherever a probe sphere can reach without overlapping an atom, and
+        ``inside`` elsewhere. It takes no box, and has no values at atoms.
+    probe
+        The radius of that sphere, in nm. Zero gives the van der Waals surface.
+    inside, outside
+        The dielectric constants of the solute and of the solvent.
+    sigma, exponent
+        The width and steepness of the Gaussians, as for ``Measure.gaussian``.
+    analyzer
+        The platform to compute on, by default the fastest.
+
+    Raises
+    ------
+    InputError
+        If an argument has the wrong shape, or is out of range.
+    """
+
+    def __init__(
+        self,
+        radii: Lengths,
+        solute: ArrayLike | None = None,
+        surface: Surface = "gaussian",
+        probe: Length = 0.14,
+        *,
+        inside: float = 4.0,
+        outside: float = 80.0,
+        sigma: float = 0.93,
+        exponent: float = 1,
+        analyzer: Analyzer | None = None,
+    ) -> None:
+        for name, value in (("inside", inside), ("outside", outside)):
+            if not 0 < value < math.inf:
+                raise InputError(f"the dielectric constant {name} must be positive and finite, got {value}")
+        if surface not in ("gaussian", "molecular"):
+            raise InputError(f"surface must be 'gaussian' or 'molecular', got {surface!r}")
+        #: The radius of every atom, in nm.
+        self.radii: Floats = require_flat("radii", as_lengths("radii", radii)).copy()
+        #: The indices of the solute's atoms.
+        self.solute: Indices = self.checkAtoms("solute", np.arange(len(self.radii)) if solute is None else solute)
+        self.surface, self.probe = surface, as_length("probe", probe)
+        if not 0 <= self.probe < math.inf:
+            raise InputError(f"probe must be finite and not negative, got {self.probe}")
+        self.inside, self.outside = float(inside), float(outside)
+        self.measure = Measure.gaussian(sigma, exponent)
+        if analyzer is not None:
+            self.analyzer = analyzer
+
+    @functools.cached_property
+    def analyzer(self) -> Analyzer:
+        """What computes the density: the one given, or else one on the fastest platform."""
+        return Analyzer()
+
+    def checkAtoms(self, name: str, atoms: ArrayLike) -> Indices:
+        """A checked copy of a list of atom indices.
+
+        Parameters
+        ----------
+        name
+            What an error message calls the list.
+        atoms
+            The indices.
+
+        Raises
+        ------
+        InputError
+            If the list is empty, or an index is out of range.
+        """
+        return check_atoms(name, atoms, len(self.radii))
+
+    def fromDensity(self, rho: ArrayLike) -> Floats:
+        """The dielectric constants that belong to Gaussian densities.
+
+        Parameters
+        ----------
+        rho
+            Values of ``measure``, from 0 to 1. The result has their shape.
+
+        Raises
+        ------
+        InputError
+            If the surface is the molecular one.
+        """
+        self._require_gaussian("fromDensity")
+        return self.outside + (self.inside - self.outside) * np.asarray(rho, np.float64)
+
+    def ofAtoms(
+        self, positions: Lengths, residues: ArrayLike, *, box: Lengths | None = None, firstFrame: int = 0
+    ) -> Floats:
+        """The constant at each atom of the solute, with its own residue left out.
+
+        Parameters
+        ----------
+        positions : array of shape (N, 3), or (F, N, 3) for a stack
+            Of all atoms, in nm.
+        residues : integers of shape (N,)
+            The residue of every atom.
+        box, firstFrame
+            As for an ``Analyzer``. With a box, periodic images count.
+
+        Returns
+        -------
+        float64 array of shape (P,) or (F, P)
+            In the order of ``solute``.
+
+        Raises
+        ------
+        InputError
+            If the surface is the molecular one.
+        """
+        self._require_gaussian("a value at each atom")
+        return self.fromDensity(
+            self.analyzer.density(
+                positions,
+                self.measure,
+                box=box,
+                particles=self.solute,
+                radii=self.radii,
+                groups=residues,
+                firstFrame=firstFrame,
+            )
+        )
+
+    def ofResidues(
+        self, positions: Lengths, residues: ArrayLike, *, box: Lengths | None = None, firstFrame: int = 0
+    ) -> Floats:
+        """The mean of ``ofAtoms`` over each residue that has an atom in the solute.
+
+        Parameters
+        ----------
+        positions, residues, box, firstFrame
+            As for ``ofAtoms``.
+
+        Returns
+        -------
+        float64 array of shape (R,) or (F, R)
+            In ascending order of residue.
+
+        Raises
+        ------
+        InputError
+            If the surface is the molecular one.
+        """
+        values = self.ofAtoms(positions, residues, box=box, firstFrame=firstFrame)
+        of_solute = as_integers("residues", residues, np.int32)[self.solute]
+        return sum_by_group(values, of_solute) / np.unique(of_solute, return_counts=True)[1]
+
+    def at(self, positions: Lengths, points: Lengths, *, box: Lengths | None = None, firstFrame: int = 0) -> Floats:
+        """The constant at probe sites. The whole solute contributes to each.
+
+        Parameters
+        ----------
+        positions : array of shape (N, 3), or (F, N, 3) for a stack
+            Of all atoms, in nm.
+        points : array of shape (Q, 3)
+            The sites, in nm.
+        box, firstFrame
+            As for an ``Analyzer``. With a box, periodic images count.
+
+        Returns
+        -------
+        float64 array of shape (Q,) or (F, Q)
+            The constant at each site.
+
+        Raises
+        ------
+        InputError
+            If a box is given with the molecular surface.
+        """
+        if self.surface == "molecular":
+            frames, solver = self._open_frames(positions, box, firstFrame), self._make_solver()
+            sites = as_points(points, frames.dimensions)
+            depths = np.empty((frames.count, len(sites)), np.float32)
+            for index in range(frames.count):
+                depths[index] = solver.computeDepths(self._place(frames, index), sites)["depth"]
+            return self._from_depth(depths if frames.isStack else depths[0])
+        return self.fromDensity(
+            self.analyzer.density(
+                positions,
+                self.measure,
+                box=box,
+                sources=self.solute,
+                radii=self.radii,
+                points=points,
+                firstFrame=firstFrame,
+            )
+        )
+
+    def onGrid(
+        self, positions: Lengths, grid: Grid, *, box: Lengths | None = None, firstFrame: int = 0
+    ) -> DielectricMap:
+        """The map of one frame. ``MapAverage`` takes many.
+
+        Parameters
+        ----------
+        positions : array of shape (N, 3)
+            Of all atoms, in nm.
+        grid
+            Where the constant is taken.
+        box, firstFrame
+            As for an ``Analyzer``. With a box, periodic images count.
+
+        Raises
+        ------
+        InputError
+            If the positions are a stack, or a box is given with the molecular surface.
+        """
+        frame = as_lengths("positions", positions, keep_float32=True)
+        if frame.ndim != 2:
+            raise InputError(f"positions must be one frame, shape (N, 3), got shape {frame.shape}; see MapAverage")
+        if self.surface == "molecular":
+            return DielectricMap(self._from_depth(self._solver_maps(frame, grid, box, firstFrame)["depth"]), grid)
+        values = self.analyzer.densityOnGrid(
+            frame,
+            self.measure,
+            grid,
+            box=box,
+            sources=self.solute,
+            radii=self.radii,
+            scale=self.inside - self.outside,
+            offset=self.outside,
+            firstFrame=firstFrame,
+        )
+        return DielectricMap(values, grid)
+
+    def createForce(self, residues: ArrayLike, periodic: bool = False) -> DensityForce:
+        """An observer for a running simulation. ``fromDensity`` turns its values or means into those of ``ofAtoms``.
+
+        Parameters
+        ----------
+        residues : integers of shape (N,)
+            The residue of every atom.
+        periodic
+            Whether periodic images count, in the Context's box.
+
+        Raises
+        ------
+        InputError
+            If the surface is the molecular one.
+        """
+        self._require_gaussian("createForce")
+        force = DensityForce(self.measure, periodic)
+        force.setParticles(self.solute)
+        force.setRadii(self.radii)
+        force.setGroups(residues)
+        return force
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "analyzer"}
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def _attributes(self) -> dict[str, str | int | float | bool]:
+        """The numbers that define this model, as files record them."""
+        shape = {"probe": self.probe} if self.surface == "molecular" else self.measure.parameters
+        return {"surface": self.surface, "inside": self.inside, "outside": self.outside, **shape}
+
+    def _require_gaussian(self, what: str) -> None:
+        if self.surface != "gaussian":
+            raise InputError(
+                f"{what} needs the Gaussian surface; within the molecular one the constant is {self.inside}"
+            )
+
+    def _from_depth(self, depths: NDArray[np.float32]) -> Floats:
+        return np.where(depths > 0, self.inside, self.outside)
+
+    def _open_frames(self, positions: Lengths, box: Lengths | None, first: int) -> Frames:
+        if box is not None:
+            raise InputError("the molecular surface has no periodic images; make the solute whole and give no box")
+        return Frames(positions, first=first)
+
+    def _place(self, frames: Frames, index: int) -> swig.Conformations:
+        return swig.Conformations.ofFrames(self.analyzer._native, frames.native(index))
+
+    def _make_solver(
+        self, charges: Floats | None = None, options: SolverOptions = _FOR_MAPS_ALONE
+    ) -> swig.Electrostatics:
+        gaussian = self.measure.parameters["sigma"], self.measure.parameters["exponent"]
+        model = self.surface == "molecular", self.inside, self.outside, *gaussian, self.probe
+        charges = np.zeros(len(self.radii)) if charges is None else charges
+        return swig.Electrostatics(charges, *options, self.radii, self.solute, *model)
+
+    def _solver_maps(
+        self, frame: Lengths, grid: Grid, box: Lengths | None = None, first: int = 0
+    ) -> dict[str, NDArray[np.float32]]:
+        """What the solver would use on this grid: "x", "y", "z", "ions" and, if the surface is sharp, "depth"."""
+        frames = self._open_frames(frame, box, first)
+        return self._make_solver().computeMaps(self._place(frames, 0), native_grid(grid, np.float32, 1, 0))
+
+
+def check_atoms(name: str, atoms: ArrayLike, count: int) -> Indices:
+    """A copy of a list of indices among ``count`` atoms, which must not be empty or out of range."""
+    indices = np.array(as_indices(name, atoms), np.int32)
+    if not indices.size:
+        raise InputError(f"{name} must have at least one atom")
+    if (outside := indices[(indices < 0) | (indices >= count)]).size:
+        raise InputError(f"{name} contains {outside[0]}, but there are radii for {count} atoms")
+    return indices
+
+
+def sum_by_group(values: Floats, groups: Indices) -> Floats:
+    """The sums along the last axis for each group, in ascending order of group."""
+    order = np.argsort(groups, kind="stable")
+    starts = np.unique(groups[order], return_index=True)[1]
+    return np.asarray(np.add.reduceat(values[..., order], starts, axis=-1))

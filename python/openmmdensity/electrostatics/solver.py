@@ -1,0 +1,384 @@
+"""Potentials, fields and solvation energies, from the Poisson-Boltzmann equation or from Coulomb's law."""
+
+import functools
+from typing import Any, TypeAlias
+
+import numpy as np
+import openmm
+from numpy.typing import ArrayLike, NDArray
+from openmm import unit
+
+from .._binary import swig
+from ..core.analyzer import Analyzer
+from ..core.grid import Grid, native_grid
+from ..core.inputs import (
+    Floats,
+    Frames,
+    Indices,
+    InputError,
+    Length,
+    Lengths,
+    as_indices,
+    as_integer,
+    as_integers,
+    as_length,
+    as_numbers,
+    as_points,
+    require_flat,
+)
+from ..files.kinds.electrostatics import Settings
+from .dielectric import Dielectric, SolverOptions, check_atoms, sum_by_group
+from .maps import PotentialMap
+
+#: One frame, a stack of frames, or a Context for its current positions.
+Positions: TypeAlias = Lengths | openmm.Context
+#: Numbers in proton charges, a Quantity or a list of them, or a System with a NonbondedForce.
+Charges: TypeAlias = ArrayLike | unit.Quantity | openmm.System
+
+
+class Electrostatics:
+    """Potentials, fields and solvation energies of point charges, in nm, e and kJ/mol.
+
+    With a Dielectric it solves the linear Poisson-Boltzmann equation for the charges of the solute, on a grid that
+    follows the solute from frame to frame. With ``dielectric=None``, potentials and fields are Coulomb sums in vacuum.
+
+    Every call takes one frame of all atoms, shape (N, 3); a stack, shape (F, N, 3), which adds a first axis to the
+    result; or an OpenMM Context, whose positions then stay on its device. ``firstFrame`` is the number that error
+    messages give the first frame. Results repeat bit for bit on one platform and machine. The settings, and
+    those of the dielectric, are fixed when it is made.
+
+    Parameters
+    ----------
+    dielectric
+        The solute and its solvent, or None. The solute must be in one piece.
+    charges
+        The charge of every atom of the positions, in proton charges, or a System whose NonbondedForce has them.
+    salt
+        The concentration of a 1:1 salt, in mol/L. Its ions have a radius of 0.2 nm.
+    temperature
+        In kelvin. It enters only through the Debye length.
+    spacing, padding
+        The grid's step, and how far the grid reaches beyond the solute's atoms, in nm.
+    tolerance, maxIterations
+        A solve ends when the norm of the residual has fallen by this factor, and fails after this many iterations.
+    analyzer
+        The platform for arrays of positions. By default the dielectric's, or else the fastest.
+
+    Raises
+    ------
+    openmm.OpenMMException
+        For a bad argument. From a call also for a site off the grid, a grid too large for memory, or a solve that does
+        not converge.
+    """
+
+    def __init__(
+        self,
+        dielectric: Dielectric | None,
+        charges: Charges,
+        salt: float | unit.Quantity = 0,
+        temperature: float | unit.Quantity = 298.15,
+        spacing: Length = 0.05,
+        *,
+        padding: Length = 1.0,
+        tolerance: float = 1e-6,
+        maxIterations: int = 200,
+        analyzer: Analyzer | None = None,
+    ) -> None:
+        if dielectric is not None and not isinstance(dielectric, Dielectric):
+            raise InputError(f"dielectric must be a Dielectric or None, got {type(dielectric).__name__}")
+        self.dielectric = dielectric
+        #: The charge of every atom, in proton charges.
+        self.charges: Floats = as_charges(charges, None if dielectric is None else len(dielectric.radii))
+        self.charges.flags.writeable = False
+        self.salt = as_quantity("salt", salt, unit.molar)
+        self.temperature = as_quantity("temperature", temperature, unit.kelvin)
+        self.spacing, self.padding = as_length("spacing", spacing), as_length("padding", padding)
+        self.tolerance, self.maxIterations = float(tolerance), as_integer("maxIterations", maxIterations)
+        self._native = self._make_native()
+        if analyzer is not None:
+            self.analyzer = analyzer
+
+    @functools.cached_property
+    def analyzer(self) -> Analyzer:
+        """What computes with arrays of positions."""
+        return Analyzer() if self.dielectric is None else self.dielectric.analyzer
+
+    @property
+    def radii(self) -> Floats:
+        """The radius of every atom, which is zero without a dielectric."""
+        return np.zeros(len(self.charges)) if self.dielectric is None else self.dielectric.radii
+
+    @property
+    def solute(self) -> Indices:
+        """The atoms whose charges count: the dielectric's solute, or without one all."""
+        return np.arange(len(self.charges), dtype=np.int32) if self.dielectric is None else self.dielectric.solute
+
+    def checkAtoms(self, name: str, atoms: ArrayLike) -> Indices:
+        """A checked copy of a list of atom indices, with the arguments and errors of ``Dielectric.checkAtoms``."""
+        return check_atoms(name, atoms, len(self.charges))
+
+    def energy(self, positions: Positions, *, firstFrame: int = 0) -> float | Floats:
+        """The polar solvation energy: that in the dielectric and salt, less that in a uniform ``inside``.
+
+        Parameters
+        ----------
+        positions, firstFrame
+            As the class describes them.
+
+        Returns
+        -------
+        float or ndarray, shape (F,)
+            In kJ/mol.
+
+        Warns
+        -----
+        UserWarning
+            If the grid does not resolve the dielectric around the charges, so that the energy depends on the spacing.
+        """
+        energies = self._solvate(positions, firstFrame, None)["energy"]
+        return energies if energies.ndim else float(energies)
+
+    def energyShares(self, positions: Positions, groups: ArrayLike | None = None, *, firstFrame: int = 0) -> Floats:
+        """Each atom's share of ``energy``: half its charge times the reaction potential there.
+
+        Parameters
+        ----------
+        positions, firstFrame
+            As the class describes them.
+        groups
+            An integer for every atom, such as its residue's index, to add up the shares by.
+
+        Returns
+        -------
+        ndarray, shape (P,) or (F, P)
+            In kJ/mol, for each atom of the solute in its order, or for each of their groups in ascending order.
+        """
+        if groups is None:
+            return self._solvate(positions, firstFrame, None)["shares"]
+        ids = require_flat("groups", as_integers("groups", groups, np.int32))
+        if len(ids) != len(self.charges):
+            raise InputError(
+                f"groups must have one value for each of the {len(self.charges)} particles, got {len(ids)}"
+            )
+        return sum_by_group(self._solvate(positions, firstFrame, None)["shares"], ids[self.solute])
+
+    def potential(
+        self,
+        positions: Positions,
+        points: Lengths | None = None,
+        *,
+        atoms: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        sources: ArrayLike | None = None,
+        box: Lengths | None = None,
+        firstFrame: int = 0,
+    ) -> Floats:
+        """The potential at fixed points, or at sites that follow atoms.
+
+        A charge that is exactly at a site adds no Coulomb term there.
+
+        Parameters
+        ----------
+        positions, firstFrame
+            As the class describes them.
+        points
+            Shape (Q, 3), in nm. With a dielectric they must lie within ``padding`` of the box around the solute.
+        atoms
+            In place of points, the indices of Q atoms. The charges of each one's own group are left out, though those
+            atoms still displace the solvent. With a dielectric, each different group costs a solve.
+        groups
+            An integer for every atom, such as its residue's index. By default each atom is a group of its own.
+        sources
+            The atoms whose charges count: by default the solute, or without a dielectric all.
+        box
+            Only without a dielectric: the box vectors as rows, for all frames or for each. Every charge then counts
+            at its nearest image. A Context brings its own box, if its System is periodic.
+
+        Returns
+        -------
+        ndarray, shape (Q,) or (F, Q)
+            In kJ/mol/e.
+        """
+        return self._sample(positions, box, firstFrame, None, points, atoms, None, groups, sources)["potential"]
+
+    def field(
+        self,
+        positions: Positions,
+        points: Lengths | None = None,
+        *,
+        atoms: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        sources: ArrayLike | None = None,
+        box: Lengths | None = None,
+        firstFrame: int = 0,
+    ) -> Floats:
+        """The electric field, which points away from positive charge. The arguments are those of ``potential``.
+
+        Returns
+        -------
+        ndarray, shape (Q, 3) or (F, Q, 3)
+            In kJ/mol/nm/e. One of those is 0.10364 MV/cm.
+        """
+        return self._sample(positions, box, firstFrame, None, points, atoms, None, groups, sources)["field"]
+
+    def fieldAlongBonds(
+        self,
+        positions: Positions,
+        bonds: ArrayLike,
+        *,
+        groups: ArrayLike | None = None,
+        sources: ArrayLike | None = None,
+        box: Lengths | None = None,
+        firstFrame: int = 0,
+    ) -> Floats:
+        """The mean of the field at two atoms, projected on the direction from the first to the second.
+
+        Parameters
+        ----------
+        positions, firstFrame
+            As the class describes them.
+        bonds
+            Shape (B, 2), the indices of the atoms. The charges of both atoms' groups are left out.
+        groups, sources, box
+            As for ``potential``.
+
+        Returns
+        -------
+        ndarray, shape (B,) or (F, B)
+            In kJ/mol/nm/e.
+        """
+        arrays = self._sample(positions, box, firstFrame, None, None, None, bonds, groups, sources)
+        return arrays.get("along", arrays["potential"])  # Without bonds both are empty.
+
+    def onGrid(
+        self, positions: Positions, grid: Grid, *, box: Lengths | None = None, firstFrame: int = 0
+    ) -> PotentialMap:
+        """The potential of one frame at a grid's points, in kJ/mol/e. ``MapAverage`` takes the mean over many.
+
+        Parameters
+        ----------
+        positions : array of shape (N, 3), or Context
+            One frame, in nm.
+        grid
+            Where the potential is taken. The solver's own grid grows to cover it.
+        box, firstFrame
+            As for ``potential``.
+
+        Raises
+        ------
+        InputError
+            If the positions are a stack.
+        """
+        request = native_grid(grid, np.float64, 1, 0)
+        if not isinstance(positions, openmm.Context) and (frames := Frames(positions)).isStack:
+            raise InputError(f"positions must be one frame, got shape {frames.positions.shape}; see MapAverage")
+        if self.dielectric is None:
+            values = self.potential(positions, grid.points().reshape(-1, 3), box=box, firstFrame=firstFrame)
+            return PotentialMap(values.reshape(grid.shape), grid)
+        at, _kept = self._place(positions, box, firstFrame, None)
+        return PotentialMap(self._native.samplePotentialMap(at, request)["values"], grid)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name != "analyzer" and "_native" in vars(self):
+            raise AttributeError(f"an Electrostatics cannot be changed; make a new one for another {name}")
+        super().__setattr__(name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_native", "analyzer")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._native = self._make_native()
+
+    def _make_native(self) -> swig.Electrostatics:
+        options: SolverOptions
+        options = self.salt, self.temperature, self.spacing, self.padding, self.tolerance, self.maxIterations
+        if self.dielectric is None:
+            return swig.Electrostatics(self.charges, *options, None, None, False, 1, 1, 1, 1, 0)
+        return self.dielectric._make_solver(self.charges, options)
+
+    def _settings(self, indices: NDArray[np.integer[Any]]) -> Settings:
+        """What a file records of this solver, whose atoms have these indices in the file's structure."""
+        solute, model = self.solute, self.dielectric
+        if model is None:
+            return Settings({"surface": "none"}, indices, self.charges, None)
+        names = "salt", "temperature", "spacing", "padding", "tolerance"
+        attributes = model._attributes() | {name: getattr(self, name) for name in names}
+        return Settings(attributes, indices[solute], self.charges[solute], model.radii[solute])
+
+    def _place(
+        self, positions: Positions, box: Lengths | None, first: int, analyzer: Analyzer | None
+    ) -> tuple[swig.Conformations, Frames | None]:
+        """The positions as the bindings take them, and the arrays that must be kept while those are in use."""
+        if not isinstance(positions, openmm.Context):
+            frames = Frames(positions, box, first=first)
+            return swig.Conformations.ofFrames((analyzer or self.analyzer)._native, frames.native()), frames
+        if box is not None:
+            raise InputError("a Context brings its own box; leave out box")
+        periodic = self.dielectric is None and positions.getSystem().usesPeriodicBoundaryConditions()
+        return swig.Conformations.ofContext(positions, periodic), None
+
+    def _solvate(self, positions: Positions, first: int, analyzer: Analyzer | None) -> dict[str, Floats]:
+        at, _kept = self._place(positions, None, first, analyzer)
+        return self._native.computeEnergy(at)
+
+    def _sample(
+        self,
+        positions: Positions,
+        box: Lengths | None,
+        first: int,
+        analyzer: Analyzer | None,
+        points: Lengths | None = None,
+        atoms: ArrayLike | None = None,
+        bonds: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        sources: ArrayLike | None = None,
+    ) -> dict[str, Floats]:
+        if sum(sites is not None for sites in (points, atoms, bonds)) != 1:
+            raise InputError("give either points or atoms")
+        if points is not None and groups is not None:
+            raise InputError("groups has no effect at points, which belong to no group; choose charges with sources")
+        pairs = as_integers("bonds", [] if bonds is None else bonds, np.int32)
+        if pairs.size and (pairs.ndim != 2 or pairs.shape[1] != 2):
+            raise InputError(f"bonds must have shape (B, 2), got shape {pairs.shape}")
+        at, frames = self._place(positions, box, first, analyzer)
+        return self._native.sampleSites(
+            at,
+            as_points([] if points is None else points, 3 if frames is None else frames.dimensions),
+            as_indices("atoms", [] if atoms is None else atoms),
+            pairs,
+            as_indices("groups", groups),
+            as_indices("sources", sources),
+        )
+
+
+def as_quantity(name: str, value: float | unit.Quantity, wanted: unit.Unit) -> float:
+    """A single number in this unit."""
+    if isinstance(value, unit.Quantity):
+        if not value.unit.is_compatible(wanted):
+            raise InputError(f"{name} must be in a unit like {wanted}, got {value.unit}")
+        value = value.value_in_unit(wanted)
+    if (array := as_numbers(name, value)).ndim:
+        raise InputError(f"{name} must be a single number, got shape {array.shape}")
+    return float(array)
+
+
+def as_charges(charges: Charges | None, count: int | None) -> Floats:
+    """A new array of charges in proton charges, of this length if one is given."""
+    if isinstance(charges, openmm.System):
+        forces = [force for force in charges.getForces() if isinstance(force, openmm.NonbondedForce)]
+        if not forces:
+            raise InputError("charges come from a System's NonbondedForce, and this one has none; give a list of them")
+        charges = [forces[0].getParticleParameters(index)[0] for index in range(forces[0].getNumParticles())]
+    if charges is None:
+        raise InputError("charges are missing; give a System, or take them from a PQR, PSF, prmtop or TPR file")
+    if isinstance(charges, unit.Quantity):
+        charges = charges.value_in_unit(unit.elementary_charge)
+    elif isinstance(charges, list | tuple):
+        charges = [as_quantity("a charge", charge, unit.elementary_charge) for charge in charges]
+    array = as_numbers("charges", charges).copy()
+    if array.ndim != 1 or count not in (None, len(array)):
+        raise InputError(f"charges must be {count or 'a list of'} finite numbers, got shape {array.shape}")
+    for index in np.flatnonzero(~np.isfinite(array))[:1]:
+        raise InputError(f"charges must be {len(array)} finite numbers, got {array[index]} for particle {index}")
+    return array

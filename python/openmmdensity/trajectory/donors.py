@@ -1,0 +1,141 @@
+"""The donors and acceptors of hydrogen bonds, from elements and covalent bonds."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.inputs import Floats, Indices, InputError, Lengths, as_lengths
+
+if TYPE_CHECKING:
+    import MDAnalysis as mda
+    from openmm import app
+
+    from .structure import Structure
+
+_Integers: TypeAlias = NDArray[np.integer]
+#: Gives the positions of one frame in nm, and its box or None.
+_GetFrame: TypeAlias = Callable[[], tuple[Floats, Floats | None]]
+
+_POLAR = ("N", "O")
+_LONGEST_BOND = 0.15  # In nm. That of sulfur to hydrogen is 0.134, and no other heavy atom comes as close.
+
+
+class Chemistry:
+    """Each atom's element, and the covalent bonds as rows. `get_frame` is called only if a hydrogen has none."""
+
+    def __init__(self, elements: NDArray[np.str_], bonds: _Integers, get_frame: _GetFrame) -> None:
+        self._elements, self._bonds, self._get_frame = elements, bonds, get_frame
+
+    @classmethod
+    def of_topology(cls, topology: "app.Topology", get_frame: _GetFrame) -> Self:
+        """From an OpenMM Topology."""
+        elements = np.array([atom.element.symbol if atom.element else "" for atom in topology.atoms()], str)
+        bonds = np.array([(first.index, second.index) for first, second in topology.bonds()], np.intp)
+        return cls(elements, bonds.reshape(-1, 2), get_frame)
+
+    @classmethod
+    def of_structure(cls, structure: "Structure", get_frame: _GetFrame) -> Self:
+        """From a file's atoms."""
+        return cls(structure.elements, structure.bonds, get_frame)
+
+    def find_polar(self, atoms: _Integers | None = None) -> Indices:
+        """Those of these atoms, or of all, that are nitrogen or oxygen. There must be some."""
+        is_polar = np.isin(self._elements, _POLAR)
+        found = np.flatnonzero(is_polar) if atoms is None else atoms[is_polar[atoms]]
+        if not len(found):
+            count = len(is_polar if atoms is None else atoms)
+            raise InputError(
+                f"none of the {count} atoms is nitrogen or oxygen; select others, or name the donors and acceptors"
+            )
+        return found.astype(np.int32)
+
+    def find_donors(self, heavy_atoms: _Integers) -> Indices:
+        """A row of heavy atom and hydrogen for each hydrogen of these atoms, ascending. There must be some."""
+        is_hydrogen = np.isin(self._elements, ("H", "D"))
+        if not is_hydrogen.any():
+            raise InputError(
+                "hydrogen bonds need hydrogens, and the structure has none; add them first, as with "
+                "Modeller.addHydrogens or PDBFixer"
+            )
+        is_heavy = ~is_hydrogen & (self._elements != "")
+        owners = np.full(len(is_hydrogen), -1)
+        for hydrogens, others in (self._bonds.T, self._bonds.T[::-1]):
+            holds = is_hydrogen[hydrogens] & is_heavy[others]
+            owners[hydrogens[holds]] = others[holds]
+        if len(loose := np.flatnonzero(is_hydrogen & (owners < 0))):
+            owners[loose] = self._find_nearest(loose, np.flatnonzero(is_heavy))
+        hydrogens = np.flatnonzero(np.isin(owners, heavy_atoms))
+        if not len(hydrogens):
+            raise InputError(f"hydrogen bonds need hydrogens, and none of the {len(heavy_atoms)} donor atoms has one")
+        hydrogens = hydrogens[np.argsort(owners[hydrogens], kind="stable")]
+        return np.array([owners[hydrogens], hydrogens], np.int32).T.copy()
+
+    def _find_nearest(self, hydrogens: _Integers, heavy_atoms: _Integers) -> _Integers:
+        """The heavy atom that is within a bond's length of each hydrogen, or -1."""
+        from ..core.analyzer import Analyzer
+
+        positions, box = self._get_frame()
+        frame = positions.reshape(len(self._elements), 3)
+        found = Analyzer("CPU").nearest(frame, 1, _LONGEST_BOND, box=box, particles=hydrogens, sources=heavy_atoms)
+        owners = np.full(len(hydrogens), -1)
+        owners[np.diff(np.asarray(found.offsets)) > 0] = found.indices
+        return owners
+
+
+def getDonorsAndAcceptors(
+    source: "app.Topology | mda.Universe | mda.AtomGroup", positions: Lengths | None = None
+) -> tuple[Indices, Indices]:
+    """Find the atoms for ``Analyzer.hydrogenBonds``: nitrogen and oxygen accept, and donate each of their hydrogens.
+
+    A hydrogen that has no covalent bond in the topology belongs to the nearest heavy atom within 0.15 nm.
+
+    Parameters
+    ----------
+    source : Topology, Universe or AtomGroup
+        An OpenMM Topology, or MDAnalysis's atoms. Those of an AtomGroup donate their hydrogens even if it leaves them
+        out, and indices count through its whole Universe.
+    positions : array of shape (N, 3), optional
+        In nm, for hydrogens without bonds. MDAnalysis's atoms bring those of their current frame.
+
+    Returns
+    -------
+    donors : array of shape (D, 2)
+        A heavy atom and one of its hydrogens in each row.
+    acceptors : array of shape (A,)
+
+    Raises
+    ------
+    InputError
+        If there is no nitrogen or oxygen, if they have no hydrogens, or if positions are needed and missing.
+    """
+
+    def get_frame() -> tuple[Floats, Floats | None]:
+        if positions is None:
+            raise InputError("some hydrogens have no bonds in the topology; give positions to find their heavy atoms")
+        if (frame := as_lengths("positions", positions)).shape[1:] != (3,):
+            raise InputError(f"positions must be one frame of shape (N, 3), got shape {frame.shape}")
+        return frame, None
+
+    if hasattr(source, "select_atoms"):
+        from .structure import Structure
+
+        universe = source.universe
+        has_frame = positions is None and hasattr(universe, "trajectory")
+        frame = (lambda: _get_current_frame(universe)) if has_frame else get_frame
+        chemistry, atoms = Chemistry.of_structure(Structure.from_universe(universe), frame), source.atoms.indices
+    elif hasattr(source, "getNumAtoms"):
+        chemistry, atoms = Chemistry.of_topology(source, get_frame), None
+    else:
+        raise InputError(f"donors and acceptors need a Topology or MDAnalysis's atoms, got {type(source).__name__}")
+    acceptors = chemistry.find_polar(atoms)
+    return chemistry.find_donors(acceptors), acceptors
+
+
+def _get_current_frame(universe: "mda.Universe") -> tuple[Floats, Floats | None]:
+    from .boxes import is_box, without_placeholders
+
+    vectors = universe.trajectory.ts.triclinic_dimensions
+    box = None if vectors is None else without_placeholders(vectors.astype(np.float64) / 10)
+    return universe.atoms.positions / 10, box if box is not None and is_box(box) else None

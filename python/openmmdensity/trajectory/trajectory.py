@@ -1,0 +1,321 @@
+"""Saved trajectories as batches of frames in nm, in constant memory. The package `reading` reads the files."""
+
+import functools
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+from openmm import unit
+
+from ..core.inputs import Floats, InputError, Lengths, as_integer, as_lengths, as_numbers
+from ..files.output import PathLike
+from .extraction import AtomExtractor
+from .readers.formats import format_of, read_structure
+from .readers.frames import Block
+from .readers.segment import Segments
+from .residues import Integers, Mask
+from .selections import select_atoms, show_frame
+
+if TYPE_CHECKING:
+    import MDAnalysis as mda
+
+#: Some of a structure's atoms: an MDAnalysis AtomGroup, or their indices.
+SomeAtoms: TypeAlias = "mda.AtomGroup | Integers | Sequence[int]"
+
+_BATCH_ATOMS = 2**18  # Frames times atoms in a batch: enough to fill a GPU, and 6 MB.
+_BATCH_FRAMES = 32
+
+
+def frames_per_batch(num_atoms: int) -> int:
+    """The number of frames in a batch. It depends on nothing else, so every run cuts the frames in the same way."""
+    return max(1, min(_BATCH_ATOMS // max(num_atoms, 1), _BATCH_FRAMES))
+
+
+class Batch(NamedTuple):
+    """Some frames of some atoms."""
+
+    #: The numbers of the frames, counted from 0 through all the files.
+    frames: range
+    #: In ps, shape (F,).
+    times: Floats
+    #: In nm, shape (F, N, 3).
+    positions: Floats
+    #: The vectors as rows, in nm, shape (F, 3, 3); None unless the Trajectory is periodic.
+    boxes: Floats | None
+
+
+class Trajectory:
+    """A structure, and the frames of any number of trajectory files in a row, or without any the structure's own.
+
+    A Trajectory pickles as its arguments.
+
+    Parameters
+    ----------
+    structure : path
+        The file that names the atoms. Its extension gives its format.
+    trajectories : path or sequence of paths
+        Files with frames of exactly those atoms. They may differ in format.
+    start, stop, stride : int
+        Choose frames as a slice does, counting through all the files. The stride must be positive.
+    periodic : bool
+        Whether distances are between nearest images. Every frame must then have a box.
+    asStored : bool
+        Take the coordinates as they are. Otherwise, unless ``periodic``, molecules that the box splits are made whole.
+    box : array of shape (3, 3), optional
+        Vectors as rows, in nm, in place of the files' boxes.
+    timestep : float or Quantity, optional
+        The time between consecutive frames of the files, in ps. Frame k then has the time k times this, in place of
+        any that the files hold.
+
+    Raises
+    ------
+    InputError
+        If a file cannot be read or does not fit the structure, if no frame is chosen, or if a box is needed and cannot
+        be known. Faults in later frames are raised when those are read.
+
+    Warns
+    -----
+    UserWarning
+        If a file's last frame is cut short, or if it has several frames but not their times or, if needed, their boxes.
+    """
+
+    def __init__(
+        self,
+        structure: PathLike,
+        trajectories: PathLike | Sequence[PathLike] = (),
+        *,
+        start: int | None = None,
+        stop: int | None = None,
+        stride: int = 1,
+        periodic: bool = False,
+        asStored: bool = False,
+        box: Lengths | None = None,
+        timestep: float | unit.Quantity | None = None,
+    ) -> None:
+        if as_integer("stride", stride, 64) < 1:
+            raise InputError(f"the stride must be at least 1, got {stride}")
+        #: Whether batches have boxes.
+        self.periodic = bool(periodic)
+        #: Whether molecules are left as the files have them.
+        self.asStored = bool(asStored)
+        self._box = None if box is None else as_lengths("box", box)
+        if self._box is not None and (self._box.shape != (3, 3) or not 0 < abs(np.linalg.det(self._box)) < np.inf):
+            raise InputError(f"the box must be three independent vectors, got {self._box.tolist()}")
+        self._timestep = None if timestep is None else _as_timestep(timestep)
+        structure = os.fspath(structure)
+        listed = [trajectories] if isinstance(trajectories, str | os.PathLike) else trajectories
+        paths = [os.fspath(path) for path in listed]
+        #: The absolute paths of the structure and the trajectories.
+        self.paths = [os.path.abspath(path) for path in (structure, *paths)]
+
+        #: The atoms as arrays, such as ``names``, ``elements``, ``masses``, ``resindices`` and ``bonds``.
+        self.structure = read_structure(structure)
+        #: Whether the structure has coordinates of its own.
+        self.structureHasFrames = format_of(structure).open_frames is not None
+        if not paths and not self.structureHasFrames:
+            raise InputError(f"{structure} has no coordinates; give a trajectory after it")
+        self._files = Segments(paths or [structure], self.structure, structure)
+        #: The number of frames in the files.
+        self.numFrames = len(self._files)
+        #: The numbers of the chosen frames.
+        self.frames = range(self.numFrames)[start:stop:stride]
+        if not self.frames:
+            raise InputError(f"start {start} and stop {stop} leave none of the {self.numFrames} frames")
+        self._first_positions, self._first_box = self._read_stored(self.frames[0])
+        self._extractors: dict[bytes, AtomExtractor] = {}
+        if self.frames[-1] > 0:
+            self._warn_of_stand_ins()
+
+    def _warn_of_stand_ins(self) -> None:
+        sharing = [segment.path for segment in self._files.segments if segment.frames.shares_box]
+        if sharing and self.periodic and self._box is None:
+            warnings.warn(
+                f"{sharing[0]} has one box for all its frames, which is wrong if the box changed, as under a barostat",
+                stacklevel=3,
+            )
+        timeless = [segment.path for segment in self._files.segments if not segment.has_times]
+        if timeless and self._timestep is None:
+            warnings.warn(
+                f"{timeless[0]} does not give the times of its frames, so their numbers stand in for ps; "
+                "give the time between frames with timestep=...",
+                stacklevel=3,
+            )
+
+    def __len__(self) -> int:
+        """The number of chosen frames."""
+        return len(self.frames)
+
+    def __getstate__(self) -> tuple[list[str], dict[str, Any]]:
+        # Fixed frame numbers keep their meaning if a file grows.
+        frames = {"start": self.frames.start, "stop": self.frames[-1] + 1, "stride": self.frames.step}
+        options = {"periodic": self.periodic, "asStored": self.asStored, "box": self._box, "timestep": self._timestep}
+        return self.paths, frames | options
+
+    def __setstate__(self, state: tuple[list[str], dict[str, Any]]) -> None:
+        (structure, *trajectories), options = state
+        Trajectory.__init__(self, structure, trajectories, **options)
+
+    @functools.cached_property
+    def universe(self) -> "mda.Universe":
+        """The MDAnalysis Universe of the structure. It holds only the first chosen frame, as stored."""
+        from MDAnalysis.coordinates.memory import MemoryReader
+
+        universe = self.structure.make_universe()
+        universe.filename = self.paths[0]
+        universe.load_new(np.zeros((1, len(self.structure), 3), np.float32), format=MemoryReader)
+        show_frame(universe, self._first_positions, self._first_box)
+        return universe
+
+    def select(self, selection: str = "all", frame: int | None = None) -> "mda.AtomGroup":
+        """The atoms of an MDAnalysis selection.
+
+        Of alternate locations only each residue's first is taken, unless the selection mentions ``altloc``. The
+        keyword ``water`` also finds water by its composition.
+
+        Parameters
+        ----------
+        selection : str
+            In MDAnalysis's language, whose distances are in Å.
+        frame : int, optional
+            The frame in which to evaluate it, where it may match nothing. By default it is the first chosen frame,
+            where it must match some atoms.
+
+        Raises
+        ------
+        InputError
+            If the selection is malformed, or is empty and may not be.
+        """
+        if frame is not None:
+            self._require_frames(range(frame, frame + 1))
+        positions, box = (self._first_positions, self._first_box) if frame is None else self._read_stored(frame)
+        atoms = select_atoms(self.structure, self.universe, selection, positions, box, self.periodic)
+        if "altloc" not in selection.lower():
+            atoms = atoms[self._mark_first_locations(atoms.indices, warn=frame is None)]
+        if not atoms and frame is None:
+            raise InputError(f"the selection '{selection}' matches none of the {len(self.structure)} atoms")
+        return atoms
+
+    def indices(self, selection: str = "all", frame: int | None = None) -> Integers:
+        """The indices of the atoms of `select`. For "all" this is quicker, since MDAnalysis is not loaded.
+
+        Parameters
+        ----------
+        selection, frame
+            As for `select`, whose errors it raises too.
+        """
+        if selection.strip() != "all":
+            return np.asarray(self.select(selection, frame).indices)
+        everything = np.arange(len(self.structure))
+        return everything[self._mark_first_locations(everything, warn=frame is None)]
+
+    def _mark_first_locations(self, atoms: Integers, warn: bool) -> Mask:
+        later = self.structure.is_later_location[atoms]
+        if warn and later.any():
+            warnings.warn(
+                f"left out {later.sum()} atoms at alternate locations; a selection that mentions altloc chooses others",
+                stacklevel=3,
+            )
+        return ~later
+
+    def split(self, numAtoms: int, frames: range | None = None, limit: int = _BATCH_FRAMES) -> Iterator[range]:
+        """Cuts frames into ranges of the size of a batch, for `read`.
+
+        Parameters
+        ----------
+        numAtoms
+            The number of atoms that will be read. The more there are, the fewer frames a batch has.
+        frames
+            Frame numbers, by default the chosen ones.
+        limit
+            The most frames in a range.
+        """
+        frames = self.frames if frames is None else frames
+        size = max(1, min(frames_per_batch(numAtoms), limit))
+        return (frames[at : at + size] for at in range(0, len(frames), size))
+
+    def batches(self, atoms: "SomeAtoms | None" = None) -> Iterator[Batch]:
+        """The chosen frames, a few megabytes at a time.
+
+        Parameters
+        ----------
+        atoms : AtomGroup or array of int, optional
+            The atoms, in the order in which they are wanted. By default those of ``select()``.
+
+        Raises
+        ------
+        InputError
+            As `read` does, when the batch with the fault is reached.
+        """
+        chosen = self.indices() if atoms is None else self._as_indices(atoms)
+        return (self.read(chosen, frames) for frames in self.split(len(chosen)))
+
+    def read(self, atoms: SomeAtoms, frames: range) -> Batch:
+        """Some frames of some atoms, as one batch.
+
+        Parameters
+        ----------
+        atoms : AtomGroup or array of int
+            The atoms, in the order in which they are wanted.
+        frames : range
+            Ascending frame numbers, counted through all the files. They need not be among the chosen ones.
+
+        Raises
+        ------
+        InputError
+            If a frame is damaged, lacks a box that is needed, or has a molecule that cannot be made whole.
+        """
+        self._require_frames(frames)
+        indices = self._as_indices(atoms)
+        key = indices.tobytes()
+        if key not in self._extractors:
+            whole = not self.periodic and not self.asStored
+            self._extractors[key] = AtomExtractor(
+                self.structure, indices, whole, self._first_positions, self._first_box
+            )
+        count = len(frames)
+        times, positions, boxes = np.empty(count), np.empty((count, len(indices), 3)), np.empty((count, 3, 3))
+        for part, block, per_nm in self._read_blocks(frames):
+            rows = slice(first := frames.index(part[0]), first + len(part))
+            times[rows], boxes[rows] = block.times, block.boxes
+            self._extractors[key].extract(block.positions, per_nm, block.boxes, part, positions[rows])
+        return Batch(frames, times, positions, boxes if self.periodic else None)
+
+    def _as_indices(self, atoms: SomeAtoms) -> Integers:
+        indices = np.asarray(getattr(atoms, "indices", atoms))
+        is_list = indices.ndim == 1 and (indices.dtype.kind in "iu" or not indices.size)
+        if not is_list or (indices.size and not 0 <= indices.min() <= indices.max() < len(self.structure)):
+            raise InputError(f"atoms must be an AtomGroup or indices below {len(self.structure)}, got {atoms!r}")
+        return indices.astype(np.intp, copy=False)
+
+    def _require_frames(self, frames: range) -> None:
+        if frames and not 0 <= frames[0] <= frames[-1] < self.numFrames:
+            raise InputError(f"frames must ascend and lie within the {self.numFrames} that there are, got {frames}")
+
+    def _read_stored(self, frame: int) -> tuple[Floats, Floats]:
+        """All the positions of a frame as they are stored, and its box, in nm."""
+        _, block, per_nm = next(self._read_blocks(range(frame, frame + 1)))
+        return np.divide(block.positions[0], per_nm, dtype=np.float64, order="C"), block.boxes[0]
+
+    def _read_blocks(self, frames: range) -> Iterator[tuple[range, Block, float]]:
+        """`Segments.read`, with the boxes and times that the arguments ask for."""
+        for part, block, per_nm in self._files.read(frames):
+            boxes = block.boxes if self._box is None else np.tile(self._box, (len(part), 1, 1))
+            if self.periodic and np.isnan(boxes).any():
+                problem = self._files.explain_no_box(part[np.isnan(boxes[:, 0, 0]).argmax()])
+                raise InputError(f"{problem}; leave out periodic=True, or give a box with box=...")
+            numbers = np.array(part, np.float64)
+            times = np.where(np.isnan(block.times), numbers, block.times)
+            yield part, Block(block.positions, boxes, numbers * self._timestep if self._timestep else times), per_nm
+
+
+def _as_timestep(value: float | unit.Quantity) -> float:
+    if isinstance(value, unit.Quantity):
+        if not value.unit.is_compatible(unit.picosecond):
+            raise InputError(f"the timestep must be a time, got the unit {value.unit}")
+        value = value.value_in_unit(unit.picosecond)
+    number = as_numbers("timestep", value)
+    if number.ndim or not 0 < number < np.inf:
+        raise InputError(f"the timestep must be a positive number of ps, got {value}")
+    return float(number)

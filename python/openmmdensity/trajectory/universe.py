@@ -1,0 +1,96 @@
+"""Frames from a user's own MDAnalysis Universe, with the boxes that its files really have."""
+
+import contextlib
+import os
+import warnings
+
+import MDAnalysis as mda
+import numpy as np
+from MDAnalysis.coordinates.memory import MemoryReader
+
+from ..core.inputs import Floats, InputError
+from .boxes import NO_BOX, box_of_cell, cell_of_box, is_box, is_turned, without_placeholders
+from .extraction import AtomExtractor
+from .readers.formats import read_structure
+from .readers.frames import CRYSTAL
+from .readers.gromacs import require_tpr_reader
+from .readers.segment import Segments
+from .residues import Integers
+from .structure import Structure
+
+# MDAnalysis's names for the formats in which it always gets the box right.
+_RIGHT_BOXES = ("NCDF", "NC", "TPR", "TNG", "TRZ", "DATA", "MOL2")
+_RIGHT_UNLESS_TURNED = ("XTC", "TRR", "DCD")
+
+
+class UniverseFrames:
+    """Gives some atoms of a Universe's current frame.
+
+    MDAnalysis keeps a box as lengths and angles, which lose its orientation, and for some formats misses or invents
+    them. So the box is read again from the file, unless the user has changed it.
+    """
+
+    def __init__(self, universe: mda.Universe, atoms: Integers, periodic: bool, whole: bool) -> None:
+        self._reader = universe.trajectory
+        self._atoms, self._periodic, self._whole = atoms, periodic, whole
+        self._structure = Structure.from_universe(universe)
+        self._extractor: AtomExtractor | None = None
+        self._readers = getattr(self._reader, "readers", [self._reader])
+        if any(np.isin(reader.format, "TPR").any() for reader in self._readers):
+            require_tpr_reader()
+        self._files = self._open_files(universe) if periodic or whole else None
+        self._is_box_lost = False
+        if self._files is not None:
+            count = len(self._files)
+            samples = (block.boxes for _, block, _ in self._files.read(range(0, count, max(1, (count - 1) // 3))))
+            any_turned = any(is_turned(box) for boxes in samples for box in boxes)
+            if count != len(self._reader):  # The Universe holds only some frames, and we cannot tell which.
+                self._files, self._is_box_lost = None, any_turned
+            elif not any_turned and self._has_formats(_RIGHT_UNLESS_TURNED):
+                self._files = None
+
+    def read(self) -> tuple[Floats, Floats]:
+        """The positions and the box of the current frame, in nm."""
+        step = self._reader.ts
+        box = self._find_box()
+        if self._periodic and self._is_box_lost:
+            raise InputError("the file's box is turned against the axes, which the Universe has lost; use a Trajectory")
+        if self._periodic and not is_box(box):
+            problem = self._files.explain_no_box(step.frame) if self._files else f"frame {step.frame} has no box"
+            raise InputError(f"{problem}; leave out periodic=True")
+        if self._extractor is None:
+            positions = step.positions.astype(np.float64) / 10
+            self._extractor = AtomExtractor(self._structure, self._atoms, self._whole, positions, box)
+        out = np.empty((1, len(self._atoms), 3))
+        self._extractor.extract(step.positions[None], 10, box[None], [step.frame], out)
+        return out[0], box
+
+    def _has_formats(self, names: tuple[str, ...]) -> bool:
+        return all(np.isin(reader.format, names).any() for reader in self._readers)
+
+    def _open_files(self, universe: mda.Universe) -> Segments | None:
+        """The Universe's files, if its frames come from files whose boxes it may get wrong."""
+        paths = [getattr(reader, "filename", None) for reader in self._readers]
+        are_files = all(isinstance(path, str | os.PathLike) and os.path.isfile(path) for path in paths)
+        if not are_files or self._has_formats(_RIGHT_BOXES):
+            return None
+        # The user may have named the format, or given a file that only MDAnalysis reads.
+        with contextlib.suppress(InputError), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "the last frame of")
+            if any("MDCRD" in reader.format for reader in self._readers) and universe.filename:
+                self._structure.angles = read_structure(str(universe.filename)).angles
+            return Segments([str(path) for path in paths], self._structure, "the Universe")
+        return None
+
+    def _find_box(self) -> Floats:
+        step = self._reader.ts
+        given = NO_BOX if step.dimensions is None else without_placeholders(box_of_cell(step.dimensions))
+        if self._files is None:
+            return NO_BOX if self._is_box_lost else given
+        stored: Floats = next(self._files.read(range(step.frame, step.frame + 1)))[1].boxes[0]
+        may_be_changed = (
+            self._reader.transformations or len(self._reader) == 1 or isinstance(self._reader, MemoryReader)
+        )
+        if not may_be_changed or not is_box(given) or self._files.segments[0].frames.no_box == CRYSTAL:
+            return stored
+        return stored if is_box(stored) and np.allclose(cell_of_box(stored), step.dimensions, 1e-4) else given
