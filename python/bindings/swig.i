@@ -87,3 +87,4 @@ PyObject* exportDeviceArray(PyObject* capsule);
 %include "interfaces/similarity.i"
 %include "interfaces/electrostatics.i"
 %include "interfaces/statistics.i"
+%include "interfaces/molecules.i"
