@@ -7,7 +7,7 @@ from ..trajectory.trajectory import Trajectory
 
 def get_first_frame(trajectory: Trajectory) -> tuple[Floats, Floats | None]:
     """All the positions of the first chosen frame as they are stored, and its box if it has one."""
-    return trajectory._first_positions, trajectory._first_box if is_box(trajectory._first_box) else None
+    return trajectory._scene.positions, trajectory._scene.box if is_box(trajectory._scene.box) else None
 
 
 def make_periodic(trajectory: Trajectory, purpose: str) -> Trajectory:

@@ -50,7 +50,7 @@ def open_trajectory(args: argparse.Namespace) -> "Trajectory":
         start=args.start,
         stop=args.stop,
         stride=args.stride,
-        periodic=args.periodic,
+        periodic=args.periodic or None,
         asStored=args.as_stored,
         box=None if args.box is None else _parse_box(args.box),
         timestep=args.timestep,

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.inputs import Floats, Indices, InputError, Lengths, as_lengths
+from .proximity import get_host_analyzer
 
 if TYPE_CHECKING:
     import MDAnalysis as mda
@@ -74,11 +75,9 @@ class Chemistry:
 
     def _find_nearest(self, hydrogens: _Integers, heavy_atoms: _Integers) -> _Integers:
         """The heavy atom that is within a bond's length of each hydrogen, or -1."""
-        from ..core.analyzer import Analyzer
-
         positions, box = self._get_frame()
         frame = positions.reshape(len(self._elements), 3)
-        found = Analyzer("CPU").nearest(frame, 1, _LONGEST_BOND, box=box, particles=hydrogens, sources=heavy_atoms)
+        found = get_host_analyzer().nearest(frame, 1, _LONGEST_BOND, box=box, particles=hydrogens, sources=heavy_atoms)
         owners = np.full(len(hydrogens), -1)
         owners[np.diff(np.asarray(found.offsets)) > 0] = found.indices
         return owners

@@ -45,11 +45,9 @@ class _Tree(NamedTuple):
 class Molecules:
     """The molecules that contain some atoms. `positions` (nm, all atoms) and `box` are those of any one frame."""
 
-    def __init__(self, structure: Structure, atoms: Integers, positions: Floats, box: Floats) -> None:
+    def __init__(self, structure: Structure, links: Links, atoms: Integers, positions: Floats, box: Floats) -> None:
         self._structure = structure
-        bonds = structure.bonds.T
-        links = np.hstack([bonds, _guess_links(structure, bonds, positions, box)])
-        labels = _label(links, len(positions))
+        labels = label_molecules(links, len(positions))
         wanted = np.isin(labels, labels[atoms])
         #: The indices of all atoms of these molecules, ascending.
         self.indices = np.flatnonzero(wanted)
@@ -59,8 +57,6 @@ class Molecules:
         self._limits = 2 * np.minimum(lengths, plausible) + 0.2
         self._links = np.searchsorted(self.indices, links)
         self._roots = np.flatnonzero(labels[self.indices] == self.indices)
-        #: The number of molecules.
-        self.count = len(self._roots)
 
     @functools.cached_property
     def _tree(self) -> _Tree:
@@ -138,7 +134,7 @@ class Molecules:
         return " and ".join(self._structure.name_atom(atom) for atom in self.indices[self._links[:, link]])
 
 
-def _label(links: Links, size: int) -> Integers:
+def label_molecules(links: Links, size: int) -> Integers:
     """For each atom, the lowest atom that links connect it to."""
     labels = np.arange(size)
     while links.size:
@@ -158,11 +154,16 @@ def nearest_lengths(vectors: Floats, box: Floats) -> Floats:
         return np.asarray(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)))
 
 
+def find_links(structure: Structure, positions: Floats, box: Floats) -> Links:
+    """The structure's bonds, and guesses from one frame where it has none."""
+    return np.hstack([structure.bonds.T, _guess_links(structure, structure.bonds.T, positions, box)])
+
+
 def _guess_links(structure: Structure, bonds: Links, positions: Floats, box: Floats) -> Links:
     """Ties an atom to the nearest earlier one of its residue, and a residue's first atom to the residue before."""
     if "resnames" not in structure.columns or "names" not in structure.columns:
         return np.empty((2, 0), np.intp)
-    labels, residues = _label(bonds, len(structure)), structure.resindices
+    labels, residues = label_molecules(bonds, len(structure)), structure.resindices
     is_bonded = np.bincount(labels)[labels] > 1
     is_heavy = structure.elements != "H"
     children = np.flatnonzero(labels[1:] != labels[:-1]) + 1

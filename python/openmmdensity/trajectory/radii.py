@@ -15,13 +15,23 @@ if TYPE_CHECKING:
     from .residues import Integers
     from .structure import Structure
 
-#: Van der Waals radii in nm (Bondi, 1964). The table lacks calcium, iron and most other transition metals.
-BONDI_RADII = {
+#: Van der Waals radii in nm (Bondi, 1964).
+_BONDI = {
     "H": 0.120, "D": 0.120, "He": 0.140, "Li": 0.182, "C": 0.170, "N": 0.155, "O": 0.152, "F": 0.147, "Ne": 0.154,
     "Na": 0.227, "Mg": 0.173, "Si": 0.210, "P": 0.180, "S": 0.180, "Cl": 0.175, "Ar": 0.188, "K": 0.275, "Ni": 0.163,
     "Cu": 0.140, "Zn": 0.139, "Ga": 0.187, "As": 0.185, "Se": 0.190, "Br": 0.185, "Kr": 0.202, "Pd": 0.163,
     "Ag": 0.172, "Cd": 0.158, "In": 0.193, "Sn": 0.217, "Te": 0.206, "I": 0.198, "Xe": 0.216, "Pt": 0.175,
     "Au": 0.166, "Hg": 0.155, "Tl": 0.196, "Pb": 0.202, "U": 0.186,
+}  # fmt: skip
+#: Those of the main groups that it lacks (Mantina, Chamberlin, Valero, Cramer and Truhlar, J. Phys. Chem. A, 2009).
+_MANTINA = {
+    "Be": 0.153, "B": 0.192, "Al": 0.184, "Ca": 0.231, "Ge": 0.211, "Rb": 0.303, "Sr": 0.249, "Sb": 0.206, "Cs": 0.343,
+    "Ba": 0.268,
+}  # fmt: skip
+#: Those of transition metals that it lacks (Batsanov, Inorganic Materials, 2001).
+_BATSANOV = {
+    "Sc": 0.230, "Ti": 0.215, "V": 0.205, "Cr": 0.205, "Mn": 0.205, "Fe": 0.205, "Co": 0.200, "Y": 0.240, "Zr": 0.230,
+    "Nb": 0.215, "Mo": 0.210, "Ru": 0.205, "Rh": 0.200,
 }  # fmt: skip
 
 _SCANNED_DISTANCES = np.geomspace(0.01, 3, 60)
@@ -34,12 +44,12 @@ def getRadii(source: Any, extra: Mapping[str, Length] | None = None) -> Floats:
     Parameters
     ----------
     source : Topology, Universe, AtomGroup, System or path
-        - An OpenMM Topology gives Bondi's radius for each element, and 0 for virtual sites.
-        - MDAnalysis's atoms give the radii of their file if it has them, as a PQR does, and otherwise Bondi's.
+        - An OpenMM Topology gives each element's van der Waals radius, mostly Bondi's, and 0 for virtual sites.
+        - MDAnalysis's atoms give the radii of their file if it has them, as a PQR does, and otherwise those.
         - An OpenMM System gives half the distance of the Lennard-Jones minimum, and 0 where epsilon is 0.
         - A path is that of a PQR file.
     extra : mapping, optional
-        Adds to Bondi's table or overrides it, as in ``{"Fe": 0.2}``. A key may also be the name, or for want of a name
+        Adds to the table or overrides it, as in ``{"Gd": 0.24}``. A key may also be the name, or for want of a name
         the type, of an atom that has no element.
 
     Returns
@@ -106,7 +116,7 @@ def _read_pqr(path: str) -> "Structure":
 def _by_element(atoms: Iterable[tuple[str, str, int, bool]], extra: Mapping[str, Length]) -> Floats:
     """Looks up atoms given as (element, name, index, whether it is massless). The element is empty if it is unknown."""
     given = {key.capitalize(): as_length(f"the radius of {key}", value) for key, value in extra.items()}
-    table = BONDI_RADII | given
+    table = _BONDI | _MANTINA | _BATSANOV | given
     radii = []
     missing: dict[str, str] = {}
     for element, name, index, is_massless in atoms:
@@ -119,7 +129,7 @@ def _by_element(atoms: Iterable[tuple[str, str, int, bool]], extra: Mapping[str,
             missing.setdefault(key, f"{f'the element {element}' if element else 'no element'} (atom {index}, {name})")
     if missing:
         raise InputError(
-            f"Bondi's table has no radius for atoms with {' or '.join(list(missing.values())[:8])}; "
+            f"the table of radii has none for atoms with {' or '.join(list(missing.values())[:8])}; "
             f"give {next(iter(missing)) or 'them'} a radius, leave those atoms out, or take radii from a PQR file"
         )
     return np.array(radii, np.float64)

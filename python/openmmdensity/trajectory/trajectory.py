@@ -4,19 +4,20 @@ import functools
 import os
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 from openmm import unit
 
 from ..core.inputs import Floats, InputError, Lengths, as_integer, as_lengths, as_numbers
 from ..files.output import PathLike
+from .boxes import is_box
 from .extraction import AtomExtractor
 from .readers.formats import format_of, read_structure
-from .readers.frames import Block
+from .readers.frames import CRYSTAL, Block
 from .readers.segment import Segments
-from .residues import Integers, Mask
-from .selections import select_atoms, show_frame
+from .residues import Integers
+from .scene import Scene
 
 if TYPE_CHECKING:
     import MDAnalysis as mda
@@ -42,7 +43,7 @@ class Batch(NamedTuple):
     times: Floats
     #: In nm, shape (F, N, 3).
     positions: Floats
-    #: The vectors as rows, in nm, shape (F, 3, 3); None unless the Trajectory is periodic.
+    #: The vectors as rows, in nm, shape (F, 3, 3); None unless distances are between nearest images.
     boxes: Floats | None
 
 
@@ -59,10 +60,12 @@ class Trajectory:
         Files with frames of exactly those atoms. They may differ in format.
     start, stop, stride : int
         Choose frames as a slice does, counting through all the files. The stride must be positive.
-    periodic : bool
-        Whether distances are between nearest images. Every frame must then have a box.
+    periodic : bool, optional
+        Whether distances are between nearest images. By default they are if the files have a simulation's box and the
+        chosen atoms include solvent, lipids or another bulk phase.
     asStored : bool
-        Take the coordinates as they are. Otherwise, unless ``periodic``, molecules that the box splits are made whole.
+        Take the coordinates as they are, and by default without images. Otherwise, where there are no images, molecules
+        are made whole and those of the solute are put in one image.
     box : array of shape (3, 3), optional
         Vectors as rows, in nm, in place of the files' boxes.
     timestep : float or Quantity, optional
@@ -89,15 +92,15 @@ class Trajectory:
         start: int | None = None,
         stop: int | None = None,
         stride: int = 1,
-        periodic: bool = False,
+        periodic: bool | None = None,
         asStored: bool = False,
         box: Lengths | None = None,
         timestep: float | unit.Quantity | None = None,
     ) -> None:
         if as_integer("stride", stride, 64) < 1:
             raise InputError(f"the stride must be at least 1, got {stride}")
-        #: Whether batches have boxes.
-        self.periodic = bool(periodic)
+        #: The choice of periodicity, or None if that is left to the atoms.
+        self.periodic = None if periodic is None else bool(periodic)
         #: Whether molecules are left as the files have them.
         self.asStored = bool(asStored)
         self._box = None if box is None else as_lengths("box", box)
@@ -123,10 +126,43 @@ class Trajectory:
         self.frames = range(self.numFrames)[start:stop:stride]
         if not self.frames:
             raise InputError(f"start {start} and stop {stop} leave none of the {self.numFrames} frames")
-        self._first_positions, self._first_box = self._read_stored(self.frames[0])
-        self._extractors: dict[bytes, AtomExtractor] = {}
+        self._scene = Scene(self.structure, *self._read_stored(self.frames[0]), self.periodic, self.asStored)
+        self._scene.lost_box = self._explain_lost_box()
+        if self.periodic and not is_box(self._scene.box):
+            self._refuse_no_box(self.frames[0])
+        self._extractors: dict[tuple[bytes, bool], AtomExtractor] = {}
         if self.frames[-1] > 0:
             self._warn_of_stand_ins()
+
+    def _explain_lost_box(self) -> str:
+        """Why the box is unknown, if the frames are of a periodic simulation."""
+        if is_box(self._scene.box):
+            return ""
+        reason = self._files.explain_no_box(self.frames[0])
+        is_described = any(segment.frames.no_box not in ("", CRYSTAL) for segment in self._files.segments)
+        return reason if is_described or self.structure.angles is not None else ""
+
+    def _refuse_no_box(self, frame: int) -> NoReturn:
+        problem = self._files.explain_no_box(frame)
+        raise InputError(f"{problem}; give a box with box=..., or use periodic=False to do without images")
+
+    def _is_periodic(self, atoms: Integers) -> bool:
+        """Whether these atoms have images. If that is not the user's choice, the box must fit the frames."""
+        periodic = self._scene.is_periodic(atoms)
+        if periodic and self.periodic is None:
+            _ = self._has_fitting_box
+        return periodic
+
+    @functools.cached_property
+    def _has_fitting_box(self) -> bool:
+        """Raises if not. The first frame is often the one that the others were fitted to."""
+        try:
+            positions, box = self._read_stored(self.frames[-1])
+        except InputError:  # A damaged frame is reported in its turn.
+            return True
+        if is_box(box):
+            self._scene.require_fitting_box(positions, box, self.frames[-1])
+        return True
 
     def _warn_of_stand_ins(self) -> None:
         sharing = [segment.path for segment in self._files.segments if segment.frames.shares_box]
@@ -157,22 +193,17 @@ class Trajectory:
         (structure, *trajectories), options = state
         Trajectory.__init__(self, structure, trajectories, **options)
 
-    @functools.cached_property
+    @property
     def universe(self) -> "mda.Universe":
         """The MDAnalysis Universe of the structure. It holds only the first chosen frame, as stored."""
-        from MDAnalysis.coordinates.memory import MemoryReader
-
-        universe = self.structure.make_universe()
-        universe.filename = self.paths[0]
-        universe.load_new(np.zeros((1, len(self.structure), 3), np.float32), format=MemoryReader)
-        show_frame(universe, self._first_positions, self._first_box)
-        return universe
+        self._scene.universe.filename = self.paths[0]
+        return self._scene.universe
 
     def select(self, selection: str = "all", frame: int | None = None) -> "mda.AtomGroup":
         """The atoms of an MDAnalysis selection.
 
         Of alternate locations only each residue's first is taken, unless the selection mentions ``altloc``. The
-        keyword ``water`` also finds water by its composition.
+        keyword ``water`` also finds water by its composition, and ``solute`` is all that is not solvent.
 
         Parameters
         ----------
@@ -187,15 +218,7 @@ class Trajectory:
         InputError
             If the selection is malformed, or is empty and may not be.
         """
-        if frame is not None:
-            self._require_frames(range(frame, frame + 1))
-        positions, box = (self._first_positions, self._first_box) if frame is None else self._read_stored(frame)
-        atoms = select_atoms(self.structure, self.universe, selection, positions, box, self.periodic)
-        if "altloc" not in selection.lower():
-            atoms = atoms[self._mark_first_locations(atoms.indices, warn=frame is None)]
-        if not atoms and frame is None:
-            raise InputError(f"the selection '{selection}' matches none of the {len(self.structure)} atoms")
-        return atoms
+        return self.universe.atoms[self.indices(selection, frame)]
 
     def indices(self, selection: str = "all", frame: int | None = None) -> Integers:
         """The indices of the atoms of `select`. For "all" this is quicker, since MDAnalysis is not loaded.
@@ -205,19 +228,10 @@ class Trajectory:
         selection, frame
             As for `select`, whose errors it raises too.
         """
-        if selection.strip() != "all":
-            return np.asarray(self.select(selection, frame).indices)
-        everything = np.arange(len(self.structure))
-        return everything[self._mark_first_locations(everything, warn=frame is None)]
-
-    def _mark_first_locations(self, atoms: Integers, warn: bool) -> Mask:
-        later = self.structure.is_later_location[atoms]
-        if warn and later.any():
-            warnings.warn(
-                f"left out {later.sum()} atoms at alternate locations; a selection that mentions altloc chooses others",
-                stacklevel=3,
-            )
-        return ~later
+        if frame is None:
+            return self._scene.find(selection)
+        self._require_frames(range(frame, frame + 1))
+        return self._scene.find(selection, self._read_stored(frame))
 
     def split(self, numAtoms: int, frames: range | None = None, limit: int = _BATCH_FRAMES) -> Iterator[range]:
         """Cuts frames into ranges of the size of a batch, for `read`.
@@ -249,9 +263,10 @@ class Trajectory:
             As `read` does, when the batch with the fault is reached.
         """
         chosen = self.indices() if atoms is None else self._as_indices(atoms)
-        return (self.read(chosen, frames) for frames in self.split(len(chosen)))
+        periodic = self._is_periodic(chosen)
+        return (self.read(chosen, frames, periodic) for frames in self.split(len(chosen)))
 
-    def read(self, atoms: SomeAtoms, frames: range) -> Batch:
+    def read(self, atoms: SomeAtoms, frames: range, periodic: bool | None = None) -> Batch:
         """Some frames of some atoms, as one batch.
 
         Parameters
@@ -260,6 +275,8 @@ class Trajectory:
             The atoms, in the order in which they are wanted.
         frames : range
             Ascending frame numbers, counted through all the files. They need not be among the chosen ones.
+        periodic : bool, optional
+            In place of the Trajectory's own choice.
 
         Raises
         ------
@@ -268,19 +285,19 @@ class Trajectory:
         """
         self._require_frames(frames)
         indices = self._as_indices(atoms)
-        key = indices.tobytes()
+        periodic = self._is_periodic(indices) if periodic is None else periodic
+        key = indices.tobytes(), periodic
         if key not in self._extractors:
-            whole = not self.periodic and not self.asStored
-            self._extractors[key] = AtomExtractor(
-                self.structure, indices, whole, self._first_positions, self._first_box
-            )
+            self._extractors[key] = self._scene.make_extractor(indices, periodic)
         count = len(frames)
         times, positions, boxes = np.empty(count), np.empty((count, len(indices), 3)), np.empty((count, 3, 3))
         for part, block, per_nm in self._read_blocks(frames):
             rows = slice(first := frames.index(part[0]), first + len(part))
             times[rows], boxes[rows] = block.times, block.boxes
+            if periodic and np.isnan(block.boxes).any():
+                self._refuse_no_box(part[np.isnan(block.boxes[:, 0, 0]).argmax()])
             self._extractors[key].extract(block.positions, per_nm, block.boxes, part, positions[rows])
-        return Batch(frames, times, positions, boxes if self.periodic else None)
+        return Batch(frames, times, positions, boxes if periodic else None)
 
     def _as_indices(self, atoms: SomeAtoms) -> Integers:
         indices = np.asarray(getattr(atoms, "indices", atoms))
@@ -302,9 +319,6 @@ class Trajectory:
         """`Segments.read`, with the boxes and times that the arguments ask for."""
         for part, block, per_nm in self._files.read(frames):
             boxes = block.boxes if self._box is None else np.tile(self._box, (len(part), 1, 1))
-            if self.periodic and np.isnan(boxes).any():
-                problem = self._files.explain_no_box(part[np.isnan(boxes[:, 0, 0]).argmax()])
-                raise InputError(f"{problem}; leave out periodic=True, or give a box with box=...")
             numbers = np.array(part, np.float64)
             times = np.where(np.isnan(block.times), numbers, block.times)
             yield part, Block(block.positions, boxes, numbers * self._timestep if self._timestep else times), per_nm

@@ -16,6 +16,7 @@ from .readers.frames import CRYSTAL
 from .readers.gromacs import require_tpr_reader
 from .readers.segment import Segments
 from .residues import Integers
+from .scene import Scene
 from .structure import Structure
 
 # MDAnalysis's names for the formats in which it always gets the box right.
@@ -60,7 +61,8 @@ class UniverseFrames:
             raise InputError(f"{problem}; leave out periodic=True")
         if self._extractor is None:
             positions = step.positions.astype(np.float64) / 10
-            self._extractor = AtomExtractor(self._structure, self._atoms, self._whole, positions, box)
+            scene = Scene(self._structure, positions, box, self._periodic)
+            self._extractor = scene.make_extractor(self._atoms, not self._whole)
         out = np.empty((1, len(self._atoms), 3))
         self._extractor.extract(step.positions[None], 10, box[None], [step.frame], out)
         return out[0], box

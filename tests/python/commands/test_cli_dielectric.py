@@ -170,7 +170,7 @@ def test_the_solute_leaves_out_water_and_ions_and_takes_radii_from_a_system(tmp_
         ("peptide.pqr -o out.dx --spacing 0", "spacing must be positive"),
         ("peptide.pdb -o out.dx --radii reversed.pqr", "another order"),
         ("peptide.pdb -o out.dx --radii short.pqr", "short.pqr has 5 atoms"),
-        ("iron.pdb -o out.dx", "the element Fe (atom 0, FE)"),
+        ("metal.pdb -o out.dx", "the element Gd (atom 0, GD)"),
     ],
 )
 def test_bad_input_is_named_and_nothing_is_written(peptide, capsys, command, message):
@@ -178,8 +178,9 @@ def test_bad_input_is_named_and_nothing_is_written(peptide, capsys, command, mes
         Path(name).write_text("earlier")
     peptide[::-1].write("reversed.pqr")
     peptide[:5].write("short.pqr")
-    peptide[0].name = "FE"
-    peptide.write("iron.pdb")
+    peptide.universe.add_TopologyAttr("elements")
+    peptide[0].name, peptide[0].element = "GD", "Gd"
+    peptide.write("metal.pdb")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert dielectric(command) == 1
     assert message in capsys.readouterr().err

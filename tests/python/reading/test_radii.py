@@ -31,8 +31,12 @@ def test_names_stand_for_elements():
 
 
 def test_every_element_without_a_radius_is_named():
-    with pytest.raises(od.InputError, match=r"element Ca \(atom 2, CA\) or the element Fe \(atom 3, FE\)"):
-        od.getRadii(without_elements("ALA N CA", "CA CA", "HEM FE NA"))
+    with pytest.raises(od.InputError, match=r"element Gd \(atom 2, GD\) or the element Eu \(atom 3, EU\)"):
+        od.getRadii(without_elements("ALA N CA", "GD GD", "EU EU"))
+
+
+def test_common_metals_have_radii():
+    assert od.getRadii(without_elements("CA CA", "HEM FE NA", "MN MN")).tolist() == [0.231, 0.205, 0.155, 0.205]
 
 
 def test_names_and_stated_elements_agree_on_a_solvated_protein():

@@ -118,8 +118,7 @@ def test_alternates_that_are_different_residues(kind):
         text = "".join(record(k, n, res, at, (k, 0, 0), alt=alt) for k, (n, alt, res, at) in enumerate(atoms))
     trajectory = od.Trajectory(write(f"a.{kind}", text))
     assert trajectory.structure.resindices.tolist() == [0, 1, 2, 1, 2, 2]
-    with pytest.warns(UserWarning, match="left out 3 atoms at alternate locations"):
-        assert trajectory.select().resnames.tolist() == ["GLY", "PRO", "PRO"]
+    assert trajectory.select().resnames.tolist() == ["GLY", "PRO", "PRO"]
     assert trajectory.select("not altloc A").resnames.tolist() == ["GLY", "SER", "SER", "SER"]
 
 

@@ -164,7 +164,7 @@ def test_alternate_locations(pdb):
         return f"{line[:16]}B{line[17:]}{line[:16]}C{line[17:30]}{float(line[30:38]) + 0.5:8.3f}{line[38:]}"
 
     edited = edit_atoms(pdb, split)
-    assert "left out 19 atoms at alternate locations" in run("density", edited, "-o", "first.npy")
+    assert "warning" not in run("density", edited, "-o", "first.npy")
     np.testing.assert_array_equal(np.load("first.npy"), density(pdb))
     assert_products(density(edited, "--select", "not altloc B"), read_positions([edited], "not altloc B"))
 
@@ -183,7 +183,8 @@ def test_without_elements_ca_is_carbon_unless_it_is_an_ion(pdb):
     run("density", "ion.pdb", "--select", "name CA", "-o", "out.h5")
     assert od.load("out.h5").atoms["element"].tolist() == ["C"] * 12 + ["Ca"]
     assert density("ion.pdb", "--select", "name CA and element C").shape == (1, 12)
-    assert "the element Ca" in refusal("ion.pdb", "--measure", "gaussian")
+    run("density", "ion.pdb", "--select", "name CA", "--measure", "gaussian", "-o", "radii.h5")
+    assert od.load("radii.h5").radii[-1] == 0.231
 
 
 @pytest.mark.parametrize("name", ["a.pdb", "a.dcd"])
@@ -295,9 +296,9 @@ def test_molecule_bonded_to_its_own_image():
         od.DensityAnalysis(universe).run()
 
 
-def test_separate_molecules_stay_where_they_are():
+def test_molecules_of_solvent_stay_where_they_are():
     paths = data.PSF_TRICLINIC, data.DCD_TRICLINIC
-    assert "125 molecules in a periodic box" in run("density", *paths, "-o", "out.npy")
+    assert "warning" not in run("density", *paths, "-o", "out.npy")
     assert_products(np.load("out.npy"), read_positions(paths))
 
 

@@ -118,12 +118,6 @@ def water():
     return modeller, field.createSystem(modeller.topology, app.CutoffPeriodic, 0.7)
 
 
-def test_water_without_its_box_is_warned_of(water):
-    app.PDBFile.writeFile(water[0].topology, water[0].positions, "water.pdb")
-    assert "use --periodic" in run("hbonds", "water.pdb")
-    assert "warning" not in run("hbonds", "water.pdb", "--periodic")
-
-
 class Recorder:
     def __init__(self):
         self.positions, self.boxes = [], []

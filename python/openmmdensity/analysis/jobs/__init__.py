@@ -82,7 +82,7 @@ class Job(abc.ABC):
         """The frames of a task."""
         frames = self._last
         if frames is None or frames.frames != task.frames:
-            frames = trajectory.read(self.selection.read, task.frames)
+            frames = trajectory.read(self.selection.read, task.frames, bool(trajectory.periodic))
         self._last = frames if self.parts > 1 else None  # The parts of a frame read it once.
         return frames
 

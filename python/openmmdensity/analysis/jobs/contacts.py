@@ -48,7 +48,7 @@ class ContactJob(Job):
             pairs = found.find_native(positions, box, cutoff, lists, separation)
         self._options = as_contact_options(cutoff, as_atom_lists(), pairs, by_frame=True)
         whole = selection.particles, selection.sources, found.numbers
-        self.description = describe_contacts(cutoff, trajectory.periodic, atoms, whole, found.constants, pairs)
+        self.description = describe_contacts(cutoff, bool(trajectory.periodic), atoms, whole, found.constants, pairs)
         self.description.attributes |= selection.followed_attributes()
 
     def compute(self, analyzer: Analyzer, batch: Batch) -> dict[str, Any]:

@@ -29,7 +29,7 @@ class DensityJob(Job):
         self.description = files.describeDensity(
             measure,
             identities(trajectory),
-            periodic=trajectory.periodic,
+            periodic=bool(trajectory.periodic),
             perResidue=per_residue,
             **selection.for_file(),
         )

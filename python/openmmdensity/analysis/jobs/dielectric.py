@@ -80,7 +80,7 @@ class AtomDielectricJob(_DielectricJob):
         description = files.describeDensity(
             model.measure,
             identities(trajectory),
-            periodic=trajectory.periodic,
+            periodic=bool(trajectory.periodic),
             particles=solute.indices,
             groups=everything.resindices,
             radii=radii,
@@ -104,7 +104,7 @@ class ProbeDielectricJob(_DielectricJob):
         numbers = np.arange(len(sites))
         names, blank = [" ".join(map(str, site)) for site in sites], [""] * len(sites)
         probes = files.Atoms(names, blank, numbers, ["probe"] * len(sites), numbers.astype(str), blank)
-        description = files.describeDensity(model.measure, probes, periodic=trajectory.periodic)
+        description = files.describeDensity(model.measure, probes, periodic=bool(trajectory.periodic))
         description.constants["points"] = sites
         super().__init__(solute, model, description)
         self._sites, self._placement = sites, placement
@@ -140,7 +140,7 @@ class MapJob(_DielectricJob):
         description = files.Description(
             "maps",
             {name: files.Field("float64", (int(np.prod(grid.shape)),)) for name, grid in self._grids.items()},
-            {"periodic": trajectory.periodic, "model": repr(model.measure), "grid": repr(self._grids["map"])},
+            {"periodic": bool(trajectory.periodic), "model": repr(model.measure), "grid": repr(self._grids["map"])},
             {"particles": solute.indices, "radii": model.radii, "reference": self._reference}
             | ({} if placement.fit is None else {"fit": placement.fit}),
         )
@@ -242,7 +242,7 @@ def analyze(
     refuse(not apbs, {"salt=...": salt != 0}, "is only for the input of APBS; see apbs=True")
     refuse(has_probes, {"perResidue=True": perResidue}, "has no effect with probes=...")
     refuse(is_table and not has_probes, placing, "is only for maps and probes")
-    refuse(trajectory.periodic, placing | {"apbs=True": apbs}, "needs whole molecules; leave out periodic=True")
+    refuse(bool(trajectory.periodic), placing | {"apbs=True": apbs}, "needs whole molecules; leave out periodic=True")
     refuse(fit is False, {"reference=...": has_reference}, "has no effect with fit=False; leave out one of them")
 
     found_radii, charges = read_parameters(solute, radii, extraRadii)

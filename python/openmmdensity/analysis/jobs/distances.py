@@ -35,7 +35,7 @@ class DistanceJob(Job):
         self.description = files.Description(
             "distances",
             {"distances": files.Field(self._dtype, (self._pairs,), "nm")},
-            {"periodic": trajectory.periodic, "numAtoms": len(atoms)},
+            {"periodic": bool(trajectory.periodic), "numAtoms": len(atoms)},
             {"particles": particles} | atoms.constants(particles),
         )
 

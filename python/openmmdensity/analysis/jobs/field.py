@@ -54,7 +54,7 @@ class FieldJob(SolvingJob):
             self._request["bonds"] = selection.rows(sites)
         others = {"groups": groups, "sources": sources} | ({} if placement is None else placement._asdict())
         self.description = describe_field(solver._settings(selection.read), identities(trajectory), sites, others)
-        self.description.attributes["periodic"] = trajectory.periodic
+        self.description.attributes["periodic"] = bool(trajectory.periodic)
 
     def list_tasks(self, trajectory: Trajectory, frames: range) -> Iterator[Task]:
         """Coulomb sums are quick, and go in batches."""
@@ -152,8 +152,10 @@ def analyze(
     refuse(is_map, for_sites, "is not for a map; write a table, such as a .csv")
     placing = {"fit=...": not isinstance(fit, bool), "reference=...": reference is not None}
     refuse(probes is None and not is_map, placing, "is only for maps and probes")
-    refuse(fit is False or trajectory.periodic, placing, "has no effect on frames that are periodic or not fitted")
-    refuse(not explicit, {"periodic=True": trajectory.periodic}, "needs explicit=True, as a solute must be whole")
+    refuse(
+        fit is False or bool(trajectory.periodic), placing, "has no effect on frames that are periodic or not fitted"
+    )
+    refuse(not explicit, {"periodic=True": bool(trajectory.periodic)}, "needs explicit=True, as a solute must be whole")
     refuse(
         explicit,
         dict.fromkeys([f"{name}=..." for name in (*(model or ()), *(solver or ()))], True),

@@ -37,7 +37,7 @@ class HydrogenBondJob(Job):
             acceptors=selection.rows(options.acceptors).astype(np.int32),
             groups=None if options.groups is None else options.groups[selection.read],
         )
-        self.description = describe_hydrogen_bonds(options, trajectory.periodic, identities(trajectory))
+        self.description = describe_hydrogen_bonds(options, bool(trajectory.periodic), identities(trajectory))
         self.description.attributes |= selection.followed_attributes()
 
     def compute(self, analyzer: Analyzer, batch: Batch) -> dict[str, Any]:

@@ -21,7 +21,7 @@ class NeighborJob(Job):
     def __init__(self, trajectory: Trajectory, selection: Selection, cutoff: float, options: dict[str, Any]) -> None:
         super().__init__(selection, LIST_WEIGHT)
         self.description = files.describeNeighbors(
-            cutoff, identities(trajectory), periodic=trajectory.periodic, **selection.for_file(), **options
+            cutoff, identities(trajectory), periodic=bool(trajectory.periodic), **selection.for_file(), **options
         )
         self.description.attributes |= selection.followed_attributes()
         if "particles" in selection.followed:

@@ -26,7 +26,7 @@ class RdfJob(Job):
         super().__init__(selection)
         self._options = as_rdf_options(cutoff, bins, as_atom_lists(), by_frame=True)
         # Bad settings fail here, before a file is made.
-        first = trajectory.read(selection.read, trajectory.frames[:1])
+        first = trajectory.read(selection.read, trajectory.frames[:1], True)
         Analyzer("Reference").rdf(first.positions[0, :1].repeat(2, 0), cutoff, bins, box=first.boxes)
         lists = selection.particles, selection.sources, selection.per_atom.get("groups")
         self.description = describe_rdf(self._options.cutoff, bins, identities(trajectory), *lists)
