@@ -1,7 +1,6 @@
 """The weights of an analysis, as a user names them."""
 
 import os
-import warnings
 from typing import TypeAlias
 
 import numpy as np
@@ -41,14 +40,12 @@ def add_weights(selection: Selection, structure: Structure, weights: Weights) ->
 def _take_column(structure: Structure, name: str, selection: Selection) -> Floats:
     values = structure.masses if name == "mass" else structure.columns.get("charges", np.zeros(len(structure)))
     of_sources = values[selection.particles if selection.sources is None else selection.sources]
-    if not of_sources.any():
+    if not np.isfinite(of_sources).all() or not of_sources.any():
         raise InputError(
             f"the structure gives the sources no {name} to use as weights; use a topology that has {_COLUMNS[name]},"
             " such as a PSF, prmtop or TPR file, or give the numbers"
         )
-    if name == "mass" and not of_sources.all():
-        warnings.warn(f"{(of_sources == 0).sum()} sources have no mass, and so count for nothing", stacklevel=2)
-    return np.asarray(values, np.float64)
+    return np.nan_to_num(np.asarray(values, np.float64))
 
 
 def _read(path: PathLike) -> Floats:

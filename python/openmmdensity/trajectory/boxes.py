@@ -13,9 +13,14 @@ _TURNED = 1e-6  # Relative to the longest edge.
 
 
 def box_of_cell(cell: ArrayLike) -> Floats:
-    """The vectors of cells given as three lengths in Å and three angles in degrees: a along x, b in the xy plane."""
+    """The boxes of cells given as three lengths in Å and three angles in degrees."""
+    return vectors_of_cell(cell) / 10
+
+
+def vectors_of_cell(cell: ArrayLike) -> Floats:
+    """The vectors of cells, in the unit of their lengths: a along x, b in the xy plane."""
     cells = np.asarray(cell, np.float64)
-    lengths, angles = cells[..., :3] / 10, cells[..., 3:]
+    lengths, angles = cells[..., :3], cells[..., 3:]
     with np.errstate(invalid="ignore", divide="ignore"):
         alpha, beta, gamma = np.moveaxis(np.where(angles == 90, 0, np.cos(np.radians(angles))), -1, 0)
         units = np.zeros((*cells.shape[:-1], 3, 3))

@@ -161,7 +161,8 @@ def find_links(structure: Structure, positions: Floats, box: Floats) -> Links:
 
 def _guess_links(structure: Structure, bonds: Links, positions: Floats, box: Floats) -> Links:
     """Ties an atom to the nearest earlier one of its residue, and a residue's first atom to the residue before."""
-    if "resnames" not in structure.columns or "names" not in structure.columns:
+    is_named = "resnames" in structure.columns and "names" in structure.columns
+    if not is_named and not structure.resindices.any():
         return np.empty((2, 0), np.intp)
     labels, residues = label_molecules(bonds, len(structure)), structure.resindices
     is_bonded = np.bincount(labels)[labels] > 1
@@ -181,7 +182,7 @@ def _guess_links(structure: Structure, bonds: Links, positions: Floats, box: Flo
     sizes = np.bincount(residues)[residues]
     is_polymer = find_polymer(structure.column("resnames"))
     chains = np.char.add(structure.column("segids"), structure.column("chainIDs"))
-    between = ~inside & ~(is_bonded[children] & is_bonded[parents])
+    between = ~inside & ~(is_bonded[children] & is_bonded[parents]) & is_named
     in_chain = between & is_polymer[children] & is_polymer[parents] & (chains[children] == chains[parents])
     # Residues that only gather unrelated particles show in the typical length of their links.
     is_large = sizes[children] > _LOOK_BACK

@@ -1,7 +1,6 @@
 """Which atoms form a residue, what its number is, and which residues are water, polymer or alternates."""
 
 import re
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -17,20 +16,23 @@ _POLYMER = re.compile(
     r"[NC]?(ALA|ARG|AS[NPHF]|CY[SXM]|GL[NUHY]|HI[SDEP]|HS[DEP]|ILE|LEU|LY[SN]|MET|MSE|PHE|PRO|HYP|SE[RC]|THR|TRP|TYR"
     r"|VAL|ORN|DAB|PGL|QLN|AIB)[A-Z0-9]?|ACE|NME|[DR]?[ACGTU][35N]?|ADE|CYT|GUA|THY|URA"
 )
+_STANDARD = {"ASH": "ASP", "ASF": "ASP", "CYX": "CYS", "CYM": "CYS", "GLH": "GLU", "LYN": "LYS", "MSE": "MET"}
+_STANDARD |= dict.fromkeys(("HID", "HIE", "HIP", "HSD", "HSE", "HSP"), "HIS")
 _WATER = re.compile(r"H2O|HOH|OH2|HHO|OHH|DOD|D2O|SOLV?|WAT|T[345]P|TIP\w*|TP[345]|SPC\w*|OPC3?|SWM[46]|P?W|WF")
 _NOT_A_NUMBER = "*?. "  # What programs write for a number that does not fit, or that they do not know.
 
 
-def is_polymer_name(name: str) -> bool:
-    """Whether a residue is an amino acid or a nucleotide."""
-    return _POLYMER.fullmatch(name) is not None
+def name_monomer(name: str) -> str:
+    """The standard name of an amino acid, a cap or a nucleotide, which is DNA's for RNA too; empty for any other."""
+    match = _POLYMER.fullmatch(name)
+    if match is None or match[1] or name in ("ACE", "NME"):
+        return _STANDARD.get(match[1], match[1] or name) if match else ""
+    return f"D{name.lstrip('DR')[0]}".replace("DU", "U")
 
 
 def match_names(pattern: re.Pattern[str], names: Strings) -> Mask:
     """Marks the names that match, in any case."""
-    kinds, kind_of = np.unique(names, return_inverse=True)
-    matches: Mask = np.array([pattern.fullmatch(kind.upper()) is not None for kind in kinds], bool)[kind_of]
-    return matches
+    return np.isin(names, [kind for kind in set(names.tolist()) if pattern.fullmatch(kind.upper())])
 
 
 def find_polymer(resnames: Strings) -> Mask:
@@ -38,17 +40,27 @@ def find_polymer(resnames: Strings) -> Mask:
     return match_names(_POLYMER, resnames)
 
 
+def sum_over_residues(values: NDArray[Any], resindices: Integers) -> NDArray[np.float64]:
+    """For each atom, the sum over its residue."""
+    return np.asarray(np.bincount(resindices, values)[resindices], np.float64)
+
+
+def find_water_names(resnames: Strings) -> Mask:
+    """Marks the atoms of residues that have a usual name for water."""
+    return match_names(_WATER, resnames)
+
+
 def find_water(resnames: Strings, elements: Strings, masses: NDArray[np.float64], resindices: Integers) -> Mask:
     """Marks water: residues of one oxygen, two hydrogens and sites without mass, and those named so without carbon."""
 
-    def count(marked: Mask) -> Integers:
-        return np.bincount(resindices[marked], minlength=resindices.max() + 1)[resindices]
+    def count(marked: Mask) -> NDArray[np.float64]:
+        return sum_over_residues(marked, resindices)
 
     is_oxygen, is_hydrogen = elements == "O", elements == "H"
     is_other = ~is_oxygen & ~is_hydrogen & ((elements != "") | (masses > 1))
     is_composed = (count(is_oxygen) == 1) & (count(is_hydrogen) == 2) & (count(is_other) == 0)
     # The Protein Data Bank also has ligands named SOL, SPC and OPC.
-    return np.asarray(is_composed | (match_names(_WATER, resnames) & (count(elements == "C") == 0)))
+    return np.asarray(is_composed | (find_water_names(resnames) & (count(elements == "C") == 0)))
 
 
 def find_later_locations(labels: Strings, places: Sequence[NDArray[Any]]) -> Mask:
@@ -105,11 +117,6 @@ def _find_repeats(starts: Mask, numbers: Strings, names: Strings, resnames: Stri
         is_copy = (has_own_names or _WATER.fullmatch(str(resnames[start]))) and (end - start) % period == 0
         if not is_numbered or (is_copy and (names[start:end].reshape(-1, period) == unit).all()):
             repeats[start:end] = again[start:end]
-    for at in np.flatnonzero(repeats & (np.char.strip(numbers, _NOT_A_NUMBER) != ""))[:1]:
-        warnings.warn(
-            f"adjacent copies of {resnames[at]} share the number {numbers[at]}; each is taken as a residue of its own",
-            stacklevel=2,
-        )
     return repeats
 
 

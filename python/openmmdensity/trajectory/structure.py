@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from ..core.inputs import Floats
 from ..files import Atoms
-from .elements import MASSLESS, MASSLESS_NAME, assign_elements, elements_of_symbols, weights_of
+from .elements import assign_elements, elements_of_symbols, weights_of
+from .particles import find_beads, find_beads_by_name, find_sites
 from .residues import (
     Integers,
     Mask,
@@ -21,7 +22,6 @@ from .residues import (
     find_later_locations,
     find_residues,
     find_water,
-    match_names,
 )
 
 if TYPE_CHECKING:
@@ -32,7 +32,6 @@ Columns = dict[str, NDArray[Any]]
 
 _TEXT_COLUMNS = ("names", "elements", "types", "altLocs", "resnames", "icodes", "chainIDs", "segids")
 _NUMBER_COLUMNS = ("resids", "masses", "charges", "radii")
-_SITES = ["EP", "VS", "LP"]  # What programs write as the element or type of a particle that is no atom.
 _RESIDUE_COLUMNS = ("resids", "resnames", "icodes")
 
 
@@ -43,23 +42,42 @@ class Structure:
     angles: Floats | None = None
 
     def __init__(
-        self, columns: Columns, resindices: Integers, segindices: Integers, bonds: Callable[[], Any] = list
+        self,
+        columns: Columns,
+        resindices: Integers,
+        segindices: Integers,
+        bonds: Callable[[], Any] = list,
+        units: str = "",
     ) -> None:
         self.columns = columns
         self.resindices = resindices
         self.segindices = segindices
+        #: The style of units in LAMMPS's terms, if the file has one. It holds for trajectories that name none.
+        self.units = units
         self._list_bonds = bonds
         self._parsed: mda.Universe | None = None
-        if "masses" in columns and (columns["masses"] == columns["masses"][:1]).all() and columns["masses"][0] <= 1:
-            del columns["masses"]  # A default, not a mass.
+        masses = self.column("masses", np.nan)
+        if not (masses > 1).any() and not (masses != masses[:1])[~np.isnan(masses)].any():
+            columns.pop("masses", None)  # A default, not a mass.
+        if units == "lj" or not (masses > 1).any():
+            masses = np.full(len(self), np.nan)  # They are not in daltons.
+        stated, resnames = self.column("elements"), self.column("resnames")
+        self._is_stated = elements_of_symbols(stated) != ""
         #: Each atom's element, or an empty string if it has none.
-        self.elements = assign_elements(
-            self.column("elements"), columns.get("masses"), self.names, self.column("resnames"), resindices
-        )
-        self._is_site = np.isin(self.column("elements"), _SITES) | np.isin(self.column("types"), _SITES)
-        self._is_site &= self.masses < MASSLESS if "masses" in columns else True
-        self.elements[self._is_site] = ""
+        self.elements = assign_elements(stated, masses, self.names, resnames, resindices, lambda: self.bonds)
+        is_bead = find_beads_by_name(self, masses)
+        #: Marks lone pairs, Drude particles and dummy masses, but no virtual site that stands for an atom or a bead.
+        self.is_massless = find_sites(self, masses, is_bead, self._is_stated)
+        self.elements[self.is_massless | is_bead] = ""
+        self._has_masses = not np.isnan(masses).all()
         columns["elements"] = self.elements
+
+    def find_beads(self, positions: Floats) -> None:
+        """Takes the elements from beads that are named like atoms, which a frame in nm shows if no masses do."""
+        if not self._has_masses and (is_bead := find_beads(self, positions, self._is_stated)).any():
+            self.elements[is_bead] = ""
+            self.is_massless &= ~is_bead | (self.names == "CA")
+            vars(self).pop("is_water", None)
 
     @classmethod
     def from_records(
@@ -87,7 +105,7 @@ class Structure:
         return cls(columns, resindices, changes(columns["segids"]).cumsum() - 1, lambda: bonds)
 
     @classmethod
-    def from_universe(cls, universe: "mda.Universe", *, may_have_guessed: bool = True) -> Self:
+    def from_universe(cls, universe: "mda.Universe", *, may_have_guessed: bool = True, units: str = "") -> Self:
         """From MDAnalysis's atoms. Masses that it has guessed from names are no evidence, and are left out."""
         atoms = universe.atoms
         columns = {name: column(atoms, name) for name in _TEXT_COLUMNS if hasattr(atoms, name)}
@@ -98,10 +116,14 @@ class Structure:
             is_guess = np.any([np.isclose(masses, guess, 1e-3) for guess in guesses], 0)
             if (is_guess | (masses == 0)).all():
                 del columns["masses"]
-        structure = cls(
-            columns, atoms.resindices, atoms.segindices, lambda: atoms.bonds.indices if hasattr(atoms, "bonds") else []
-        )
+
+        def list_bonds() -> Any:
+            return atoms.bonds.indices if hasattr(atoms, "bonds") else []
+
+        structure = cls(columns, atoms.resindices, atoms.segindices, list_bonds, units)
         structure._parsed = universe
+        if hasattr(atoms, "positions"):
+            structure.find_beads(atoms.positions / 10)
         return structure
 
     def __len__(self) -> int:
@@ -118,8 +140,9 @@ class Structure:
 
     @property
     def masses(self) -> Floats:
-        """In daltons: the file's, or else those of the elements."""
-        return self.columns["masses"] if "masses" in self.columns else weights_of(self.elements)
+        """In daltons: the file's, or else the element's; 0 for what `is_massless`, and NaN if it is unknown."""
+        stated = self.column("masses", np.nan)
+        return np.where(np.isnan(stated), np.where(self.is_massless, 0, weights_of(self.elements)), stated)
 
     @functools.cached_property
     def bonds(self) -> Integers:
@@ -127,12 +150,6 @@ class Structure:
         low, high = np.sort(np.array(self._list_bonds(), np.intp).reshape(-1, 2)).T
         codes = np.sort((low * len(self) + high)[low != high])
         return np.column_stack(np.divmod(codes[changes(codes)], len(self)))
-
-    @functools.cached_property
-    def is_massless(self) -> Mask:
-        """Marks virtual sites, lone pairs and Drude particles."""
-        is_light = self.masses < MASSLESS if "masses" in self.columns else match_names(MASSLESS_NAME, self.names)
-        return np.asarray((is_light & (self.elements == "")) | self._is_site)
 
     @functools.cached_property
     def is_water(self) -> Mask:
@@ -157,8 +174,8 @@ class Structure:
         """These atoms for MDAnalysis, without coordinates. It is the parser's own Universe if MDAnalysis read them."""
         universe = self._build_universe() if self._parsed is None else self._parsed
         universe.add_TopologyAttr("elements", self.elements.astype(object))
-        types = np.where(self._is_site, _SITES[0], np.char.upper(self.elements))
-        for name, values in (("types", types.astype(object)), ("masses", self.masses)):
+        types = np.where(self.is_massless, "EP", np.char.upper(self.elements))
+        for name, values in (("types", types.astype(object)), ("masses", np.nan_to_num(self.masses))):
             if not hasattr(universe.atoms, name):
                 universe.add_TopologyAttr(name, values)
         return universe

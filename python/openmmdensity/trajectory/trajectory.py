@@ -1,20 +1,19 @@
-"""Saved trajectories as batches of frames in nm, in constant memory. The package `reading` reads the files."""
+"""Saved trajectories as batches of frames in nm, in constant memory. The package `readers` reads the files."""
 
 import functools
 import os
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 from openmm import unit
 
-from ..core.inputs import Floats, InputError, Lengths, as_integer, as_lengths, as_numbers
+from ..core.inputs import Floats, InputError, Length, Lengths, as_integer, as_length, as_lengths, as_numbers
 from ..files.output import PathLike
-from .boxes import is_box
+from .boxes import cell_of_box, is_box
 from .extraction import AtomExtractor
 from .readers.formats import format_of, read_structure
-from .readers.frames import CRYSTAL, Block
+from .readers.frames import CRYSTAL
 from .readers.segment import Segments
 from .residues import Integers
 from .scene import Scene
@@ -39,7 +38,7 @@ class Batch(NamedTuple):
 
     #: The numbers of the frames, counted from 0 through all the files.
     frames: range
-    #: In ps, shape (F,).
+    #: In ps, shape (F,); NaN where the files have none.
     times: Floats
     #: In nm, shape (F, N, 3).
     positions: Floats
@@ -57,7 +56,8 @@ class Trajectory:
     structure : path
         The file that names the atoms. Its extension gives its format.
     trajectories : path or sequence of paths
-        Files with frames of exactly those atoms. They may differ in format.
+        Files with frames of exactly those atoms. They may differ in format. Where a run went on from a checkpoint, the
+        frames that it saved twice count once.
     start, stop, stride : int
         Choose frames as a slice does, counting through all the files. The stride must be positive.
     periodic : bool, optional
@@ -71,6 +71,8 @@ class Trajectory:
     timestep : float or Quantity, optional
         The time between consecutive frames of the files, in ps. Frame k then has the time k times this, in place of
         any that the files hold.
+    lengthUnit : float or Quantity, optional
+        The files' unit of length in nm, in place of their own. Files in reduced units, or without any, need it.
 
     Raises
     ------
@@ -81,7 +83,7 @@ class Trajectory:
     Warns
     -----
     UserWarning
-        If a file's last frame is cut short, or if it has several frames but not their times or, if needed, their boxes.
+        If a file's last frame is cut short, and so left out.
     """
 
     def __init__(
@@ -96,6 +98,7 @@ class Trajectory:
         asStored: bool = False,
         box: Lengths | None = None,
         timestep: float | unit.Quantity | None = None,
+        lengthUnit: Length | None = None,
     ) -> None:
         if as_integer("stride", stride, 64) < 1:
             raise InputError(f"the stride must be at least 1, got {stride}")
@@ -107,6 +110,9 @@ class Trajectory:
         if self._box is not None and (self._box.shape != (3, 3) or not 0 < abs(np.linalg.det(self._box)) < np.inf):
             raise InputError(f"the box must be three independent vectors, got {self._box.tolist()}")
         self._timestep = None if timestep is None else _as_timestep(timestep)
+        self._length_unit = None if lengthUnit is None else as_length("lengthUnit", lengthUnit)
+        if self._length_unit is not None and not 0 < self._length_unit < np.inf:
+            raise InputError(f"the unit of length must be a positive number of nm, got {lengthUnit}")
         structure = os.fspath(structure)
         listed = [trajectories] if isinstance(trajectories, str | os.PathLike) else trajectories
         paths = [os.fspath(path) for path in listed]
@@ -119,20 +125,25 @@ class Trajectory:
         self.structureHasFrames = format_of(structure).open_frames is not None
         if not paths and not self.structureHasFrames:
             raise InputError(f"{structure} has no coordinates; give a trajectory after it")
-        self._files = Segments(paths or [structure], self.structure, structure)
+        self._files = Segments(paths or [structure], self.structure, structure, self._length_unit)
+        self._files.match(self.structure, structure)
+        self._files.drop_repeats(may_jump=self._timestep is not None)
+        self._files.require_sound(stop if (start or 0) >= 0 else None)
         #: The number of frames in the files.
         self.numFrames = len(self._files)
         #: The numbers of the chosen frames.
         self.frames = range(self.numFrames)[start:stop:stride]
         if not self.frames:
             raise InputError(f"start {start} and stop {stop} leave none of the {self.numFrames} frames")
-        self._scene = Scene(self.structure, *self._read_stored(self.frames[0]), self.periodic, self.asStored)
+        positions, first_box = self._read_stored(self.frames[0])
+        self.structure.find_beads(positions)
+        self._scene = Scene(self.structure, positions, first_box, self.periodic, self.asStored)
         self._scene.lost_box = self._explain_lost_box()
         if self.periodic and not is_box(self._scene.box):
             self._refuse_no_box(self.frames[0])
         self._extractors: dict[tuple[bytes, bool], AtomExtractor] = {}
-        if self.frames[-1] > 0:
-            self._warn_of_stand_ins()
+        if self.periodic:
+            self._refuse_shared_box(self.frames, periodic=True)
 
     def _explain_lost_box(self) -> str:
         """Why the box is unknown, if the frames are of a periodic simulation."""
@@ -164,19 +175,17 @@ class Trajectory:
             self._scene.require_fitting_box(positions, box, self.frames[-1])
         return True
 
-    def _warn_of_stand_ins(self) -> None:
-        sharing = [segment.path for segment in self._files.segments if segment.frames.shares_box]
-        if sharing and self.periodic and self._box is None:
-            warnings.warn(
-                f"{sharing[0]} has one box for all its frames, which is wrong if the box changed, as under a barostat",
-                stacklevel=3,
-            )
-        timeless = [segment.path for segment in self._files.segments if not segment.has_times]
-        if timeless and self._timestep is None:
-            warnings.warn(
-                f"{timeless[0]} does not give the times of its frames, so their numbers stand in for ps; "
-                "give the time between frames with timestep=...",
-                stacklevel=3,
+    def _find_shared_box(self, frames: range) -> str:
+        return self._files.find_shared_box(frames) if self._box is None and is_box(self._scene.box) else ""
+
+    def _refuse_shared_box(self, frames: range, periodic: bool) -> None:
+        if path := self._find_shared_box(frames):
+            cell = cell_of_box(self._scene.box)
+            need, remedy = ("images", "periodic=False") if periodic else ("its split molecules", "asStored=True")
+            raise InputError(
+                f"{path} has one cell for all its frames, but {need} need each frame's own; if the box did not change, "
+                f"confirm it with box=... ({','.join(f'{x:g}' for x in (*cell[:3] / 10, *cell[3:]))} in nm and "
+                f"degrees), or else use {remedy} to do without it"
             )
 
     def __len__(self) -> int:
@@ -187,7 +196,7 @@ class Trajectory:
         # Fixed frame numbers keep their meaning if a file grows.
         frames = {"start": self.frames.start, "stop": self.frames[-1] + 1, "stride": self.frames.step}
         options = {"periodic": self.periodic, "asStored": self.asStored, "box": self._box, "timestep": self._timestep}
-        return self.paths, frames | options
+        return self.paths, frames | options | {"lengthUnit": self._length_unit}
 
     def __setstate__(self, state: tuple[list[str], dict[str, Any]]) -> None:
         (structure, *trajectories), options = state
@@ -289,15 +298,18 @@ class Trajectory:
         key = indices.tobytes(), periodic
         if key not in self._extractors:
             self._extractors[key] = self._scene.make_extractor(indices, periodic)
-        count = len(frames)
-        times, positions, boxes = np.empty(count), np.empty((count, len(indices), 3)), np.empty((count, 3, 3))
-        for part, block, per_nm in self._read_blocks(frames):
-            rows = slice(first := frames.index(part[0]), first + len(part))
-            times[rows], boxes[rows] = block.times, block.boxes
-            if periodic and np.isnan(block.boxes).any():
-                self._refuse_no_box(part[np.isnan(block.boxes[:, 0, 0]).argmax()])
-            self._extractors[key].extract(block.positions, per_nm, block.boxes, part, positions[rows])
-        return Batch(frames, times, positions, boxes if periodic else None)
+        extractor = self._extractors[key]
+        positions = np.empty((len(frames), len(extractor.atoms_read), 3))
+        boxes, times = self._read_into(positions, frames, extractor.atoms_read, whole=not self.asStored)
+        if periodic:
+            for row in np.flatnonzero(np.isnan(boxes[:, 0, 0]))[:1]:
+                self._refuse_no_box(frames[row])
+            self._refuse_shared_box(frames, periodic=True)
+        stored = positions.copy() if self._find_shared_box(frames) else None
+        chosen = extractor.finish(positions, boxes, frames)
+        if stored is not None and not np.array_equal(positions, stored):
+            self._refuse_shared_box(frames, periodic=False)
+        return Batch(frames, times, chosen, boxes if periodic else None)
 
     def _as_indices(self, atoms: SomeAtoms) -> Integers:
         indices = np.asarray(getattr(atoms, "indices", atoms))
@@ -312,16 +324,18 @@ class Trajectory:
 
     def _read_stored(self, frame: int) -> tuple[Floats, Floats]:
         """All the positions of a frame as they are stored, and its box, in nm."""
-        _, block, per_nm = next(self._read_blocks(range(frame, frame + 1)))
-        return np.divide(block.positions[0], per_nm, dtype=np.float64, order="C"), block.boxes[0]
+        positions = np.empty((1, len(self.structure), 3))
+        boxes, _ = self._read_into(positions, range(frame, frame + 1), np.arange(len(self.structure)), whole=False)
+        return positions[0], boxes[0]
 
-    def _read_blocks(self, frames: range) -> Iterator[tuple[range, Block, float]]:
+    def _read_into(self, out: Floats, frames: range, atoms: Integers, whole: bool) -> tuple[Floats, Floats]:
         """`Segments.read`, with the boxes and times that the arguments ask for."""
-        for part, block, per_nm in self._files.read(frames):
-            boxes = block.boxes if self._box is None else np.tile(self._box, (len(part), 1, 1))
-            numbers = np.array(part, np.float64)
-            times = np.where(np.isnan(block.times), numbers, block.times)
-            yield part, Block(block.positions, boxes, numbers * self._timestep if self._timestep else times), per_nm
+        boxes, times = self._files.read(frames, atoms, out, whole)
+        if self._box is not None:
+            boxes[:] = self._box
+        if self._timestep:
+            times = np.arange(frames.start, frames.stop, frames.step, dtype=np.float64) * self._timestep
+        return boxes, times
 
 
 def _as_timestep(value: float | unit.Quantity) -> float:

@@ -13,8 +13,8 @@ from .boxes import NO_BOX, box_of_cell, cell_of_box, is_box, is_turned, without_
 from .extraction import AtomExtractor
 from .readers.formats import read_structure
 from .readers.frames import CRYSTAL
-from .readers.gromacs import require_tpr_reader
 from .readers.segment import Segments
+from .readers.tpr import require_tpr_reader
 from .residues import Integers
 from .scene import Scene
 from .structure import Structure
@@ -43,8 +43,8 @@ class UniverseFrames:
         self._is_box_lost = False
         if self._files is not None:
             count = len(self._files)
-            samples = (block.boxes for _, block, _ in self._files.read(range(0, count, max(1, (count - 1) // 3))))
-            any_turned = any(is_turned(box) for boxes in samples for box in boxes)
+            samples = self._files.read_boxes(range(0, count, max(1, (count - 1) // 3)))
+            any_turned = any(is_turned(box) for box in samples)
             if count != len(self._reader):  # The Universe holds only some frames, and we cannot tell which.
                 self._files, self._is_box_lost = None, any_turned
             elif not any_turned and self._has_formats(_RIGHT_UNLESS_TURNED):
@@ -63,9 +63,7 @@ class UniverseFrames:
             positions = step.positions.astype(np.float64) / 10
             scene = Scene(self._structure, positions, box, self._periodic)
             self._extractor = scene.make_extractor(self._atoms, not self._whole)
-        out = np.empty((1, len(self._atoms), 3))
-        self._extractor.extract(step.positions[None], 10, box[None], [step.frame], out)
-        return out[0], box
+        return self._extractor.take(step.positions.astype(np.float64) / 10, box, step.frame), box
 
     def _has_formats(self, names: tuple[str, ...]) -> bool:
         return all(np.isin(reader.format, names).any() for reader in self._readers)
@@ -89,7 +87,7 @@ class UniverseFrames:
         given = NO_BOX if step.dimensions is None else without_placeholders(box_of_cell(step.dimensions))
         if self._files is None:
             return NO_BOX if self._is_box_lost else given
-        stored: Floats = next(self._files.read(range(step.frame, step.frame + 1)))[1].boxes[0]
+        stored: Floats = self._files.read_boxes(range(step.frame, step.frame + 1))[0]
         may_be_changed = (
             self._reader.transformations or len(self._reader) == 1 or isinstance(self._reader, MemoryReader)
         )

@@ -1,7 +1,6 @@
 """Boxes keep their orientation, and one that cannot be known is refused."""
 
 import struct
-import warnings
 from pathlib import Path
 
 import ase
@@ -24,8 +23,6 @@ from trajectorysamples import open_universe, run, save
 
 import openmmdensity as od
 from openmmdensity.trajectory.readers.formats import read_structure
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*does not give the times")
 
 TILTED = np.array([[1.2, 0, 0], [-0.3, 1.1, 0], [0.2, -0.4, 1.3]])
 TURNED = TILTED @ Rotation.from_euler("zyx", [30, 20, 10], degrees=True).as_matrix()
@@ -133,6 +130,18 @@ def test_the_three_meanings_of_a_dcd_cell(order, marker):
         np.testing.assert_allclose(batch.times, [0.02, 0.03], rtol=1e-6)
 
 
+def test_the_cells_of_cpptraj():
+    for lengths, angles in (([12, 13, 14], [80, 70, 60]), ([12] * 3, [109.4712206] * 3), ([12, 13, 14], [90] * 3)):
+        box, cosines = triclinic_vectors([*lengths, *angles], np.float64) / 10, np.cos(np.radians(angles))
+        by_cosines = [lengths[0], cosines[2], lengths[1], cosines[1], cosines[0], lengths[2]]
+        for version, cell in ((21, [*lengths, *angles]), (35, by_cosines)):
+            paths = save_dcd([FRACTIONS @ box], cell, version=version, title=b"Cpptraj Generated dcd file.")
+            assert_frame(read_all(*paths, periodic=True), box)
+    box = np.array([[1.2, 0.3, 0.2], [0.3, 1.3, 0.4], [0.2, 0.4, 1.4]])
+    paths = save_dcd([FRACTIONS @ box], [12, 3, 13, 2, 4, 14], version=35, title=b"Cpptraj Generated dcd file.")
+    assert_frame(read_all(*paths, periodic=True), box)
+
+
 def test_dcd_with_fixed_atoms_or_damage():
     frames, free = np.tile(FRACTIONS, (5, 1, 1)), [1, 4, 7]
     frames[:, free] += np.arange(5)[:, None, None]
@@ -145,8 +154,7 @@ def test_dcd_with_fixed_atoms_or_damage():
     Path("a.dcd").write_bytes(content[:-4] + b"junk")
     with pytest.raises(od.InputError, match="frame 4 is damaged; stop=4"):
         read_all(*paths)
-    with pytest.warns(UserWarning, match="does not give the times"):
-        od.Trajectory(*save_dcd(frames, [0] * 6, title=b"Written by LAMMPS"))
+    assert np.isnan(read_all(*save_dcd(frames, [0] * 6, title=b"Written by LAMMPS")).times).all()
 
 
 @pytest.mark.parametrize(("name", "kind"), [("a.extxyz", "extxyz"), ("geometry.in", "aims"), ("CONFIG", "dlp4")])
@@ -233,8 +241,7 @@ def test_tilted_gsd():
     frame.configuration.box = [12, 11, 13, -3 / 11, 2 / 13, -4 / 13]
     with gsd.hoomd.open("a.gsd", "w") as file:
         file.append(frame)
-    with pytest.warns(UserWarning, match="its lengths are taken as Å"):
-        assert_frame(read_all("a.gsd", periodic=True), TILTED)
+    assert_frame(read_all("a.gsd", periodic=True, lengthUnit=0.1), TILTED)
 
 
 def rows_of(numbers, width, digits, count):
@@ -289,12 +296,29 @@ def test_amber_restarts_in_text_and_netcdf():
         assert batch.times.tolist() == [25]
 
 
-def test_one_cell_for_several_models_comes_with_a_warning():
-    cell, model = "CRYST1   30.000   30.000   30.000  90.00  90.00  90.00 P 1\n", record() + "END\n"
-    with pytest.warns(UserWarning, match="a.pdb has one box for all its frames"):
-        od.Trajectory(write("a.pdb", cell + model * 2), periodic=True, timestep=1)
-    with warnings.catch_warnings(action="error"):
-        od.Trajectory(write("b.pdb", (cell + model) * 2), periodic=True, timestep=1)
+@pytest.mark.parametrize("kind", ["pdb", "cif"])
+def test_one_cell_for_several_models_is_refused_where_it_is_needed(kind):
+    def save_models(residue, second):
+        topology = app.Topology()
+        added = topology.addResidue(residue, topology.addChain())
+        topology.addAtom("O", app.element.oxygen, added), topology.addAtom("H1", app.element.hydrogen, added)
+        topology.setPeriodicBoxVectors(np.eye(3) * 3 * unit.nanometer)
+        writer = app.PDBFile if kind == "pdb" else app.PDBxFile
+        with open(f"a.{kind}", "w") as file:
+            writer.writeHeader(topology, file)
+            for model, x in enumerate((1.5, second), 1):
+                writer.writeModel(topology, [[0.5, 0, 0], [x, 0, 0]], file, model)
+        return f"a.{kind}"
+
+    path = save_models("HOH", 1.5)
+    for options in ({}, {"periodic": True}):
+        with pytest.raises(od.InputError, match=r"one cell for all its frames, but images .*\(3,3,3,90,90,90 in nm"):
+            read_all(path, **options)
+    assert read_all(path, stop=1).boxes.tolist() == read_all(path, box=np.eye(3) * 3, start=1).boxes.tolist()
+    np.testing.assert_allclose(read_all(save_models("LIG", 1.5)).positions[1, 1], [0.15, 0, 0])
+    with pytest.raises(od.InputError, match="but its split molecules need each frame's own"):
+        read_all(save_models("LIG", 29.5))
+    np.testing.assert_allclose(read_all(path, box=np.eye(3) * 3).positions[1, 1], [-0.05, 0, 0], atol=1e-12)
 
 
 def test_cells_that_follow_their_models():

@@ -1,4 +1,4 @@
-"""No frame is lost, times are never invented silently, and reading costs no more than it must."""
+"""No frame is lost, times are never invented, and reading costs no more than it must."""
 
 import bz2
 import gzip
@@ -16,14 +16,22 @@ import pytest
 from MDAnalysis.lib.formats.libmdaxdr import TRRFile
 from MDAnalysisTests import datafiles as data
 from openmm import unit
-from readingsamples import bare_atoms, in_empty_folder as in_empty_folder, read_all, record, with_new_mdanalysis, write
+from readingsamples import (
+    bare_atoms,
+    dump,
+    gro,
+    in_empty_folder as in_empty_folder,
+    read_all,
+    record,
+    with_new_mdanalysis,
+    write,
+)
 from trajectorysamples import fail, run, save
 
 import openmmdensity as od
+from openmmdensity.trajectory.readers.formats import read_structure
 from openmmdensity.trajectory.readers.opening import relaying_warnings
 from openmmdensity.trajectory.universe import UniverseFrames
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*does not give the times")
 
 FRAMES = np.random.default_rng(0).uniform(1, 9, (6, 5, 3)).round(3)  # In Å.
 
@@ -50,6 +58,15 @@ TEXTS = {
     "unended.ent": "".join(f"MODEL\n{pdb_frame(frame)}" for frame in FRAMES),
     "a.xyz": "".join("5\n\n" + "".join(f"Ar {numbers(xyz)}\n" for xyz in frame) + "\n" for frame in FRAMES),
     "a.dump": "".join(DUMP_ITEMS + "".join(f"{k} {numbers(x)}\n" for k, x in enumerate(frame)) for frame in FRAMES),
+    "replicas.crd": "title\n"
+    + "".join(
+        f"REMD         1        1      500  300.00\n{numbers(x.flat[:10])}\n{numbers(x.flat[10:])}\n" for x in FRAMES
+    ),
+    "a.mol2": "".join(
+        "@<TRIPOS>MOLECULE\n\n5 0\nSMALL\nNO_CHARGES\n\n@<TRIPOS>ATOM\n"
+        + "".join(f"{k} Ar {numbers(xyz)} Ar\n" for k, xyz in enumerate(frame))
+        for frame in FRAMES
+    ),
     "a.mdcrd": "title\n" + "".join(f"{numbers(frame.flat[:10])}\n{numbers(frame.flat[10:])}\n" for frame in FRAMES),
     "a.cif": "data_a\nloop_\n"
     + "".join(f"_atom_site.{key}\n" for key in CIF_KEYS)
@@ -134,11 +151,10 @@ def test_trr_frames_without_positions_are_passed_over():
     np.testing.assert_allclose(batch.positions, FRAMES[3::2], rtol=2e-7)
 
 
-def test_times_are_the_files_or_the_users_or_come_with_a_warning():
-    warnings.simplefilter("always")
+def test_times_are_the_files_or_the_users_or_nan():
     path = write("a.pdb", TEXTS["end.pdb"])
-    assert "a.pdb does not give the times of its frames" in (text := run("density", path, "-o", "a.h5"))
-    assert "--timestep" in text
+    assert "warning" not in run("density", path, "-o", "a.h5")
+    assert np.isnan(od.load("a.h5").times[:]).tolist() == [True] * 6
     assert "warning" not in run(
         "density", path, path, path, "--timestep", 2.5, "--start", 5, "--stride", 3, "-o", "b.h5"
     )
@@ -158,8 +174,7 @@ def test_times_that_are_all_zero_are_none():
     with TRRFile("a.trr", "w") as file:
         for frame in FRAMES:
             file.write(frame, None, None, np.eye(3), 0, 0, 0, 5)
-    with pytest.warns(UserWarning, match="a.trr does not give the times"):
-        assert read_all(bare_atoms(5), "a.trr").times.tolist() == list(range(6))
+    assert np.isnan(read_all(bare_atoms(5), "a.trr").times).tolist() == [True] * 6
 
 
 def test_tpr_coordinates_are_refused_from_an_mdanalysis_that_misreads_them(monkeypatch):
@@ -183,6 +198,50 @@ def test_tpr_coordinates_are_right_or_refused():
     Path("a.tpr").write_bytes(content[:start] + np.array([0] * 90 + [1, 0, 1], ">i4").tobytes() + content[start:])
     with pytest.raises(od.InputError, match="misreads its coordinates, as it does with intermolecular interactions"):
         od.Trajectory("a.tpr")
+
+
+def test_the_atoms_of_a_tpr_file_are_read_whatever_follows_them():
+    content = Path(data.TPR2024).read_bytes()
+    Path("a.tpr").write_bytes(
+        content[: content.index(np.array(0.325, ">f4").tobytes()[:3], len(content) - 2263 * 24 - 20000) - 1000]
+    )
+    expected, found = mda.Universe(data.TPR2024).atoms, read_structure("a.tpr")
+    assert found.names.tolist() == expected.names.tolist()
+    assert sorted(found.bonds.tolist()) == sorted(np.sort(expected.bonds.indices).tolist())
+    Path("b.tpr").write_bytes(content[:20000])
+    with pytest.raises(od.InputError, match="it ends too early"):
+        read_structure("b.tpr")
+
+
+@pytest.mark.parametrize("end", ["END", "TER", "ENDMDL", f"{'END':80}"])
+@pytest.mark.parametrize("start", ["", "REMARK joined\n", "MODEL        2\n"])
+def test_files_that_were_joined_without_a_line_end(start, end):
+    with pytest.raises(od.InputError, match="a record that does not start its line"):
+        read_all(write("a.pdb", (start + pdb_frame(FRAMES[0]) + end) * 3))
+    with pytest.raises(od.InputError, match="a record that does not start its line"):
+        read_all(write("a.pdb", pdb_frame(FRAMES[0]).rstrip() * 2))
+
+
+def test_a_line_that_is_cut_within_a_number():
+    lines = pdb_frame(FRAMES[0]).splitlines(keepends=True)
+    atoms = gro([(1, "AR", "AR")] * 3, "5.12345 5.12345 5.12345")
+    velocities = [[(1, 1.5, 2.5, 3.5, 0), (2, 1.5, 2.5, 3), (3, 1.5, 2.5, 3.5, 0)]]
+    for name, text, message in (
+        ("a.pdb", "".join([lines[0][:52], "\n", *lines[1:]]), "columns 31 to 54 are not 3 numbers"),
+        ("a.gro", atoms.replace("0.000\n", "0.0\n", 1), "columns 21 to 44 are not 3 numbers"),
+        ("b.gro", atoms[:-3], "cut short"),
+        ("a.dump", dump("id x y z vx", velocities), "do not have the columns id x y z vx"),
+        ("a.rst7", "title\n    3\n" + "   1.2345678" * 6 + "\n" + ("   1.2345678" * 3)[:-4], "cut short"),
+    ):
+        with pytest.raises(od.InputError, match=message):
+            read_all(*[bare_atoms(3)] * (name == "a.rst7"), write(name, text))
+
+
+def test_a_remedy_counts_frames_through_all_files():
+    paths = bare_atoms(5), write("a.xyz", TEXTS["a.xyz"]), write("b.xyz", TEXTS["a.xyz"] + "1\n\nAr 0 0 0\n")
+    with pytest.raises(od.InputError, match=r"b\.xyz: frame 6 has 1 atoms, but the first has 5; stop=12 leaves"):
+        read_all(*paths)
+    assert len(read_all(*paths, stop=12).frames) == 12
 
 
 def test_a_librarys_doubts_are_passed_on():

@@ -27,16 +27,12 @@ DATA = Path(MDAnalysisTests.__file__).parent / "data"
 KINDS = {extension: each for each in FORMATS for extension in each.extensions.split()}
 
 REFUSED = {
-    "error[12].parm7": "not a valid TOP file",
-    "error3.parm7": "FLAG section not found",
-    "error4.parm7": "Invalid header line",
-    "atomtypes.itp": "which it does not define",
-    "parmed_fad": "Chamber-style",
-    "adk_notop_BAD": "not valid PSF",
+    "error[12].parm7": "section POINTERS has 0 entries",
+    "error3.parm7": "section RESIDUE_POINTER has 0 entries",
+    "adk_notop_BAD": "cut short after 3327 of its 3341 atoms",
     "uneven.tng": "Strides of TNG",
     r"(bad_top|ala10|dummy.*)\.top": "a GROMACS topology, not Amber's",
     "datatest.trz": "not in the format that its name says",  # Its header counts no atoms.
-    "cu_malformed": "Could not read energy",
     "empty.(dcd|trc)": "it is empty",
     "empty_atom|missing_atomname": "line 3 has no atom's name",
     r"\.ff/(ff|forcefield|test)": "it has no atoms",
@@ -44,10 +40,10 @@ REFUSED = {
     "genbox_euler": "yawed, pitched or rolled",
     "genbox_origin": "shifted origin",
     "truncOcta": "truncated-octahedral",
-    "no_coords": "no coordinates among the columns id type",
+    "no_coords": "do not have the columns id type",
     "multimodel_warning": "frame 1 has 3538 atoms, but the first has 3521",
     "(5KIH|6QYR).mmtf": "several models",
-    "BrokenMolecule": "has no atoms",
+    "BrokenMolecule": "cut short",
     "no_endif": "Missing #endif",
     "2020-beta2": "beta versions of gromacs 2020",
     "3.3.4.tpr": "tpx version is 40",
@@ -55,6 +51,9 @@ REFUSED = {
 }
 if HAS_OLD_MDANALYSIS:
     REFUSED[r"\.tpr"] = "misreads the coordinates in TPR files"
+UNITLESS = re.compile(r"\.gsd|(chain_initial|datatest|deletedatoms|image_vf|mini|pairij_coeffs)\.data")
+# These repeat a frame, or have faults in sections that we pass over. No library here reads them as we do.
+WITHOUT_PEER = re.compile(r"example_longer|error4.parm7|cu_malformed|atomtypes.itp")
 # Files that we read through MDAnalysis, and that no other library here reads. They show only that we lose nothing.
 ONLY_MDANALYSIS = re.compile(
     r"\.(h5md|trc|trz|dms|xml|coor|gms|itp)|[_-](2024_4|202[56]_0).tpr|(CONFIG|HISTORY)_"
@@ -136,7 +135,8 @@ def by_openmm(path, kind, atoms):
     return Reading(app.AmberPrmtopFile(str(path)).topology.getNumAtoms())
 
 
-NOT_BY_MDANALYSIS = ("PDB", "PDBQT", "PQR", "GRO", "XYZ", "DCD", "Amber", "LAMMPS dump", "GSD")
+NOT_BY_MDANALYSIS = ("PDB", "PDBQT", "PQR", "GRO", "XYZ", "DCD", "Amber", "LAMMPS dump", "GSD", "MOL2")
+TOPOLOGIES = {"psf": "PSF", "prmtop": "TOP", "parm7": "TOP", "mol2": "MOL2", "data": "DATA"}
 FORMAT_NAMES = {"lammpstrj": "LAMMPSDUMP", "dump": "LAMMPSDUMP", "rst7": "RESTRT"}
 CHEMFILES = {"tpr": "TPR", "xtc": "XTC", "trr": "TRR", "tng": "TNG", "mol2": "MOL2", "mmtf": "MMTF"}
 CHEMFILES |= {"data": "LAMMPS Data", "arc": "Tinker", "txyz": "Tinker", "nc": "Amber NetCDF"}
@@ -152,7 +152,7 @@ def libraries(name, kind):
     return found + [by_openmm] * (KINDS[kind].name in ("prmtop", "PSF", "CRD"))
 
 
-def by_us(path, kind, atoms):
+def by_us(path, kind, atoms, **options):
     structure = path
     if not KINDS[kind].read_structure:
         structure = path.with_name("atoms.xyz")
@@ -160,7 +160,7 @@ def by_us(path, kind, atoms):
     if not KINDS[kind].open_frames:
         found = read_structure(str(path))
         return Reading(len(found), found.names)
-    trajectory = od.Trajectory(structure, [path], asStored=True)
+    trajectory = od.Trajectory(structure, [path], asStored=True, **options)
     assert sum(len(batch.frames) for batch in trajectory.batches()) == trajectory.numFrames
     ends = [trajectory._read_stored(frame) for frame in (0, trajectory.numFrames - 1)]
     cells = [None if np.isnan(box).any() else triclinic_box(*box * 10) for _, box in ends]
@@ -193,8 +193,28 @@ def differences(ours, theirs, kind):
     return None
 
 
+def is_topology(path):
+    is_read_by_both = not re.search("error|BAD|Broken|parmed_fad|albite|namd_cgenff", path.name)  # It cuts long types.
+    return path.is_file() and extension(path) in TOPOLOGIES and is_read_by_both
+
+
 def is_example(path):
-    return path.is_file() and extension(path) in KINDS and path.name != "ifabp_apo_100mM.in"
+    is_compared = path.name != "ifabp_apo_100mM.in" and not WITHOUT_PEER.search(path.name)
+    return path.is_file() and extension(path) in KINDS and is_compared
+
+
+@pytest.mark.parametrize("path", sorted(filter(is_topology, DATA.rglob("*"))), ids=lambda path: path.name)
+def test_topologies_agree_with_mdanalysis(path):
+    ours, theirs = (
+        read_structure(str(path)),
+        mda.Universe(str(path), to_guess=(), topology_format=TOPOLOGIES[extension(path)]).atoms,
+    )
+    for name in ("names", "types", "resnames", "resids", "ids", "charges", "masses"):
+        if name in ours.columns and hasattr(theirs, name):
+            found, expected = ours.columns[name], getattr(theirs, name)
+            assert found.tolist() == (pytest.approx(expected, abs=1e-6) if found.dtype == float else list(expected))
+    bonds = np.sort(theirs.bonds.indices).tolist() if len(getattr(theirs, "bonds", ())) else []
+    assert ours.bonds.tolist() == sorted(bonds)
 
 
 @pytest.mark.parametrize("name", sorted(str(path.relative_to(DATA)) for path in DATA.rglob("*") if is_example(path)))
@@ -217,14 +237,18 @@ def test_agrees_or_is_refused(name, tmp_path):
         messages = " ".join(str(each.message) for each in caught)
         assert re.search("Inconsistent POSITIONRED block size in file plain.trc.* using the 2 before it", messages)
         return
-    verdicts = {}
+    verdicts, options = {}, {}
+    if UNITLESS.search(name):
+        with pytest.raises(od.InputError, match="give its unit of length in nm with lengthUnit="):
+            by_us(path, kind, atoms)
+        options["lengthUnit"] = 0.1
     for library in libraries(name, kind):
         try:
             theirs = library(path, kind, atoms)
         except (Exception, chemfiles.ChemfilesError) as error:
             verdicts[library.__name__] = f"fails: {error}"
             continue
-        verdicts[library.__name__] = differences(by_us(path, kind, theirs.atoms), theirs, kind)
+        verdicts[library.__name__] = differences(by_us(path, kind, theirs.atoms, **options), theirs, kind)
         if verdicts[library.__name__] is None:
             return
     pytest.fail(f"no library agrees: {verdicts}")

@@ -9,6 +9,7 @@ from MDAnalysisTests import datafiles as data
 from openmm import app
 from readingsamples import (
     gro,
+    identify,
     identities,
     in_empty_folder as in_empty_folder,
     read_all,
@@ -69,8 +70,7 @@ def test_numbers_that_restart_or_repeat():
 
 def test_copies_of_a_molecule_under_one_number():
     rows = [(1, "SOL", name) for name in ["OW", "HW1", "HW2"] * 2] + [(2, "ACY", name) for name in "CHCH"]
-    with pytest.warns(UserWarning, match="adjacent copies of SOL share the number 1"):
-        assert identities(write("a.gro", gro(rows)))["residueIndex"] == [0, 0, 0, 1, 1, 1, 2, 2, 2, 2]
+    assert identities(write("a.gro", gro(rows)))["residueIndex"] == [0, 0, 0, 1, 1, 1, 2, 2, 2, 2]
 
 
 def test_atoms_keep_their_order_and_long_residue_names():
@@ -83,24 +83,21 @@ def test_insertion_codes_of_a_psf_file():
     structure = read_structure(data.PSF_inscode)
     expected = [residue.idx for residue in app.CharmmPsfFile(data.PSF_inscode).residue_list]
     assert structure.resindices.max() + 1 == len(expected)
-    assert structure.identify().residueId[0] == "1H"
+    assert identify(structure)["residueId"][0] == "1H"
 
 
 def test_bonds_by_serial_numbers_of_any_spelling():
     serials = ["99999", "A0000", "A0001", "*****", "*****"]
     text = "".join(record(serial, f"C{k}", "LIG") for k, serial in enumerate(serials)) + "CONECTA000099999A0001\n"
     assert read_structure(write("a.pdb", text)).bonds.tolist() == [[0, 1], [1, 2]]
-    with pytest.warns(UserWarning, match="left out 1 bonds of b.pdb"):
-        assert len(read_structure(write("b.pdb", text + "CONECTA0001*****\n")).bonds) == 2
+    assert len(read_structure(write("b.pdb", text + "CONECTA0001*****\n")).bonds) == 2
 
 
 @with_new_mdanalysis
 @pytest.mark.parametrize("entry", ["1BD2_short", "3PWP"])
-@pytest.mark.filterwarnings("ignore:left out")
 def test_an_entry_is_the_same_as_pdb_and_as_mmcif(entry):
     pdb, cif = (od.Trajectory(f"{MMCIF}/{entry}.{kind}.gz") for kind in ("pdb", "cif"))
-    for name, column in vars(pdb.structure.identify()).items():
-        np.testing.assert_array_equal(getattr(cif.structure.identify(), name), column)
+    assert identify(cif.structure) == identify(pdb.structure)
     np.testing.assert_array_equal(cif.structure.segindices, pdb.structure.segindices)
     np.testing.assert_array_equal(next(cif.batches()).positions, next(pdb.batches()).positions)
     assert set(map(tuple, cif.structure.bonds)) <= set(map(tuple, pdb.structure.bonds))
@@ -182,7 +179,7 @@ def psf(atoms):
 @pytest.mark.filterwarnings("ignore:.*No coordinate reader")
 def test_masses_come_before_names():
     plain = [("CA", 40.08, "Ca"), ("CL1", 12.011, "C"), ("CO", 58.933, "Co"), ("X", 2.014, "H"), ("Y", 13.003, "C")]
-    plain += [("CB", 14.027, "C"), ("FE", 55.0, "Fe"), ("C9", 0, ""), ("V", 0.4, ""), ("SC1", 72.0, "")]
+    plain += [("CB", 14.027, "C"), ("FE", 55.0, "Fe"), ("LP9", 0, ""), ("V", 0.4, ""), ("SC1", 72.0, "")]
     repartitioned = [("H1", 3.0, "H"), ("H2", 4.0, "H"), ("O1", 14.007, "O"), ("N1", 12.015, "N"), ("C1", 5.963, "C")]
     for atoms in (plain, repartitioned):
         path = psf([atom[:2] for atom in atoms])

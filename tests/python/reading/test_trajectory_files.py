@@ -216,8 +216,12 @@ def test_one_cell_for_all_models(peptide):
     lines = Path(save("a.pdb", wrap(frames), CELL, atoms)).read_text().splitlines(keepends=True)
     cell = next(line for line in lines if line.startswith("CRYST1"))
     Path("b.pdb").write_text(cell + "".join(line for line in lines if line != cell))
-    np.testing.assert_allclose(density("b.pdb", "--periodic"), density("a.pdb", "--periodic"), atol=1e-3)
-    assert_products(density("b.pdb"), frames, 5e-5)
+    Path("c.pdb").write_text("".join(line + cell * line.startswith("MODEL") for line in lines if line != cell))
+    box = "--box", ",".join(f"{x:g}" for x in CELL)
+    for options in (["--periodic"], []):
+        assert f"confirm it with --box ({box[1]} in nm" in refusal("b.pdb", *options)
+    np.testing.assert_allclose(density("b.pdb", "--periodic", *box), density("c.pdb", "--periodic"), atol=1e-3)
+    assert_products(density("b.pdb", *box), frames, 5e-5)
 
 
 @pytest.mark.parametrize("extension", ["dcd", "xtc", "trr", "xyz", "pdb"])

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from MDAnalysis.lib.formats.libmdaxdr import XTCFile
 
 import openmmdensity as od
 
@@ -51,6 +52,46 @@ def read_all(*paths, **options):
 
 def identities(path):
     """The atoms as a result file would name them."""
-    return {
-        name: np.asarray(column).tolist() for name, column in vars(od.Trajectory(path).structure.identify()).items()
+    return identify(od.Trajectory(path).structure)
+
+
+def identify(structure):
+    numbers = np.char.add(structure.column("resids").astype(str), structure.column("icodes"))
+    found = {"name": structure.names, "element": structure.elements, "residueIndex": structure.resindices}
+    found |= {
+        "residueName": structure.column("resnames"),
+        "residueId": numbers,
+        "chainId": structure.column("chainIDs"),
     }
+    return {name: column.tolist() for name, column in found.items()}
+
+
+def dump(columns, frames, start="", edge=20, steps=None):
+    """A LAMMPS dump in a cubic box. Each frame is a list of rows."""
+    bounds = f"0 {edge}\n" * 3
+    return start + "".join(
+        f"ITEM: TIMESTEP\n{step}\nITEM: NUMBER OF ATOMS\n{len(rows)}\nITEM: BOX BOUNDS pp pp pp\n{bounds}"
+        f"ITEM: ATOMS {columns}\n" + "".join(" ".join(map(str, row)) + "\n" for row in rows)
+        for step, rows in zip(steps or range(len(frames)), frames, strict=True)
+    )
+
+
+def lammps_data(masses, rows, bonds=(), style="full", title="", edge=20):
+    """A LAMMPS data file in a cubic box. `masses` are those of the types, and the rows lack their ids."""
+
+    def section(name, rows):
+        lines = "".join(f"{k} {' '.join(map(str, row))}\n" for k, row in enumerate(rows, 1))
+        return f"\n{name}\n\n{lines}" if lines else ""
+
+    bounds = "".join(f"0 {edge} {axis}lo {axis}hi\n" for axis in "xyz")
+    text = f"{title}\n\n{len(rows)} atoms\n{len(bonds)} bonds\n{len(masses)} atom types\n\n{bounds}"
+    text += section("Masses", [[mass] for mass in masses]) + section(f"Atoms # {style}", rows)
+    return text + section("Bonds", [(1, *bond) for bond in bonds])
+
+
+def save_xtc(path, frames, times, box=None, precision=1000):
+    """`frames` and `box` are in nm."""
+    with XTCFile(str(path), "w") as file:
+        for step, (positions, time) in enumerate(zip(frames, times, strict=True)):
+            file.write(positions, np.zeros((3, 3)) if box is None else box, step, time, precision)
+    return path

@@ -1,126 +1,131 @@
-"""Amber's files. Programs give its coordinates any of many extensions, so a file's start tells the three kinds apart.
+"""Amber's coordinates. Programs give them any of many extensions, so a file's start tells the three kinds apart.
 
 Text trajectories are read here because MDAnalysis invents right angles for their boxes, and drops a cut frame silently.
 """
 
 import itertools
 import math
-import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.inputs import Floats
-from ..boxes import NO_BOX, box_of_cell
+from ..boxes import NO_BOX, vectors_of_cell
+from ..residues import Integers
 from ..structure import Structure
-from . import mdanalysis
-from .frames import Block, Frame, FrameReader, TextFrames, fixed_numbers, stack
+from .binary import read_positions, read_records
+from .frames import Frame, FrameError, FrameReader, OneFrame, TextFrames, fixed_numbers
 from .opening import PlainFile, first_bytes, open_text
+from .units import count_per_nm, time_in_ps
 
-_BOX_ANGLE = re.compile(r"%FLAG BOX_DIMENSIONS\s*\n(?:%.*\n)+\s*(\S+)")
-_POINTERS = re.compile(r"%FLAG POINTERS\s*\n(?:%.*\n)+([^%]*)")
-_KIND_OF_BOX = 27  # The place of IFBOX: 1 is rectangular, 2 a truncated octahedron, and 3 any other.
-_OCTAHEDRON = math.degrees(math.acos(-1 / 3))
 _WIDTH, _PER_LINE = 8, 10  # Of the numbers in a text trajectory.
+_RESTART_WIDTH = 12
+_REPLICA_LINES = ("REMD", "HREMD", "RXSGLD")  # One may stand before each frame.
 _UNWRITTEN = 1e30  # NetCDF fills values that were never written with 9.97e36.
-
-
-def read_structure(path: str) -> Structure:
-    """The atoms of a prmtop file, and the angles of its box."""
-    with open_text(path) as file:
-        text = file.read()
-    if re.search(r"^\s*(#include|\[ *(defaults|moleculetype|system) *\])", text, re.MULTILINE):
-        raise ValueError("it is a GROMACS topology, not Amber's; give the run's .tpr or .gro file")
-    structure = mdanalysis.read_structure(path, "TOP")
-    # Only one angle is stored, which describes a rectangular box or a truncated octahedron, but no other.
-    stored, counts = _BOX_ANGLE.search(text), _POINTERS.search(text)
-    if stored and counts and counts[1].split()[_KIND_OF_BOX] in ("1", "2"):
-        for angle in (90, _OCTAHEDRON):
-            if abs(float(stored[1]) - angle) < 0.01:
-                structure.angles = np.full(3, angle, np.float64)
-    return structure
 
 
 def open_frames(path: str, structure: Structure) -> FrameReader:
     """The frames of a NetCDF file, a restart file or a text trajectory."""
     start = first_bytes(path)
-    if start.startswith(b"\x89HDF"):
-        raise ValueError("it is a NetCDF-4 file; convert it with 'nccopy -k 64-bit-offset'")
+    for magic, version in ((b"\x89HDF", "NetCDF-4"), (b"CDF\x05", "CDF-5")):
+        if start.startswith(magic):
+            raise ValueError(f"it is a {version} file, which SciPy does not read; convert it with 'nccopy -k 2'")
     if start.startswith(b"CDF"):
         return NetcdfFrames(path)
     with open_text(path) as file:
         _, second = file.readline(), file.readline().split()
     if second and second[0].isdigit():
-        return RestartFrames(path, float(second[1]) if len(second) > 1 else math.nan)
+        return _read_restart(path, float(second[1]) if len(second) > 1 else math.nan)
     return MdcrdFrames(path, structure)
 
 
+class _Variable(NamedTuple):
+    """Where the values of a NetCDF variable lie, and what they mean."""
+
+    offset: int
+    frame_bytes: int
+    kind: np.dtype[Any]
+    shape: tuple[int, ...]
+    scale: float
+    unit: str
+
+
+def _describe(variable: Any, is_restart: bool) -> _Variable:
+    values = mapped = variable.data[None] if is_restart else variable.data
+    while isinstance(mapped.base, np.ndarray):
+        mapped = mapped.base
+    scale, unit = float(getattr(variable, "scale_factor", 1)), getattr(variable, "units", b"").decode()
+    return _Variable(
+        values.ctypes.data - mapped.ctypes.data, values.strides[0], values.dtype, values.shape, scale, unit
+    )
+
+
 class NetcdfFrames(FrameReader):
-    """A NetCDF trajectory or restart file, through SciPy."""
+    """A NetCDF trajectory or restart file, whose header SciPy parses."""
 
     def __init__(self, path: str) -> None:
-        self._plain = PlainFile(path)
-        with self._open() as file:
-            shape, units = _describe(file.variables.get("coordinates"))
-        if len(shape) not in (2, 3) or shape[-1] != 3:
-            raise ValueError("it has no coordinates as Amber's convention for NetCDF defines them")
-        if units.lower() not in ("angstrom", "angstroms"):
-            raise ValueError(f"its coordinates are in '{units}', but Amber's convention is angstrom")
-        self._is_restart = len(shape) == 2
-        self.count, self.num_atoms = 1 if self._is_restart else shape[0], shape[-2]
-
-    def _open(self) -> Any:
         from scipy.io import netcdf_file
 
+        self._plain = PlainFile(path)
         try:
-            return netcdf_file(self._plain.path, mmap=True)
-        except ValueError as error:
+            with netcdf_file(self._plain.path, mmap=True) as file:
+                shape: Any = file.variables["coordinates"].shape if "coordinates" in file.variables else ()
+                self._variables = {name: _describe(file.variables[name], len(shape) == 2) for name in file.variables}
+        except (ValueError, IndexError) as error:
             raise ValueError(f"it is cut short or damaged ({error})") from error
+        if len(shape) not in (2, 3) or shape[-1] != 3 or self._variables["coordinates"].kind.kind != "f":
+            raise ValueError("it has no coordinates as Amber's convention for NetCDF defines them")
+        self.count, self.num_atoms, _ = self._variables["coordinates"].shape
+        self.per_nm, self._cell_unit = self._count_per_nm("coordinates"), 1.0
+        if "cell_lengths" in self._variables and not math.isnan(self.per_nm):
+            self._cell_unit = self.per_nm / self._count_per_nm("cell_lengths")
+        self.clock = np.full(self.count, np.nan)
+        if "time" in self._variables:
+            unit = time_in_ps(self._variables["time"].unit or "ps")
+            self.clock = self._read_values("time", np.arange(self.count)).ravel() * unit
 
-    def read(self, frames: range) -> Block:
-        rows = None if self._is_restart else slice(frames.start, frames.stop, frames.step)
-        with self._open() as file:  # Mapped anew each time, so that the pages read do not stay in memory.
-            values = {name: _copy(file.variables.get(name), rows) for name in ("time", "cell_lengths", "cell_angles")}
-            positions = _copy(file.variables["coordinates"], rows)
-        assert positions is not None
-        boxes = np.broadcast_to(NO_BOX, (len(frames), 3, 3))
-        if values["cell_lengths"] is not None and values["cell_angles"] is not None:
-            boxes = box_of_cell(np.hstack([values["cell_lengths"], values["cell_angles"]]))
-        times = np.full(len(frames), np.nan) if values["time"] is None else values["time"].astype(np.float64).ravel()
-        return Block(positions, boxes, times)
+    def _count_per_nm(self, name: str) -> float:
+        return count_per_nm(self._variables[name].unit or "angstrom")
+
+    def _read_values(self, name: str, frames: Integers) -> Floats:
+        each = self._variables[name]
+        stored = read_records(self._plain.path, each.offset + each.frame_bytes * frames, (each.kind, each.shape[1:]))
+        return np.where(np.abs(stored) < _UNWRITTEN, stored.astype(np.float64) * each.scale, np.nan)
+
+    def read(self, frames: Integers, atoms: Integers, out: Floats, whole: bool) -> tuple[Floats, Floats]:
+        for name in {"id", "type"} & self._variables.keys():  # LAMMPS writes these, and by default does not sort.
+            values = self._read_values(name, frames)
+            is_wrong = np.diff(values) <= 0 if name == "id" else values != self._read_values(name, frames[:1] * 0)
+            for frame in frames[is_wrong.any(1)][:1].tolist():
+                raise FrameError(
+                    frame, f"the atoms of frame {frame} have changed order or type; use dump_modify sort id"
+                )
+        each = self._variables["coordinates"]
+        offsets = each.offset + each.frame_bytes * frames
+        read_positions(self._plain.path, offsets, each.kind, each.kind.itemsize, self.per_nm / each.scale, atoms, out)
+        boxes = np.tile(NO_BOX, (len(frames), 1, 1))
+        if self._variables.keys() >= {"cell_lengths", "cell_angles"}:
+            lengths, angles = self._read_values("cell_lengths", frames), self._read_values("cell_angles", frames)
+            boxes = vectors_of_cell(np.hstack([lengths * self._cell_unit, angles])) / self.per_nm
+        return boxes, self.clock[frames]
 
 
-def _describe(variable: Any) -> tuple[tuple[int, ...], str]:
-    return ((), "") if variable is None else (variable.shape, getattr(variable, "units", b"angstrom").decode())
-
-
-def _copy(variable: Any, rows: slice | None) -> NDArray[Any] | None:
-    if variable is None:
-        return None
-    values: NDArray[Any] = variable.data[rows] * float(getattr(variable, "scale_factor", 1))
-    return np.where(np.abs(values) < _UNWRITTEN, values, np.nan)
-
-
-class RestartFrames(FrameReader):
+def _read_restart(path: str, time: float) -> OneFrame:
     """A restart file in text, through OpenMM."""
+    from openmm import app, unit
 
-    count = 1
-    per_nm = 1.0
+    plain = PlainFile(path, is_text=True)
+    with open_text(plain.path) as text:
+        if any(len(line.rstrip()) % _RESTART_WIDTH for line in itertools.islice(text, 2, None)):
+            raise ValueError(f"it is cut short, or its numbers are not in columns of {_RESTART_WIDTH} characters")
+    file = app.AmberInpcrdFile(plain.path)
+    box = np.array([each.value_in_unit(unit.angstrom) for each in file.boxVectors]) if file.boxVectors else NO_BOX
+    return OneFrame(Frame(file.getPositions(asNumpy=True).value_in_unit(unit.angstrom), box, time))
 
-    def __init__(self, path: str, time: float) -> None:
-        from openmm import app, unit
 
-        plain = PlainFile(path, is_text=True)
-        file = app.AmberInpcrdFile(plain.path)
-        positions = file.getPositions(asNumpy=True).value_in_unit(unit.nanometer)
-        box = np.array([each.value_in_unit(unit.nanometer) for each in file.boxVectors]) if file.boxVectors else NO_BOX
-        self._block = stack([(positions, box, time)])
-        self.num_atoms = len(positions)
-
-    def read(self, frames: range) -> Block:
-        return self._block
+def _without_replica_lines(lines: Iterator[str]) -> Iterator[str]:
+    return (line for line in lines if not line.startswith(_REPLICA_LINES))
 
 
 class MdcrdFrames(TextFrames):
@@ -131,7 +136,8 @@ class MdcrdFrames(TextFrames):
         self._rows, last = divmod(3 * self.num_atoms - 1, _PER_LINE)
         self._widths = [_WIDTH * _PER_LINE] * self._rows + [_WIDTH * (last + 1)]
         with open_text(path) as file:
-            following = next(itertools.islice(file, len(self._widths) + 1, None), "")
+            file.readline()
+            following = next(itertools.islice(_without_replica_lines(file), len(self._widths), None), "")
         box_width = len(following.rstrip())
         if box_width in (3 * _WIDTH, 6 * _WIDTH) and box_width != self._widths[0]:
             self._widths.append(box_width)
@@ -143,7 +149,7 @@ class MdcrdFrames(TextFrames):
         next(lines, None)
 
     def take(self, lines: Iterator[str]) -> list[str]:
-        taken = list(itertools.islice(lines, len(self._widths)))
+        taken = list(itertools.islice(_without_replica_lines(lines), len(self._widths)))
         widths = [len(line.rstrip()) for line in taken]
         while widths and not widths[-1]:
             widths.pop()
@@ -163,7 +169,7 @@ class MdcrdFrames(TextFrames):
         )
         box: Floats = NO_BOX
         if cell and len(cell[0]) == 6:
-            box = box_of_cell(cell[0])
+            box = vectors_of_cell(cell[0])
         elif cell and self._angles is not None:
-            box = box_of_cell([*cell[0], *self._angles])
-        return np.concatenate([full, last]).reshape(-1, 3), box, math.nan
+            box = vectors_of_cell([*cell[0], *self._angles])
+        return Frame(np.concatenate([full, last]).reshape(-1, 3), box)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...core.inputs import InputError
 from ..structure import Structure
-from . import amber, dcd, gromacs, hoomd, lammps, mdanalysis, mmcif, pdb, pqr, xyz
+from . import amber, dcd, gromacs, h5md, hoomd, lammps, mdanalysis, mmcif, mol2, pdb, pqr, prmtop, psf, tpr, xyz
 from .frames import FrameReader
 from .opening import first_bytes, reading
 
@@ -39,25 +39,25 @@ FORMATS = (
     Format("mmCIF", "cif mmcif pdbx", mmcif.read_structure, mmcif.CifFrames),
     Format("XYZ", "xyz extxyz exyz", xyz.read_structure, xyz.XyzFrames),
     Format("DCD", "dcd lammps", None, dcd.DcdFrames),
-    Format("GRO", "gro", gromacs.read_gro_structure, gromacs.GroFrames),
-    Format("TPR", "tpr", partial(mdanalysis.read_structure, kind="TPR"), gromacs.TprFrames),
+    Format("GRO", "gro", gromacs.read_gro_structure, gromacs.read_gro_frame),
+    Format("TPR", "tpr", tpr.read_structure, tpr.read_frame),
     Format("XTC", "xtc", None, gromacs.XtcFrames),
     Format("TRR", "trr", None, gromacs.TrrFrames),
-    Format("prmtop", "prmtop parm7 prm7 parm top", amber.read_structure),
+    Format("prmtop", "prmtop parm7 prm7 parm top", prmtop.read_structure),
     Format("Amber", "nc ncdf netcdf ncrst mdcrd trj crdbox inpcrd rst rst7 restrt", None, amber.open_frames),
     Format("LAMMPS dump", "lammpstrj lammpsdump dump", lammps.read_dump_structure, lammps.DumpFrames),
-    Format("LAMMPS data", "data lmp", lammps.read_data_structure, lammps.open_data_frames),
+    Format("LAMMPS data", "data lmp", lammps.read_data_structure, lammps.read_data_frame),
     Format("GSD", "gsd", partial(mdanalysis.read_structure, kind="GSD"), hoomd.GsdFrames),
-    Format("PSF", "psf", mdanalysis.read_psf_structure),
+    Format("PSF", "psf", psf.read_structure),
+    Format("MOL2", "mol2", mol2.read_structure, mol2.Mol2Frames),
+    Format("H5MD", "h5md", None, h5md.H5mdFrames),
     _by_mdanalysis("CRD", "crd cor"),
     _by_mdanalysis("COOR", "coor namdbin", atoms=False),
     _by_mdanalysis("ITP", "itp", frames=False),
     _by_mdanalysis("TNG", "tng", atoms=False),
     _by_mdanalysis("TRC", "trc", atoms=False),
     _by_mdanalysis("TRZ", "trz", atoms=False),
-    _by_mdanalysis("H5MD", "h5md", atoms=False),
     _by_mdanalysis("XML", "xml", frames=False),
-    _by_mdanalysis("MOL2", "mol2"),
     _by_mdanalysis("MMTF", "mmtf"),
     _by_mdanalysis("DMS", "dms"),
     _by_mdanalysis("TXYZ", "txyz arc"),

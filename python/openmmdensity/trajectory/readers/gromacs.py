@@ -3,22 +3,21 @@
 GRO is read here because MDAnalysis adds 100,000 to the numbers from a residue 0 on, and gives no vectors.
 """
 
-import functools
+import array
 import math
 import os
 import re
 import struct
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from ...core.inputs import Floats, InputError
+from ...core.inputs import Floats
 from ..boxes import NO_BOX, angles_of
-from ..molecules import nearest_lengths
+from ..residues import Integers
 from ..structure import Columns, Structure
-from . import mdanalysis
-from .frames import Block, Frame, FrameReader, fixed_numbers, quote, stack, take_rows
+from .binary import read_positions, read_records
+from .frames import Frame, FrameReader, OneFrame, ends_within_row, fixed_numbers, quote, take_rows
 from .opening import PlainFile, open_text
 from .pdb import TIME_IN_TITLE
 
@@ -26,10 +25,9 @@ _GRO_BOX = ([0, 1, 2, 0, 0, 1, 1, 2, 2], [0, 1, 2, 1, 2, 0, 2, 0, 1])  # The row
 _GRO_COORDINATES = 20  # Their first column.
 
 # After the magic number and the name: the bytes of ir, e, box, vir, pres, top, sym, x, v and f, and the atoms.
+# The time, lambda and the box follow.
 _TRR_HEADER = struct.Struct(">i20x11i8x")
 _TRR_MAGIC = 1993
-
-_SHORTEST_BOND, _LONGEST_BOND = 0.03, 1.5  # In nm; only restraints are longer.
 
 
 def _take_gro(lines: Iterator[str]) -> tuple[str, list[str], Floats]:
@@ -39,6 +37,8 @@ def _take_gro(lines: Iterator[str]) -> tuple[str, list[str], Floats]:
         if not count.strip().isdigit():
             raise ValueError(f"its second line, {quote(count)}, is not the number of atoms")
         atoms, (last,) = take_rows(lines, int(count)), take_rows(lines, 1)
+        if not last.endswith("\n") and ends_within_row(last.split()):
+            raise EOFError
     except EOFError:
         raise ValueError("it is cut short within its first frame") from None
     if not atoms:
@@ -68,142 +68,83 @@ def read_gro_structure(path: str) -> Structure:
     return structure
 
 
-class GroFrames(FrameReader):
+def read_gro_frame(path: str, _: Structure) -> OneFrame:
     """The one frame of a GRO file."""
-
-    count = 1
-
-    def __init__(self, path: str, _: Structure) -> None:
-        with open_text(path) as file:
-            title, atoms, box = _take_gro(file)
-            if any(line.strip() for line in file):
-                raise ValueError("it has several frames, but only one can be read from a GRO file; convert it to XTC")
-        first_point = atoms[0].find(".", _GRO_COORDINATES)
-        width = max(atoms[0].find(".", first_point + 1) - first_point, 1)
-        time = TIME_IN_TITLE.search(title)
-        positions = fixed_numbers(atoms, _GRO_COORDINATES, width, 3) * 10
-        self._block = stack([(positions, box, float(time[1]) if time else math.nan)])
-        self.num_atoms = len(atoms)
-
-    def read(self, frames: range) -> Block:
-        return self._block
+    with open_text(path) as file:
+        title, atoms, box = _take_gro(file)
+        if any(line.strip() for line in file):
+            raise ValueError("it has several frames, but only one can be read from a GRO file; convert it to XTC")
+    first_point = atoms[0].find(".", _GRO_COORDINATES)
+    width = max(atoms[0].find(".", first_point + 1) - first_point, 1)
+    time = TIME_IN_TITLE.search(title)
+    angstroms = fixed_numbers(atoms, _GRO_COORDINATES, width, 3) * 10  # Rounded as in a Universe of the same file.
+    return OneFrame(Frame(angstroms.astype(np.float64) / 10, box, float(time[1]) if time else math.nan), per_nm=1)
 
 
-class _XdrFrames(FrameReader):
-    """Frames through MDAnalysis's low-level files, which leave no index beside the file."""
-
-    def __init__(self, path: str, file_class: Any) -> None:
-        self._plain = PlainFile(path)
-        self._open = functools.partial(file_class, self._plain.path)
-        self._size = os.path.getsize(self._plain.path)
-        with self._open() as file:
-            self.num_atoms = file.n_atoms
-        #: Where each frame starts in the file.
-        self._offsets = np.empty(0, np.int64)
-
-    def _read_some(self, frames: Any) -> list[Frame]:
-        read: list[Frame] = []
-        with self._open() as file:
-            file.set_offsets(self._offsets)
-            for frame in frames:
-                file.seek(frame)
-                found = file.read()
-                read.append((found.x * 10, found.box, found.time))
-        return read
-
-
-class XtcFrames(_XdrFrames):
+class XtcFrames(FrameReader):
     """The frames of an XTC file."""
+
+    per_nm = 1.0
 
     def __init__(self, path: str, _: Structure) -> None:
         from MDAnalysis.lib.formats.libmdaxdr import XTCFile
 
-        super().__init__(path, XTCFile)
-        with self._open() as file:
-            self._offsets = file.offsets
+        self._plain, self._class = PlainFile(path), XTCFile
+        with XTCFile(self._plain.path) as file:
+            self.num_atoms, self._offsets = file.n_atoms, file.offsets
             self.count = max(len(self._offsets) - 1, 0)
             try:
                 file.seek(self.count)
                 for _frame in iter(file.read, None):
                     self.count += 1
-                self.is_cut = self._size % 4 != 0
+                self.is_cut = os.path.getsize(self._plain.path) % 4 != 0
             except (OSError, EOFError):
                 self.is_cut = True
+        self.clock = read_records(self._plain.path, self._offsets[: self.count] + 12, ">f4").astype(np.float64)
 
-    def read(self, frames: range) -> Block:
-        return stack(self._read_some(frames))
+    def read_frame(self, frame: int) -> Frame:
+        with self._class(self._plain.path) as file:
+            file.set_offsets(self._offsets)
+            file.seek(frame)
+            found = file.read()
+        return Frame((found.x * 10).astype(float) / 10, found.box, found.time)
 
 
-class TrrFrames(_XdrFrames):
+class TrrFrames(FrameReader):
     """Those frames of a TRR file that have positions. The others have only velocities or forces."""
 
+    per_nm = 1.0
+
     def __init__(self, path: str, _: Structure) -> None:
-        from MDAnalysis.lib.formats.libmdaxdr import TRRFile
+        self._plain, self.num_atoms, self._real = PlainFile(path), 0, np.dtype(">f4")
+        self._times, self._boxes, self._positions = np.array(array.array("q", self._walk())).reshape(-1, 3).T
+        self.count = len(self._times)
+        self.clock = read_records(self._plain.path, self._times, self._real).astype(np.float64)
 
-        super().__init__(path, TRRFile)
-        rows = np.array(list(self._walk()), np.int64).reshape(-1, 3)
-        self._offsets = rows[:, 0].copy()
-        self._frames, self._has_box = np.flatnonzero(rows[:, 1]), rows[:, 2] > 0
-        self.count = len(self._frames)
-
-    def _walk(self) -> Iterator[tuple[int, int, int]]:
-        """Each whole frame's offset and its bytes of positions and of the box, from the headers alone."""
-        offset = 0
+    def _walk(self) -> Iterator[int]:
+        """The offsets of each whole frame's time, its box or 0, and its positions, from the headers alone."""
+        offset, size = 0, os.path.getsize(self._plain.path)
         with open(self._plain.path, "rb", buffering=0) as file:
-            while offset + _TRR_HEADER.size <= self._size:
-                file.seek(offset)
-                magic, *sizes, atoms = _TRR_HEADER.unpack(file.read(_TRR_HEADER.size))
-                if magic != _TRR_MAGIC or atoms != self.num_atoms or min(sizes) < 0:
-                    raise ValueError(f"the frame at byte {offset} is damaged, or has another number of atoms")
-                real = sizes[2] // 9 or max(sizes[7:]) // (3 * atoms)
-                end = offset + _TRR_HEADER.size + 2 * real + sum(sizes)  # The time and lambda end the header.
-                if end > self._size:
+            while offset + _TRR_HEADER.size <= size:
+                magic, *sizes, atoms = _TRR_HEADER.unpack(os.pread(file.fileno(), _TRR_HEADER.size, offset))
+                real = sizes[2] // 9 or max(sizes[7:]) // max(3 * atoms, 1)
+                if not offset and real in (4, 8):
+                    self.num_atoms, self._real = atoms, np.dtype(f">f{real}")
+                is_like_first = magic == _TRR_MAGIC and atoms == self.num_atoms and real == self._real.itemsize
+                if not is_like_first or min(sizes) < 0 or {*sizes[7:]} - {0, 3 * atoms * real}:
+                    self.is_damaged = True
+                    return
+                time = offset + _TRR_HEADER.size
+                if (end := time + 2 * real + sum(sizes)) > size:
                     break
-                yield offset, sizes[7], sizes[2]
+                if sizes[7]:
+                    yield from (time, time + 2 * real if sizes[2] else 0, end - sum(sizes[7:]))
                 offset = end
-        self.is_cut = offset < self._size
+        self.is_cut = offset < size
 
-    def read(self, frames: range) -> Block:
-        chosen = self._frames[frames.start : frames.stop : frames.step]
-        block = stack(self._read_some(chosen))
-        block.boxes[~self._has_box[chosen]] = NO_BOX
-        return block
-
-
-def require_tpr_reader() -> None:
-    """Refuses an MDAnalysis that gives a TPR file's coordinates ten times too small, and no box."""
-    import MDAnalysis
-
-    if MDAnalysis.__version__.startswith("2.10."):
-        raise InputError(
-            f"MDAnalysis {MDAnalysis.__version__} misreads the coordinates in TPR files; "
-            "install 2.11 or later, or take them from a GRO file or a trajectory"
+    def read(self, frames: Integers, atoms: Integers, out: Floats, whole: bool) -> tuple[Floats, Floats]:
+        read_positions(
+            self._plain.path, self._positions[frames], self._real, self._real.itemsize, self.per_nm, atoms, out
         )
-
-
-class TprFrames(mdanalysis.ReaderFrames):
-    """The starting coordinates of a run.
-
-    MDAnalysis looks for them in the wrong place if the topology has intermolecular interactions, and does not notice.
-    It then takes integers for coordinates, which makes them tiny or huge, and tears the bonds.
-    """
-
-    def __init__(self, path: str, structure: Structure) -> None:
-        require_tpr_reader()
-        super().__init__(path, structure, "TPR")
-        if self.count and self.num_atoms == len(structure):
-            block = self.read(range(1))
-            if _is_misread(block.positions[0].astype(np.float64) / 10, block.boxes[0], structure):
-                raise ValueError(
-                    "MDAnalysis misreads its coordinates, as it does with intermolecular interactions; "
-                    "take them from a GRO file or a trajectory"
-                )
-
-
-def _is_misread(positions: Floats, box: Floats, structure: Structure) -> bool:
-    sizes = np.abs(positions)
-    if not ((sizes == 0) | ((sizes > 1e-25) & (sizes < 1e6))).all() or not (sizes[:2].any() or len(sizes) == 1):
-        return True
-    low, high = structure.bonds.T
-    lengths = nearest_lengths(positions[high] - positions[low], box)
-    return len(lengths) > 0 and bool(0 < np.median(lengths) < _SHORTEST_BOND or np.mean(lengths > _LONGEST_BOND) > 0.05)
+        boxes = read_records(self._plain.path, self._boxes[frames], (self._real, (3, 3))).astype(np.float64)
+        return np.where(self._boxes[frames, None, None] > 0, boxes / self.per_nm, NO_BOX), self.clock[frames]

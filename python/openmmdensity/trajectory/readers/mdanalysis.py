@@ -3,90 +3,77 @@
 import contextlib
 import itertools
 import math
-import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ...core.inputs import Floats
-from ..boxes import NO_BOX, box_of_cell
-from ..residues import changes
+from ..boxes import NO_BOX, vectors_of_cell
 from ..structure import Structure
-from .frames import CRYSTAL, Block, Frame, FrameReader, stack
+from .frames import CRYSTAL, Frame, FrameReader
 from .opening import PlainFile, open_text, relaying_warnings
 
 # An ITP file is not copied, since it includes its neighbors.
-_AS_THEY_ARE = ("TPR", "TNG", "TRZ", "H5MD", "MMTF", "DMS", "COOR", "GSD", "ITP")
-_PSF_CODE = re.compile(r"\s*\d+\s+\S+\s+-?\d+([A-Za-z])\s")  # After the serial, the segment and the number.
-_UNCOUNTED = ("TRZ", "DATA")  # Their readers must be told the number of atoms.
+_AS_THEY_ARE = ("TPR", "TNG", "TRZ", "MMTF", "DMS", "COOR", "GSD", "ITP")
+_UNITLESS = ("GSD", "XML")
 
 
-def read_structure(path: str, kind: str, **options: str) -> Structure:
+def read_structure(path: str, kind: str) -> Structure:
     """The atoms of a file, whose format MDAnalysis calls `kind`."""
     import MDAnalysis as mda
     from MDAnalysis.topology.core import get_parser_for
 
     plain = PlainFile(path, is_text=kind not in _AS_THEY_ARE)
     with relaying_warnings(path), get_parser_for(plain.path, format=kind)(plain.path) as parser:
-        topology = parser.parse(**options)
+        topology = parser.parse()
         if not topology.n_atoms:
             raise ValueError("it has no atoms")
         if hasattr(topology, "models") and len(set(topology.models.values)) > 1:
             raise ValueError("it has several models, which MDAnalysis joins into one; use the entry's mmCIF file")
         universe = mda.Universe(topology, to_guess=())
-    return Structure.from_universe(universe, may_have_guessed=False)
-
-
-def read_psf_structure(path: str) -> Structure:
-    """The atoms of a PSF file, with the insertion codes without which MDAnalysis joins residues 52 and 52A."""
-    structure = read_structure(path, "PSF")
-    with open_text(path) as file:
-        _, *lines = itertools.islice(itertools.dropwhile(lambda line: "!NATOM" not in line, file), len(structure) + 1)
-    codes = np.array([match[1] if (match := _PSF_CODE.match(line)) else "" for line in lines])
-    if (codes == "").all():
-        return structure
-    resindices = changes(structure.resindices, codes).cumsum() - 1
-    return Structure(structure.columns | {"icodes": codes}, resindices, structure.segindices, lambda: structure.bonds)
+        if kind == "ITP" and hasattr(universe.atoms, "elements"):
+            universe.del_TopologyAttr("elements")  # They are guessed from the types, so that every opls_N is oxygen.
+    return Structure.from_universe(universe, may_have_guessed=False, units="lj" if kind in _UNITLESS else "")
 
 
 class ReaderFrames(FrameReader):
     """The frames of a file, whose format MDAnalysis calls `kind`."""
 
-    def __init__(self, path: str, structure: Structure, kind: str, **options: Any) -> None:
+    def __init__(self, path: str, structure: Structure, kind: str) -> None:
         self._plain = PlainFile(path, is_text=kind not in _AS_THEY_ARE)
-        self._kind = kind
-        self._options = options | ({"n_atoms": len(structure)} if kind in _UNCOUNTED else {})
+        self._kind, self._options = kind, {"n_atoms": len(structure)} if kind == "TRZ" else {}
         self.no_box = CRYSTAL if kind == "MMTF" else ""
+        self._vectors = _VECTORS[kind](self._plain.path) if kind in _VECTORS else None
+        self._only: Frame | None = None
         with relaying_warnings(path):
             self._reader: Any = self._open()
             self.num_atoms, self.count = self._reader.n_atoms, len(self._reader)
-            self._only = self._read_one(0) if self.count == 1 else None  # Opening again would parse the file again.
+            self._only = self.read_frame(0) if self.count == 1 else None  # Opening again would parse the file again.
             try:
                 self._reader[self.count - 1]
             except (OSError, EOFError, ValueError, IndexError, StopIteration):
                 self.count, self.is_cut = self.count - 1, True
-        self._vectors = _VECTORS[kind](self._plain.path) / 10 if kind in _VECTORS else None
+            if self.count > 0:  # Reading every time would be reading the file.
+                self.clock = np.linspace(self.read_frame(0).time, self.read_frame(self.count - 1).time, self.count)
 
     def _open(self) -> Any:
         from MDAnalysis.coordinates.core import get_reader_for
 
         return get_reader_for(self._plain.path, format=self._kind)(self._plain.path, **self._options)
 
-    def read(self, frames: range) -> Block:
-        block = stack([self._only or self._read_one(frame) for frame in frames])
-        if self._vectors is not None:
-            block.boxes[:] = self._vectors[np.minimum(frames, len(self._vectors) - 1)] if self._vectors.size else NO_BOX
-        return block
-
-    def _read_one(self, frame: int) -> Frame:
+    def read_frame(self, frame: int) -> Frame:
+        if self._only:
+            return self._only
         if self._reader is None:
             self._reader = self._open()
         step = self._reader[frame]
         if not step.has_positions:
-            raise ValueError(f"frame {frame} has no positions")
-        box = NO_BOX if step.dimensions is None or self.no_box else box_of_cell(step.dimensions)
-        return step.positions.copy(), box, step.data.get("time", math.nan)
+            raise ValueError("there are no positions")
+        box = NO_BOX if step.dimensions is None or self.no_box else vectors_of_cell(step.dimensions)
+        if self._vectors is not None:
+            box = self._vectors[min(frame, len(self._vectors) - 1)] if self._vectors.size else NO_BOX
+        return Frame(step.positions.copy(), box, step.data.get("time", math.nan))
 
     def close(self) -> None:
         if self._reader is not None:
@@ -119,26 +106,10 @@ def _desmond_vectors(path: str) -> Floats:
         return np.array([database.execute("SELECT x, y, z FROM global_cell").fetchall()], np.float64)
 
 
-def _h5md_vectors(path: str) -> Floats:
-    import h5py
-
-    with h5py.File(path, "r") as file:
-        box = next(iter(file["particles"].values()))["box"]
-        if "edges" not in box or any(kind not in ("periodic", b"periodic") for kind in box.attrs.get("boundary", [])):
-            return np.empty((0, 3, 3))
-        is_constant = isinstance(box["edges"], h5py.Dataset)
-        stored = box["edges"] if is_constant else box["edges/value"]
-        edges = np.array(stored[()][None] if is_constant else stored, np.float64)
-        unit = np.array(stored.attrs.get("unit", "Angstrom"), str).item()
-    angstroms = {"nm": 10, "Angstrom": 1, "angstrom": 1, "A": 1, "fm": 1e-5}[unit]
-    return np.asarray(angstroms * (edges if edges.ndim == 3 else edges[:, :, None] * np.eye(3)))
-
-
 # The boxes in Å of the formats that store vectors in any orientation: one for each frame, one for all, or none.
 _VECTORS: dict[str, Callable[[str], Floats]] = {
     "CONFIG": lambda path: _dl_poly_vectors(path, ""),
     "HISTORY": lambda path: _dl_poly_vectors(path, "timestep"),
     "FHIAIMS": _aims_vectors,
     "DMS": _desmond_vectors,
-    "H5MD": _h5md_vectors,
 }

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.inputs import Floats
-from ..boxes import NO_BOX, angles_of, box_of_cell
+from ..boxes import NO_BOX, angles_of, vectors_of_cell
 from ..residues import Strings, changes
 from ..structure import Columns, Structure
-from .frames import CRYSTAL, Block, FrameReader, ends_within_row, require_same_atoms
+from .frames import CRYSTAL, Frame, FrameReader, ends_within_row
 from .opening import open_text
 
 _TAIL = 1000  # Characters, enough for a file's last two rows.
@@ -71,6 +71,13 @@ class _Entry:
         values = self.text("_atom_site", *keys)
         return values[self.models[0]] if values.size else np.full(len(self.models[0]), "")
 
+    def join(self, *items: tuple[str, ...]) -> Strings:
+        """These items of the atoms of all models, with blanks between them."""
+        joined = np.full(sum(map(len, self.models)), "")
+        for values in (self.text("_atom_site", *keys) for keys in items):
+            joined = np.char.add(joined, np.char.add(values, " ")) if values.size else joined
+        return joined
+
     def is_crystal(self) -> bool:
         """Whether the cell is a crystal's."""
         groups = {*self.text("_symmetry", "space_group_name_H-M"), *self.text("_space_group", "name_H-M_alt")}
@@ -78,9 +85,9 @@ class _Entry:
         return bool(groups - {"", "P 1", "P1"} or re.search("DIFFRACTION|CRYSTAL", methods))
 
     def box(self) -> Floats:
-        """The box, unless it is a crystal's cell."""
+        """The box in Å, unless it is a crystal's cell."""
         cell = np.concatenate([self.numbers("_cell", key) for key in _CELL])
-        return box_of_cell(cell.astype(np.float32)) if len(cell) == 6 and not self.is_crystal() else NO_BOX
+        return vectors_of_cell(cell.astype(np.float32)) if len(cell) == 6 and not self.is_crystal() else NO_BOX
 
 
 class CifFrames(FrameReader):
@@ -95,12 +102,12 @@ class CifFrames(FrameReader):
         is_short = len(self._models[-1]) < self.num_atoms or (entry.is_cut and len(self._models) == 1)
         self.count, self.is_cut = len(self._models) - is_short, is_short or entry.is_cut
         self.shares_box = self.count > 1
+        self._kinds = entry.join(_TEXT_COLUMNS["names"], _TEXT_COLUMNS["resnames"])
+        self._places = entry.join(_TEXT_COLUMNS["chainIDs"], ("auth_seq_id", "label_seq_id"))
 
-    def read(self, frames: range) -> Block:
-        for frame in frames:
-            require_same_atoms(frame, len(self._models[frame]), self.num_atoms)
-        positions = self._positions[np.array([self._models[frame] for frame in frames])].astype(np.float32)
-        return Block(positions, np.broadcast_to(self._box, (len(frames), 3, 3)), np.full(len(frames), np.nan))
+    def read_frame(self, frame: int) -> Frame:
+        rows = self._models[frame]
+        return Frame(self._positions[rows].astype(np.float32), self._box, np.nan, self._kinds[rows], self._places[rows])
 
 
 def read_structure(path: str) -> Structure:
@@ -116,7 +123,7 @@ def read_structure(path: str) -> Structure:
             columns[name] = np.nan_to_num(values[entry.models[0]]).astype(kind)
     numbers, parts = entry.atoms("auth_seq_id", "label_seq_id"), entry.atoms("label_asym_id")
     structure = Structure.from_records(columns, numbers, 9, breaks=changes(parts), bonds=_list_bonds(entry, numbers))
-    structure.angles = angles_of(entry.box())
+    structure.angles = angles_of(entry.box() / 10)
     return structure
 
 

@@ -26,7 +26,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[str, str], Any]] = {
 _COPY_PREFIX = "openmm-density-"
 _COPY = re.compile(rf"\S*{_COPY_PREFIX}\w+/plain")
 # What MDAnalysis says about columns that a file need not have.
-_HARMLESS = re.compile(r"[Ee]lements?\b|ATOMIC_NUMBER|`time`|`program`")
+_HARMLESS = re.compile(r"[Ee]lements?\b|`time`")
 
 
 def is_compressed(path: str) -> bool:

@@ -6,10 +6,9 @@ four-letter residue names, and gemmi and MDAnalysis both misread OpenMM's hexade
 
 import collections
 import contextlib
+import itertools
 import math
-import os
 import re
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -17,11 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.inputs import Floats
-from ..boxes import NO_BOX, angles_of, box_of_cell
+from ..boxes import NO_BOX, angles_of, vectors_of_cell
 from ..residues import Mask, Strings, decode_numbers
 from ..structure import Columns, Structure
-from .frames import CRYSTAL, Frame, TextFrames, fixed_numbers
+from .frames import CRYSTAL, Frame, TextFrames, fixed_numbers, quote
 from .opening import open_text
+from .units import count_per_nm
 
 _ATOM = ("ATOM", "HETATM")
 _ENDS = ("END", "ENDMDL", "MODEL")
@@ -30,6 +30,12 @@ _TEXT_COLUMNS = {"names": (12, 16), "altLocs": (16, 17), "resnames": (17, 21), "
 _END_OF_COORDINATES = 54
 _END_OF_NUMBERS = 66  # The last column of the B-factor.
 _CRYSTAL = re.compile(r"CRYST1.{49}(?!P ?1 *\d* *$)[A-Z]|EXPDTA.*(DIFFRACTION|CRYSTAL)")
+# A record that starts within the line of another, as when files without a last line end are joined.
+_JOINED = re.compile(
+    r"([^\w\s#!;].*?|END|ENDMDL|(TER|CONECT|MASTER|ATOM|HETATM).*?) *(ATOM +\d+ |HETATM *\d+ |REMARK |CRYST1 |MODEL\s)"
+)
+_LONGEST_RECORD = 100
+_IPI_UNITS = re.compile(r"(positions|x_centroid|cell)\{(\w+)\}")
 #: How GROMACS gives a frame's time in a title.
 TIME_IN_TITLE = re.compile(r"\bt= *(-?\d+\.?\d*(?:e[-+]?\d+)?)")
 
@@ -47,8 +53,13 @@ def take_model(lines: Iterator[str], is_cut: IsCut, ends: tuple[str, ...] = _END
     taken: list[str] = []
     last_atom = ""
     for line in lines:
-        taken.append(line := line.lstrip(" \t\ufeff"))
-        if line.startswith(_ATOM):
+        taken.append(line := line.replace("\xa0", " ").lstrip(" \t\ufeff"))
+        is_atom = line.startswith(_ATOM)
+        if (not is_atom or len(line) > _LONGEST_RECORD) and _JOINED.match(line):
+            raise ValueError(
+                f"{quote(line)} has a record that does not start its line; were files without a last line end joined?"
+            )
+        if is_atom:
             if line[-1] != "\n" and is_cut(line, last_atom):
                 raise EOFError
             last_atom = line
@@ -65,10 +76,11 @@ def atom_lines(lines: list[str]) -> list[str]:
 
 
 def _find_box(lines: list[str]) -> Floats | None:
+    """The vectors of the first cell, in the file's unit."""
     for line in lines:
         if line.startswith("CRYST1"):
             numbers = re.findall(r"-?\d+\.?\d*", line[6:])[:6]
-            return box_of_cell(np.array(numbers, np.float32)) if len(numbers) == 6 else NO_BOX
+            return vectors_of_cell(np.array(numbers, np.float32)) if len(numbers) == 6 else NO_BOX
     return None
 
 
@@ -92,6 +104,7 @@ class PdbFrames(TextFrames):
         self.no_box = CRYSTAL if _is_crystal(self.first) else ""
         box = _find_box(self.first)
         self._first_box = NO_BOX if box is None else box
+        self.per_nm, self._cell_unit = read_ipi_units(_title(self.first))
 
     def take(self, lines: Iterator[str]) -> list[str]:
         taken = take_model(lines, self._is_record_cut, self._ends)
@@ -102,23 +115,37 @@ class PdbFrames(TextFrames):
             raise EOFError
         return taken
 
-    def parse(self, lines: list[str]) -> Frame:
-        others = [line for line in lines if not line.startswith(_ATOM)]
-        box = NO_BOX if self.no_box else _find_box(others)
-        time = TIME_IN_TITLE.search("".join(line for line in others if line.startswith("TITLE")))
-        positions = self.parse_positions(atom_lines(lines))
-        return positions, self._first_box if box is None else box, float(time[1]) if time else math.nan
+    def read_clock(self, lines: list[str]) -> float:
+        time = TIME_IN_TITLE.search(_title(lines))
+        return float(time[1]) if time else math.nan
 
-    def parse_positions(self, atoms: list[str]) -> NDArray[np.float32]:
-        """The coordinates of these records."""
-        return fixed_numbers(atoms, _END_OF_COORDINATES - 24, 8, 3)
+    def parse(self, lines: list[str]) -> Frame:
+        box = NO_BOX if self.no_box else _find_box(lines)
+        positions, kinds, places = self.parse_atoms(atom_lines(lines))
+        box = self._cell_unit * (self._first_box if box is None else box)
+        return Frame(positions, box, self.read_clock(lines), kinds, places)
+
+    def parse_atoms(self, atoms: list[str]) -> tuple[NDArray[np.float32], Strings, Strings]:
+        """The coordinates, kinds and places of these records."""
+        kinds, places = [f"{line[12:16]} {line[17:21]}" for line in atoms], [line[21:27] for line in atoms]
+        return fixed_numbers(atoms, _END_OF_COORDINATES - 24, 8, 3), np.array(kinds), np.array(places)
+
+
+def _title(lines: list[str]) -> str:
+    heading = itertools.takewhile(lambda line: not line.startswith(_ATOM), lines)
+    return "".join(line for line in heading if line.startswith("TITLE"))
+
+
+def read_ipi_units(title: str) -> tuple[float, float]:
+    """How many units of the positions make a nm, and how many make a unit of the cell. Both are Å unless named."""
+    named = {key == "cell": count_per_nm(unit) for key, unit in _IPI_UNITS.findall(title)}
+    return named.get(False, 10.0), named.get(False, 10.0) / named.get(True, 10.0)
 
 
 class FirstModel:
     """The records that describe a file's atoms."""
 
     def __init__(self, path: str, is_cut: IsCut = _is_cut) -> None:
-        self._name = os.path.basename(path)
         with open_text(path) as file:
             try:
                 self._lines = take_model(file, is_cut)
@@ -156,7 +183,7 @@ class FirstModel:
             columns, numbers, 4, breaks=self._find_breaks(), bonds=self._list_bonds(serials), from_openmm=from_openmm
         )
         box = None if _is_crystal(self._lines) else _find_box(self._lines)
-        structure.angles = None if box is None else angles_of(box)
+        structure.angles = None if box is None else angles_of(box / 10)
         return structure
 
     def _find_breaks(self) -> Mask:
@@ -164,7 +191,10 @@ class FirstModel:
         return np.asarray(np.append(False, is_end[:-1])[~is_end])
 
     def _list_bonds(self, serials: Strings) -> list[tuple[int, int]]:
-        """CONECT spells a serial number as its atom's record does, so it need not be decoded."""
+        """CONECT spells a serial number as its atom's record does, so it need not be decoded.
+
+        A bond to a number that no atom has, or several have, is left to the guess from the geometry.
+        """
         if not self._links:
             return []
         counts = collections.Counter(serials.tolist())
@@ -173,14 +203,7 @@ class FirstModel:
         for line in self._links:
             first, *others = (line[start : start + 5].strip() for start in range(6, 31, 5))
             pairs += [(first, other) for other in others if other not in ("", "0")]
-        bonds = [(index[first], index[other]) for first, other in pairs if first in index and other in index]
-        if len(bonds) < len(pairs):
-            warnings.warn(
-                f"left out {len(pairs) - len(bonds)} bonds of {self._name}, whose CONECT records give a serial number "
-                "that no atom has, or that several have",
-                stacklevel=2,
-            )
-        return bonds
+        return [(index[first], index[other]) for first, other in pairs if first in index and other in index]
 
 
 def _read(model: FirstModel, more: dict[str, Any]) -> Structure:
@@ -203,7 +226,10 @@ def read_structure(path: str) -> Structure:
     charges = [int(kind[::-1]) if re.fullmatch(r"\d[-+]", kind) else 0 for kind in kinds]
     if any(charges):
         more["formalcharges"] = np.array(charges)[kind_of]
-    if not all(re.fullmatch("[A-Za-z]*", kind) for kind in set(more["elements"].tolist())):
+    if (
+        not all(re.fullmatch("[A-Za-z]*", kind) for kind in set(more["elements"].tolist()))
+        or not "".join(more["segids"]).isascii()
+    ):
         more = {}  # Old files number their lines in these columns.
     return _read(model, more)
 

@@ -57,8 +57,10 @@ class PqrFrames(PdbFrames):
     def __init__(self, path: str, structure: Structure) -> None:
         super().__init__(path, structure, _is_cut)
 
-    def parse_positions(self, atoms: list[str]) -> NDArray[np.float32]:
-        return np.column_stack(_split(atoms)[6:9]).astype(np.float32)
+    def parse_atoms(self, atoms: list[str]) -> tuple[NDArray[np.float32], Strings, Strings]:
+        _, names, resnames, chains, numbers, _, *coordinates = _split(atoms)[:9]
+        kinds = np.char.add(np.char.add(names, " "), resnames)
+        return np.column_stack(coordinates).astype(np.float32), kinds, np.char.add(chains, numbers)
 
 
 def _name_patches(resnames: Strings, places: NDArray[np.intp]) -> Strings:

@@ -2,32 +2,37 @@
 
 import bisect
 import itertools
+import math
+import os
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ...core.inputs import InputError
+from ...core.inputs import Floats, InputError
 from ..boxes import without_placeholders
+from ..matching import match_atoms
+from ..residues import Integers
 from ..structure import Structure
-from .formats import open_frames
-from .frames import Block
+from .formats import format_of, open_frames, read_structure
+from .frames import FrameError
 from .opening import reading
+from .overlaps import find_unrepeated
 
-_BLOCK_ATOMS = 2**18  # Frames times atoms that are read at once, however few of the atoms are wanted.
-_KEPT_BYTES = 30 * 2**20
+_DENSEST = 250  # Particles to the nm^3. Diamond has 176, and a liquid in reduced units that are taken as Å has 800.
+_NO_ATOMS = np.empty(0, np.intp)
 
 
 class Segment:
-    """The frames of one file, which must be those of the structure's atoms."""
+    """The frames of one file, which must have as many atoms as the structure."""
 
-    def __init__(self, path: str, structure: Structure, structure_name: str) -> None:
+    def __init__(self, path: str, structure: Structure, structure_name: str, length_unit: float | None) -> None:
         self.path = path
         self.frames = frames = open_frames(path, structure)
         if not frames.count:
             cause = "it is cut short within its first frame" if frames.is_cut else "it has no frame with positions"
-            raise InputError(f"cannot read {path}: {cause}")
+            raise InputError(f"cannot read {path}: {'its first frame is damaged' if frames.is_damaged else cause}")
         if frames.num_atoms != len(structure):
             raise InputError(
                 f"{structure_name} has {len(structure)} atoms but {path} has {frames.num_atoms}; "
@@ -36,19 +41,29 @@ class Segment:
         if frames.is_cut:
             warnings.warn(f"the last frame of {path} is cut short; using the {frames.count} before it", stacklevel=4)
         self._lock = threading.Lock()
-        #: Whether the file records the times of its frames. Some programs write 0 for each instead.
-        self.has_times = True
-        first = self.read(range(1)).times[0]
-        is_constant = frames.count > 2 and not np.isnan(first) and (self.read(range(1, 3)).times == first).all()
-        self.has_times = not (np.isnan(first) or is_constant)
+        #: The file's index of each of the structure's atoms, or None if that is the structure's.
+        self.order: Integers | None = None
+        is_constant = len(frames.clock) > 1 and (frames.clock == frames.clock[0]).all()  # Some programs write 0.
+        #: Each frame's time or step, or nothing if the file has neither.
+        self.clock = frames.clock[:0] if is_constant or np.isnan(frames.clock).any() else frames.clock
+        self._has_times = not is_constant
+        frames.per_nm = 1 / length_unit if length_unit else frames.per_nm
+        boxes, _ = self.read(np.zeros(1, np.intp), _NO_ATOMS, np.empty((1, 0, 3)))
         frames.close()
+        if math.isnan(frames.per_nm):
+            self._refuse_unit("is in reduced units, or has none")
+        volume = np.inf if length_unit or np.isnan(boxes).any() else abs(np.linalg.det(boxes[0]))
+        if frames.is_unit_assumed and len(structure) > _DENSEST * volume:
+            self._refuse_unit("names no unit, and in Å it would be denser than any solid")
 
-    def read(self, frames: range) -> Block:
-        """These frames, counted within the file. A placeholder is no box."""
+    def _refuse_unit(self, cause: str) -> None:
+        raise InputError(f"{self.path} {cause}; give its unit of length in nm with lengthUnit=... (0.1 for Å)")
+
+    def read(self, frames: Integers, atoms: Integers, out: Floats, whole: bool = False) -> tuple[Floats, Floats]:
+        """`FrameReader.read` for atoms of the structure. A placeholder is no box."""
         with self._lock, reading(self.path):
-            block = self.frames.read(frames)
-        times = block.times if self.has_times else np.full(len(frames), np.nan)
-        return Block(block.positions, without_placeholders(block.boxes), times)
+            boxes, times = self.frames.read(frames, atoms if self.order is None else self.order[atoms], out, whole)
+        return without_placeholders(boxes), times if self._has_times else np.full(len(frames), np.nan)
 
     def close(self) -> None:
         """Releases the file until it is next read."""
@@ -59,34 +74,90 @@ class Segment:
 class Segments:
     """Any number of files, of which one is open at a time."""
 
-    def __init__(self, paths: Sequence[str], structure: Structure, structure_name: str) -> None:
-        self.segments = [Segment(path, structure, structure_name) for path in paths]
-        self._starts = [0, *itertools.accumulate(segment.frames.count for segment in self.segments)]
-        self._block_frames = max(1, _BLOCK_ATOMS // len(structure))
+    def __init__(
+        self, paths: Sequence[str], structure: Structure, structure_name: str, length_unit: float | None = None
+    ) -> None:
+        self.segments = [Segment(path, structure, structure_name, length_unit) for path in paths]
         self._open = self.segments[0]
-        # glibc keeps freed memory up to twice the largest block freed so far. Without this, every block of frames
-        # would get fresh pages from the kernel, which takes as long as reading it.
-        np.empty(_KEPT_BYTES, np.uint8)
+        self._keep([None] * len(paths))
+
+    def _keep(self, kept: list[Integers | None]) -> None:
+        self._kept = kept
+        counts = (
+            each.frames.count if some is None else len(some) for each, some in zip(self.segments, kept, strict=True)
+        )
+        self._starts = [0, *itertools.accumulate(counts)]
 
     def __len__(self) -> int:
         return self._starts[-1]
 
-    def read(self, frames: range) -> Iterator[tuple[range, Block, float]]:
-        """These ascending frames in blocks: their numbers, the Block, and its units of length to a nm."""
-        while frames:
-            at = bisect.bisect_right(self._starts, frames[0]) - 1
-            segment, start, stop = self.segments[at], *self._starts[at : at + 2]
+    def match(self, structure: Structure, structure_path: str) -> None:
+        """Puts the atoms of the files that name theirs into the structure's order."""
+        atoms, previous = np.arange(len(structure)), None
+        for segment in self.segments:
+            if previous and segment.frames.has_atoms_of(previous.frames):
+                segment.order = previous.order
+            elif format_of(segment.path).read_structure and not os.path.samefile(segment.path, structure_path):
+                other = read_structure(segment.path)
+                try:
+                    order = match_atoms(structure, atoms, other, segment.path)
+                except InputError as error:
+                    raise InputError(f"{error}; give a structure with the same atoms, such as that file") from None
+                segment.order = None if np.array_equal(order, atoms) else order
+            previous = segment
+
+    def drop_repeats(self, may_jump: bool) -> None:
+        """Leaves out the frames that a later part of the same run has again."""
+        self._keep(find_unrepeated(self.segments, may_jump))
+        for segment in self.segments:
+            segment.close()
+
+    def require_sound(self, stop: int | None) -> None:
+        """Refuses a file whose frames cannot be counted beyond a damaged one, unless that is not before `stop`."""
+        for segment, end in zip(self.segments, self._starts[1:], strict=True):
+            if segment.frames.is_damaged and (stop is None or not 0 <= stop <= end):
+                raise InputError(f"cannot read {segment.path}: frame {segment.frames.count} is damaged{_cut_at(end)}")
+
+    def read(self, frames: range, atoms: Integers, out: Floats, whole: bool = False) -> tuple[Floats, Floats]:
+        """`Segment.read` for ascending frames of any of the files."""
+        boxes, times, row = np.empty((len(frames), 3, 3)), np.empty(len(frames)), 0
+        for segment, part, own in self._split(frames):
             if segment is not self._open:
                 self._open.close()
                 self._open = segment
-            part = frames[: min(bisect.bisect_left(frames, stop), self._block_frames)]
-            yield part, segment.read(range(part[0] - start, part[-1] + 1 - start, part.step)), segment.frames.per_nm
+            rows = slice(row, row := row + len(part))
+            try:
+                boxes[rows], times[rows] = segment.read(own, atoms, out[rows], whole)
+            except InputError as error:
+                if isinstance(error.__cause__, FrameError):
+                    raise InputError(f"{error}{_cut_at(part[own.searchsorted(error.__cause__.frame)])}") from None
+                raise
+        return boxes, times
+
+    def read_boxes(self, frames: range) -> Floats:
+        """The boxes alone."""
+        return self.read(frames, _NO_ATOMS, np.empty((len(frames), 0, 3)))[0]
+
+    def _split(self, frames: range) -> Iterator[tuple[Segment, range, Integers]]:
+        """Each file that has some of the frames, with those, and their numbers within it."""
+        while frames:
+            at = bisect.bisect_right(self._starts, frames[0]) - 1
+            part = frames[: bisect.bisect_left(frames, self._starts[at + 1])]
+            own, kept = np.arange(part.start, part.stop, part.step) - self._starts[at], self._kept[at]
+            yield self.segments[at], part, own if kept is None else kept[own]
             frames = frames[len(part) :]
+
+    def find_shared_box(self, frames: range) -> str:
+        """The path of a file in which one of these frames has the first frame's box for want of its own, if any."""
+        return next((each.path for each, _, own in self._split(frames) if each.frames.shares_box and own[-1]), "")
 
     def explain_no_box(self, frame: int) -> str:
         """Why a frame has no box."""
-        at = bisect.bisect_right(self._starts, frame) - 1
-        segment = self.segments[at]
+        segment, _, own = next(self._split(range(frame, frame + 1)))
         if segment.frames.no_box:
             return f"{segment.path} gives no box: {segment.frames.no_box}"
-        return f"frame {frame - self._starts[at]} of {segment.path} has no box, or only a placeholder"
+        return f"frame {own[0]} of {segment.path} has no box, or only a placeholder"
+
+
+def _cut_at(frame: int) -> str:
+    return f"; stop={frame} leaves out that frame and the later ones" if frame else ""
