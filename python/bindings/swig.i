@@ -88,3 +88,4 @@ PyObject* exportDeviceArray(PyObject* capsule);
 %include "interfaces/electrostatics.i"
 %include "interfaces/statistics.i"
 %include "interfaces/molecules.i"
+%include "interfaces/trajectory.i"

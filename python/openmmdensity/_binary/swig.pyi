@@ -151,10 +151,52 @@ class FrameIndex:
     def addRows(self, rows: NDArray[np.uint8]) -> None: ...
     def searchRows(self, queries: NDArray[np.uint8], k: int) -> _Arrays: ...
 
-class Assembly:
-    def __init__(self, labels: NDArray[np.int32]) -> None: ...
-    def getNumMolecules(self) -> int: ...
-    def assemble(self, frames: _Floats, boxes: _Floats) -> None: ...
+class FrameFault:
+    frame: int
+    atom: int
+    link: int
+    length: float
+    isRing: bool
+
+class Extractor:
+    def __init__(
+        self, *, numAtoms: int, ends: NDArray[np.int32], limits: _Floats, labels: NDArray[np.int32]
+    ) -> None: ...
+    def finish(self, *, positions: _Floats, boxes: _Floats, chosen: NDArray[np.intp], out: _Floats) -> FrameFault: ...
+
+def superposeFrames(
+    *, positions: _Floats, rows: NDArray[np.int32], reference: _Floats, out: _Floats, rotations: _Floats
+) -> int: ...
+
+class XtcFile:
+    def __init__(self, file: int) -> None: ...
+    def getNumAtoms(self) -> int: ...
+    def isCut(self) -> bool: ...
+    def isDamaged(self) -> bool: ...
+    def giveTimes(self) -> _Arrays: ...
+    def decode(
+        self,
+        *,
+        file: int,
+        frames: NDArray[np.intp],
+        atoms: NDArray[np.intp],
+        perNm: float,
+        out: _Floats,
+        boxes: _Floats,
+    ) -> int: ...
+
+def readArrays(
+    *,
+    file: int,
+    offsets: NDArray[np.intp],
+    numberBytes: int,
+    isBigEndian: bool,
+    axisBytes: int,
+    perNm: float,
+    atoms: NDArray[np.intp],
+    out: _Floats,
+) -> int: ...
+def readBytes(*, file: int, offsets: NDArray[np.intp], out: NDArray[np.uint8]) -> int: ...
 
 class Conformations:
     @staticmethod

@@ -16,5 +16,5 @@ def make_periodic(trajectory: Trajectory, purpose: str) -> Trajectory:
         problem = trajectory._files.explain_no_box(trajectory.frames[0])
         raise InputError(f"{purpose} needs a box, but {problem}; give one with box=...")
     periodic = Trajectory.__new__(Trajectory)
-    vars(periodic).update(vars(trajectory), periodic=True, _extractors={})
+    vars(periodic).update(vars(trajectory), periodic=True, _extractors=[])
     return periodic

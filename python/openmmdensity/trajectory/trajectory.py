@@ -1,7 +1,11 @@
 """Saved trajectories as batches of frames in nm, in constant memory. The package `readers` reads the files."""
 
+import collections
+import contextlib
 import functools
+import math
 import os
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
 
@@ -24,13 +28,17 @@ if TYPE_CHECKING:
 #: Some of a structure's atoms: an MDAnalysis AtomGroup, or their indices.
 SomeAtoms: TypeAlias = "mda.AtomGroup | Integers | Sequence[int]"
 
-_BATCH_ATOMS = 2**18  # Frames times atoms in a batch: enough to fill a GPU, and 6 MB.
-_BATCH_FRAMES = 32
+_BATCH_ATOMS = 2**20  # Frames times atoms in a batch: 25 MB, or up to twice that to give each thread a frame.
+_BATCH_FRAMES = 256
+_THREADS = 16  # A batch is shared evenly among this many, or half as many.
+_KEPT_EXTRACTORS = 8
+_KEPT_BLOCKS, _LARGE_BLOCK = 3, 2**20  # Of memory, in bytes.
 
 
 def frames_per_batch(num_atoms: int) -> int:
     """The number of frames in a batch. It depends on nothing else, so every run cuts the frames in the same way."""
-    return max(1, min(_BATCH_ATOMS // max(num_atoms, 1), _BATCH_FRAMES))
+    fitting = min(_BATCH_ATOMS // max(num_atoms, 1), _BATCH_FRAMES)
+    return max(fitting // _THREADS * _THREADS, min(2 * _BATCH_ATOMS // max(num_atoms, 1), _THREADS), 1)
 
 
 class Batch(NamedTuple):
@@ -141,7 +149,8 @@ class Trajectory:
         self._scene.lost_box = self._explain_lost_box()
         if self.periodic and not is_box(self._scene.box):
             self._refuse_no_box(self.frames[0])
-        self._extractors: dict[tuple[bytes, bool], AtomExtractor] = {}
+        self._extractors: list[tuple[Integers, bool | None, bool, AtomExtractor]] = []
+        self._blocks = collections.deque[memoryview](maxlen=_KEPT_BLOCKS)
         if self.periodic:
             self._refuse_shared_box(self.frames, periodic=True)
 
@@ -259,7 +268,7 @@ class Trajectory:
         return (frames[at : at + size] for at in range(0, len(frames), size))
 
     def batches(self, atoms: "SomeAtoms | None" = None) -> Iterator[Batch]:
-        """The chosen frames, a few megabytes at a time.
+        """The chosen frames, up to some tens of megabytes at a time.
 
         Parameters
         ----------
@@ -276,7 +285,7 @@ class Trajectory:
         return (self.read(chosen, frames, periodic) for frames in self.split(len(chosen)))
 
     def read(self, atoms: SomeAtoms, frames: range, periodic: bool | None = None) -> Batch:
-        """Some frames of some atoms, as one batch.
+        """Some frames of some atoms, as one batch. Several threads may call this.
 
         Parameters
         ----------
@@ -293,13 +302,8 @@ class Trajectory:
             If a frame is damaged, lacks a box that is needed, or has a molecule that cannot be made whole.
         """
         self._require_frames(frames)
-        indices = self._as_indices(atoms)
-        periodic = self._is_periodic(indices) if periodic is None else periodic
-        key = indices.tobytes(), periodic
-        if key not in self._extractors:
-            self._extractors[key] = self._scene.make_extractor(indices, periodic)
-        extractor = self._extractors[key]
-        positions = np.empty((len(frames), len(extractor.atoms_read), 3))
+        periodic, extractor = self._prepare(self._as_indices(atoms), periodic)
+        positions = self._allocate(len(frames), len(extractor.atoms_read), 3)
         boxes, times = self._read_into(positions, frames, extractor.atoms_read, whole=not self.asStored)
         if periodic:
             for row in np.flatnonzero(np.isnan(boxes[:, 0, 0]))[:1]:
@@ -310,6 +314,29 @@ class Trajectory:
         if stored is not None and not np.array_equal(positions, stored):
             self._refuse_shared_box(frames, periodic=False)
         return Batch(frames, times, chosen, boxes if periodic else None)
+
+    def _prepare(self, atoms: Integers, choice: bool | None) -> tuple[bool, AtomExtractor]:
+        """Whether these atoms have images, and what extracts them. The latest are remembered."""
+        for known, known_choice, periodic, extractor in self._extractors:
+            if known_choice == choice and np.array_equal(known, atoms):
+                return periodic, extractor
+        periodic = self._is_periodic(atoms) if choice is None else choice
+        extractor = self._scene.make_extractor(atoms, periodic)
+        self._extractors = [(atoms.copy(), choice, periodic, extractor), *self._extractors][:_KEPT_EXTRACTORS]
+        return periodic, extractor
+
+    def _allocate(self, *shape: int) -> Floats:
+        """An array in the memory of a batch that nobody holds any more. Fresh pages take as long as decoding."""
+        size = 8 * math.prod(shape)
+        if size < _LARGE_BLOCK:
+            return np.empty(shape)
+        block = memoryview(b"")
+        with contextlib.suppress(IndexError):
+            block = self._blocks.pop()
+        block = block if size <= len(block) <= 2 * size else np.empty(size, np.uint8).data
+        owner = np.frombuffer(block, np.float64, size // 8)  # Every view of the batch refers to this.
+        weakref.finalize(owner, self._blocks.append, block).atexit = False
+        return owner.reshape(shape)
 
     def _as_indices(self, atoms: SomeAtoms) -> Integers:
         indices = np.asarray(getattr(atoms, "indices", atoms))

@@ -12,12 +12,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..._binary import swig
 from ...core.inputs import Floats
 from ..boxes import NO_BOX, angles_of
 from ..residues import Integers
 from ..structure import Columns, Structure
 from .binary import read_positions, read_records
-from .frames import Frame, FrameReader, OneFrame, ends_within_row, fixed_numbers, quote, take_rows
+from .frames import Frame, FrameError, FrameReader, OneFrame, ends_within_row, fixed_numbers, quote, take_rows
 from .opening import PlainFile, open_text
 from .pdb import TIME_IN_TITLE
 
@@ -87,27 +88,22 @@ class XtcFrames(FrameReader):
     per_nm = 1.0
 
     def __init__(self, path: str, _: Structure) -> None:
-        from MDAnalysis.lib.formats.libmdaxdr import XTCFile
+        self._plain = PlainFile(path)
+        with open(self._plain.path, "rb", buffering=0) as file:
+            self._index = index = swig.XtcFile(file.fileno())
+        self.num_atoms, self.is_cut, self.is_damaged = index.getNumAtoms(), index.isCut(), index.isDamaged()
+        self.clock = index.giveTimes()["times"]
+        self.count = len(self.clock)
 
-        self._plain, self._class = PlainFile(path), XTCFile
-        with XTCFile(self._plain.path) as file:
-            self.num_atoms, self._offsets = file.n_atoms, file.offsets
-            self.count = max(len(self._offsets) - 1, 0)
-            try:
-                file.seek(self.count)
-                for _frame in iter(file.read, None):
-                    self.count += 1
-                self.is_cut = os.path.getsize(self._plain.path) % 4 != 0
-            except (OSError, EOFError):
-                self.is_cut = True
-        self.clock = read_records(self._plain.path, self._offsets[: self.count] + 12, ">f4").astype(np.float64)
-
-    def read_frame(self, frame: int) -> Frame:
-        with self._class(self._plain.path) as file:
-            file.set_offsets(self._offsets)
-            file.seek(frame)
-            found = file.read()
-        return Frame((found.x * 10).astype(float) / 10, found.box, found.time)
+    def read(self, frames: Integers, atoms: Integers, out: Floats, whole: bool) -> tuple[Floats, Floats]:
+        boxes = np.empty((len(frames), 3, 3))
+        with open(self._plain.path, "rb", buffering=0) as file:
+            bad = self._index.decode(
+                file=file.fileno(), frames=frames, atoms=atoms, perNm=self.per_nm, out=out, boxes=boxes
+            )
+        if bad >= 0:
+            raise FrameError(frames[bad], f"frame {frames[bad]} is damaged")
+        return boxes / self.per_nm, self.clock[frames]
 
 
 class TrrFrames(FrameReader):
