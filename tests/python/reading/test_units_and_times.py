@@ -193,6 +193,11 @@ def test_replicas_all_count_and_other_overlaps_are_refused():
         assert len(read_all(structure, *paths, timestep=1).frames) == count
 
 
+def test_single_frames_may_come_in_any_order():
+    paths = [save_xtc(f"{time}.xtc", walk(0)[time : time + 1], [time]) for time in (1, 10, 2)]
+    assert read_all(bare_atoms(20), *paths).times.tolist() == [1, 10, 2]
+
+
 def test_times_that_are_rounded_or_shuffled_within_a_file_lose_no_frame():
     for times in (np.arange(40) // 2, np.random.default_rng(0).permutation(40)):
         assert read_all(bare_atoms(20), save_xtc("a.xtc", walk(0), times)).times.tolist() == times.tolist()

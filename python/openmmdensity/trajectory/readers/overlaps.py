@@ -80,7 +80,8 @@ def _extend(run: list[_Part], part: _Part, repeated: list[tuple["Segment", slice
             repeated.append((each.segment, slice(each.start + first, each.start + len(each.clock))))
         run[at].clock = run[at].clock[:place]
         return [*run[: at + (place > 0)], part]
-    if part.start > 0 or may_jump or (part.is_fresh and run[0].is_fresh):
+    is_snapshot = len(part.clock) == 1 and place is None
+    if part.start > 0 or may_jump or is_snapshot or (part.is_fresh and run[0].is_fresh):
         return [part]
     when = "step {:g}" if part.segment.frames.has_steps else "{:g} ps"
     raise InputError(
