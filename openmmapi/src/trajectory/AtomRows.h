@@ -1,5 +1,6 @@
 #pragma once
 
+#include "WideLoops.h"
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -17,25 +18,25 @@ struct AtomRows {
         }
     }
 
-    /** Sets each row's three numbers to get(atom, axis). */
+    /** Sets each row's three numbers to get(atom, axis), in a loop that is vectorised if the atoms are a range. */
     template <class Get>
     void fill(double* out, const Get& get) const {
-        for (int64_t row = 0; row < count; row++)
-            for (int axis = 0; axis < 3; axis++)
-                out[3 * row + axis] = get(atoms[row], axis);
-    }
-    /** The same from get(3 * atom + axis), in a loop that is vectorised if the atoms are a range. */
-    template <class Get>
-    void fillInterleaved(double* __restrict out, const Get& get) const {
-        if (!isRange)
-            return fill(out, [&](int64_t atom, int axis) { return get(3 * atom + axis); });
-        for (int64_t k = 0, start = 3 * first, size = 3 * count; k < size; k++)
-            out[k] = get(start + k);
+        if (isRange)
+            return runWide([&] { fillRows(out, count, get, [first = first](int64_t row) { return first + row; }); });
+        fillRows(out, count, get, [atoms = atoms](int64_t row) { return atoms[row]; });
     }
 
     const int64_t* atoms;
     int64_t count, first = 0, end = 0;
     bool isRange = true;
+
+private:
+    template <class Get, class GetAtom>
+    static void fillRows(double* __restrict out, int64_t count, Get get, GetAtom getAtom) {
+        for (int64_t row = 0; row < count; row++)
+            for (int axis = 0; axis < 3; axis++)
+                out[3 * row + axis] = get(getAtom(row), axis);
+    }
 };
 
 /** Divides floats in double precision without a division, which would take longer than reading them. */

@@ -7,12 +7,15 @@ int findNonFinite(const Vec3* positions, int64_t count) {
     // An exponent of all ones carries into the sign. Unlike a loop of comparisons, this one is vectorised.
     constexpr uint64_t EXPONENT = uint64_t{0x7ff} << 52, LOWEST_OF_EXPONENT = uint64_t{1} << 52;
     const auto* bytes = reinterpret_cast<const uint8_t*>(positions);
-    uint64_t carries = 0;
-    for (int64_t k = 0; k < 3 * count; k++) {
-        uint64_t bits = 0;
-        std::memcpy(&bits, bytes + k * sizeof(bits), sizeof(bits));
-        carries |= (bits & EXPONENT) + LOWEST_OF_EXPONENT;
-    }
+    const uint64_t carries = runWide([=] {
+        uint64_t found = 0;
+        for (int64_t k = 0; k < 3 * count; k++) {
+            uint64_t bits = 0;
+            std::memcpy(&bits, bytes + k * sizeof(bits), sizeof(bits));
+            found |= (bits & EXPONENT) + LOWEST_OF_EXPONENT;
+        }
+        return found;
+    });
     const auto isBad = [](const Vec3& x) {
         return !std::isfinite(x[0]) || !std::isfinite(x[1]) || !std::isfinite(x[2]);
     };

@@ -24,7 +24,7 @@ bool readFrame(int file, int64_t offset, const ArrayLayout& layout, const AtomRo
     if (layout.axisBytes == SIZE) {
         if (readAt(file, offset + 3 * first * SIZE, 3 * span, bytes) < 3 * span)
             return false;
-        rows.fillInterleaved(out, [=](int64_t index) { return convert(index - 3 * first); });
+        rows.fill(out, [=](int64_t atom, int axis) { return convert(3 * (atom - first) + axis); });
         return true;
     }
     for (int axis = 0; axis < 3; axis++)

@@ -67,15 +67,16 @@ bool XtcFile::readFrame(int file, int64_t frame, const AtomRows& rows, double pe
     const FloatDivisor divide(ANGSTROMS * perNm);
     bytes += header.size;
     if (numAtoms <= XtcHeader::MOST_PLAIN_ATOMS) {
-        rows.fillInterleaved(positions,
-                             [&](int64_t k) { return divide(loadNumber<float>(bytes + 4 * k) * ANGSTROMS); });
+        rows.fill(positions, [&](int64_t atom, int64_t axis) {
+            return divide(loadNumber<float>(bytes + 4 * (3 * atom + axis)) * ANGSTROMS);
+        });
         return true;
     }
     auto* multiples = getScratch<int32_t>(3 * (rows.end + XTC_SPARE_ATOMS));
     if (!decodeXtc(header, bytes, size - header.size, rows.end, multiples))
         return false;
-    rows.fillInterleaved(positions, [=, unit = 1 / header.precision](int64_t k) {
-        return divide(static_cast<float>(multiples[k]) * unit * ANGSTROMS);
+    rows.fill(positions, [=, unit = 1 / header.precision](int64_t atom, int axis) {
+        return divide(static_cast<float>(multiples[3 * atom + axis]) * unit * ANGSTROMS);
     });
     return true;
 }

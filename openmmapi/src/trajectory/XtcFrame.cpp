@@ -10,6 +10,7 @@
 
 #include "XtcFrame.h"
 #include "Bytes.h"
+#include "WideLoops.h"
 #include <algorithm>
 #include <cmath>
 
@@ -193,7 +194,7 @@ int64_t XtcHeader::boundBytes(int64_t atoms) {
 
 bool decodeXtc(const XtcHeader& header, const uint8_t* bytes, int64_t available, int64_t count, int32_t* out) {
     const auto decode = [&](const auto& readAtom) {
-        return decodeGroups(header, bytes, available, count, out, readAtom);
+        return runWide([&] { return decodeGroups(header, bytes, available, count, out, readAtom); });
     };
     const Triple& ranges = header.ranges;
     if (std::max({ranges[0], ranges[1], ranges[2]}) > LARGEST_PACKED_RANGE) {

@@ -30,15 +30,15 @@ SomeAtoms: TypeAlias = "mda.AtomGroup | Integers | Sequence[int]"
 
 _BATCH_ATOMS = 2**20  # Frames times atoms in a batch: 25 MB, or up to twice that to give each thread a frame.
 _BATCH_FRAMES = 256
-_THREADS = 16  # A batch is shared evenly among this many, or half as many.
+_THREADS = 16  # A batch is shared evenly among this many.
 _KEPT_EXTRACTORS = 8
 _KEPT_BLOCKS, _LARGE_BLOCK = 3, 2**20  # Of memory, in bytes.
 
 
 def frames_per_batch(num_atoms: int) -> int:
     """The number of frames in a batch. It depends on nothing else, so every run cuts the frames in the same way."""
-    fitting = min(_BATCH_ATOMS // max(num_atoms, 1), _BATCH_FRAMES)
-    return max(fitting // _THREADS * _THREADS, min(2 * _BATCH_ATOMS // max(num_atoms, 1), _THREADS), 1)
+    fitting = _BATCH_ATOMS // max(num_atoms, 1)
+    return min(max(fitting // _THREADS * _THREADS, min(2 * fitting, _THREADS), 1), _BATCH_FRAMES)
 
 
 class Batch(NamedTuple):

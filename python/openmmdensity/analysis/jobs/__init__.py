@@ -76,7 +76,8 @@ class Job(abc.ABC):
         """The tasks for these frames, in the order of their results in the file."""
         if self.parts > 1:
             return (Task(range(frame, frame + 1), part) for frame in frames for part in range(self.parts))
-        return (Task(batch, 0) for batch in trajectory.split(len(self.selection.read) * self._weight, frames))
+        size = len(self.selection.read) * self._weight
+        return (Task(batch, 0) for batch in trajectory.split(size, frames, min(32, 2**18 // max(size, 1))))
 
     def read(self, trajectory: Trajectory, task: Task) -> Frames:
         """The frames of a task."""
