@@ -60,3 +60,14 @@ function(add_density_plugin target)
     set_property(GLOBAL APPEND PROPERTY DENSITY_PLUGINS ${target})
     install(TARGETS ${target} LIBRARY DESTINATION ${DENSITY_PLUGIN_DIR})
 endfunction()
+
+# Lets a plugin take symbols from OpenMM's own plugin for the platform, which is loaded before it but need not be
+# installed where it is built. An empty library of the same name records the dependency.
+function(link_openmm_plugin target platform)
+    file(CONFIGURE OUTPUT Empty.cpp CONTENT "")
+    add_library(StandIn${platform} SHARED "${CMAKE_CURRENT_BINARY_DIR}/Empty.cpp")
+    set_target_properties(StandIn${platform} PROPERTIES OUTPUT_NAME OpenMM${platform})
+    add_dependencies(${target} StandIn${platform})
+    target_link_libraries(${target} PRIVATE
+        -Wl,--push-state,--no-as-needed "$<TARGET_FILE:StandIn${platform}>" -Wl,--pop-state)
+endfunction()

@@ -15,9 +15,9 @@ namespace {
 
 using OpenMM::SerializationNode;
 
-/** Version 2 added a DensityForce's weights. A Force without them is written as version 1, which every release reads.
- */
-constexpr int FIRST_VERSION = 1, WEIGHTS_VERSION = 2;
+/** Version 2 added a DensityForce's weights, and version 3 a periodicity that is left to the System. */
+constexpr int FIRST_VERSION = 1, WEIGHTS_VERSION = 2, VERSION = 3;
+constexpr const char* UNCHOSEN = "default";
 
 /** OpenMM's own getters read damaged text as 0, so numbers are parsed here. */
 template <class Number>
@@ -78,18 +78,22 @@ std::optional<std::vector<Number>> readOptionalList(const SerializationNode& par
     return node.hasProperty("default") ? std::nullopt : std::optional(readList<Number>(node));
 }
 
-void writeShared(const SelectionForce& force, int version, SerializationNode& node) {
-    node.setIntProperty("version", version).setIntProperty("forceGroup", force.getForceGroup());
-    node.setStringProperty("name", force.getName()).setBoolProperty("periodic", force.usesPeriodicBoundaryConditions());
+void writeShared(const SelectionForce& force, SerializationNode& node) {
+    node.setIntProperty("version", VERSION).setIntProperty("forceGroup", force.getForceGroup());
+    node.setStringProperty("name", force.getName());
+    if (force.isPeriodicityChosen())
+        node.setBoolProperty("periodic", force.usesPeriodicBoundaryConditions());
+    else
+        node.setStringProperty("periodic", UNCHOSEN);
     writeOptionalList(node, "Particles", force.getSelection().particles);
     writeOptionalList(node, "Sources", force.getSelection().sources);
     writeOptionalList(node, "Groups", force.getSelection().groups);
 }
 
-int readVersion(const SerializationNode& node, int latest) {
+int readVersion(const SerializationNode& node) {
     const int version = readNumber<int>(node, "version");
-    if (version < FIRST_VERSION || version > latest)
-        fail("this XML has format version ", version, ", and this openmm-density reads up to version ", latest,
+    if (version < FIRST_VERSION || version > VERSION)
+        fail("this XML has format version ", version, ", and this openmm-density reads up to version ", VERSION,
              "; upgrade openmm-density");
     // OpenMM reads on past the end of a file without a word. <Groups> is written last.
     const std::vector<SerializationNode>& children = node.getChildren();
@@ -101,7 +105,8 @@ int readVersion(const SerializationNode& node, int latest) {
 void readShared(const SerializationNode& node, SelectionForce& force) {
     force.setForceGroup(readNumber<int>(node, "forceGroup"));
     force.setName(node.getStringProperty("name"));
-    force.setUsesPeriodicBoundaryConditions(readNumber<bool>(node, "periodic"));
+    if (node.getStringProperty("periodic") != UNCHOSEN)
+        force.setUsesPeriodicBoundaryConditions(readNumber<bool>(node, "periodic"));
     force.setParticles(readOptionalList<int>(node, "Particles"));
     force.setSources(readOptionalList<int>(node, "Sources"));
     force.setGroups(readOptionalList<int>(node, "Groups"));
@@ -128,14 +133,6 @@ Measure readMeasure(const SerializationNode& node) {
             arguments[parameter.name] = readNumber<double>(node, parameter.name);
     }
     return Measure::create(type.name, arguments, text);
-}
-
-std::vector<double> readWeights(const SerializationNode& node) {
-    for (const SerializationNode& child : node.getChildren())
-        if (child.getName() == "Weights")
-            return readList<double>(child);
-    fail("this XML claims format version ", WEIGHTS_VERSION,
-         " but lacks the <Weights> of that version: it is damaged, ", "or needs an upgrade of openmm-density");
 }
 
 void writeEnergy(const EnergyFunction& energy, SerializationNode& node) {
@@ -177,14 +174,12 @@ public:
             .setDoubleProperty("alpha", averaging.alpha)
             .setDoubleProperty("beta", averaging.beta);
         writeOptionalList(node, "Radii", force.getSelection().radii);
-        const auto& weights = force.getSelection().weights;
-        if (weights)
-            writeList(node, "Weights", *weights);
-        writeShared(force, weights ? WEIGHTS_VERSION : FIRST_VERSION, node);
+        writeOptionalList(node, "Weights", force.getSelection().weights);
+        writeShared(force, node);
     }
 
     void* deserialize(const SerializationNode& node) const override {
-        const int version = readVersion(node, WEIGHTS_VERSION);
+        const int version = readVersion(node);
         auto force = std::make_unique<DensityForce>(readMeasure(node.getChildNode("Measure")));
         readEnergy(node.getChildNode("Energy"), *force);
         const SerializationNode& averaging = node.getChildNode("Averaging");
@@ -192,7 +187,7 @@ public:
         force->setMovingAverageWeights(readNumber<double>(averaging, "alpha"), readNumber<double>(averaging, "beta"));
         force->setRadii(readOptionalList<double>(node, "Radii"));
         if (version >= WEIGHTS_VERSION)
-            force->setWeights(readWeights(node));
+            force->setWeights(readOptionalList<double>(node, "Weights"));
         readShared(node, *force);
         return force.release();
     }
@@ -205,11 +200,11 @@ public:
     void serialize(const void* object, SerializationNode& node) const override {
         const auto& force = *static_cast<const NeighborListForce*>(object);
         node.setDoubleProperty("cutoff", force.getCutoff()).setBoolProperty("half", force.getHalf());
-        writeShared(force, FIRST_VERSION, node);
+        writeShared(force, node);
     }
 
     void* deserialize(const SerializationNode& node) const override {
-        readVersion(node, FIRST_VERSION);
+        readVersion(node);
         auto force = std::make_unique<NeighborListForce>(readNumber<double>(node, "cutoff"));
         force->setHalf(readNumber<bool>(node, "half"));
         readShared(node, *force);

@@ -76,6 +76,8 @@ struct MeasureType {
     /** The power of length in a formula's term. */
     int getDimension() const { return power.value_or(0); }
     bool isLogProduct() const { return power == 0; }
+    /** Whether the far sources decide the value, so that it has periodic images only if those are asked for. */
+    bool describesWholeMolecules() const { return power.has_value(); }
     bool takesWeights() const { return reduction == Reduction::Sum && !usesRadii; }
 };
 

@@ -24,13 +24,6 @@ function(add_gpu_plugin platform)
         VERBATIM)
     set(target OpenMMDensity${platform})
     add_density_plugin(${target} ${own_sources} "${CMAKE_CURRENT_BINARY_DIR}/KernelFiles.cpp")
-
-    # The plugin takes its symbols from OpenMM's own plugin for the platform, which is loaded before it but need not
-    # be installed where it is built. An empty library of the same name records the dependency.
-    file(CONFIGURE OUTPUT Empty.cpp CONTENT "")
-    add_library(StandIn${platform} SHARED "${CMAKE_CURRENT_BINARY_DIR}/Empty.cpp")
-    set_target_properties(StandIn${platform} PROPERTIES OUTPUT_NAME OpenMM${platform})
-    add_dependencies(${target} StandIn${platform})
-    target_link_libraries(${target} PRIVATE
-        DensityCommon -Wl,--push-state,--no-as-needed "$<TARGET_FILE:StandIn${platform}>" -Wl,--pop-state)
+    target_link_libraries(${target} PRIVATE DensityCommon)
+    link_openmm_plugin(${target} ${platform})
 endfunction()

@@ -2,6 +2,7 @@ find_sources(sources *.cpp)
 find_sources(loop_sources *Loops.cpp)
 list(REMOVE_ITEM sources ${loop_sources})
 add_density_plugin(OpenMMDensityCPU ${sources})
+link_openmm_plugin(OpenMMDensityCPU CPU)
 precompile_openmm(OpenMMDensityCPU)
 target_include_directories(OpenMMDensityCPU PRIVATE .)
 

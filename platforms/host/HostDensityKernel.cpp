@@ -41,6 +41,23 @@ private:
     std::vector<std::vector<double>> columns;
 };
 
+/**
+ * A particle with no neighbor has the value 0 and pulls on nothing, even if the energy function has no slope there.
+ * Among logarithms a value of 0 is nothing special, so there it must have no partners.
+ */
+void releaseLoneParticles(const DensitySettings& settings, const std::vector<double>& densities,
+                          std::vector<double>& weights) {
+    std::vector<int> partners;
+    for (size_t k = 0; k < weights.size(); k++) {
+        if (densities[k] != 0 || std::isfinite(weights[k]))
+            continue;
+        if (settings.type.isLogProduct() && partners.empty())
+            partners = settings.countPartners();
+        if (partners.empty() || partners[k] == 0)
+            weights[k] = 0;
+    }
+}
+
 } // namespace
 
 void HostDensityKernel::configure(std::shared_ptr<const DensitySettings> newSettings) {
@@ -97,6 +114,7 @@ double HostDensityKernel::addBias(const Input& input, const BiasRequest& request
             variables.sum(bias->parameterSlopes[k]);
     if (request.forces) {
         std::vector<double> weights = variables.evaluate(bias->slope);
+        releaseLoneParticles(*settings, densities, weights);
         if (settings->type.reduction == Reduction::Union)
             for (size_t k = 0; k < weights.size(); k++)
                 weights[k] *= 1 - densities[k];

@@ -1,5 +1,6 @@
 #include "area/ExactAreas.h"
 #include "density/PairFunction.h"
+#include "geometry/CountedImages.h"
 #include "host/HostDensityKernel.h"
 #include "host/RaggedDensity.h"
 #include "openmmdensity/Interrupt.h"
@@ -9,14 +10,18 @@ namespace DensityPlugin {
 
 namespace {
 
-/** Calls visit(j, vector) for each source that is paired with particle i, at its nearest image. */
+/** Calls visit(j, vector) for each image of a source that is paired with particle i. Groups leave out its own too. */
 template <class Visit>
-void forEachSource(const PointSet& points, int i, const std::vector<Vec3>& positions, const Lattice& lattice,
+void forEachSource(const PointSet& points, int i, const std::vector<Vec3>& positions, const CountedImages& images,
                    Visit&& visit) {
     InterruptScope::check();
-    for (const int j : points.sources)
+    for (const int j : points.sources) {
+        const auto visitImage = [&](const Vec3& vector) { visit(j, vector); };
         if (points.getKey(j) != points.getKey(i))
-            visit(j, lattice.nearestImage(positions[j] - positions[i]));
+            images.forEach(positions[j] - positions[i], visitImage);
+        else if (points.groups.empty())
+            images.forEachOwn(visitImage);
+    }
 }
 
 void evaluateFrame(const DensitySettings& settings, const std::vector<Vec3>& positions, const Lattice& lattice,
@@ -28,9 +33,10 @@ void evaluateFrame(const DensitySettings& settings, const std::vector<Vec3>& pos
         return;
     }
     const PairFunction function(settings);
+    const CountedImages images(lattice, settings.range);
     for (const int i : settings.points.particles) {
         double value = 0;
-        forEachSource(settings.points, i, positions, lattice, [&](int j, const Vec3& vector) {
+        forEachSource(settings.points, i, positions, images, [&](int j, const Vec3& vector) {
             const double r2 = vector.dot(vector);
             value = function.addTerms(value, &r2, &j, 1);
         });
@@ -68,9 +74,10 @@ void ReferenceDensityKernel::evaluateFrames(const Input& input, double* values) 
 void ReferenceDensityKernel::addPairForces(const std::vector<Vec3>& positions, const Lattice& lattice,
                                            const std::vector<double>& weights, std::vector<Vec3>& forces) {
     const PairFunction function(*settings);
+    const CountedImages images(lattice, settings->range);
     for (size_t k = 0; k < weights.size(); k++) {
         const int i = settings->points.particles[k];
-        forEachSource(settings->points, i, positions, lattice, [&](int j, const Vec3& vector) {
+        forEachSource(settings->points, i, positions, images, [&](int j, const Vec3& vector) {
             const double r2 = vector.dot(vector);
             double slope = 0;
             function.computeSlopes(&r2, &j, 1, &slope);

@@ -6,6 +6,7 @@
 #include "openmm/MonteCarloBarostat.h"
 #include "support/Simulation.h"
 #include <cmath>
+#include <utility>
 
 namespace DensityPlugin::Testing {
 
@@ -165,7 +166,8 @@ TEST_P(OnPlatform, AveragesAcrossResetsUpdatesAndCheckpoints) {
     liquid.force->setAveragingInterval(5);
     liquid.force->updateParametersInContext(context);
     std::stringstream checkpoint;
-    liquid.step(10);
+    liquid.stepAndSample(10);
+    const Samples saved = std::exchange(liquid.samples, {});
     context.createCheckpoint(checkpoint);
     liquid.step(290);
     EXPECT_EQ(liquid.force->getAverages(context).count, 60);
@@ -174,6 +176,8 @@ TEST_P(OnPlatform, AveragesAcrossResetsUpdatesAndCheckpoints) {
     liquid.stepAndSample(11);
     liquid.expectSamples(target());
     context.loadCheckpoint(checkpoint);
+    liquid.samples = saved;
+    liquid.expectSamples(target());
     liquid.stepAndSample(10);
     liquid.expectSamples(target());
 
@@ -182,6 +186,29 @@ TEST_P(OnPlatform, AveragesAcrossResetsUpdatesAndCheckpoints) {
     liquid.samples.clear();
     liquid.stepAndSample(10);
     liquid.expectSamples(target());
+}
+
+TEST_P(OnPlatform, AveragesAreOfThePositionsThatAStepEndedWith) {
+    AveragedLiquid liquid;
+    liquid.addAveraging(2);
+    Context& context = liquid.start(target());
+    const State first = context.getState(State::Positions);
+    const Box wider = scaleBox(*liquid.scene.box, 1.2);
+    const std::vector<std::function<void()>> changes = {
+        [&] { context.setPositions(first.getPositions()); },
+        [&] { context.setPeriodicBoxVectors(wider[0], wider[1], wider[2]); }, [&] { context.setState(first); },
+        [&] { context.reinitialize(true); }};
+    for (const auto& change : changes) {
+        liquid.step(2);
+        // A query of the Force itself might take the sample.
+        const Scene ended = liquid.update(liquid.scene);
+        change();
+        liquid.samples.push_back(bruteDensity(ended, Define::inverseSquare(), countUp(0, ended.size())));
+    }
+    context.setStepCount(5);
+    liquid.getEnergy();
+    context.setStepCount(6);
+    expectAverages(liquid.force->getAverages(context), liquid.samples, target().getRelativeBound());
 }
 
 TEST_P(OnPlatform, AveragesFollowTheirAtomsThroughReordering) {

@@ -131,6 +131,46 @@ TEST_P(OnPlatform, BiasMatchesFiniteDifferencesAndReference) {
     }
 }
 
+TEST_P(OnPlatform, BiasFeelsEveryImageWithinItsCutoff) {
+    const Scene same = makeLiquid(7, 1, Shape::skewed());
+    Scene overlapping = same.grouped(2);
+    overlapping.selection.particles = {0, 1, 2, 5};
+    overlapping.selection.sources = {1, 2, 3, 6};
+    for (const Definition& definition :
+         sample({Define::coordination(0.25, 6, 12, 0, 0.9), Define::gaussian(), Define::bump(0.8)}))
+        for (const Scene& scene : {same, overlapping}) {
+            if (isQuickRunOnPocl() && scene.selection.groups)
+                continue;
+            Simulation simulation(scene);
+            addBias(simulation, scene, definition);
+            simulation.start(target());
+            expectBias(simulation, target(), scene, definition, 7);
+        }
+}
+
+TEST_P(OnPlatform, BiasLeavesAnAtomWithNoNeighborAlone) {
+    // A dimer, and an atom far from it. Each of the dimer has rho = (1 - r / 0.6)^2, and so the energy r / 0.6 - 1.
+    Simulation simulation(makeScene({{0, 0, 0}, {0.3, 0, 0}, {5, 0, 0}}));
+    simulation.addDensity(simulation.scene, Measure::custom("(1-r/0.6)^2", 0.6)).setEnergyFunction("-sqrt(rho)");
+    simulation.start(target());
+    EXPECT_NEAR(simulation.getEnergy(), -1, 1e-5);
+    EXPECT_TRUE(areClose(flatten(simulation.getForces()), {10.0 / 3, 0, 0, -10.0 / 3, 0, 0, 0, 0, 0}, 1e-4));
+    if (isQuickRunOnPocl())
+        return;
+
+    // The only source has no partner. For another particle, ln r = 0 is a true singularity.
+    Simulation product(makeScene({{0, 0, 0}, {2, 0, 0}}));
+    DensityForce& force = product.addDensity(product.scene, Measure::distanceProduct());
+    force.setSources(std::vector{0});
+    force.setEnergyFunction("sqrt(rho)");
+    Context& context = product.start(target());
+    const double pull = 1 / (4 * std::sqrt(M_LN2));
+    EXPECT_TRUE(areClose(flatten(product.getForces()), {pull, 0, 0, -pull, 0, 0}, 1e-4));
+    context.setPositions({{0, 0, 0}, {1, 0, 0}});
+    if (target().isReference())
+        EXPECT_ERROR(product.getForces(), "force on particle");
+}
+
 TEST_P(OnPlatform, BiasAtAwkwardSizes) {
     Scene scene = makeLiquid(300, 2).withoutBox();
     Simulation simulation(scene);

@@ -245,7 +245,12 @@ TEST_P(OnPlatform, DensityWithoutSourcesIsZero) {
         scene.selection.sources.emplace();
         EXPECT_EQ(analyzer().density(scene.getFrames(), definition.measure, scene.selection), std::vector<double>(40));
         scene.selection.sources.reset();
-        EXPECT_DENSITY(scene.grouped(40), definition);
+        Scene oneGroup = scene.grouped(40);
+        EXPECT_ERROR(analyzer().density(scene.getFrames(), definition.measure, oneGroup.selection),
+                     "exclude every pair");
+        oneGroup.selection.groups->back()++;
+        oneGroup.selection.sources = countUp(0, 39);
+        EXPECT_DENSITY(oneGroup, definition);
     }
 }
 
@@ -350,6 +355,35 @@ TEST_P(OnPlatform, DensityCountsNeighborsExactly) {
         EXPECT_DENSITY(makeLattice(side, 0.1).withoutBox(), Define::count(0.2));
         EXPECT_DENSITY(makeLiquid(exact.size(), 14, Shape::triclinic()), Define::count(0.5));
     }
+}
+
+TEST_P(OnPlatform, DensityCountsEveryImageWithinItsCutoff) {
+    // The numbers of points of a cubic lattice within 2, 3 and 10 steps, less the centre and those on the sphere.
+    for (const int side : {1, 2, 3})
+        for (const auto& [steps, count] : {std::pair(2, 26), {3, 92}, {10, 4138}})
+            EXPECT_EQ(analyzer().density(makeLattice(side, 0.25).getFrames(), Measure::custom("1", 0.25 * steps)),
+                      std::vector<double>(size_t{1} * side * side * side, count));
+
+    const Grid grid = {Vec3(-0.21, 0.13, -0.4), Vec3(0.07, 0.05, 0.06), {3, 2, 19}};
+    Random random(1);
+    for (const Definition& definition :
+         sample({Define::coordination(0.25, 6, 12, 0, {}), Define::gaussian(), Define::bump(1.1)}))
+        for (const int size : {1, 2, 33}) {
+            const Scene cell = makeLiquid(size, 3, Shape::skewed()).scattered(2, random);
+            Scene slab = cell, few = cell;
+            slab.periodic[1] = false;
+            few.selection.particles = countUp(0, size, 2);
+            few.selection.sources = countUp(size / 2, size);
+            for (const Scene& scene : {cell, slab, few, cell.grouped(1)}) {
+                EXPECT_DENSITY(scene, definition);
+                EXPECT_TRUE(
+                    isDensityAt(computeGrid<double>(analyzer(), scene.getFrames(), scene, definition.measure, grid),
+                                target(), scene, definition, listPoints(grid)));
+            }
+        }
+    const Scene liquid = makeLiquid(1000, 4);
+    EXPECT_ERROR(analyzer().density(liquid.getFrames(), Measure::coordination(0.3, 6, 8)), "every periodic image",
+                 "shorter cutoff");
 }
 
 TEST_P(OnPlatform, DensityRepeatsBitForBit) {

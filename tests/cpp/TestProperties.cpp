@@ -2,6 +2,7 @@
 
 #include "support/Checks.h"
 #include <cmath>
+#include <set>
 
 namespace DensityPlugin::Testing {
 
@@ -18,6 +19,12 @@ Scene makeRandomScene(Random& random) {
         scene.selection.particles = random.choose(random.integer(0, size), size);
     if (random.chance(0.5))
         scene.selection.sources = random.choose(random.integer(0, size), size);
+    std::set<int> groups;
+    for (const std::vector<int>& atoms : {scene.getParticles(), scene.getSources()})
+        for (const int atom : atoms)
+            groups.insert(scene.selection.groups ? (*scene.selection.groups)[atom] : 0);
+    if (groups.size() == 1)
+        scene.selection.groups.reset(); // They would be refused.
     if (random.chance(0.25))
         return scene.withoutBox();
 

@@ -48,6 +48,12 @@ DensityForce makeDensityForce() {
     return force;
 }
 
+DensityForce makeWeightedForce(std::optional<bool> periodic) {
+    DensityForce force(Measure::switch_("SMAP R_0=0.3 A=3 B=5 D_MAX=0.9"), periodic);
+    force.setWeights(std::vector{1.0 / 3, 0.0, -12.011});
+    return force;
+}
+
 NeighborListForce makeNeighborListForce() {
     NeighborListForce force(0.1 + 0.35, true);
     fillShared(force);
@@ -59,6 +65,7 @@ void expectSameShared(const SelectionForce& a, const SelectionForce& b) {
     EXPECT_EQ(a.getName(), b.getName());
     EXPECT_EQ(a.getForceGroup(), b.getForceGroup());
     EXPECT_EQ(a.usesPeriodicBoundaryConditions(), b.usesPeriodicBoundaryConditions());
+    EXPECT_EQ(a.isPeriodicityChosen(), b.isPeriodicityChosen());
     EXPECT_TRUE(a.getSelection() == b.getSelection());
 }
 
@@ -89,7 +96,10 @@ void expectHolds(const std::string& xml, const NeighborListForce& expected) {
 TEST(Host, XmlKeepsEverySetting) {
     expectHolds(toXml(makeDensityForce()), makeDensityForce());
     expectHolds(toXml(makeNeighborListForce()), makeNeighborListForce());
-    expectHolds(toXml(NeighborListForce(1)), NeighborListForce(1));
+    for (const std::optional<bool> periodic : {std::optional<bool>(), {false}, {true}}) {
+        expectHolds(toXml(NeighborListForce(1, periodic)), NeighborListForce(1, periodic));
+        expectHolds(toXml(makeWeightedForce(periodic)), makeWeightedForce(periodic));
+    }
     for (const Definition& definition : Define::all())
         expectHolds(toXml(DensityForce(definition.measure)), DensityForce(definition.measure));
     DensityForce empty(Measure::coordination(0.3));
@@ -97,14 +107,17 @@ TEST(Host, XmlKeepsEverySetting) {
     expectHolds(toXml(empty), empty);
 }
 
-TEST(Host, XmlOfVersionOneIsStillRead) {
+TEST(Host, XmlOfEveryVersionKeepsItsMeaning) {
     expectHolds(readDataFile("DensityForce-v1.xml"), makeDensityForce());
     expectHolds(readDataFile("NeighborListForce-v1.xml"), makeNeighborListForce());
+    expectHolds(readDataFile("DensityForce-v2.xml"), makeWeightedForce(false));
+    expectHolds(readDataFile("DensityForce-v3.xml"), makeWeightedForce({}));
+    expectHolds(readDataFile("NeighborListForce-v3.xml"), NeighborListForce(0.5));
 }
 
 TEST(Host, XmlThatIsNewerOrEditedIsRefused) {
     for (const std::string& xml : {toXml(makeDensityForce()), toXml(makeNeighborListForce())}) {
-        EXPECT_ERROR(fromXml(replace(xml, " version=\"1\"", " version=\"2\"")), "version 2", "upgrade");
+        EXPECT_ERROR(fromXml(replace(xml, " version=\"3\"", " version=\"4\"")), "version 4", "upgrade");
         EXPECT_ERROR(fromXml(replace(xml, "\"3 0 2\"", "\"3 0\"")), "damaged", "Particles");
         EXPECT_ERROR(fromXml(replace(xml, "\"3 0 2\"", "\"3 x 2\"")), "damaged", "Particles");
         EXPECT_ERROR(fromXml(replace(xml, "\"3 0 2\"", "\"3 0.5 2\"")), "damaged", "Particles");

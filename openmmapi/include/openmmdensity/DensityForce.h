@@ -45,9 +45,9 @@ class DensityForce : public SelectionForce {
 public:
     /**
      * @param measure   what is added up for each particle
-     * @param periodic  whether distances wrap around the Context's box; see also isPeriodicityChosen()
+     * @param periodic  whether distances wrap around the Context's box; isPeriodicIn() has the default
      */
-    explicit DensityForce(Measure measure = Measure(), bool periodic = false);
+    explicit DensityForce(Measure measure = Measure(), std::optional<bool> periodic = {});
 
     const Measure& getMeasure() const { return measure; }
     void setMeasure(const Measure& newMeasure) { measure = newMeasure; }
@@ -78,7 +78,10 @@ public:
     void setAveragingInterval(int steps);
     /** See Averaging. Fails unless alpha is positive and beta lies between 0 and 1. */
     void setMovingAverageWeights(double alpha, double beta);
-    /** The averages of all samples so far, that of the step just taken included. Fails if averaging is off. */
+    /**
+     * The averages of all samples so far, that of the step just taken included. They are part of the Context's
+     * checkpoints. Fails if averaging is off.
+     */
     Averages getAverages(OpenMM::Context& context) const;
     /** Forgets all samples. */
     void resetAverages(OpenMM::Context& context) const;
@@ -102,6 +105,7 @@ protected:
     OpenMM::ForceImpl* createImpl() const override;
 
 private:
+    bool followsSystem() const override;
     void requireNewName(const std::string& name) const;
 
     Measure measure;

@@ -11,8 +11,8 @@ namespace DensityPlugin {
  */
 class NeighborListForce : public SelectionForce {
 public:
-    /** The cutoff is in nm, and may exceed the box. */
-    explicit NeighborListForce(double cutoff, bool periodic = false);
+    /** The cutoff is in nm, and may exceed the box. By default the Force is periodic if its System is. */
+    explicit NeighborListForce(double cutoff, std::optional<bool> periodic = {});
 
     double getCutoff() const { return cutoff; }
     void setCutoff(double distance);

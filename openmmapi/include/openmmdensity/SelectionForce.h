@@ -25,17 +25,16 @@ public:
     /** An integer for every particle of the System. Pairs within one group are left out. */
     void setGroups(std::optional<std::vector<int>> ids);
 
-    bool usesPeriodicBoundaryConditions() const override { return periodic; }
-    /** Sets whether distances wrap around the Context's current box. */
-    void setUsesPeriodicBoundaryConditions(bool usesPeriodic) {
-        periodic = usesPeriodic;
-        periodicityIsChosen = true;
-    }
+    /** Whether the Force was told to be periodic. One that only follows its System does not make that periodic. */
+    bool usesPeriodicBoundaryConditions() const override { return periodic.value_or(false); }
+    /** Sets whether distances wrap around the Context's current box, whatever the System does. */
+    void setUsesPeriodicBoundaryConditions(bool usesPeriodic) { periodic = usesPeriodic; }
+    bool isPeriodicityChosen() const { return periodic.has_value(); }
     /**
-     * Whether the Force is periodic, or was told by its setter not to be. A short-ranged Force that was merely left
-     * non-periodic causes a warning in a periodic System.
+     * Whether the Force is periodic in a Context of this System, be it inside another Force. Unless that was chosen it
+     * is as the System is, but the distance product, distance sum and inverse square see whole molecules and no images.
      */
-    bool isPeriodicityChosen() const { return periodicityIsChosen; }
+    bool isPeriodicIn(const OpenMM::System& system) const;
 
     /**
      * Copies the settings to a Context. It cannot change an energy function or add parameters to one, nor reach a Force
@@ -52,7 +51,7 @@ public:
     std::weak_ptr<void> getLifetime() const { return lifetime.token; }
 
 protected:
-    explicit SelectionForce(bool periodic) : periodic(periodic), periodicityIsChosen(periodic) {}
+    explicit SelectionForce(std::optional<bool> periodic) : periodic(periodic) {}
 
     /** Takes the place of OpenMM's function, to say what to do about a Force that the Context lacks. */
     OpenMM::ForceImpl& getImplInContext(OpenMM::Context& context) const;
@@ -70,7 +69,9 @@ private:
         std::shared_ptr<void> token = std::make_shared<char>();
     };
 
-    bool periodic, periodicityIsChosen;
+    virtual bool followsSystem() const { return true; }
+
+    std::optional<bool> periodic;
     Lifetime lifetime;
 };
 

@@ -1,7 +1,8 @@
 #include "ContextHooks.h"
-#include "ForceTraps.h"
+#include "ForceLookup.h"
 #include "forces/Bias.h"
 #include "forces/SelectionForceImpl.h"
+#include "openmm/CustomCVForce.h"
 #include "openmm/Integrator.h"
 #include "support/Errors.h"
 #include <utility>
@@ -55,17 +56,29 @@ private:
 };
 #endif
 
+void requireEnergyIfVariable(const PlacedForce& placed) {
+    const auto* variables = dynamic_cast<const OpenMM::CustomCVForce*>(placed.containers.back());
+    const auto* density = dynamic_cast<const DensityForce*>(placed.force);
+    if (variables != nullptr && (density == nullptr || density->getEnergyFunction().empty()))
+        fail("the collective variable '", variables->getCollectiveVariableName(placed.indices.back()),
+             "' would always be 0, because a variable is the energy of its Force and this ", getTypeName(*placed.force),
+             " has no energy function; use a DensityForce with setEnergyFunction(\"rho\") for the summed density");
+}
+
 } // namespace
 
 void prepareContext(OpenMM::ContextImpl& context) {
-    // The minimizer's copy of the Context is never queried, and has had its warnings.
-    if (isMinimizing())
-        return;
-    for (const PlacedForce& placed : listForces(context.getSystem())) {
-        warnOfTraps(placed, context.getSystem());
+    const std::vector<PlacedForce> forces = listForces(context.getSystem());
+    if (!forces.empty())
+        InnerContexts::note(context);
+    std::shared_ptr<InnerContexts> inner;
+    for (const PlacedForce& placed : forces) {
+        if (!placed.isNested())
+            continue;
+        requireEnergyIfVariable(placed);
+        inner = inner ? inner : InnerContexts::collect();
         // The Context initializes these after its own, and deletes them.
-        if (placed.isNested())
-            context.getForceImpls().push_back(SelectionForceImpl::createObserver(*placed.force).release());
+        context.getForceImpls().push_back(SelectionForceImpl::createObserver(*placed.force, inner).release());
     }
 }
 

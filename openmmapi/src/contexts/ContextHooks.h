@@ -1,8 +1,9 @@
 #pragma once
 
-// OpenMM tells a Force nothing about a Context that only holds it inside a CustomCVForce or an ATMForce, nor whether
-// the minimizer is the one who asks for forces. The plugin learns both by standing in front of the factory for two of
-// OpenMM's own kernels. The kernels that do the work remain OpenMM's.
+// OpenMM tells a Force nothing about a Context that only holds it inside a CustomCVForce or an ATMForce, nor that
+// positions are set or a checkpoint is made, nor whether the minimizer is the one who asks for forces. The plugin
+// learns these by standing in front of the factory for two of OpenMM's own kernels. The kernels that do the work remain
+// OpenMM's.
 
 #include "openmm/kernels.h"
 #include "support/KernelRegistry.h"
@@ -10,8 +11,10 @@
 
 namespace DensityPlugin {
 
-/** Gives a new Context an observer for each of the plugin's Forces that lies inside another, and warns of traps. */
+/** Gives a new Context an observer for each of the plugin's Forces that lies inside another. */
 void prepareContext(OpenMM::ContextImpl& context);
+/** Takes over an UpdateStateDataKernel, and returns one that keeps running averages true to the Context's state. */
+OpenMM::KernelImpl* watchState(OpenMM::KernelImpl* state, OpenMM::ContextImpl& context);
 
 /** Whether this thread is inside OpenMM's minimizer, which takes an infinite energy as a sign to try otherwise. */
 bool isMinimizing();
@@ -25,20 +28,23 @@ inline void noteNothing(OpenMM::ContextImpl& /*context*/) {}
 /**
  * A constant of this type puts the hooks in its plugin library's table. `Factory` is OpenMM's for that platform.
  * `noteContext` sees every new Context before its Forces are initialized, and so before its inner Contexts exist.
+ * `MinimizerFactory` is for a platform that inherits its minimizer.
  */
-template <class Factory, void (*noteContext)(OpenMM::ContextImpl&) = noteNothing>
+template <class Factory, void (*noteContext)(OpenMM::ContextImpl&) = noteNothing, class MinimizerFactory = Factory>
 struct ContextHooks {
     ContextHooks() {
-        getOwnKernels()[OpenMM::VirtualSitesKernel::Name()] = [](const OpenMM::Platform& platform,
-                                                                 OpenMM::ContextImpl& context) {
+        getOwnKernels()[OpenMM::UpdateStateDataKernel::Name()] = [](const OpenMM::Platform& platform,
+                                                                    OpenMM::ContextImpl& context) {
             noteContext(context);
             prepareContext(context);
-            return Factory().createKernelImpl(OpenMM::VirtualSitesKernel::Name(), platform, context);
+            return watchState(Factory().createKernelImpl(OpenMM::UpdateStateDataKernel::Name(), platform, context),
+                              context);
         };
 #ifdef DENSITY_HAS_MINIMIZE_KERNEL
         getOwnKernels()[OpenMM::MinimizeKernel::Name()] = [](const OpenMM::Platform& platform,
                                                              OpenMM::ContextImpl& context) {
-            return watchMinimizer(Factory().createKernelImpl(OpenMM::MinimizeKernel::Name(), platform, context));
+            return watchMinimizer(
+                MinimizerFactory().createKernelImpl(OpenMM::MinimizeKernel::Name(), platform, context));
         };
 #endif
     }

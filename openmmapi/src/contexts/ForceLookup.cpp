@@ -76,11 +76,17 @@ std::optional<PlacedForce> findPlace(const OpenMM::System& system, const Selecti
     return std::nullopt;
 }
 
-SelectionForceImpl& findImpl(OpenMM::ContextImpl& context, const SelectionForce& force) {
+SelectionForceImpl* lookForImpl(OpenMM::ContextImpl& context, const SelectionForce& force) {
     for (OpenMM::ForceImpl* impl : context.getForceImpls())
         if (auto* own = &impl->getOwner() == &force ? dynamic_cast<SelectionForceImpl*>(impl) : nullptr)
             if (own->hasOwner())
-                return *own;
+                return own;
+    return nullptr;
+}
+
+SelectionForceImpl& findImpl(OpenMM::ContextImpl& context, const SelectionForce& force) {
+    if (SelectionForceImpl* impl = lookForImpl(context, force))
+        return *impl;
     failNotInContext(context.getSystem(), force);
 }
 

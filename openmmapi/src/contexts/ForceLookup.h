@@ -26,7 +26,9 @@ std::vector<PlacedForce> listForces(const OpenMM::System& system);
 /** The place of a Force, or none. */
 std::optional<PlacedForce> findPlace(const OpenMM::System& system, const SelectionForce& force);
 
-/** The state that answers a Force's queries in a Context. If there is none, it fails with the remedy. */
+/** The state that answers a Force's queries in a Context, or null. */
+SelectionForceImpl* lookForImpl(OpenMM::ContextImpl& context, const SelectionForce& force);
+/** The same. If there is none, it fails with the remedy. */
 SelectionForceImpl& findImpl(OpenMM::ContextImpl& context, const SelectionForce& force);
 /** The state of the copy that an inner Context evaluates for a nested Force. Fails if OpenMM hides that Context. */
 SelectionForceImpl& findInnerImpl(OpenMM::ContextImpl& context, const PlacedForce& placed);

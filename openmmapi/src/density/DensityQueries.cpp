@@ -1,6 +1,6 @@
 #include "DensityQueries.h"
 #include "analyzer/AnalyzerContext.h"
-#include "geometry/Traps.h"
+#include "geometry/Exclusions.h"
 #include "openmmdensity/Analyzer.h"
 
 namespace DensityPlugin {
@@ -40,10 +40,8 @@ void Analyzer::density(const Frames& frames, const Measure& measure, const Selec
     const auto lock = context->lock();
     auto& densities = queries->get<DensityQueries>();
     densities.configure(measure, selection, input.getNumAtoms());
-    // An area counts every image.
-    if (!densities.getSettings().isArea())
-        warnIfBeyondHalfBox(input, densities.getSettings().range);
-    warnIfAllExcluded(selection);
+    densities.getSettings().requireFewImages(input);
+    requirePairs(densities.getSettings().points, input);
     densities.getKernel()->computeValues(input, results);
 }
 
@@ -53,7 +51,7 @@ void Analyzer::densityAt(const Frames& frames, const Measure& measure, const Sel
     const auto lock = context->lock();
     auto& densities = queries->get<DensityQueries>();
     densities.configure(measure, selection, input.getNumAtoms());
-    warnIfBeyondHalfBox(input, densities.getSettings().range);
+    densities.getSettings().requireFewImages(input);
     densities.computeAt(input, points, results);
 }
 

@@ -1,11 +1,16 @@
 #include "DensitySettings.h"
 #include "MeasureList.h"
 #include "area/SpherePoints.h"
-#include "geometry/Lattice.h"
+#include "geometry/CountedImages.h"
 #include "support/Require.h"
 #include <algorithm>
 
 namespace DensityPlugin {
+
+namespace {
+/** So many images are allowed however many sources there are. Beyond, the limit is on those of all sources together. */
+constexpr double FEW_IMAGES = 3375;
+} // namespace
 
 DensitySettings::DensitySettings(const Measure& measure, const Selection& selection, int numAtoms)
     : measure(measure), type(getMeasureType(measure.getKind())), isExpression(isUserExpression(type.kind)),
@@ -87,17 +92,53 @@ DensitySettings DensitySettings::withProbes(int numProbes) const {
     return probed;
 }
 
-std::vector<int> DensitySettings::countPartners() const {
-    std::vector<int> sourcesWithKey(points.numAtoms);
-    for (const int atom : points.sources)
-        sourcesWithKey[points.getKey(atom)]++;
+std::vector<int> DensitySettings::countPartners(const SystemPoints* systems) const {
+    const SystemPoints& batch = systems != nullptr ? *systems : SystemPoints(points);
     std::vector<int> counts;
-    counts.reserve(points.particles.size());
-    for (const int atom : points.particles) {
-        const int key = points.getKey(atom);
-        counts.push_back(static_cast<int>(points.sources.size()) - (key < 0 ? 0 : sourcesWithKey[key]));
+    counts.reserve(batch.particles.size());
+    std::vector<double> weightOfKey(points.numAtoms);
+    for (size_t system = 0; system + 1 < batch.starts.size(); system++) {
+        const auto first = batch.sources.begin() + batch.firstSources[system];
+        const auto end = batch.sources.begin() + batch.firstSources[system + 1];
+        double total = 0;
+        double heaviest = std::numeric_limits<double>::min();
+        std::for_each(first, end, [&](int atom) {
+            const double weight = isWeighted ? std::abs(coefficients[atom]) : 1;
+            weightOfKey[points.getKey(atom)] += weight;
+            total += weight;
+            heaviest = std::max(heaviest, weight);
+        });
+        for (int k = batch.firstParticles[system]; k < batch.firstParticles[system + 1]; k++) {
+            const int key = points.getKey(batch.particles[k]);
+            counts.push_back(static_cast<int>(std::ceil((total - (key < 0 ? 0 : weightOfKey[key])) / heaviest)));
+        }
+        std::for_each(first, end, [&](int atom) { weightOfKey[points.getKey(atom)] = 0; });
     }
     return counts;
+}
+
+double DensitySettings::countMostImages(const Input& input, int64_t firstSystem, int64_t numSystems) const {
+    double most = 1;
+    for (int64_t k = 0; k < numSystems && (k == 0 || (input.hasManyLattices() && std::isfinite(range))); k++)
+        most = std::max(most, countImages(input, firstSystem + k, range, FEW_IMAGES));
+    return most;
+}
+
+void DensitySettings::requireFewImages(const Input& input) const {
+    if (isArea() || countMostImages(input, 0, input.getNumSystems()) <= FEW_IMAGES)
+        return;
+    for (int64_t system = 0; system < input.getNumSystems(); system++) {
+        auto numSources = static_cast<int64_t>(points.sources.size());
+        if (input.isRagged())
+            numSources =
+                std::min(numSources, input.getFrames().systems[system + 1] - input.getFrames().systems[system]);
+        const int64_t share = Limits::images / std::max<int64_t>(numSources, 1);
+        const double limit = std::max(FEW_IMAGES, static_cast<double>(share));
+        if (const double count = countImages(input, system, range, limit); count > limit)
+            fail("the measure ", type.name, " counts every periodic image within ", range, " nm, which are ", count,
+                 input.describeFrame(system), ", and the limit for ", numSources, " sources is ", limit,
+                 "; give the measure a shorter cutoff, or check that its lengths and the box are both in nm");
+    }
 }
 
 } // namespace DensityPlugin

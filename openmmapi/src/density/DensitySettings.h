@@ -1,10 +1,13 @@
 #pragma once
 
 #include "MeasureType.h"
+#include "geometry/Input.h"
 #include "geometry/PointSet.h"
-#include "openmm/Vec3.h"
 
 namespace DensityPlugin {
+
+/** With fewer terms than this, the rounding errors of float logarithms do not average out. */
+constexpr int FEWEST_FLOAT_TERMS = 16;
 
 /** Everything but the positions that a density depends on. */
 struct DensitySettings {
@@ -12,8 +15,15 @@ struct DensitySettings {
 
     /** The same sources, seen from the Input's probes. */
     DensitySettings withProbes(int numProbes) const;
-    /** For each particle, the number of sources that it is paired with. */
-    std::vector<int> countPartners() const;
+    /**
+     * For each particle, or each row of a ragged batch, the number of sources that it is paired with. With weights each
+     * counts as its part of the heaviest in its system, and the sum is rounded up: so many rounding errors average out.
+     */
+    std::vector<int> countPartners(const SystemPoints* systems = nullptr) const;
+    /** The most periodic cells that the range reaches into, in any of these systems. Boxes on a GPU count as 1. */
+    double countMostImages(const Input& input, int64_t firstSystem, int64_t numSystems) const;
+    /** Fails if the range reaches so many images that a sum would not end. Areas have a limit of their own. */
+    void requireFewImages(const Input& input) const;
     /** Whether the value is ln of a plain product of distances, which has paths of its own. */
     bool isProduct() const { return type.isLogProduct() && !isWeighted; }
     /** For such a product, ln of what each distance is divided by. */

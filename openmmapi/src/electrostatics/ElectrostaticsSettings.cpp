@@ -1,5 +1,5 @@
 #include "ElectrostaticsSettings.h"
-#include "geometry/Traps.h"
+#include "geometry/Exclusions.h"
 #include "support/Require.h"
 #include <algorithm>
 
@@ -154,9 +154,7 @@ ElectrostaticsSettings::ElectrostaticsSettings(std::shared_ptr<const Electrostat
     followed.erase(std::unique(followed.begin(), followed.end()), followed.end());
     points.particles = followed;
     points.sources = atoms;
-    selection.particles = followed;
-    selection.sources = atoms;
-    warnIfAllExcluded(selection);
+    requirePairs(points);
 }
 
 } // namespace DensityPlugin

@@ -32,8 +32,13 @@ DensityForceImpl& asDensityImpl(OpenMM::ForceImpl& impl) {
 
 } // namespace
 
-DensityForce::DensityForce(Measure measure, bool periodic) : SelectionForce(periodic), measure(std::move(measure)) {
+DensityForce::DensityForce(Measure measure, std::optional<bool> periodic)
+    : SelectionForce(periodic), measure(std::move(measure)) {
     setName("DensityForce");
+}
+
+bool DensityForce::followsSystem() const {
+    return !getMeasureType(measure.getKind()).describesWholeMolecules();
 }
 
 void DensityForce::setRadii(std::optional<std::vector<double>> radii) {

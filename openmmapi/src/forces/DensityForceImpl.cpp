@@ -1,14 +1,13 @@
 #include "DensityForceImpl.h"
 #include "contexts/ContextHooks.h"
-#include "geometry/Traps.h"
 #include "support/Errors.h"
 #include <algorithm>
 #include <cmath>
 
 namespace DensityPlugin {
 
-void DensityForceImpl::configure(int numAtoms) {
-    const auto& force = dynamic_cast<const DensityForce&>(owner);
+void DensityForceImpl::configure(const SelectionForce& wanted, int numAtoms) {
+    const auto& force = dynamic_cast<const DensityForce&>(wanted);
     const EnergyFunction none;
     const EnergyFunction& definition = onlyObserves ? none : force.getEnergyDefinition();
     const auto newBias = definition.expression.empty() ? nullptr : std::make_shared<const Bias>(definition, numAtoms);
@@ -29,7 +28,7 @@ void DensityForceImpl::configure(int numAtoms) {
     const bool newPeriodic = force.usesPeriodicBoundaryConditions();
     if (queries->configure(force.getMeasure(), force.getSelection(), numAtoms) || newPeriodic != periodic) {
         numSamples = 0;
-        hasWarnedOfBox = false;
+        sampleFailure.clear();
         stepInput.reset();
     }
     if (averaging.interval == 0)
@@ -44,8 +43,7 @@ void DensityForceImpl::configure(int numAtoms) {
 }
 
 void DensityForceImpl::inspect(const Input& input) {
-    if (!hasWarnedOfBox && !queries->getSettings().isArea())
-        hasWarnedOfBox = warnIfBeyondHalfBox(input, queries->getSettings().range);
+    queries->getSettings().requireFewImages(input);
 }
 
 // Reducing a box takes as long as launching a kernel, and most steps have the box of the last.
@@ -62,8 +60,8 @@ const Input& DensityForceImpl::getInputWithinStep() {
 }
 
 // OpenMM has no hook at the end of a step. Its result is therefore sampled at the first chance after it: when the next
-// step begins, when forces are next evaluated (as a barostat or minimiser does before it moves anything), or when the
-// averages are read. Only an advance by exactly one counts, so that a count set by hand or by a checkpoint does not.
+// step begins, when forces are next evaluated (as a barostat or minimiser does before it moves anything), before the
+// state is set or saved, or when the averages are read.
 void DensityForceImpl::sampleIfDue() {
     if (averaging.interval == 0)
         return;
@@ -100,6 +98,24 @@ double DensityForceImpl::calcForcesAndEnergy(OpenMM::ContextImpl& /*context*/, b
     }
 }
 
+void DensityForceImpl::closeStep() {
+    try {
+        sampleIfDue();
+    } catch (const OpenMM::OpenMMException& error) {
+        sampleFailure = error.what();
+    }
+}
+
+void DensityForceImpl::skipStep() {
+    stepSeen = context->getStepCount();
+}
+
+std::vector<SampleSums> DensityForceImpl::getSampleSums() {
+    if (!sampleFailure.empty())
+        fail("one of the samples failed, so call resetAverages: ", sampleFailure);
+    return numSamples > 0 ? queries->getKernel()->getSampleSums() : std::vector<SampleSums>();
+}
+
 Averages DensityForceImpl::getAverages() {
     if (averaging.interval == 0 && numSamples == 0)
         fail("averaging is off in this Context; call setAveragingInterval before creating it, or call ",
@@ -107,13 +123,14 @@ Averages DensityForceImpl::getAverages() {
     sampleIfDue();
     Averages averages;
     averages.count = numSamples;
+    const std::vector<SampleSums> allSums = getSampleSums();
     if (numSamples == 0) {
         averages.mean.assign(queries->getSettings().points.particles.size(), std::numeric_limits<double>::quiet_NaN());
         averages.variance = averages.movingAverage = averages.mean;
         return averages;
     }
     const auto count = static_cast<double>(numSamples);
-    for (const SampleSums& sums : queries->getKernel()->getSampleSums()) {
+    for (const SampleSums& sums : allSums) {
         const double deviation = sums.sum / count;
         averages.mean.push_back(sums.origin + deviation);
         averages.variance.push_back(std::max(sums.sumOfSquares / count - deviation * deviation, 0.0));
@@ -122,20 +139,27 @@ Averages DensityForceImpl::getAverages() {
     return averages;
 }
 
-int64_t DensityForceImpl::countSamples() {
-    sampleIfDue();
-    return numSamples;
+SavedAverages DensityForceImpl::saveAverages() {
+    closeStep();
+    try {
+        return {numSamples, getSampleSums()};
+    } catch (const OpenMM::OpenMMException&) {
+        constexpr double NONE = std::numeric_limits<double>::quiet_NaN();
+        return {numSamples, {queries->getSettings().points.particles.size(), {NONE, NONE, NONE, NONE}}};
+    }
 }
 
-void DensityForceImpl::restoreAverages(int64_t count, const std::vector<SampleSums>& sums) {
+void DensityForceImpl::restoreAverages(const SavedAverages& saved) {
     resetAverages();
-    queries->getKernel()->setSampleSums(sums);
-    numSamples = count;
+    if (saved.count > 0)
+        queries->getKernel()->setSampleSums(saved.sums);
+    numSamples = saved.count;
 }
 
 void DensityForceImpl::resetAverages() {
     numSamples = 0;
-    stepSeen = context->getStepCount();
+    sampleFailure.clear();
+    skipStep();
 }
 
 } // namespace DensityPlugin

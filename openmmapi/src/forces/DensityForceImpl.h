@@ -5,6 +5,13 @@
 
 namespace DensityPlugin {
 
+/** All that running averages need in order to go on. */
+struct SavedAverages {
+    int64_t count = 0;
+    /** Empty without samples. */
+    std::vector<SampleSums> sums;
+};
+
 class DensityForceImpl : public SelectionForceImpl {
 public:
     using SelectionForceImpl::SelectionForceImpl;
@@ -17,22 +24,29 @@ public:
     DensityQueries& getQueries() { return *queries; }
     Averages getAverages();
     void resetAverages();
-    /** Takes the sample that is due, if any, and returns how many there are. */
-    int64_t countSamples();
-    void restoreAverages(int64_t count, const std::vector<SampleSums>& sums);
+    /** Takes the sample that is due before the state changes. A failure must not stop that, and waits for
+     * getAverages(). */
+    void closeStep();
+    /** Sees to it that the present step count, which no step has led to, gives no sample. */
+    void skipStep();
+    /** Averages that have failed are saved as NaN. */
+    SavedAverages saveAverages();
+    void restoreAverages(const SavedAverages& saved);
 
 private:
-    void configure(int numAtoms) override;
+    void configure(const SelectionForce& wanted, int numAtoms) override;
     void inspect(const Input& input) override;
     const Input& getInputWithinStep();
     void sampleIfDue();
+    std::vector<SampleSums> getSampleSums();
 
     std::optional<DensityQueries> queries;
     std::shared_ptr<const Bias> bias;
     std::map<std::string, double> defaultParameters;
     Averaging averaging;
     int64_t numSamples = 0;
-    bool hasWarnedOfBox = false;
+    /** Why closeStep() could not take its sample. */
+    std::string sampleFailure;
     std::optional<Input> stepInput;
     Box boxOfStepInput;
     /** The step count when sampleIfDue() last looked, and when the integrator last began a step. */

@@ -1,6 +1,7 @@
 #include "openmmdensity/SelectionForce.h"
 #include "SelectionForceImpl.h"
-#include "contexts/ForceTraps.h"
+#include "contexts/ForceLookup.h"
+#include "openmm/System.h"
 #include "support/Require.h"
 
 namespace DensityPlugin {
@@ -21,6 +22,14 @@ void SelectionForce::setGroups(std::optional<std::vector<int>> ids) {
     selection.groups = std::move(ids);
 }
 
+bool SelectionForce::isPeriodicIn(const OpenMM::System& system) const {
+    try {
+        return periodic ? *periodic : followsSystem() && system.usesPeriodicBoundaryConditions();
+    } catch (const OpenMM::OpenMMException&) {
+        return false; // No Force says that the System is periodic, and one of them cannot tell.
+    }
+}
+
 OpenMM::ForceImpl& SelectionForce::getImplInContext(OpenMM::Context& context) const {
     return findImpl(getContextImpl(context), *this);
 }
@@ -29,10 +38,9 @@ void SelectionForce::updateParametersInContext(OpenMM::Context& context) {
     OpenMM::ContextImpl& contextImpl = getContextImpl(context);
     SelectionForceImpl& impl = findImpl(contextImpl, *this);
     const PlacedForce placed = findPlace(context.getSystem(), *this).value_or(PlacedForce{this, {}, {}});
-    warnOfTraps(placed, context.getSystem());
     // The inner copy goes first: it refuses all that the observer would, and changes to the energy function besides.
     if (placed.isNested()) {
-        findInnerImpl(contextImpl, placed).updateFrom(*this);
+        findInnerImpl(contextImpl, placed).updateFrom(*copyAsIn(*this, context.getSystem()));
         contextImpl.systemChanged();
     }
     impl.update();

@@ -1,8 +1,10 @@
 #include "SelectionForceImpl.h"
 #include "contexts/ContextObserver.h"
+#include "geometry/Exclusions.h"
 #include "openmmdensity/DensityForce.h"
 #include "openmmdensity/NeighborListForce.h"
 #include "support/Errors.h"
+#include <utility>
 
 namespace DensityPlugin {
 
@@ -35,23 +37,29 @@ void assignSettings(SelectionForce& to, const SelectionForce& from) {
     to.setForceGroup(group);
 }
 
-} // namespace
-
-std::string getTypeName(const SelectionForce& force) {
-    return withOwnType(force, [](const auto& /*typed*/, const char* name) { return name; });
-}
-
 std::unique_ptr<SelectionForce> copyForce(const SelectionForce& force) {
     return withOwnType(force, [](const auto& typed, const char* /*name*/) -> std::unique_ptr<SelectionForce> {
         return std::make_unique<std::decay_t<decltype(typed)>>(typed);
     });
 }
 
-bool giveSameResults(const SelectionForce& first, const SelectionForce& second) {
+} // namespace
+
+std::string getTypeName(const SelectionForce& force) {
+    return withOwnType(force, [](const auto& /*typed*/, const char* name) { return name; });
+}
+
+std::unique_ptr<SelectionForce> copyAsIn(const SelectionForce& force, const OpenMM::System& system) {
+    std::unique_ptr<SelectionForce> copy = copyForce(force);
+    copy->setUsesPeriodicBoundaryConditions(force.isPeriodicIn(system));
+    return copy;
+}
+
+bool giveSameResults(const SelectionForce& first, const SelectionForce& second, const OpenMM::System& system) {
     return withOwnType(first, [&](const auto& typed, const char* /*name*/) {
         const auto* other = dynamic_cast<decltype(&typed)>(&second);
         return other != nullptr && haveSameFormula(typed, *other) && first.getSelection() == second.getSelection() &&
-               first.usesPeriodicBoundaryConditions() == second.usesPeriodicBoundaryConditions();
+               first.isPeriodicIn(system) == second.isPeriodicIn(system);
     });
 }
 
@@ -59,9 +67,11 @@ std::unique_ptr<SelectionForceImpl> SelectionForceImpl::create(const SelectionFo
     return std::unique_ptr<SelectionForceImpl>(dynamic_cast<SelectionForceImpl*>(force.createImpl()));
 }
 
-std::unique_ptr<SelectionForceImpl> SelectionForceImpl::createObserver(const SelectionForce& force) {
+std::unique_ptr<SelectionForceImpl> SelectionForceImpl::createObserver(const SelectionForce& force,
+                                                                       std::shared_ptr<InnerContexts> inner) {
     std::unique_ptr<SelectionForceImpl> impl = create(force);
     impl->onlyObserves = true;
+    impl->innerContexts = std::move(inner);
     return impl;
 }
 
@@ -70,6 +80,8 @@ void SelectionForceImpl::initialize(OpenMM::ContextImpl& contextImpl) {
     forceGroup = owner.getForceGroup();
     cache.emplace(contextImpl);
     update();
+    if (innerContexts)
+        std::exchange(innerContexts, nullptr)->finish(contextImpl.getSystem());
 }
 
 double SelectionForceImpl::calcForcesAndEnergy(OpenMM::ContextImpl& /*context*/, bool /*includeForces*/,
@@ -79,10 +91,13 @@ double SelectionForceImpl::calcForcesAndEnergy(OpenMM::ContextImpl& /*context*/,
 }
 
 void SelectionForceImpl::update() {
-    std::unique_ptr<SelectionForce> newSettings = copyForce(owner);
-    configure(context->getSystem().getNumParticles());
+    std::unique_ptr<SelectionForce> newSettings = copyAsIn(owner, context->getSystem());
+    const int numAtoms = context->getSystem().getNumParticles();
+    if (owner.getSelection().groups)
+        requirePairs(PointSet(owner.getSelection(), numAtoms));
+    configure(*newSettings, numAtoms);
     settings = std::move(newSettings);
-    periodic = owner.usesPeriodicBoundaryConditions();
+    periodic = settings->usesPeriodicBoundaryConditions();
     packedSelection.particles = owner.getSelection().particles;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "contexts/InnerContexts.h"
 #include "openmm/internal/ForceImpl.h"
 #include "openmmdensity/SelectionForce.h"
 #include "packed/PackedQueries.h"
@@ -8,9 +9,10 @@ namespace DensityPlugin {
 
 /** "DensityForce" or "NeighborListForce". */
 std::string getTypeName(const SelectionForce& force);
-std::unique_ptr<SelectionForce> copyForce(const SelectionForce& force);
-/** Whether two Forces answer every query alike. Their energies and averaging may differ. */
-bool giveSameResults(const SelectionForce& first, const SelectionForce& second);
+/** A copy for which the periodicity is chosen that the Force has in this System. */
+std::unique_ptr<SelectionForce> copyAsIn(const SelectionForce& force, const OpenMM::System& system);
+/** Whether two Forces answer every query alike in this System. Their energies and averaging may differ. */
+bool giveSameResults(const SelectionForce& first, const SelectionForce& second, const OpenMM::System& system);
 
 /** A Force's state in one Context. It reads its owner only when told to, since a System can delete that at any time. */
 class SelectionForceImpl : public OpenMM::ForceImpl {
@@ -19,9 +21,10 @@ public:
     static std::unique_ptr<SelectionForceImpl> create(const SelectionForce& force);
     /**
      * State that answers queries and keeps averages, but leaves out the Force's energy. A Force inside another has one
-     * in the outer Context, while an inner Context evaluates a copy.
+     * in the outer Context, while an inner Context evaluates a copy. Once initialized, it finishes `inner`.
      */
-    static std::unique_ptr<SelectionForceImpl> createObserver(const SelectionForce& force);
+    static std::unique_ptr<SelectionForceImpl> createObserver(const SelectionForce& force,
+                                                              std::shared_ptr<InnerContexts> inner = nullptr);
 
     const OpenMM::Force& getOwner() const override { return owner; }
     std::vector<std::string> getKernelNames() override { return {CalcPackedKernel::Name()}; }
@@ -35,7 +38,7 @@ public:
     void update();
     /** In an inner Context, gives the owner the settings of the Force that it was copied from, and updates. */
     void updateFrom(const SelectionForce& original);
-    /** A copy of the owner as it was at the last update. */
+    /** A copy of the owner as it was at the last update, with the periodicity that it has here. */
     const SelectionForce& getSettings() const { return *settings; }
     /** Whether the owner still exists. If not, another Force may have its address. */
     bool hasOwner() const { return !ownersLife.expired(); }
@@ -51,7 +54,7 @@ public:
 
 protected:
     /** The part of update() that is particular to the subclass. It refuses before it changes anything. */
-    virtual void configure(int numAtoms) = 0;
+    virtual void configure(const SelectionForce& wanted, int numAtoms) = 0;
     /** Sees the input of each query before it is used. */
     virtual void inspect(const Input& /*input*/) {}
 
@@ -64,6 +67,7 @@ protected:
 private:
     std::weak_ptr<void> ownersLife;
     std::unique_ptr<const SelectionForce> settings;
+    std::shared_ptr<InnerContexts> innerContexts;
     Selection packedSelection;
     std::optional<QueryCache> cache;
 };

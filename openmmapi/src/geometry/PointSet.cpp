@@ -75,6 +75,10 @@ std::vector<int> PointSet::listUsedAtoms() const {
     return atoms;
 }
 
+SystemPoints::SystemPoints(const PointSet& points)
+    : starts{0, points.numAtoms}, particles(points.particles), sources(points.sources),
+      firstParticles{0, static_cast<int>(particles.size())}, firstSources{0, static_cast<int>(sources.size())} {}
+
 SystemPoints::SystemPoints(const PointSet& points, const std::vector<int64_t>& starts)
     : starts(starts), particles(points.particles), sources(points.sources) {
     rows = groupBySystem(particles, starts, firstParticles);

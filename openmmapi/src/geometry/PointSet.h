@@ -26,6 +26,8 @@ struct PointSet {
 
 /** A PointSet of a ragged batch, with its particles and sources grouped by system and otherwise in their order. */
 struct SystemPoints {
+    /** All the atoms as one system, which has any probes too. */
+    explicit SystemPoints(const PointSet& points);
     /** `starts` is Frames::systems. */
     SystemPoints(const PointSet& points, const std::vector<int64_t>& starts);
 

@@ -1,6 +1,5 @@
 #include "GridQueries.h"
 #include "analyzer/AnalyzerContext.h"
-#include "geometry/Traps.h"
 #include "openmmdensity/Analyzer.h"
 #include "support/Errors.h"
 
@@ -20,7 +19,6 @@ void GridAverage::add(const Frames& frames, const Measure& measure, const Select
     const Input input(frames);
     const auto lock = context->lock();
     queries->prepare(input, measure, selection, grid);
-    warnIfBeyondHalfBox(input, queries->getSettings().range);
     Grid inDouble = grid;
     inDouble.type = DataType::Float64;
     for (int64_t frame = 0; frame < input.getNumFrames(); frame++) {

@@ -1,6 +1,5 @@
 #include "GridQueries.h"
 #include "analyzer/AnalyzerContext.h"
-#include "geometry/Traps.h"
 #include "openmmdensity/Analyzer.h"
 #include "support/Require.h"
 #include <cmath>
@@ -36,6 +35,7 @@ void GridQueries::prepare(const Input& input, const Measure& measure, const Sele
         settings = newSettings;
         selection = newSelection;
     }
+    settings->requireFewImages(input);
 }
 
 void Analyzer::densityOnGrid(const Frames& frames, const Measure& measure, const Selection& selection, const Grid& grid,
@@ -44,7 +44,6 @@ void Analyzer::densityOnGrid(const Frames& frames, const Measure& measure, const
     const auto lock = context->lock();
     auto& grids = queries->get<GridQueries>();
     grids.prepare(input, measure, selection, grid);
-    warnIfBeyondHalfBox(input, grids.getSettings().range);
     grids.getKernel()->computeMaps(input, grid, results);
 }
 

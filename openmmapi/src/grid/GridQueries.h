@@ -14,7 +14,6 @@ public:
 
     /** Checks the arguments, and gives the kernel their settings. */
     void prepare(const Input& input, const Measure& measure, const Selection& selection, const Grid& grid);
-    const DensitySettings& getSettings() const { return *settings; }
     LazyKernel<CalcGridKernel>& getKernel() { return kernel; }
 
 private:

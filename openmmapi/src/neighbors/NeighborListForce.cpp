@@ -4,7 +4,7 @@
 
 namespace DensityPlugin {
 
-NeighborListForce::NeighborListForce(double cutoff, bool periodic) : SelectionForce(periodic) {
+NeighborListForce::NeighborListForce(double cutoff, std::optional<bool> periodic) : SelectionForce(periodic) {
     setName("NeighborListForce");
     setCutoff(cutoff);
 }
@@ -52,8 +52,8 @@ OpenMM::ForceImpl* NeighborListForce::createImpl() const {
     return new NeighborListForceImpl(*this);
 }
 
-void NeighborListForceImpl::configure(int numAtoms) {
-    const auto& force = dynamic_cast<const NeighborListForce&>(owner);
+void NeighborListForceImpl::configure(const SelectionForce& wanted, int numAtoms) {
+    const auto& force = dynamic_cast<const NeighborListForce&>(wanted);
     if (!queries)
         queries.emplace(*context);
     queries->configure({force.getCutoff(), {}, {}, force.getHalf(), force.getSelection(), {}}, std::nullopt, numAtoms);

@@ -11,7 +11,7 @@ public:
     NeighborQueries& getQueries() { return *queries; }
 
 private:
-    void configure(int numAtoms) override;
+    void configure(const SelectionForce& wanted, int numAtoms) override;
 
     std::optional<NeighborQueries> queries;
 };

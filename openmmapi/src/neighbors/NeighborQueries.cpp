@@ -1,7 +1,7 @@
 #include "NeighborQueries.h"
 #include "NearestRow.h"
 #include "analyzer/AnalyzerContext.h"
-#include "geometry/Traps.h"
+#include "geometry/Exclusions.h"
 #include "openmmdensity/Analyzer.h"
 #include "support/Require.h"
 
@@ -38,6 +38,7 @@ void ListQueries<Kernel>::configure(const NeighborOptions& newOptions, std::opti
 template <class Kernel>
 void ListQueries<Kernel>::compute(const Input& input, const NeighborFields& fields, Results& results) {
     requireFloatType("the type of distances and vectors", fields.type);
+    requirePairs(settings->points, input);
     if (k && !options.cutoff && options.cutoffs.empty() && !results.wantsDeviceArrays())
         refuseHopelessNearest(input, *settings, fields);
     kernel->computeNeighbors(input, fields, results);
@@ -60,7 +61,6 @@ void Analyzer::neighbors(const Frames& frames, const NeighborOptions& options, R
     const auto lock = context->lock();
     auto& lists = queries->get<NeighborQueries>();
     lists.configure(options, std::nullopt, input.getNumAtoms());
-    warnIfAllExcluded(options.selection);
     lists.compute(input, options.fields, results);
 }
 
@@ -69,7 +69,6 @@ void Analyzer::nearest(const Frames& frames, int k, const NeighborOptions& optio
     const auto lock = context->lock();
     auto& lists = queries->get<NearestQueries>();
     lists.configure(options, k, input.getNumAtoms());
-    warnIfAllExcluded(options.selection);
     lists.compute(input, options.fields, results);
 }
 

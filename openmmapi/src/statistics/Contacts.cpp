@@ -1,7 +1,6 @@
 #include "StatisticsQueries.h"
 #include "analyzer/AnalyzerContext.h"
 #include "contexts/ContextObserver.h"
-#include "geometry/Traps.h"
 #include "openmmdensity/Analyzer.h"
 #include "openmmdensity/Interrupt.h"
 #include <algorithm>
@@ -65,8 +64,7 @@ public:
     using StatisticsQueries::StatisticsQueries;
 
     Contacts compute(const Input& input, const ContactOptions& wanted) {
-        if (configure(input, wanted, [](const ContactOptions& o) { return std::tie(o.cutoff, o.selection, o.native); }))
-            warnIfAllExcluded(wanted.selection);
+        configure(input, wanted, [](const ContactOptions& o) { return std::tie(o.cutoff, o.selection, o.native); });
         Contacts contacts;
         contacts.frameOffsets.resize(wanted.byFrame ? 1 : 0);
         Tally tally;

@@ -3,7 +3,6 @@
 #include "contexts/ContextObserver.h"
 #include "openmmdensity/Analyzer.h"
 #include "support/Memory.h"
-#include "support/Warnings.h"
 #include <algorithm>
 
 namespace DensityPlugin {
@@ -56,8 +55,8 @@ public:
         RadialDistribution rdf;
         for (int64_t frame = 0; frame < input.getNumFrames(); frame++)
             rdf.volumes.push_back(measureBox(input, frame, wanted.cutoff));
-        if (settings->numPairs == 0)
-            warn("the selection has no pairs, because it is one atom or lies in one group, so g(r) is not a number");
+        if (settings->numPairs == 0 && arePairsRequired())
+            fail("the selection is a single atom, which has no pairs for g(r); choose more atoms, or other sources");
         rdf.edges = settings->edges;
         rdf.numPairs = settings->numPairs;
         rdf.counts.resize(wanted.bins);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "StatisticsKernels.h"
+#include "geometry/Exclusions.h"
 #include "support/Queries.h"
 
 namespace DensityPlugin {
@@ -16,10 +17,13 @@ protected:
     template <class Tie>
     bool configure(const Input& input, const Options& newOptions, Tie tie) {
         input.requireEqualSystems();
-        if (settings && settings->points.numAtoms == input.getNumAtoms() && tie(options) == tie(newOptions))
+        if (settings && settings->points.numAtoms == input.getNumAtoms() && tie(options) == tie(newOptions)) {
+            requirePairs(settings->points);
             return false;
+        }
         settings.reset();
         const auto newSettings = std::make_shared<const typename Kernel::Settings>(newOptions, input.getNumAtoms());
+        requirePairs(newSettings->points);
         kernel->configure(newSettings);
         options = newOptions;
         settings = newSettings;

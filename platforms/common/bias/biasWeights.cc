@@ -17,6 +17,14 @@ KERNEL void findWeights(ROW_PARAMETERS, GLOBAL const real* RESTRICT globals, GLO
         double weight;
         // This sets `weight`, and the row's energy and its derivatives in `energies`.
         COMPUTE_BIAS
+        // A particle with no neighbor pulls on nothing, even if the energy function has no slope at 0.
+#ifdef IS_LOGARITHM
+        const bool isLone = numPartners[r.particle] == 0;
+#else
+        const bool isLone = rho == 0;
+#endif
+        if (isLone && !isFinite(weight))
+            weight = 0;
 #ifdef IS_UNION
         weight *= 1 - rho;
 #endif

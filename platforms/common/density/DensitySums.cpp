@@ -16,21 +16,7 @@ constexpr int64_t TILE_PAIRS_PER_EXACT_PAIR = 2;
 constexpr int64_t FEWEST_PAIRS_FOR_BLOCKING = int64_t{1} << 26;
 constexpr int BLOCKED_ROWS = 4;
 
-/** For each row of a ragged batch, the number of sources that it is paired with. */
-std::vector<int> countPartners(const PointSet& set, const SystemPoints& systems) {
-    std::vector<int> counts, sourcesWithKey(set.numAtoms);
-    for (size_t system = 0; system + 1 < systems.starts.size(); system++) {
-        const int first = systems.firstSources[system];
-        const int end = systems.firstSources[system + 1];
-        for (int k = first; k < end; k++)
-            sourcesWithKey[set.getKey(systems.sources[k])]++;
-        for (int k = systems.firstParticles[system]; k < systems.firstParticles[system + 1]; k++)
-            counts.push_back(end - first - sourcesWithKey[set.getKey(systems.particles[k])]);
-        for (int k = first; k < end; k++)
-            sourcesWithKey[set.getKey(systems.sources[k])] = 0;
-    }
-    return counts;
-}
+static_assert(MOST_IMAGES == Limits::images);
 
 } // namespace
 
@@ -43,7 +29,7 @@ void DensitySums::configure(std::shared_ptr<const DensitySettings> newSettings) 
     points.setPoints(settings->points);
     if (settings->isArea())
         areas.configure(*settings);
-    if (settings->isProduct())
+    if (settings->type.isLogProduct())
         numPartners.assign(settings->countPartners());
 }
 
@@ -51,9 +37,8 @@ void DensitySums::followSystems(const Input& input) {
     if (!points.followSystems(settings->points, input))
         return;
     mesh.forget();
-    if (settings->isProduct())
-        numPartners.assign(input.isRagged() ? countPartners(settings->points, *points.getSystems())
-                                            : settings->countPartners());
+    if (settings->type.isLogProduct())
+        numPartners.assign(settings->countPartners(input.isRagged() ? &*points.getSystems() : nullptr));
 }
 
 bool DensitySums::isSymmetric(int64_t system) const {
@@ -81,7 +66,8 @@ DensitySums::Plan DensitySums::choosePlan(const Input& input, int64_t system) co
     if (isSymmetric(system))
         return {Path::Symmetric,
                 SymmetricPath::needsWholeNumbers(points.countRows(system), input.isPeriodic(system)) ? 1 : 0};
-    const bool isBlocked = numRows >= int64_t{2} * BLOCKED_ROWS * TILE_BLOCK && numPairs >= FEWEST_PAIRS_FOR_BLOCKING;
+    const bool isBlocked = !std::isfinite(settings->range) && numRows >= int64_t{2} * BLOCKED_ROWS * TILE_BLOCK &&
+                           numPairs >= FEWEST_PAIRS_FOR_BLOCKING;
     return {Path::Tiles, isBlocked ? BLOCKED_ROWS : 1};
 }
 
@@ -114,6 +100,8 @@ void DensitySums::sumDirectly(const Input& input, const Request& request) {
     const auto [firstSystem, numSystems, slot, mayWait, isForForces, cleared] = request;
     plan = choosePlan(input, firstSystem);
     hasAllPairs = plan.path == Path::Tiles || plan.path == Path::Symmetric;
+    imagesPerPair =
+        plan.path == Path::Tiles ? static_cast<int64_t>(settings->countMostImages(input, firstSystem, numSystems)) : 1;
     switch (plan.path) {
     case Path::Cells:
         points.placeInCells(input, firstSystem, numSystems, settings->range, CellOrder::Fixed, slot, cleared);
@@ -136,7 +124,7 @@ void DensitySums::sumDirectly(const Input& input, const Request& request) {
     }
     case Path::Tiles:
         points.placeForTiles(input, firstSystem, numSystems, settings->range, slot, {}, cleared, !isForForces);
-        tiles.cut(plan.width);
+        tiles.cut(plan.width, imagesPerPair);
         rowSums.reserve(points, [&](int system) { return tiles.getNumChunks(system); });
         return tiles.launch(
             {"tileValues.cc", "sumTiles",
@@ -148,7 +136,10 @@ void DensitySums::sumDirectly(const Input& input, const Request& request) {
 void DensitySums::finish(KernelName name, const Arguments& rest) {
     Gather& gather = points.gather;
     name.defines = measure.getDefines() + defineIf(points.hasGroups(), "HAS_GROUPS") +
-                   defineIf(true, "Storage", wide ? "double" : "float") + name.defines;
+                   defineIf(true, "Storage", wide ? "double" : "float") +
+                   defineIf(settings->type.isLogProduct() && settings->isWeighted && !wide, "FEWEST_FLOAT_TERMS",
+                            std::to_string(FEWEST_FLOAT_TERMS)) +
+                   name.defines;
     const Arguments rows(gather.positions, gather.geometries, gather.getGeometryStride(), points.atoms, points.groups,
                          points.spans, points.systemOfPoint, points.getNumSystems(), points.getNumRows(),
                          points.layouts, rowSums.spans, rowSums.sums, numPartners, measure.getArguments(true),
@@ -159,7 +150,8 @@ void DensitySums::finish(KernelName name, const Arguments& rest) {
     int mostSources = 1;
     for (int system = 0; hasAllPairs && system < points.getNumSystems(); system++)
         mostSources = std::max(mostSources, points.spans[system].numSources);
-    const int64_t numBlocks = device.getPairsPerLaunch(true) / (TILE_PAIRS_PER_EXACT_PAIR * TILE_BLOCK * mostSources);
+    const int64_t numBlocks =
+        device.getPairsPerLaunch(true) / (TILE_PAIRS_PER_EXACT_PAIR * TILE_BLOCK * mostSources * imagesPerPair);
     const int64_t perSlice =
         std::max<int64_t>(numBlocks, device.getContext().getNumThreadBlocks() / 4 + 1) * TILE_BLOCK;
     for (int64_t first = 0; first < numRows; first += perSlice) {
@@ -175,7 +167,7 @@ void DensitySums::addForces(Buffer& weights, Buffer& forceSums) {
         points.launchSubwarps({"cellForces.cc", "addCellForces", defines}, points.getNumRows(), plan.width,
                               Arguments(squaredThreshold(settings->range), rest));
     } else if (points.getNumSources() > 0) {
-        forceTiles.cut(1);
+        forceTiles.cut(1, imagesPerPair);
         forceTiles.launch({"tileForces.cc", "addTileForces", defines}, false, rest);
     }
 }

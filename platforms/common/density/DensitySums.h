@@ -69,6 +69,8 @@ private:
     Plan plan = {Path::Tiles, 1};
     /** Whether the last batch was summed over all pairs, and not by cells or a mesh. */
     bool hasAllPairs = false;
+    /** The most images that each of its pairs may have had. */
+    int64_t imagesPerPair = 1;
 
 public:
     MeasureCode measure{device, wide};

@@ -1,4 +1,5 @@
 // Short-ranged densities. A subwarp owns a row, and each lane sums its share of the candidates.
+// If a box on the device turns out to have several images in range, the sum is NaN, and rowValue.cc computes the row.
 
 #include "cellPairs.cc"
 
@@ -29,9 +30,10 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
         ENTER_SYSTEM(item);
         const DistanceTest test = loadDistanceTest(metric);
         const Point point = POINT_OF(item);
-        Scalar sum = 0;
+        const bool walks = IS_BUSY(item) && metric->hasSingleImage;
+        Scalar sum = metric->hasSingleImage ? 0 : NOT_A_NUMBER;
         int hasDoubts = 0;
-        FOR_EACH_SPAN (point, IS_BUSY(item)) {
+        FOR_EACH_SPAN (point, walks) {
             FOR_EACH_PLACE (place) {
                 const Point source = sorted[place];
                 Separation s;
@@ -42,8 +44,8 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
             }
         }
         if (warpAny(hasDoubts))
-            sum = COMBINE_TERMS(
-                sum, sumDoubtfulPairs(CELL_ARGUMENTS, threshold, coefficients, constants, point, IS_BUSY(item)));
+            sum =
+                COMBINE_TERMS(sum, sumDoubtfulPairs(CELL_ARGUMENTS, threshold, coefficients, constants, point, walks));
         REDUCE_OVER_SUBWARP(sum, COMBINE_TERMS);
         if (IS_BUSY(item) && SUBWARP_LANE == 0)
             sums[ROW_OF(item)] = sum;

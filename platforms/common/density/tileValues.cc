@@ -4,6 +4,7 @@
 #include "tiles.cc"
 
 #include "measure.cc"
+#include "tileImages.cc"
 
 // Terms are added in runs of this many, after which a product must be brought back into range.
 #define RUN 4
@@ -50,29 +51,14 @@ FUNCTION double getTotal(Sum sum) {
     return sum.lowest < SMALLEST_RUN ? NOT_A_NUMBER : (double)sum.exponent + log2(sum.mantissa);
 }
 #else
-// Each tile is summed by itself, and the tiles with compensation for rounding.
+// Each tile is summed by itself, and the tiles with compensation for rounding. The bound on weighted logarithms is too
+// tight for that, as light terms vanish beside a heavy one, so there each term is compensated.
 typedef struct {
     Scalar tile, total, lost;
 } Sum;
 
 #define EMPTY_SUM                                                                                                      \
     { 0, 0, 0 }
-
-FUNCTION void addPair(Sum* sum, Scalar r2, bool isPair, Scalar coefficient, Thresholds limits, MeasureConstants c) {
-    bool isDoubtful = r2 < limits.tooClose;
-#ifdef HAS_CUTOFF
-    if (r2 > limits.outside || !isPair)
-        return;
-#ifdef JUMPS_AT_CUTOFF
-    isDoubtful = isDoubtful || r2 >= limits.inside;
-#endif
-#endif
-    const Scalar term = isDoubtful ? NOT_A_NUMBER : measureTerm(r2 * limits.unitSquare, coefficient, c);
-    if (isPair)
-        sum->tile = COMBINE_TERMS(sum->tile, term);
-}
-
-FUNCTION void endRun(Sum* sum) {}
 
 FUNCTION void endTile(Sum* sum) {
 #ifdef IS_UNION
@@ -86,8 +72,48 @@ FUNCTION void endTile(Sum* sum) {
     sum->tile = 0;
 }
 
+FUNCTION void addPair(Sum* sum, Scalar r2, bool isPair, Scalar coefficient, Thresholds limits, MeasureConstants c) {
+    bool isDoubtful = r2 < limits.tooClose;
+#ifdef HAS_CUTOFF
+    if (r2 > limits.outside || !isPair)
+        return;
+#ifdef JUMPS_AT_CUTOFF
+    isDoubtful = isDoubtful || r2 >= limits.inside;
+#endif
+#endif
+    const Scalar term = isDoubtful ? NOT_A_NUMBER : measureTerm(r2 * limits.unitSquare, coefficient, c);
+    if (isPair)
+        sum->tile = COMBINE_TERMS(sum->tile, term);
+#ifdef IS_LOGARITHM
+    endTile(sum);
+#endif
+}
+
+FUNCTION void endRun(Sum* sum) {}
+
 FUNCTION double getTotal(Sum sum) {
-    return sum.total;
+    return (double)sum.total + sum.lost;
+}
+#endif
+
+#ifdef HAS_CUTOFF
+// Points have their keys. Without groups, equal keys are one atom, whose own images count.
+FUNCTION void addImages(Sum* sum, Point row, Point column, Scalar coefficient, GLOBAL const Metric* metric,
+                        Thresholds limits, MeasureConstants c) {
+#ifdef HAS_GROUPS
+    if (row.id == column.id)
+        return;
+#endif
+    if (hasTooManyImages(metric)) {
+        sum->tile = NOT_A_NUMBER;
+        return;
+    }
+    const Shape shape = metric->shape;
+    FOR_EACH_IMAGE (walk, row, column) {
+        addPair(sum, square(separateImage(walk, shape)), row.id != column.id || !isHomeCell(walk), coefficient, limits,
+                c);
+        endTile(sum);
+    }
 }
 #endif
 
@@ -101,6 +127,9 @@ KERNEL void sumTiles(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT coefficients
         const TileItem t = TILE_ITEM(item);
         GLOBAL const Metric* metric = metrics + t.system;
         loadImages(images, metric);
+#ifdef HAS_CUTOFF
+        const bool hasSingleImage = metric->hasSingleImage;
+#endif
         const Shape shape = metric->shape;
         const Thresholds limits = {metric->unit * metric->unit, metric->tooClose, metric->surelyInside,
                                    metric->surelyOutside};
@@ -134,6 +163,14 @@ KERNEL void sumTiles(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT coefficients
             SYNC_THREADS;
             const int numColumns = t.firstRow < t.numRows ? min(TILE_BLOCK, t.end - first) : 0;
             int next = 0;
+#ifdef HAS_CUTOFF
+#pragma unroll 1
+            for (; next < numColumns && !hasSingleImage; next++) {
+                UNROLL
+                for (int r = 0; r < ROWS; r++)
+                    addImages(&sums[r], rows[r], tile[next], tileCoefficients[next], metric, limits, constants);
+            }
+#endif
             for (; next + RUN <= numColumns; next += RUN) {
                 ADD_COLUMNS(next, RUN)
             }

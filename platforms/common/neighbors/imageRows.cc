@@ -4,72 +4,33 @@
 #include "rowTiles.cc"
 
 #include "entries.cc"
+#include "images.cc"
 #include "listRules.cc"
 
-// In cells, as in Lattice::listImageOffsets().
-#define IMAGE_MARGIN 2e-4
-// A separation is off by less than this part of its length as given.
-#define SEPARATION_ROUNDING 4e-15
-
-// How many cells from the rounded image another can be within the cutoff.
-FUNCTION double findImageReach(GLOBAL const Geometry* geometry, int axis, double cutoff) {
-    return axis < geometry->numPeriodic ? floor(cutoff / geometry->widths[axis] + 0.5 + IMAGE_MARGIN) : 0;
-}
-
-FUNCTION double countImagesInReach(GLOBAL const Geometry* geometry, double cutoff) {
-    double count = 1;
-    for (int k = 0; k < 3; k++)
-        count *= 2 * findImageReach(geometry, k, cutoff) + 1;
-    return count;
-}
-
-// The images of one source that may be in a row: a block of cells of the reduced lattice, numbered in order.
+// The images of one source that may be in a row.
 typedef struct {
-    Position delta, firstShift;
+    ImageCells cells;
     double threshold;
-    int counts[3];
     bool isSelf;
 } ImageBlock;
 
 FUNCTION ImageBlock findImages(RULE_PARAMETERS, GLOBAL const Position* x, GLOBAL const Geometry* geometry, int i,
                                int j) {
-    ImageBlock b;
-    b.delta = minus(x[j], x[i]);
-    b.threshold = findThreshold(RULE_ARGUMENTS, i, j);
-    b.isSelf = i == j;
-    b.firstShift = roundingShift(b.delta, geometry);
-    const Position rounded = applyShift(b.delta, b.firstShift, geometry);
-    const double radius = cutoff + SEPARATION_ROUNDING * (fabs(b.delta.x) + fabs(b.delta.y) + fabs(b.delta.z));
-    UNROLL
-    for (int k = 0; k < 3; k++) {
-        const double most = findImageReach(geometry, k, cutoff);
-        const double fraction = k < geometry->numPeriodic ? inner(rounded, geometry->reciprocal[k]) : 0;
-        const double reach = radius / geometry->widths[k] + IMAGE_MARGIN;
-        const double first = fmax(ceil(-fraction - reach), -most);
-        b.counts[k] = b.threshold > 0 ? (int)fmax(fmin(floor(reach - fraction), most) - first + 1, 0.0) : 0;
-        b.firstShift = plus(b.firstShift, times(geometry->basisShifts[k], first));
-    }
+    ImageBlock b = {findImageCells(minus(x[j], x[i]), geometry, cutoff), findThreshold(RULE_ARGUMENTS, i, j), i == j};
+    if (!(b.threshold > 0))
+        b.cells.counts[0] = 0;
     return b;
-}
-
-FUNCTION Position findShiftAt(ImageBlock b, GLOBAL const Geometry* geometry, int u, int v, int w) {
-    return plus(b.firstShift, combine(geometry->basisShifts, makePosition(u, v, w)));
-}
-
-FUNCTION Position findShiftOf(ImageBlock b, GLOBAL const Geometry* geometry, int number) {
-    const int line = number / b.counts[2];
-    return findShiftAt(b, geometry, line / b.counts[1], line % b.counts[1], number % b.counts[2]);
 }
 
 // Counts the images that are listed. If `numbers` is not null, it gets theirs.
 FUNCTION int listImages(ImageBlock b, GLOBAL const Geometry* geometry, GLOBAL int* numbers) {
     int count = 0;
     int number = 0;
-    for (int u = 0; u < b.counts[0]; u++)
-        for (int v = 0; v < b.counts[1]; v++)
-            for (int w = 0; w < b.counts[2]; w++, number++) {
-                const Position shift = findShiftAt(b, geometry, u, v, w);
-                const Position vector = applyShift(b.delta, shift, geometry);
+    for (int u = 0; u < b.cells.counts[0]; u++)
+        for (int v = 0; v < b.cells.counts[1]; v++)
+            for (int w = 0; w < b.cells.counts[2]; w++, number++) {
+                const Position shift = findShiftAt(b.cells, geometry, u, v, w);
+                const Position vector = applyShift(b.cells.delta, shift, geometry);
                 if (!(inner(vector, vector) < b.threshold) || (b.isSelf && !isOwnImageListed(shift)))
                     continue;
                 if (numbers != 0)
@@ -91,9 +52,9 @@ FUNCTION void sortImages(ImageBlock b, GLOBAL const Geometry* geometry, GLOBAL i
         gap = gap < 5 ? 1 : (int)(gap * 0.4545f) | 1;
         for (int k = gap; k < count; k++) {
             const int number = numbers[k];
-            const Position shift = findShiftOf(b, geometry, number);
+            const Position shift = findShiftOf(b.cells, geometry, number);
             int place = k;
-            for (; place >= gap && precedes(shift, findShiftOf(b, geometry, numbers[place - gap])); place -= gap)
+            for (; place >= gap && precedes(shift, findShiftOf(b.cells, geometry, numbers[place - gap])); place -= gap)
                 numbers[place] = numbers[place - gap];
             numbers[place] = number;
         }
@@ -169,8 +130,8 @@ KERNEL void writeImages(ROW_TILE_PARAMETERS, RULE_PARAMETERS, GLOBAL const mm_lo
                 }
                 for (mm_long entry = first; entry < first + count; entry++) {
                     if (hasFields)
-                        storeEntry(ENTRY_ARGUMENTS, entry, j, b.delta, findShiftOf(b, geometry, indices[entry]),
-                                   geometry);
+                        storeEntry(ENTRY_ARGUMENTS, entry, j, b.cells.delta,
+                                   findShiftOf(b.cells, geometry, indices[entry]), geometry);
                     else
                         indices[entry] = j;
                 }

@@ -11,7 +11,8 @@ constexpr int64_t LONGEST_WIDE_PASS = 8192;
 } // namespace
 
 // Sources are cut into chunks until one system has enough items to fill the device, several times over if it is large.
-void Tiles::cut(int rowsPerThread) {
+void Tiles::cut(int rowsPerThread, int64_t numImages) {
+    imagesPerPair = numImages;
     rowsPerItem = int64_t{rowsPerThread} * TILE_BLOCK;
     const int64_t wanted = int64_t{device.getContext().getNumThreadBlocks()} * (rowsPerThread > 1 ? 8 : 2);
     std::vector<TileSpan> list(points.getNumSystems() + 1);
@@ -37,8 +38,9 @@ int Tiles::getNumChunks(int system) const {
 
 void Tiles::launch(const KernelName& name, bool mayWait, const Arguments& rest) {
     const int64_t passLength = points.isWide() ? std::min(longestChunk, LONGEST_WIDE_PASS) : longestChunk;
-    const int64_t perSlice = std::max<int64_t>(device.getPairsPerLaunch(points.isWide()) / (rowsPerItem * passLength),
-                                               device.getContext().getNumThreadBlocks());
+    const int64_t perSlice =
+        std::max<int64_t>(device.getPairsPerLaunch(points.isWide()) / (rowsPerItem * passLength * imagesPerPair),
+                          device.getContext().getNumThreadBlocks());
     launchInSlices(device, spans.back().firstItem, perSlice, mayWait, [&](int64_t first, int64_t end) {
         for (int64_t skipped = 0; skipped < longestChunk; skipped += passLength)
             device.launch(name, (end - first) * TILE_BLOCK, TILE_BLOCK, points.points, points.metrics, points.groups,

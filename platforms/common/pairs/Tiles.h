@@ -10,8 +10,11 @@ class Tiles {
 public:
     Tiles(Device& device, PairSearch& points) : device(device), points(points) {}
 
-    /** Cuts the sources of the batch that was placed last into chunks. A system's chunks depend on it alone. */
-    void cut(int rowsPerThread);
+    /**
+     * Cuts the sources of the batch that was placed last into chunks. A system's chunks depend on it alone. Launches
+     * are kept short for a kernel that visits this many images of each pair.
+     */
+    void cut(int rowsPerThread, int64_t numImages = 1);
     int getNumChunks(int system) const;
     /** Launches a kernel that takes TILE_PARAMETERS and then `rest`. `mayWait` is as for launchInSlices(). */
     void launch(const KernelName& name, bool mayWait, const Arguments& rest);
@@ -20,7 +23,7 @@ private:
     Device& device;
     PairSearch& points;
     Table<TileSpan> spans{device};
-    int64_t rowsPerItem = 1, longestChunk = 1;
+    int64_t rowsPerItem = 1, longestChunk = 1, imagesPerPair = 1;
 };
 
 /** Calls launch(first, end) for slices of `count` items. With `mayWait` it waits between them, and can be interrupted.

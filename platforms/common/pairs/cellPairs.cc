@@ -1,4 +1,4 @@
-// Pairs within a measure's range, from the cell list. Only the nearest image of a source counts.
+// Pairs within a measure's range, from the cell list. They are for systems in which a source has one image in range.
 
 #include "cells.cc"
 

@@ -164,6 +164,7 @@ KERNEL void deriveLayout(GLOBAL const double* RESTRICT partBounds, GLOBAL const 
         UNROLL
         for (int k = 0; k < 3; k++) {
             layout->toFraction[k] = times(geometry->reciprocal[k], 1 / periods[k]);
+            metric->imageReach[k] = k < numPeriodic ? (float)fmin(reach / geometry->widths[k], 1e9) : 0.5f;
             metric->cells.counts[k] = counts[k];
             metric->cells.reach[k] = (float)fmin(reach * counts[k] / (periods[k] * geometry->widths[k]), 1e9);
         }

@@ -70,6 +70,8 @@ typedef struct {
     Scalar tooClose, surelyInside, surelyOutside;
     Scalar error;       // bounds that of the distance to the nearest image; infinite if space is folded
     int hasSingleImage; // whether no source has two images within the cutoff of a point
+    // The cutoff in periods along each axis, or 1/2 if that is not periodic. See tileImages.cc.
+    float imageReach[3];
     Cells cells;
 } Metric;
 
@@ -108,16 +110,17 @@ FUNCTION Scalar wrappedDifference(Coordinate from, Coordinate to) {
     return (Scalar)(Coordinate)((UnsignedCoordinate)to - (UnsignedCoordinate)from);
 }
 
-// The vector from a to the image of b whose fractional coordinates are nearest.
-FUNCTION Vector separate(Point a, Point b, Shape s) {
-    const Scalar u = wrappedDifference(a.x, b.x);
-    const Scalar v = wrappedDifference(a.y, b.y);
-    const Scalar w = wrappedDifference(a.z, b.z);
+FUNCTION Vector applyShape(Shape s, Scalar u, Scalar v, Scalar w) {
 #ifdef SKEWED
     return makeVector(fma(s.xx, u, fma(s.yx, v, s.zx * w)), fma(s.yy, v, s.zy * w), s.zz * w);
 #else
     return makeVector(s.xx * u, s.yy * v, s.zz * w);
 #endif
+}
+
+// The vector from a to the image of b whose fractional coordinates are nearest.
+FUNCTION Vector separate(Point a, Point b, Shape s) {
+    return applyShape(s, wrappedDifference(a.x, b.x), wrappedDifference(a.y, b.y), wrappedDifference(a.z, b.z));
 }
 
 // Every thread of the block must call this.

@@ -19,6 +19,8 @@
 // The values that gather reduces: the least of three coordinates, of their negatives, and of bad atoms' indices.
 #define NUM_BOUNDS 7
 #define NO_ATOM 2147483647
+// Limits::images.
+#define MOST_IMAGES 4000000
 
 // What a system reports in place of a bad atom if its box is bad.
 #define BAD_BOX (-1)

@@ -2,7 +2,7 @@
 
 #include "DensityLoops.h"
 #include "density/PairFunction.h"
-#include "geometry/Lattice.h"
+#include "pairs/Tiling.h"
 
 namespace DensityPlugin {
 
@@ -21,13 +21,15 @@ public:
     struct Row {
         int atom;
         const std::vector<int>& columns;
-        const std::vector<Vec3>& positions;
-        const PlainLattice& lattice;
+        const Tiling& tiling;
     };
 
     DoubleRows(const DensitySettings& settings, const DensityLoops& loops);
 
+    /** Without the row's own images. */
     double computeValue(const Row& row) const;
+    /** Adds those to the values of the particles that are sources. They exert no force. */
+    void addOwnImages(const Tiling& tiling, double* values) const;
     Vec3 computeForce(const Row& row, const Pull& pull) const;
 
 private:
@@ -35,6 +37,8 @@ private:
 
     template <class Visit>
     void forEachBlock(const Row& row, Visit&& visit) const;
+    template <class Visit>
+    void forEachBlockOfImages(const Row& row, Visit&& visit) const;
 
     const DensitySettings& settings;
     const DensityLoops& loops;

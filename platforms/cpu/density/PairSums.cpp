@@ -18,8 +18,6 @@ constexpr int CHUNK = 1536;
 constexpr double RESOLUTION = 128;
 /** The rounding error of a float distance, relative to the coordinates. */
 constexpr double FLOAT_ERROR = 1e-7;
-/** With fewer terms than this, rounding errors do not average out. */
-constexpr int FEWEST_FLOAT_TERMS = 16;
 /** Fewer points than this gain nothing from using each distance twice. */
 constexpr size_t FEWEST_SYMMETRIC_POINTS = 512;
 
@@ -50,10 +48,10 @@ DensityPlan::DensityPlan(const DensitySettings& settings, const DensityLoops& lo
                                        : INFINITE) {
     if (settings.isArea())
         areas.emplace(settings);
-    if (settings.isProduct()) {
+    if (settings.type.isLogProduct())
         partners = settings.countPartners();
-        isSymmetricProduct = hasOneSet && settings.points.groups.empty() && partners.size() >= FEWEST_SYMMETRIC_POINTS;
-    }
+    isSymmetricProduct = settings.isProduct() && hasOneSet && settings.points.groups.empty() &&
+                         partners.size() >= FEWEST_SYMMETRIC_POINTS;
 }
 
 ScaledMeasure DensityPlan::scaleMeasure(double scale) const {
@@ -86,17 +84,17 @@ void PairSums::arrange(const DensityPlan& plan, const Workers& workers, const st
     const bool isShared = isLongRanged ? plan.isSymmetricProduct : plan.hasOneSet;
     tiling.build(workers, positions, lattice, settings.points, rows, isShared ? rows : byKey, settings.range, tileSize);
 
-    double longest = tiling.getReach();
+    images = Images::Given;
+    scale = 1 / plan.detail;
     if (isLongRanged) {
         Bounds bounds = tiling.getRows().cells.getBounds();
         bounds.include(tiling.getColumns().cells.getBounds().low);
         bounds.include(tiling.getColumns().cells.getBounds().high);
-        longest = std::sqrt((bounds.high - bounds.low).dot(bounds.high - bounds.low));
+        const double longest = std::sqrt((bounds.high - bounds.low).dot(bounds.high - bounds.low));
+        if (!lattice.hasSingleImage(longest))
+            images = isRectangular(lattice) ? Images::Rectangular : Images::Skewed;
+        scale = FLOAT_SPAN / longest;
     }
-    images = lattice.hasSingleImage(longest) ? Images::Given
-             : isRectangular(lattice)        ? Images::Rectangular
-                                             : Images::Skewed;
-    scale = isLongRanged ? FLOAT_SPAN / longest : 1 / plan.detail;
     usesFloat = usesFloat && plan.widestTile >= 0 && !tiling.hasStrays() && scale < 1e150;
     // A length of the formula must not leave the range of a float.
     const double inverseR0 = settings.numbers.inverseR0 / scale;
@@ -149,7 +147,7 @@ void PairSums::sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, c
             plan.loops.addValues(measure, window, columns, scratch.rows.data(), numRows);
         columns.count = 0;
     };
-    if (images == Images::Given && settings.range < INFINITE)
+    if (settings.range < INFINITE)
         tiling.findImagesOfTile(tile.bounds, tiling.getReach(), scratch.search);
     else
         tiling.findCells(tile.bounds, scratch.search);
@@ -174,7 +172,7 @@ void PairSums::sumTiles(const DensityPlan& plan, const Workers& workers, const P
     PointArrays arrays = tiling.getColumns().getArrays();
     arrays.coefficients = columnCoefficients.empty() ? nullptr : columnCoefficients.data();
     arrays.weights = pull == nullptr ? nullptr : columnWeights.data();
-    const bool isProduct = pull == nullptr && !plan.partners.empty();
+    const bool hasLogarithms = pull == nullptr && !plan.partners.empty();
     const double pairs = static_cast<double>(rows.size()) * tiling.getColumns().cells.size();
     scratches.resize(workers.size());
 
@@ -191,8 +189,8 @@ void PairSums::sumTiles(const DensityPlan& plan, const Workers& workers, const P
         const double leastMean = findLeastMeanLogarithm(size * scale);
         const auto isAccurate = [&](int slot) {
             const DensityRow& row = scratch.rows[slot - tile.begin];
-            const int terms = isProduct ? plan.partners[rows.members[slot]] : INT32_MAX;
-            if (isProduct && row.sum[1] < leastMean * terms)
+            const int terms = hasLogarithms ? plan.partners[rows.members[slot]] : INT32_MAX;
+            if (hasLogarithms && plan.settings.isProduct() && row.sum[1] < leastMean * terms)
                 return false;
             const double closest = std::max(size * scale / std::min(RESOLUTION, terms / 2.0), 1 / FLOAT_SPAN);
             return terms >= FEWEST_FLOAT_TERMS && row.nearest > closest * closest &&
@@ -217,7 +215,7 @@ void PairSums::computeSymmetricProduct(const DensityPlan& plan, const Workers& w
     const auto numSpoiled = static_cast<int64_t>(spoiled.size());
     workers.forEach(numSpoiled, 10.0 * rows.cells.size() * numSpoiled, [&](int64_t k, int) {
         values[rows.cells.members[spoiled[k]]] =
-            plan.doubleRows.computeValue({rows.atoms[spoiled[k]], rows.atoms, positions, tiling.getPlainLattice()});
+            plan.doubleRows.computeValue({rows.atoms[spoiled[k]], rows.atoms, tiling});
     });
 }
 
@@ -238,8 +236,7 @@ void PairSums::computeValues(const DensityPlan& plan, const Workers& workers, co
         const int member = rows.cells.members[slot];
         const int atom = rows.atoms[slot];
         if (row == nullptr)
-            values[member] = plan.doubleRows.computeValue(
-                {atom, tiling.findAtoms(positions[atom], search), positions, tiling.getPlainLattice()});
+            values[member] = plan.doubleRows.computeValue({atom, tiling.findAtoms(positions[atom], search), tiling});
         else if (isProduct)
             values[member] = (std::log(row->sum[0]) + row->sum[1] * M_LN2) / 2 - plan.partners[member] * logUnit;
         else
@@ -252,6 +249,7 @@ void PairSums::computeValues(const DensityPlan& plan, const Workers& workers, co
         usesFloat = false;
         sumTiles(plan, workers, nullptr, finish);
     }
+    plan.doubleRows.addOwnImages(tiling, values);
 }
 
 void PairSums::pullRows(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
@@ -266,8 +264,8 @@ void PairSums::pullRows(const DensityPlan& plan, const Workers& workers, const s
         if (row != nullptr)
             forces[atom] += Vec3(row->sum[0], row->sum[1], row->sum[2]) * unit;
         else
-            forces[atom] += plan.doubleRows.computeForce(
-                {atom, tiling.findAtoms(positions[atom], search), positions, tiling.getPlainLattice()}, pull);
+            forces[atom] +=
+                plan.doubleRows.computeForce({atom, tiling.findAtoms(positions[atom], search), tiling}, pull);
     });
 }
 

@@ -27,7 +27,7 @@ struct DensityPlan {
     bool isSymmetricProduct = false;
     /** Sorted by key, so that most rows have nothing to leave out of most columns. */
     std::vector<int> particlesByKey, sourcesByKey;
-    /** For the distance product, the number of factors of each particle. */
+    /** For the distance product, DensitySettings::countPartners(). */
     std::vector<int> partners;
     /** See FloatBounds. */
     double detail;

@@ -8,11 +8,15 @@
 namespace DensityPlugin {
 namespace {
 
-/** What a row gathers in each lane. A value uses only sum.x. */
+/** What a row gathers in each lane. A value uses sum.x, and a sum of logarithms sum.y for what rounding lost. */
 struct RowLanes {
     Vectors sum;
     Floats nearest, nearestToCutoff;
 };
+
+/** The bound on a weighted product is too tight for a plain sum, in which light terms vanish beside a heavy one. */
+template <class Formula>
+constexpr bool IS_LOGARITHM = std::is_same_v<Formula, Measures::DistanceProduct::Formula>;
 
 /** One vector of a row's pairs. Only forces use the vector and the weight. */
 struct Pairs {
@@ -46,7 +50,14 @@ DENSITY_INLINE void addToSum(const VectorFormula<Formula>& formula, const Pairs&
                multiplyAdd(factor, pairs.vector.z, sum.z)};
     } else {
         const Floats term = choose(pairs.isPaired, formula.term(pairs.square, pairs.coefficient), 0);
-        sum.x = reduceTerms(Formula::REDUCTION, sum.x, term);
+        if constexpr (IS_LOGARITHM<Formula>) {
+            const Floats addend = term + sum.y;
+            const Floats total = sum.x + addend;
+            sum.y = addend - (total - sum.x);
+            sum.x = total;
+        } else {
+            sum.x = reduceTerms(Formula::REDUCTION, sum.x, term);
+        }
     }
 }
 
@@ -128,6 +139,10 @@ DENSITY_INLINE void addRow(const ImageFinder<IMAGES>& finder, const VectorFormul
     } else if constexpr (Formula::REDUCTION == Reduction::Union) {
         const auto uniteAny = [](auto a, auto b) { return a + b * (1 - a); };
         result.sum[0] = uniteAny(row.sum[0], reduce<float>(lanes.sum.x.lanes, uniteAny));
+    } else if constexpr (IS_LOGARITHM<Formula>) {
+        for (int lane = 0; lane < LANES; lane++)
+            result.sum[0] += lanes.sum.x.lanes[lane];
+        result.sum[0] += sumLanes(lanes.sum.y);
     } else {
         result.sum[0] += sumLanes(lanes.sum.x);
     }

@@ -150,8 +150,7 @@ const KernelRegistration<CpuGridKernel> gridRegistration;
 
 bool CpuGridKernel::sumBricks(const Input& input, const Grid& grid, void* values) {
     const Lattice& lattice = input.getLattice(0);
-    if (!std::isfinite(settings->range) || plan->detail == 0 || plan->widestTile < 0 ||
-        !lattice.hasSingleImage(settings->range))
+    if (!std::isfinite(settings->range) || plan->detail == 0 || plan->widestTile < 0)
         return false;
     // The two farthest corners are the rows, which tells the tiling how large coordinates get.
     std::vector<Vec3> positions;
@@ -205,9 +204,9 @@ void CpuGridKernel::sumPoints(const std::vector<int64_t>& indices, const Tiling&
     workers.forEach(count, 5000.0 * count, [&](int64_t k, int worker) {
         const int atom = firstAtom + worker;
         positions[atom] = findGridPoint(grid, indices[k]);
-        const double value = grid.offset + grid.scale * plan->doubleRows.computeValue(
-                                                            {atom, tiling.findAtoms(positions[atom], searches[worker]),
-                                                             positions, tiling.getPlainLattice()});
+        const double value =
+            grid.offset + grid.scale * plan->doubleRows.computeValue(
+                                           {atom, tiling.findAtoms(positions[atom], searches[worker]), tiling});
         if (grid.type == DataType::Float32)
             static_cast<float*>(values)[indices[k]] = static_cast<float>(value);
         else

@@ -88,6 +88,7 @@ void Tiling::build(const Workers& workers, const std::vector<Vec3>& newPositions
     lattice = &newLattice;
     points = &newPoints;
     plain = makePlain(newLattice);
+    countedImages.emplace(newLattice, range);
 
     // A basis vector is a sum of the caller's vectors, which may be far longer and cancel.
     noisePerLength = 0;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "CellList.h"
-#include "geometry/Lattice.h"
+#include "geometry/CountedImages.h"
 #include "geometry/PointSet.h"
 #include "simd/Loops.h"
 
@@ -65,6 +65,8 @@ public:
 
     const std::vector<Vec3>& getPositions() const { return *positions; }
     const Lattice& getLattice() const { return *lattice; }
+    /** For the range that it was built with. */
+    const CountedImages& getCountedImages() const { return *countedImages; }
     bool hasGroups() const { return !points->groups.empty(); }
     const Side& getRows() const { return rows; }
     const Side& getColumns() const { return isShared ? rows : columns; }
@@ -113,6 +115,7 @@ private:
     const Lattice* lattice = nullptr;
     const PointSet* points = nullptr;
     PlainLattice plain{};
+    std::optional<CountedImages> countedImages;
     Side rows, columns;
     bool isShared = false, isAnyStray = false, hasSingleImage = false;
     /** The centre of the periodic cell. It is an atom, so that a cluster in a large box stays whole. */

@@ -1,8 +1,10 @@
 #include "contexts/ContextHooks.h"
+#include "openmm/cpu/CpuKernelFactory.h"
 #include "openmm/reference/ReferenceKernelFactory.h"
 
 namespace {
-const DensityPlugin::ContextHooks<OpenMM::ReferenceKernelFactory> hooks;
+const DensityPlugin::ContextHooks<OpenMM::CpuKernelFactory, DensityPlugin::noteNothing, OpenMM::ReferenceKernelFactory>
+    hooks;
 }
 
 DENSITY_PLUGIN_ENTRY void registerPlatforms() {}

@@ -2,12 +2,15 @@
 #include "contexts/Attach.h"
 #include "contexts/ForceLookup.h"
 #include "forces/DensityForceImpl.h"
+#include "geometry/Exclusions.h"
 
 OpenMM::Force* copyInContext(const SelectionForce& force, OpenMM::Context& context) {
-    return copyForce(getSettingsInContext(force, context)).release();
+    return copyAsIn(getSettingsInContext(force, context), context.getSystem()).release();
 }
 bool isUnchanged(const SelectionForce& force, OpenMM::Context& context, const SelectionForce& earlier) {
-    return giveSameResults(force, earlier) && giveSameResults(getSettingsInContext(force, context), earlier);
+    const OpenMM::System& system = context.getSystem();
+    return giveSameResults(force, earlier, system) &&
+           giveSameResults(getSettingsInContext(force, context), earlier, system);
 }
 void lendValues(const DensityForce& force, OpenMM::Context& context, PyObject* meanwhile, PyObject* use) {
     auto& impl = dynamic_cast<DensityForceImpl&>(findImpl(openContext(context), force));
@@ -23,13 +26,17 @@ void lendValues(const DensityForce& force, OpenMM::Context& context, PyObject* m
 void requireFits(const SelectionForce& force, OpenMM::Context& context);
 bool canJoin(const SelectionForce& force);
 void joinContext(const SelectionForce& force, OpenMM::Context& context);
-class SavedAverages {
-public:
-    explicit SavedAverages(OpenMM::Context& context);
-    void restore(OpenMM::Context& context) const;
-};
 WITHOUT_GIL(lendValues)
 void lendValues(const DensityForce& force, OpenMM::Context& context, PyObject* meanwhile, PyObject* use);
 %newobject copyInContext;
 OpenMM::Force* copyInContext(const SelectionForce& force, OpenMM::Context& context);
 bool isUnchanged(const SelectionForce& force, OpenMM::Context& context, const SelectionForce& earlier);
+
+bool setPairsRequired(bool areRequired);
+%inline %{
+void requireSomePair(const std::optional<std::vector<int>>& groups, const std::optional<std::vector<int>>& particles,
+                     const std::optional<std::vector<int>>& sources) {
+    if (groups)
+        requirePairs(PointSet({particles, sources, groups, {}}, static_cast<int>(groups->size())));
+}
+%}

@@ -30,6 +30,7 @@ public:
     void setSources(const std::optional<std::vector<int>>& indices);
     void setGroups(const std::optional<std::vector<int>>& ids);
     void setUsesPeriodicBoundaryConditions(bool periodic);
+    bool isPeriodicIn(const OpenMM::System& system) const;
     void updateParametersInContext(OpenMM::Context& context);
     void getDistances(OpenMM::Context& context, const PackedRange& range, Results& placed) const;
     void getFingerprint(OpenMM::Context& context, const FingerprintFormat& format, Results& results) const;
@@ -41,7 +42,7 @@ public:
 
 class DensityForce : public SelectionForce {
 public:
-    DensityForce(const Measure& measure, bool periodic);
+    explicit DensityForce(const Measure& measure);
     Measure getMeasure() const;
     void setMeasure(const Measure& measure);
     void setRadii(const std::optional<std::vector<double>>& radii);

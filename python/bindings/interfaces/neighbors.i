@@ -9,7 +9,7 @@ WITHOUT_GIL(listTriplets)
 
 class NeighborListForce : public SelectionForce {
 public:
-    NeighborListForce(double cutoff, bool periodic);
+    explicit NeighborListForce(double cutoff);
     double getCutoff() const;
     void setCutoff(double distance);
     bool getHalf() const;

@@ -270,7 +270,7 @@ class Dielectric:
         )
         return DielectricMap(values, grid)
 
-    def createForce(self, residues: ArrayLike, periodic: bool = False) -> DensityForce:
+    def createForce(self, residues: ArrayLike, periodic: bool | None = None) -> DensityForce:
         """An observer for a running simulation. ``fromDensity`` turns its values or means into those of ``ofAtoms``.
 
         Parameters

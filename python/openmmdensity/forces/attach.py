@@ -1,6 +1,5 @@
 """Adding Forces to a simulation that is already running."""
 
-import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -8,7 +7,6 @@ import openmm
 
 from .._binary import swig
 from ..core.inputs import InputError
-from ..core.warning import warn
 
 if TYPE_CHECKING:
     from openmm import app
@@ -43,16 +41,14 @@ def attach(simulation: "app.Simulation | openmm.Context", *forces: openmm.Force)
     for native in natives:
         swig.requireFits(native, context)
 
-    # A warning that the user has made an error must not stop this half-way.
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        if len(natives) == len(forces) and all(map(swig.canJoin, natives)):
-            for force, native in zip(forces, natives, strict=True):
-                context.getSystem().addForce(force)
-                swig.joinContext(native, context)
-        else:
-            _rebuild_with(context, forces)
-    for warning in caught:
-        warn(str(warning.message))
+    if len(natives) == len(forces) and all(map(swig.canJoin, natives)):
+        # All are in the System first, since one may make it periodic.
+        for force in forces:
+            context.getSystem().addForce(force)
+        for native in natives:
+            swig.joinContext(native, context)
+    else:
+        _rebuild_with(context, forces)
 
 
 def _require_free(forces: Sequence[openmm.Force]) -> None:
@@ -73,7 +69,7 @@ def _as_native(force: openmm.Force) -> swig.SelectionForce | None:
 
 def _rebuild_with(context: openmm.Context, forces: Sequence[openmm.Force]) -> None:
     system = context.getSystem()
-    count, checkpoint, averages = system.getNumForces(), context.createCheckpoint(), swig.SavedAverages(context)
+    count, checkpoint = system.getNumForces(), context.createCheckpoint()
     for force in forces:
         system.addForce(force)
     try:
@@ -83,6 +79,4 @@ def _rebuild_with(context: openmm.Context, forces: Sequence[openmm.Force]) -> No
             system.removeForce(count)
         context.reinitialize()
         context.loadCheckpoint(checkpoint)
-        averages.restore(context)
         raise
-    averages.restore(context)

@@ -47,14 +47,14 @@ class DensityForce(SelectionForce[swig.DensityForce]):
     measure : Measure, optional
         What is added up for each particle, by default the distance product.
     periodic : bool, optional
-        Whether distances wrap around the Context's box. By default they do not, and a measure with a cutoff then
-        causes a warning in a periodic System.
+        Whether distances wrap around the Context's box. By default they do if the System is periodic, except for the
+        distance product, distance sum and inverse square, which see whole molecules and no images.
     """
 
     _native_type = swig.DensityForce
 
     def __init__(self, measure: Measure | None = None, periodic: bool | None = None) -> None:
-        self._hold(swig.DensityForce(native_measure(measure), False), periodic)
+        self._hold(swig.DensityForce(native_measure(measure)), periodic)
 
     def getMeasure(self) -> Measure:
         """What the Force adds up."""
@@ -276,7 +276,7 @@ class DensityForce(SelectionForce[swig.DensityForce]):
         self._native.setMovingAverageWeights(float(alpha), float(1 - alpha if beta is None else beta))
 
     def getAverages(self, context: openmm.Context) -> Averages:
-        """The averages of all samples so far, that of the step just taken included.
+        """The averages of all samples so far, that of the step just taken included. A checkpoint keeps them.
 
         Parameters
         ----------

@@ -19,14 +19,14 @@ class NeighborListForce(SelectionForce[swig.NeighborListForce]):
     ----------
     cutoff : float
         In nm. It may exceed the box.
-    periodic : bool
-        Whether the Context's box is periodic.
+    periodic : bool, optional
+        Whether distances wrap around the Context's box. By default they do if the System is periodic.
     """
 
     _native_type = swig.NeighborListForce
 
     def __init__(self, cutoff: Length, periodic: bool | None = None) -> None:
-        self._hold(swig.NeighborListForce(as_length("cutoff", cutoff), False), periodic)
+        self._hold(swig.NeighborListForce(as_length("cutoff", cutoff)), periodic)
 
     def getCutoff(self) -> float:
         """The cutoff in nm."""

@@ -74,8 +74,12 @@ class SelectionForce(openmm.Force, Generic[Native]):  # type: ignore[misc]
         self._hold(native)
 
     def _as_in(self, context: openmm.Context) -> Self:
-        """A copy with the settings that the Context works with, whatever has been set since its last update."""
+        """A copy with the settings and the periodicity that the Context works with, whatever has been set since."""
         return self.cast(swig.copyInContext(self._native, context))
+
+    def _is_periodic_in(self, context: openmm.Context) -> bool:
+        """The periodicity that an update would give the Context: the chosen one, or else its System's."""
+        return self._native.isPeriodicIn(context.getSystem())
 
     def __getstate__(self) -> tuple[str, dict[str, Any]]:
         extras = {name: value for name, value in vars(self).items() if name not in ("_held", "_lifetime", "_owner")}
@@ -146,7 +150,7 @@ class SelectionForce(openmm.Force, Generic[Native]):  # type: ignore[misc]
         self._native.setGroups(as_indices("groups", ids))
 
     def setUsesPeriodicBoundaryConditions(self, periodic: bool) -> None:
-        """Sets whether distances wrap around the Context's box."""
+        """Sets whether distances wrap around the Context's box, whatever the System does."""
         self._native.setUsesPeriodicBoundaryConditions(bool(periodic))
 
     def updateParametersInContext(self, context: openmm.Context) -> None:

@@ -174,7 +174,7 @@ def validate(context: openmm.Context, force: openmm.Force) -> list[Check]:
     state = context.getState(positions=True)
     positions = state.getPositions(asNumpy=True)._value
     options = {"particles": force.getParticles(), "sources": force.getSources(), "groups": force.getGroups()}
-    options["box"] = state.getPeriodicBoxVectors(asNumpy=True) if force.usesPeriodicBoundaryConditions() else None
+    options["box"] = state.getPeriodicBoxVectors(asNumpy=True) if force._is_periodic_in(context) else None
     result: Floats | list[NeighborList]
     if isinstance(force, DensityForce):
         result = force.getValues(context)

@@ -29,7 +29,7 @@ class _ForceReporter(FileReporter, Generic[Force]):
 
     def _prepare(self, context: Context) -> None:
         self._described = self._force._as_in(context)
-        if name := self._find_change(self._force):
+        if name := self._find_change(self._force, context):
             raise ValueError(
                 f"'{name}' of the Force differs from the Context's, so {self._path} would describe one and hold the "
                 "other; call updateParametersInContext first"
@@ -39,12 +39,14 @@ class _ForceReporter(FileReporter, Generic[Force]):
     def _require_unchanged(self, context: Context) -> None:
         if swig.isUnchanged(self._force._native, context, self._described._native):
             return
-        if name := self._find_change(self._force) or self._find_change(self._force._as_in(context)):
+        if name := self._find_change(self._force, context) or self._find_change(self._force._as_in(context), context):
             raise ValueError(f"'{name}' has changed since {self._path} was started; report to a new file")
 
-    def _find_change(self, force: Force) -> str | None:
+    def _find_change(self, force: Force, context: Context) -> str | None:
         """Return the name of the first setting in which a Force differs from the file."""
         now, then = self._settings(force), self._settings(self._described)
+        if "periodic" in now:
+            now["periodic"] = force._is_periodic_in(context)
         return next((name for name in now | then if not _same(now.get(name), then.get(name))), None)
 
     @abc.abstractmethod
@@ -96,7 +98,7 @@ class DensityReporter(_ForceReporter[DensityForce]):
         return _selection(force) | {"measure": force.getMeasure()}
 
     def _describe(self, atoms: files.Atoms) -> files.Description:
-        return files.describeDensity(self._force.getMeasure(), atoms, **_selection(self._force))
+        return files.describeDensity(self._force.getMeasure(), atoms, **_selection(self._described))
 
     def _compute(self, context: Context, state: State) -> Frame:
         return {"values": self._force.getValues(context)}
@@ -156,13 +158,13 @@ class NeighborListReporter(_ForceReporter[NeighborListForce]):
         return _selection(force) | {"cutoff": force.getCutoff(), "half": force.getHalf()}
 
     def _describe(self, atoms: files.Atoms) -> files.Description:
-        return files.describeNeighbors(atoms=atoms, **self._settings(self._force), **self._extras)
+        return files.describeNeighbors(atoms=atoms, **self._settings(self._described), **self._extras)
 
     def _compute(self, context: Context, state: State) -> Frame:
         neighbors = self._force.getNeighbors(context, *self._extras.values())
         names = ["offsets", "indices", *(name for name, is_wanted in self._extras.items() if is_wanted)]
         frame = {name: getattr(neighbors, name) for name in names}
-        if self._force.usesPeriodicBoundaryConditions():
+        if self._described.usesPeriodicBoundaryConditions():
             frame["boxes"] = state.getPeriodicBoxVectors(asNumpy=True).value_in_unit(unit.nanometer)
         return frame
 

@@ -1,7 +1,6 @@
 // Switching functions and weights: values, grids and forces.
 
 #include "../support/Simulation.h"
-#include "openmm/serialization/XmlSerializer.h"
 
 namespace DensityPlugin::Testing {
 
@@ -223,20 +222,6 @@ TEST(Host, MeasuresAreCreatedByName) {
     EXPECT_ERROR(Measure::create("coordination", {{"r0", 1}, {"n", 2.5}}), "n must be a whole number", "2.5");
     EXPECT_ERROR(Measure::create("distanceSum", {{"r0", 1}}), "no parameter 'r0'");
     EXPECT_ERROR(Measure::create("distanceSum", {}, "r"), "no text");
-}
-
-TEST(Host, XmlOfVersionTwoHoldsWeights) {
-    DensityForce force(Measure::switch_("SMAP R_0=0.3 A=3 B=5 D_MAX=0.9"));
-    force.setWeights(std::vector{1.0 / 3, 0.0, -12.011});
-    std::ostringstream written;
-    OpenMM::XmlSerializer::serialize<OpenMM::Force>(&force, "Force", written);
-    for (const std::string& xml : {written.str(), readDataFile("DensityForce-v2.xml")}) {
-        EXPECT_NE(xml.find(" version=\"2\""), std::string::npos);
-        std::istringstream stream(xml);
-        const std::unique_ptr<OpenMM::Force> read(OpenMM::XmlSerializer::deserialize<OpenMM::Force>(stream));
-        EXPECT_TRUE(dynamic_cast<const DensityForce&>(*read).getMeasure() == force.getMeasure());
-        EXPECT_TRUE(dynamic_cast<const DensityForce&>(*read).getSelection() == force.getSelection());
-    }
 }
 
 } // namespace DensityPlugin::Testing

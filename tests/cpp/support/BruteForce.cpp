@@ -54,11 +54,18 @@ public:
                     visit(std::array<int, 3>{a, b, c}, delta + (box[0] * a + box[1] * b + box[2] * c));
     }
 
-    double getNearestDistance(Vec3 delta) const {
-        if (dualLengths == Vec3())
-            return norm(delta);
+    bool isPeriodic() const { return dualLengths != Vec3(); }
+
+    Vec3 wrap(Vec3 delta) const {
         for (int k = 0; k < 3; k++)
             delta -= box[k] * std::rint(delta.dot(duals[k]));
+        return delta;
+    }
+
+    double getNearestDistance(Vec3 delta) const {
+        if (!isPeriodic())
+            return norm(delta);
+        delta = wrap(delta);
         double least = delta.dot(delta);
         forEach(delta, std::sqrt(least), [&](const auto&, const Vec3& v) { least = std::min(least, v.dot(v)); });
         return std::sqrt(least);
@@ -89,15 +96,26 @@ bool shareGroup(const Scene& scene, int i, int j) {
 /** The value at x, which is the position of `atom` unless that is negative. */
 double sumSources(const Scene& scene, const Images& images, const Definition& definition, const Vec3& x, int atom) {
     const bool isGaussian = definition.isGaussian();
+    const double rangeOfUnit = definition.measure.getRange(1);
     long double sum = 0;
     for (const int j : scene.getSources()) {
-        if (atom >= 0 && (j == atom || shareGroup(scene, atom, j)))
-            continue;
-        const double r = images.getNearestDistance(scene.positions[j] - x);
-        const double term = definition.term(r, isGaussian ? (*scene.selection.radii)[j] : 0);
         const double weight = scene.selection.weights ? (*scene.selection.weights)[j] : 1;
-        if (weight != 0)
+        if (weight == 0 || (atom >= 0 && shareGroup(scene, atom, j)))
+            continue;
+        const double radius = isGaussian ? (*scene.selection.radii)[j] : 0;
+        const auto add = [&](double r) {
+            const double term = definition.term(r, radius);
             sum += isGaussian ? std::log1p(-term) : weight * term;
+        };
+        // The term has its own cutoff. This only bounds the search.
+        const double reach = rangeOfUnit * (isGaussian ? radius : 1);
+        if (std::isfinite(reach) && images.isPeriodic())
+            images.forEach(images.wrap(scene.positions[j] - x), reach, [&](const auto& /*shift*/, const Vec3& vector) {
+                if (j != atom || vector != Vec3())
+                    add(norm(vector));
+            });
+        else if (j != atom)
+            add(images.getNearestDistance(scene.positions[j] - x));
     }
     return isGaussian ? -std::expm1(static_cast<double>(sum)) : static_cast<double>(sum);
 }

@@ -32,6 +32,17 @@ def test_the_potential_of_charges(target):
     np.testing.assert_allclose(values, 1 / cdist(points, x[0, :30]) @ q[:30], **close)
 
 
+@pytest.mark.parametrize("scale", [1, 1e6])
+@pytest.mark.parametrize(("every", "heavy"), [(3000, 1e7), (150, 1e7), (64, 2e7), (7, 1e7), (2, 3e5), (1, 1)])
+def test_a_product_keeps_its_bound_beside_heavy_weights(target, every, heavy, scale):
+    x = np.random.default_rng(0).random((3000, 3)) * 20 * scale
+    x[1] = x[0] + 0.1 * scale
+    weights = np.where(np.arange(3000) % every == 0, heavy, 1)
+    expected = np.log(cdist(x[:60], x) + np.eye(60, 3000)) @ weights
+    values = target.analyzer.density(x, weights=weights, particles=range(60), sources=range(3000))
+    np.testing.assert_allclose(values, expected, rtol=0, atol=(4e-12 if target.is_double else 2e-6) * weights.sum())
+
+
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(seed=st.integers(0, 2**32), count=st.integers(1, 80), power=st.integers(-200, 200))
 def test_a_weight_of_two_is_two_sources(seed, count, power):

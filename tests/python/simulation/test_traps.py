@@ -1,12 +1,16 @@
-"""Warnings about settings that give plausible numbers, and the minimizer among clashes."""
+"""Refusals of settings that would give plausible numbers, and the minimizer among clashes."""
+
+import copy
 
 import numpy as np
 import openmm
 import pytest
 from coresamples import get_positions, liquid, make_system, on_each_platform, on_reference, start
 from openmm import app
+from scipy.spatial.distance import pdist
 
 import openmmdensity as od
+from openmmdensity.core.exclusions import allowing_no_pairs, require_pairs
 
 pytestmark = pytest.mark.filterwarnings("error")
 with_watched_minimizer = pytest.mark.skipif(
@@ -14,13 +18,8 @@ with_watched_minimizer = pytest.mark.skipif(
 )
 
 POSITIONS, BOX = liquid(27)  # The box is 0.66 nm wide.
-SHORT = od.Measure.coordination(0.1, cutoff=0.3)
-
-
-def periodic_bond():
-    force = openmm.HarmonicBondForce()
-    force.setUsesPeriodicBoundaryConditions(True)
-    return force
+GROUPS = np.arange(27) // 9
+NO_PAIR = "groups exclude every pair.*finer groups"
 
 
 def as_variable(force):
@@ -34,89 +33,72 @@ def biased(force, expression="rho"):
     return force
 
 
-@on_each_platform
-def test_a_variable_without_an_energy_function(target):
-    with pytest.warns(UserWarning, match=r"variable 'crowding' is always 0.*setEnergyFunction") as caught:
-        start(target, POSITIONS, as_variable(od.DensityForce()))
-    assert [warning.filename for warning in caught] == [
-        start.__code__.co_filename.replace("support/coresamples", "conftest")
-    ]
+@on_reference
+@pytest.mark.parametrize("make", [od.DensityForce, lambda: od.NeighborListForce(0.3)])
+def test_a_variable_without_an_energy_function_is_refused(target, make):
+    message = r"variable 'crowding' would always be 0.*setEnergyFunction"
+    with pytest.raises(openmm.OpenMMException, match=message):
+        start(target, POSITIONS, as_variable(make()))
+    context = start(target, POSITIONS)
+    with pytest.raises(openmm.OpenMMException, match=message):
+        od.attach(context, as_variable(make()))
+    od.attach(context, variable := as_variable(biased(od.DensityForce(od.Measure.distanceSum()))))
+    assert variable.getCollectiveVariableValues(context) == pytest.approx([2 * pdist(POSITIONS).sum()])
 
 
 @on_reference
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda **periodic: od.DensityForce(SHORT, **periodic),
-        lambda **periodic: od.NeighborListForce(0.3, **periodic),
-        lambda **periodic: as_variable(biased(od.DensityForce(SHORT, **periodic))),
-    ],
-)
-def test_a_short_ranged_force_left_non_periodic(target, make):
-    with pytest.warns(UserWarning, match=r"System is periodic.*left non-periodic.*periodic=True") as caught:
-        start(target, POSITIONS, periodic_bond(), make(), box=BOX)
-    assert len(caught) == 1
-    context = start(
-        target, POSITIONS, periodic_bond(), make(periodic=False), make(periodic=True), od.DensityForce(), box=BOX
-    )
-    start(target, POSITIONS, make(), box=BOX)
-    with pytest.raises(UserWarning, match="left non-periodic"):
-        od.attach(context, make())
-    context.getIntegrator().step(1)
-
-
-@on_reference
-def test_groups_that_exclude_every_pair(target):
-    groups = np.arange(27) // 9
-    force = od.DensityForce()
-    force.setGroups(groups)
+@pytest.mark.parametrize("make", [od.DensityForce, lambda: od.NeighborListForce(0.3)])
+def test_a_force_refuses_groups_that_exclude_every_pair(target, make):
+    force = make()
+    force.setGroups(GROUPS)
     context = start(target, POSITIONS, force)
     force.setParticles([0, 1, 2])
-    with pytest.raises(UserWarning, match=r"groups exclude every pair.*group 0"):
-        force.updateParametersInContext(context)
-    assert len(force.getValues(context)) == 27
+    for call in (
+        lambda: force.updateParametersInContext(context),
+        lambda: start(target, POSITIONS, copy.deepcopy(force)),
+        lambda: od.attach(context, copy.deepcopy(force)),
+    ):
+        with pytest.raises(openmm.OpenMMException, match=NO_PAIR):
+            call()
+    assert force._as_in(context).getParticles() is None
+    assert context.getSystem().getNumForces() == 1
 
-    for call in (target.analyzer.density, lambda x, **options: target.analyzer.neighbors(x, 0.3, **options)):
-        for options in 2 * [{"groups": np.full(27, 5)}, {"groups": groups, "particles": [9], "sources": [10, 11]}]:
-            with pytest.warns(UserWarning, match="groups exclude every pair"):
-                call(POSITIONS, **options)
-        for options in (
-            {},
-            {"particles": [0], "sources": [1, 9]},
-            {"particles": [0]},
-            {"particles": [0, 1], "sources": []},
-        ):
-            call(POSITIONS, groups=groups, **options)
-    target.analyzer.density(POSITIONS, groups=np.zeros(27, int), points=[[0, 0, 0]])
+
+QUERIES = {
+    "density": lambda analyzer, **atoms: analyzer.density(POSITIONS, **atoms),
+    "neighbors": lambda analyzer, **atoms: analyzer.neighbors(POSITIONS, 0.3, **atoms).indices,
+    "nearest": lambda analyzer, **atoms: analyzer.nearest(POSITIONS, 2, **atoms).indices,
+    "rdf": lambda analyzer, **atoms: analyzer.rdf(POSITIONS, 0.3, box=BOX, **atoms).counts,
+    "contacts": lambda analyzer, **atoms: analyzer.contacts(POSITIONS, 0.3, **atoms).toarray(),
+    "hydrogenBonds": lambda analyzer, groups, particles, sources: analyzer.hydrogenBonds(
+        POSITIONS, [[particles[0], 26]], sources, groups=groups
+    ),
+}
 
 
 @on_reference
-def test_a_cutoff_beyond_half_the_box(target):
-    message = "cutoff of 0.3 nm exceeds half the box.*nearest image"
-    force = od.DensityForce(SHORT, periodic=True)
-    context = start(target, POSITIONS, force, box=BOX)
-    force.getValues(context)
-    context.setPeriodicBoxVectors(*(0.9 * BOX))
-    with pytest.warns(UserWarning, match=message):
-        force.getValues(context)
-    force.getValues(context)  # Once is enough.
-    context = start(target, POSITIONS, biased(od.DensityForce(SHORT, periodic=True)), box=0.9 * BOX)
-    with pytest.warns(UserWarning, match=message):
-        context.getIntegrator().step(1)
-
-    density, stack = target.analyzer.density, np.stack([POSITIONS] * 2)
-    sheared = [[0.66, 0, 0], [2.0, 0.3, 0], [0, 0, 0.66]]  # Its vectors are long, but b - 3a is not.
-    for call in (
-        lambda: density(POSITIONS, SHORT, box=sheared),
-        lambda: density(stack, SHORT, box=[BOX, 0.9 * BOX]),
-        lambda: density(POSITIONS, SHORT, box=0.9 * BOX, points=[[0, 0, 0]]),
-        lambda: target.analyzer.densityOnGrid(POSITIONS, SHORT, od.Grid([0, 0, 0], 0.1, [2, 2, 2]), box=0.9 * BOX),
-    ):
-        with pytest.warns(UserWarning, match=message):
+@pytest.mark.parametrize("query", QUERIES.values(), ids=QUERIES)
+def test_every_query_refuses_groups_that_exclude_every_pair(target, query):
+    atoms = {"groups": GROUPS, "particles": [9], "sources": [10, 11]}
+    with allowing_no_pairs():
+        assert not np.any(query(target.analyzer, **atoms))
+    for call in (lambda: query(target.analyzer, **atoms), lambda: require_pairs(**atoms)):
+        with pytest.raises(openmm.OpenMMException, match=NO_PAIR):
             call()
-    density(stack, SHORT, box=[0.6 * np.eye(3), BOX])
-    density(POSITIONS, SHORT, box=np.diag([0.66, 0.66, 0.1]), periodic=[True, True, False])
-    density(POSITIONS, box=BOX)
+    query(target.analyzer, **atoms | {"sources": [10, 18]})
+
+
+@on_reference
+def test_only_the_groups_own_doing_is_refused(target):
+    density = target.analyzer.density
+    assert density(POSITIONS, groups=GROUPS, particles=[0]) == [0]
+    assert not density(POSITIONS, groups=GROUPS, particles=[0, 1], sources=[]).any()
+    assert density(POSITIONS, groups=0 * GROUPS, points=[[0, 0, 0]]) == density(POSITIONS, points=[[0, 0, 0]])
+    assert density(POSITIONS, groups=GROUPS, systems=[0, 9, 27])[9:].all()
+    with pytest.raises(openmm.OpenMMException, match=r"exclude every pair.*in each system"):
+        density(POSITIONS, groups=GROUPS, systems=[0, 9, 18, 27])
+    with pytest.raises(openmm.OpenMMException, match="single atom"):
+        target.analyzer.rdf(POSITIONS, 0.3, box=BOX, particles=[3])
 
 
 @on_reference
@@ -168,10 +150,3 @@ def test_the_minimizer_steps_back_from_where_a_bias_has_no_value(target):
     )
     openmm.LocalEnergyMinimizer.minimize(context, 1e-4)
     assert np.ptp(get_positions(context)[:, 0]) == pytest.approx(0.5, abs=1e-4)
-
-
-@pytest.mark.filterwarnings("error")
-def test_an_area_counts_every_image_and_so_has_no_warning_of_a_small_box():
-    sphere = 4 * np.pi * 0.29**2
-    (area,) = od.Analyzer("CPU").density([[0, 0, 0]], od.Measure.surfaceArea(), radii=[0.15], box=np.diag([0.5, 2, 2]))
-    assert area == pytest.approx(sphere * 0.25 / 0.29, rel=0.01)

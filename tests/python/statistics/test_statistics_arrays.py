@@ -150,10 +150,6 @@ def test_refusals(call, message):
 
 
 def test_warnings():
-    with pytest.warns(UserWarning, match="the selection has no pairs"):
-        assert np.isnan(CPU.rdf(GAS, 0.5, box=CUBE, particles=[3]).g).all()
-    with pytest.warns(UserWarning, match="the groups exclude every pair"):
-        assert not CPU.contacts(GAS, 0.5, TRIO * 0).nnz
     with pytest.warns(UserWarning, match="an angle of 30 lets hydrogens point away"):
         CPU.hydrogenBonds(GAS, [[0, 1]], [2], angle=30)
     with pytest.warns(UserWarning, match="a cutoff of 3 nm is far longer than a hydrogen bond"):

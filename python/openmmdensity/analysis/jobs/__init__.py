@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ... import files
 from ...core.analyzer import Analyzer
+from ...core.exclusions import allowing_no_pairs
 from ...core.inputs import Floats
 from ...trajectory.trajectory import Batch as Frames, Trajectory
 from ..selection import Selection
@@ -100,5 +101,8 @@ class Job(abc.ABC):
             one = slice(row, row + 1)
             boxes = None if batch.boxes is None else batch.boxes[one]
             arguments = batch.arguments | self.selection.choose_in_frame(trajectory, frame)
-            results.append(self.compute(analyzer, Batch(batch.frames[one], batch.positions[one], boxes, arguments, 0)))
+            with allowing_no_pairs():
+                results.append(
+                    self.compute(analyzer, Batch(batch.frames[one], batch.positions[one], boxes, arguments, 0))
+                )
         return {name: [result[name][0] for result in results] for name in results[0]}

@@ -1,0 +1,91 @@
+// The kernel through which a Context's state is read, set and saved, as the plugin stands in front of it.
+
+#include "ContextHooks.h"
+#include "forces/AveragesCheckpoint.h"
+
+namespace DensityPlugin {
+
+namespace {
+
+using OpenMM::ContextImpl;
+using OpenMM::UpdateStateDataKernel;
+
+template <class Function>
+class WatchedState;
+
+/** `Flags` are the last parameters of getPositions(), which has one more from OpenMM 8.6 on. */
+template <class... Flags>
+class WatchedState<void (UpdateStateDataKernel::*)(ContextImpl&, std::vector<Vec3>&, Flags...)>
+    : public UpdateStateDataKernel {
+public:
+    WatchedState(OpenMM::KernelImpl* impl, ContextImpl& owner)
+        : UpdateStateDataKernel(impl->getName(), impl->getPlatform()), kernel(impl),
+          state(kernel.getAs<UpdateStateDataKernel>()), owner(owner) {}
+
+    void setPositions(ContextImpl& context, const std::vector<Vec3>& positions) override {
+        forEachDensity([](DensityForceImpl& density) { density.closeStep(); });
+        state.setPositions(context, positions);
+    }
+    void setPeriodicBoxVectors(ContextImpl& context, const Vec3& a, const Vec3& b, const Vec3& c) override {
+        forEachDensity([](DensityForceImpl& density) { density.closeStep(); });
+        state.setPeriodicBoxVectors(context, a, b, c);
+    }
+    void setStepCount(const ContextImpl& context, long long count) override {
+        forEachDensity([](DensityForceImpl& density) { density.closeStep(); });
+        state.setStepCount(context, count);
+        forEachDensity([](DensityForceImpl& density) { density.skipStep(); });
+    }
+    void createCheckpoint(ContextImpl& context, std::ostream& stream) override {
+        AveragesCheckpoint::write(context, stream);
+        state.createCheckpoint(context, stream);
+    }
+    void loadCheckpoint(ContextImpl& context, std::istream& stream) override {
+        const AveragesCheckpoint averages(context, stream);
+        state.loadCheckpoint(context, stream);
+        averages.restore();
+    }
+
+    void initialize(const OpenMM::System& system) override { state.initialize(system); }
+    double getTime(const ContextImpl& context) const override { return state.getTime(context); }
+    void setTime(ContextImpl& context, double time) override { state.setTime(context, time); }
+    long long getStepCount(const ContextImpl& context) const override { return state.getStepCount(context); }
+    void getPositions(ContextImpl& context, std::vector<Vec3>& positions, Flags... flags) override {
+        state.getPositions(context, positions, flags...);
+    }
+    void getVelocities(ContextImpl& context, std::vector<Vec3>& velocities) override {
+        state.getVelocities(context, velocities);
+    }
+    void setVelocities(ContextImpl& context, const std::vector<Vec3>& velocities) override {
+        state.setVelocities(context, velocities);
+    }
+    void computeShiftedVelocities(ContextImpl& context, double shift, std::vector<Vec3>& velocities) override {
+        state.computeShiftedVelocities(context, shift, velocities);
+    }
+    void getForces(ContextImpl& context, std::vector<Vec3>& forces) override { state.getForces(context, forces); }
+    void getEnergyParameterDerivatives(ContextImpl& context, std::map<std::string, double>& derivatives) override {
+        state.getEnergyParameterDerivatives(context, derivatives);
+    }
+    void getPeriodicBoxVectors(ContextImpl& context, Vec3& a, Vec3& b, Vec3& c) const override {
+        state.getPeriodicBoxVectors(context, a, b, c);
+    }
+
+private:
+    template <class Visit>
+    void forEachDensity(const Visit& visit) {
+        for (OpenMM::ForceImpl* impl : owner.getForceImpls())
+            if (auto* density = dynamic_cast<DensityForceImpl*>(impl))
+                visit(*density);
+    }
+
+    OpenMM::Kernel kernel;
+    UpdateStateDataKernel& state;
+    ContextImpl& owner;
+};
+
+} // namespace
+
+OpenMM::KernelImpl* watchState(OpenMM::KernelImpl* state, ContextImpl& context) {
+    return new WatchedState<decltype(&UpdateStateDataKernel::getPositions)>(state, context);
+}
+
+} // namespace DensityPlugin
