@@ -43,7 +43,7 @@ def _write_pqr(folder: Path, positions: Any, solver: od.Electrostatics) -> None:
 def _find_shape(positions: Any, solver: od.Electrostatics) -> Any:
     """The solver's grid, as docs/electrostatics.md gives it."""
     reach = np.ptp(positions, axis=0) / 2 + solver.radii.max() + solver.padding
-    return 4 * np.ceil((reach / solver.spacing + 2.5) / 2).astype(int)
+    return 4 * np.ceil((reach / _SPACING + 2.5) / 2).astype(int)
 
 
 def _time_apbs(bench: Bench, positions: Any, solver: od.Electrostatics) -> tuple[float, str]:
@@ -133,7 +133,10 @@ def run(bench: Bench) -> Iterator[Row]:
     yield row
 
     bond = [[1000, 1001]]
-    for name, solver in (("molecular surface", molecular), ("Gaussian dielectric", gaussian)):
+    for name, solver in (
+        ("molecular surface", molecular),
+        ("Gaussian dielectric, on the finer grid that it needs", gaussian),
+    ):
         seconds = measure(lambda solver=solver: solver.fieldAlongBonds(frames, bond))  # type: ignore[misc]
         yield Row(f"field along one of its bonds, {name}", seconds / len(frames))
     grid = od.Grid.around(positions, _SPACING, 1.0)

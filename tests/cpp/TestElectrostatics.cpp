@@ -15,7 +15,6 @@ TEST_P(OnPlatform, ElectrostaticsOfBornsIonOnGridsOfAnyShape) {
         GTEST_SKIP() << "the Python tests compile these kernels";
     Dielectric ion;
     ion.radii = {0.2, 0};
-    ion.surface = Dielectric::Surface::Molecular;
     ElectrostaticsOptions options;
     // The second atom has neither radius nor charge. It only stretches the grid, whose levels get odd and even sizes.
     for (const double stretch : {0.0, 0.23, 0.61, 3.0}) {
@@ -46,9 +45,11 @@ TEST_P(OnPlatform, ElectrostaticsFollowsReorderedAndWrappedAtoms) {
 
     Sites sites;
     sites.bonds = {{1, 2}, {numAtoms - 1, numAtoms - 3}};
-    const Electrostatics coulomb(std::nullopt, charges);
+    ElectrostaticsOptions bonded;
+    bonded.covalentBonds = readCovalentBonds(simulation->system);
+    const Electrostatics coulomb(std::nullopt, charges, bonded);
     const Frames periodic(scene.positions, {*scene.box});
-    EXPECT_TRUE(areClose(coulomb.fieldAlongBonds(PositionSource(context, true), sites),
+    EXPECT_TRUE(areClose(coulomb.fieldAlongBonds(PositionSource(context), sites),
                          coulomb.fieldAlongBonds({analyzer(), periodic}, sites), 0.5));
 
     Dielectric beads;
@@ -58,7 +59,7 @@ TEST_P(OnPlatform, ElectrostaticsFollowsReorderedAndWrappedAtoms) {
     const Electrostatics solver(beads, charges, {0.1, 300, 0.07, 0.3});
     const Frames open(scene.positions);
     EXPECT_TRUE(areClose(solver.energy(PositionSource(context)), solver.energy({analyzer(), open}), 0.01));
-    EXPECT_ERROR(solver.energy(PositionSource(context, true)), "not periodic");
+    EXPECT_ERROR(solver.energy({analyzer(), periodic}), "not periodic");
 }
 
 } // namespace DensityPlugin::Testing

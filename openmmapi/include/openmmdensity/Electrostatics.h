@@ -1,6 +1,7 @@
 #pragma once
 
 #include "openmm/Context.h"
+#include "openmm/System.h"
 #include "openmmdensity/Analyzer.h"
 
 namespace DensityPlugin {
@@ -14,8 +15,12 @@ class PositionSource {
 public:
     /** One frame or a stack, on an Analyzer's platform. */
     PositionSource(Analyzer& analyzer, const Frames& frames) : analyzer(&analyzer), frames(&frames) {}
-    /** The current positions of any Context, which stay on its device, and if `periodic` its box. */
-    explicit PositionSource(OpenMM::Context& context, bool periodic = false) : context(&context), periodic(periodic) {}
+    /**
+     * The current positions of any Context, and if `periodic`, as by default if its System is, its box. They stay on
+     * the device, unless a solute of several molecules must be put into one periodic image.
+     */
+    explicit PositionSource(OpenMM::Context& context, std::optional<bool> periodic = {})
+        : context(&context), periodic(periodic) {}
 
 private:
     friend class Electrostatics;
@@ -23,7 +28,7 @@ private:
     Analyzer* analyzer = nullptr;
     const Frames* frames = nullptr;
     OpenMM::Context* context = nullptr;
-    bool periodic = false;
+    std::optional<bool> periodic;
 };
 
 /** A solute of one dielectric constant in a solvent of another. Lengths are in nm. */
@@ -40,22 +45,52 @@ struct Dielectric {
     /** The atoms that displace the solvent, and whose charges count. By default all. */
     std::optional<std::vector<int>> solute;
     double inside = 4, outside = 80;
-    Surface surface = Surface::Gaussian;
-    double sigma = 0.93, exponent = 1;
+    /** By default the molecular one, unless sigma or the exponent is given. */
+    std::optional<Surface> surface;
+    /** By default those of Measure::gaussian(). */
+    std::optional<double> sigma, exponent;
     double probe = 0.14;
 };
 
-/** The solvent's salt, and how the equation is solved. */
+using AtomPairs = std::vector<std::array<int, 2>>;
+
+/** The charges of a System's atoms, and the global parameters that they depend on, with the values that were used. */
+struct SystemCharges {
+    std::vector<double> charges;
+    std::map<std::string, double> parameters;
+};
+
+/**
+ * Adds up every NonbondedForce, also within an ATMForce, with its parameter offsets. Parameters have their default
+ * values, unless `parameters` has others. Fails if there is no such Force, or if charges lie in a CustomNonbondedForce.
+ */
+SystemCharges readCharges(const OpenMM::System& system, const std::map<std::string, double>& parameters = {});
+
+/**
+ * A System's covalent bonds, from its bond Forces and constraints, less restraints and the terms that span an angle. A
+ * virtual site has the bonds of its first parent, and one to it. So has the first of each pair in `riders`, such as a
+ * Drude particle and its atom.
+ */
+AtomPairs readCovalentBonds(const OpenMM::System& system, const AtomPairs& riders = {});
+
+/** The solvent's salt, how the equation is solved, and what is known of the molecules. */
 struct ElectrostaticsOptions {
     /** The concentration of a 1:1 salt in mol/L. Its ions have a radius of 0.2 nm. */
     double salt = 0;
     /** In kelvin. It enters only through the Debye length. */
     double temperature = 298.15;
-    /** The grid's step, and how far the grid reaches beyond the solute's atoms, in nm. */
-    double spacing = 0.05, padding = 1;
+    /** The grid's step in nm. By default it is chosen, for an energy anew in each frame: see Electrostatics::energy().
+     */
+    std::optional<double> spacing;
+    /** How far the grid reaches beyond the solute's atoms, in nm. */
+    double padding = 1;
     /** A solve ends when the norm of the residual has fallen by this factor, and fails after `maxIterations`. */
     double tolerance = 1e-6;
     int maxIterations = 200;
+    /** They tell which atoms are one molecule. Without them only a Context tells that. */
+    std::optional<AtomPairs> covalentBonds = {};
+    /** A site that follows atoms also leaves out the charges within this many of the covalent bonds. */
+    int excludeBonded = 2;
 };
 
 /** Where potentials and fields are wanted, and which charges make them. Give one of `points`, `atoms` and `bonds`. */
@@ -65,7 +100,7 @@ struct Sites {
     /** Sites that follow atoms. Each leaves out the charges of its atom's group. */
     std::vector<int> atoms;
     /** Pairs of atoms. Each leaves out the charges of both atoms' groups. */
-    std::vector<std::array<int, 2>> bonds;
+    AtomPairs bonds;
     /** An integer for every atom. By default each atom is a group of its own. */
     std::optional<std::vector<int>> groups;
     /** The atoms whose charges count. By default the solute, or without a Dielectric all atoms. */
@@ -81,11 +116,11 @@ struct Sites {
  * Potentials, fields and solvation energies of point charges, in nm, e and kJ/mol. Immutable.
  *
  * With a Dielectric it solves the linear Poisson-Boltzmann equation on a grid that follows the solute from frame to
- * frame. The solute must be in one piece, and the frames must have no box. Without one, potentials and fields are
- * Coulomb sums in vacuum, over nearest images if there is a box.
+ * frame. Frames must have the solute in one piece, and no box. Without one, potentials and fields are Coulomb sums in
+ * vacuum. In a box each molecule counts whole, in the image where its centre is nearest to the site.
  *
  * Results are float64 arrays, with a first axis for the frames of a stack. Bad input, a site off the grid, a grid too
- * large for memory and a solve that does not converge throw OpenMMException.
+ * large for memory, a solve that does not converge and a result that no grid resolves throw OpenMMException.
  */
 class Electrostatics {
 public:
@@ -97,12 +132,19 @@ public:
      * The polar solvation energy: that in the dielectric and salt, less that in a uniform `inside`.
      *
      * Gives "energy"; "shares", half of each solute atom's charge times the reaction potential there, which sum to it;
-     * and "unresolved", in kJ/mol, the part that arises within a step of the charges. If that is more than 2% of
-     * the energy, the result depends on the spacing, and a warning is printed.
+     * and "spacing", that of the frame's grid. Without a given spacing, the energy is within 3% of the converged one.
+     * With one, a warning is printed if it is estimated to be far beyond that.
      */
     void energy(const PositionSource& source, Results& results) const;
-    /** The energy of each frame. */
+    /**
+     * The same for the whole solute, less that of the atoms `part` alone and that of the rest alone, all on one grid.
+     * It also gives those three as "energies". Without a given spacing, all are extrapolated from the last two grids,
+     * and the energy is within 1 kJ/mol plus 2%.
+     */
+    void energy(const PositionSource& source, const std::vector<int>& part, Results& results) const;
+    /** The "energy" of each frame. */
     std::vector<double> energy(const PositionSource& source) const;
+    std::vector<double> energy(const PositionSource& source, const std::vector<int>& part) const;
 
     /**
      * Gives "potential" (Q) in kJ/mol/e and "field" (Q x 3) in kJ/mol/nm/e, which points away from positive charge.

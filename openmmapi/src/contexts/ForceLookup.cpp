@@ -62,6 +62,14 @@ std::string PlacedForce::describePath() const {
     return path;
 }
 
+bool isPeriodic(const OpenMM::System& system) {
+    try {
+        return system.usesPeriodicBoundaryConditions();
+    } catch (const OpenMM::OpenMMException&) {
+        return false; // None says so, and one of them cannot tell.
+    }
+}
+
 std::vector<PlacedForce> listForces(const OpenMM::System& system) {
     std::vector<PlacedForce> found;
     for (int k = 0; k < system.getNumForces(); k++)

@@ -22,6 +22,9 @@ struct PlacedForce {
     std::string describePath() const;
 };
 
+/** Whether any of its Forces says that it is periodic. */
+bool isPeriodic(const OpenMM::System& system);
+
 std::vector<PlacedForce> listForces(const OpenMM::System& system);
 /** The place of a Force, or none. */
 std::optional<PlacedForce> findPlace(const OpenMM::System& system, const SelectionForce& force);

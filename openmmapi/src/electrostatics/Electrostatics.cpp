@@ -1,6 +1,7 @@
 #include "ElectrostaticsQueries.h"
 #include "analyzer/AnalyzerContext.h"
 #include "contexts/ContextObserver.h"
+#include "contexts/ForceLookup.h"
 #include "support/Errors.h"
 
 namespace DensityPlugin {
@@ -29,18 +30,23 @@ std::vector<double> sampleOne(const Electrostatics& solver, const PositionSource
 
 void Electrostatics::run(const PositionSource& source, const Sites& sites,
                          const std::function<void(ElectrostaticsQueries&, const Input&)>& query) const {
-    const auto runOn = [&](ElectrostaticsQueries& queries, const Input& input) {
+    if (source.context == nullptr) {
+        const Input input(*source.frames);
+        const auto lock = source.analyzer->context->lock();
+        auto& queries = source.analyzer->queries->get<ElectrostaticsQueries>();
         queries.configure(model, sites, input);
-        query(queries, input);
-    };
-    if (source.context != nullptr) {
-        ContextObserver& observer =
-            ContextObserver::of(*source.context, std::const_pointer_cast<ElectrostaticsModel>(model));
-        return runOn(observer.get<ElectrostaticsQueries>(), observer.getInput(source.periodic));
+        return query(queries, input);
     }
-    const Input input(*source.frames);
-    const auto lock = source.analyzer->context->lock();
-    runOn(source.analyzer->queries->get<ElectrostaticsQueries>(), input);
+    ContextObserver& observer =
+        ContextObserver::of(*source.context, std::const_pointer_cast<ElectrostaticsModel>(model));
+    auto& queries = observer.get<ElectrostaticsQueries>();
+    const Input boxed = observer.getInput(source.periodic ? *source.periodic : isPeriodic(source.context->getSystem()));
+    const Input input = model->hasDielectric ? boxed.withoutBox() : boxed;
+    queries.configure(model, sites, input);
+    const std::vector<Vec3> assembled =
+        boxed.isPeriodic(0) ? queries.assembleSolute(boxed.getLattice(0)) : std::vector<Vec3>();
+    const Frames frame(assembled);
+    query(queries, assembled.empty() ? input : Input(frame));
 }
 
 Electrostatics::Electrostatics(const std::optional<Dielectric>& dielectric, const std::vector<double>& charges,
@@ -48,7 +54,17 @@ Electrostatics::Electrostatics(const std::optional<Dielectric>& dielectric, cons
     : model(std::make_shared<ElectrostaticsModel>(dielectric, charges, options)) {}
 
 void Electrostatics::energy(const PositionSource& source, Results& results) const {
-    run(source, {}, [&](auto& queries, const Input& input) { queries.computeEnergy(input, results); });
+    run(source, {}, [&](auto& queries, const Input& input) { queries.computeEnergy(input, nullptr, results); });
+}
+
+void Electrostatics::energy(const PositionSource& source, const std::vector<int>& part, Results& results) const {
+    run(source, {}, [&](auto& queries, const Input& input) { queries.computeEnergy(input, &part, results); });
+}
+
+std::vector<double> Electrostatics::energy(const PositionSource& source, const std::vector<int>& part) const {
+    NamedVectors results;
+    energy(source, part, results);
+    return std::move(results.arrays["energy"]);
 }
 
 std::vector<double> Electrostatics::energy(const PositionSource& source) const {

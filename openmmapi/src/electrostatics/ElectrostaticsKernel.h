@@ -37,6 +37,8 @@ public:
 
     /** Takes the positions of a single frame. */
     virtual SoluteFrame loadFrame(const Input& frame) = 0;
+    /** The positions that it took for the settings' atoms. */
+    virtual std::vector<Vec3> copyAtoms() = 0;
     /** Writes the depth of points, which are relative to `origin`. Nothing but loadFrame() can follow it. */
     virtual void findDepths(const Vec3& origin, const std::vector<std::array<float, 3>>& points, float* depths) = 0;
     /** Lays the dielectric on a grid. Fails if that, and a solve if there will be one, would not fit in memory. */
@@ -51,6 +53,8 @@ public:
 
     /** One for each of the settings' atoms. */
     virtual void findShares(Poisson::EnergyShare* shares) = 0;
+    /** The sum of findFluxError over the interior nodes. */
+    virtual double sumFluxErrors() = 0;
     /** `places` are in steps from the grid's origin. */
     virtual void sampleSites(const std::vector<Vec3>& places, Poisson::SiteValues* values) = 0;
     /** The potential on another grid, which has no padding and whose origin and spacing are in steps of this one. */

@@ -2,7 +2,6 @@
 #include "openmmdensity/Interrupt.h"
 #include "support/Memory.h"
 #include "support/Require.h"
-#include "support/Warnings.h"
 #include <algorithm>
 
 namespace DensityPlugin {
@@ -15,10 +14,11 @@ namespace {
 constexpr double MOST_NODES = 1 << 30;
 /** Beyond the padding the grid has this many more steps on each side, which hold the stencils of sites. */
 constexpr double SPARE_STEPS = 2;
-/** An energy gets a warning if more than this share of it, and this many kJ/mol, arises within a step of the charges.
- */
-constexpr double MOST_UNRESOLVED = 0.02, NEGLIGIBLE_ENERGY = 0.05;
-constexpr Site WITH_ALL_CHARGES = {{}, -1, {-1, -1}, 0};
+constexpr Site WITH_ALL_CHARGES = {{}, -1, {-1, -1}, 0, 0, 0};
+/** Turns the sum of findFluxError, times the step, into kJ/mol. It is that of the midpoint rule. */
+constexpr double FLUX_ERROR_FACTOR = 1 / (12 * 2 * FOUR_PI * COULOMB_CONSTANT);
+/** A charge that lies less deep than this, in nm, is as good as on the molecular surface. */
+constexpr double LEAST_DEPTH = 0.005;
 
 template <class Number>
 Number* allocateNumbers(Results& results, const char* name, std::vector<int64_t> shape) {
@@ -54,44 +54,10 @@ PlacedGrid placeMap(const Grid& map) {
     return {makeNodes(shape, map.spacing, ""), map.origin, map.spacing};
 }
 
-void warnOfUnresolved(const ElectrostaticsModel& model) {
-    std::ostringstream remedy;
-    if (model.medium.isMolecular != 0)
-        remedy << "; use a finer spacing, or larger radii for charged atoms at the surface";
-    else
-        remedy << " with the Gaussian exponent " << model.medium.exponent
-               << "; use surface='molecular', or a steeper exponent with a finer spacing";
-    warn("the solvation energy depends on the spacing, as a grid of ", model.options.spacing,
-         " nm does not resolve the dielectric around the charges", remedy.str());
-}
-
-} // namespace
-
-void ElectrostaticsQueries::configure(const std::shared_ptr<const ElectrostaticsModel>& model, const Sites& sites,
-                                      const Input& input) {
-    input.requireEqualSystems();
-    requireLength(model->hasDielectric ? "radii" : "charges", model->charges.size(), input.getNumAtoms());
-    for (int64_t frame = 0; frame < input.getNumFrames() && model->hasDielectric; frame++)
-        if (input.isPeriodic(frame))
-            fail("a solute in a dielectric is not periodic; make it whole and leave out the box");
-    if (settings && settings->model == model && request == sites)
-        return;
-    const auto newSettings = std::make_shared<const ElectrostaticsSettings>(model, sites);
-    settings = nullptr;
-    kernel->configure(newSettings);
-    settings = newSettings;
-    request = sites;
-}
-
-void ElectrostaticsQueries::requireDielectric(const char* what) const {
-    if (!settings->model->hasDielectric)
-        fail(what, " needs a dielectric; without one there are only the potential and the field at sites");
-}
-
-PlacedGrid ElectrostaticsQueries::placeGrid(const Input& frame, const SoluteFrame& solute, const Grid* map) const {
-    const ElectrostaticsModel& model = *settings->model;
-    const double step = model.options.spacing;
-    const Vec3 spacing(step, step, step);
+/** The shape and the origin of the grid that reaches the padding beyond the solute, and covers the map if there is one.
+ */
+std::pair<Vec3, Vec3> layOutGrid(const ElectrostaticsModel& model, const SoluteFrame& solute, double step,
+                                 const Grid* map) {
     // Nodes keep their places relative to the middle of the solute, however many there are. So moving the solute
     // changes nothing, and a complex and its parts, which differ only in radii and charges, share the grid's errors.
     Vec3 shape, origin;
@@ -109,6 +75,84 @@ PlacedGrid ElectrostaticsQueries::placeGrid(const Input& frame, const SoluteFram
         shape[axis] = count(below) + count(above);
         origin[axis] = middle - (count(below) - 0.5) * step;
     }
+    return {shape, origin};
+}
+
+/** Points in float, from an origin. */
+std::vector<std::array<float, 3>> toOffsets(const std::vector<Vec3>& points, const Vec3& origin) {
+    std::vector<std::array<float, 3>> offsets;
+    for (const Vec3& point : points) {
+        constexpr double FAR = 1e15; // Its square is a float.
+        std::array<float, 3>& offset = offsets.emplace_back();
+        for (int axis = 0; axis < 3; axis++)
+            offset[axis] = static_cast<float>(std::clamp(point[axis] - origin[axis], -FAR, FAR));
+    }
+    return offsets;
+}
+
+} // namespace
+
+void ElectrostaticsQueries::configure(const std::shared_ptr<const ElectrostaticsModel>& model, const Sites& sites,
+                                      const Input& input) {
+    input.requireEqualSystems();
+    requireLength(model->hasDielectric ? "radii" : "charges", model->charges.size(), input.getNumAtoms());
+    for (int64_t frame = 0; frame < input.getNumFrames() && model->hasDielectric; frame++)
+        if (input.isPeriodic(frame))
+            fail("a solute in a dielectric is not periodic; make it whole and leave out the box");
+    if (!settings || settings->model != model || !(request == sites)) {
+        const std::vector<int> molecules = labelMolecules(*model, input);
+        settings = std::make_shared<const ElectrostaticsSettings>(model, sites, molecules);
+        request = sites;
+        if (input.isLive() && model->hasDielectric) {
+            std::vector<int> labels(molecules.size(), -1);
+            for (const int atom : settings->points.listUsedAtoms())
+                labels[atom] = molecules[atom];
+            assembly.emplace(labels);
+        }
+    }
+    settings->requireCharges();
+    use(settings);
+}
+
+std::vector<int> ElectrostaticsQueries::labelMolecules(const ElectrostaticsModel& model, const Input& input) const {
+    if (model.hasDielectric && !input.isLive())
+        return {};
+    if (model.bonds)
+        return model.bonds->labelMolecules();
+    std::vector<int> labels(input.isLive() ? input.getNumAtoms() : 0);
+    if (input.isLive())
+        for (const std::vector<int>& molecule : context.getMolecules())
+            for (const int atom : molecule)
+                labels[atom] = molecule[0];
+    return labels;
+}
+
+void ElectrostaticsQueries::use(const SharedSettings& wanted) {
+    if (loaded == wanted)
+        return;
+    loaded = nullptr;
+    kernel->configure(wanted);
+    loaded = wanted;
+}
+
+std::vector<Vec3> ElectrostaticsQueries::assembleSolute(const Lattice& lattice) {
+    std::vector<Vec3> positions;
+    if (assembly && assembly->getNumMolecules() > 1) {
+        context.getPositions(positions);
+        assembly->apply(positions.data(), lattice);
+    }
+    return positions;
+}
+
+void ElectrostaticsQueries::requireDielectric(const char* what) const {
+    if (!settings->model->hasDielectric)
+        fail(what, " needs a dielectric; without one there are only the potential and the field at sites");
+}
+
+PlacedGrid ElectrostaticsQueries::placeGrid(const Input& frame, const SoluteFrame& solute, double step,
+                                            const Grid* map) const {
+    const auto [shape, origin] = layOutGrid(*settings->model, solute, step, map);
+    const Vec3 spacing(step, step, step);
     return {makeNodes(shape, spacing, frame.describeFrame(0)), origin, spacing};
 }
 
@@ -128,36 +172,93 @@ void ElectrostaticsQueries::solve(const Input& frame, const Site& site) {
              "; raise maxIterations or the tolerance");
 }
 
-void ElectrostaticsQueries::computeEnergy(const Input& input, Results& results) {
+Solvation ElectrostaticsQueries::solvate(const Input& frame, const std::vector<SharedSettings>& solutes, double spacing,
+                                         SoluteFrame& bounds) {
+    Solvation found;
+    found.spacing = spacing;
+    found.shares.resize(settings->atoms.size());
+    std::vector<EnergyShare> shares(settings->atoms.size());
+    for (const SharedSettings& solute : solutes) {
+        use(solute);
+        bounds = kernel->loadFrame(frame);
+        kernel->buildMaps(placeGrid(frame, bounds, spacing), true);
+        solve(frame, WITH_ALL_CHARGES);
+        kernel->findShares(shares.data());
+        const double sign = solute == solutes[0] ? 1 : -1;
+        double energy = 0;
+        for (size_t k = 0; k < shares.size(); k++) {
+            energy += shares[k].energy;
+            found.shares[k] += sign * shares[k].energy;
+            found.coulomb += sign * shares[k].coulomb;
+            found.unresolved += sign * shares[k].unresolved;
+        }
+        found.energy += sign * energy;
+        found.gridError += sign * FLUX_ERROR_FACTOR * spacing * kernel->sumFluxErrors();
+        if (solutes.size() > 1)
+            found.energies.push_back(energy);
+    }
+    return found;
+}
+
+void ElectrostaticsQueries::requireBuried(const Input& frame, const SharedSettings& solute) {
+    std::vector<size_t> bare;
+    for (size_t k = 0; k < solute->atoms.size(); k++)
+        if (solute->charges[k] != 0 && solute->radii[k] < LEAST_DEPTH)
+            bare.push_back(k);
+    if (bare.empty() || solute->model->medium.isMolecular == 0)
+        return;
+    use(solute);
+    const Vec3 origin = kernel->loadFrame(frame).low;
+    const std::vector<Vec3> positions = kernel->copyAtoms();
+    std::vector<Vec3> points(bare.size());
+    std::transform(bare.begin(), bare.end(), points.begin(), [&](size_t k) { return positions[k]; });
+    std::vector<float> depths(bare.size());
+    kernel->findDepths(origin, toOffsets(points, origin), depths.data());
+    for (size_t k = 0; k < bare.size(); k++)
+        if (depths[k] < LEAST_DEPTH)
+            fail("no grid resolves the solvation energy", frame.describeFrame(0), ", because the charge of particle ",
+                 solute->atoms[bare[k]], ", of radius ", solute->radii[bare[k]],
+                 " nm, lies in the solvent or at its edge; give charged atoms larger radii");
+}
+
+void ElectrostaticsQueries::computeEnergy(const Input& input, const std::vector<int>* part, Results& results) {
     requireDielectric("the solvation energy");
-    std::vector<EnergyShare> found(settings->atoms.size());
-    auto* shares = allocateNumbers<double>(results, "shares", input.stackShape({static_cast<int64_t>(found.size())}));
-    auto* energies = allocateNumbers<double>(results, "energy", input.stackShape({}));
-    auto* unresolved = allocateNumbers<double>(results, "unresolved", input.stackShape({}));
-    bool isResolved = true;
+    std::vector<SharedSettings> solutes = {settings};
+    for (const bool isRest : {false, true})
+        if (part != nullptr)
+            solutes.push_back(std::make_shared<const ElectrostaticsSettings>(settings->withOnly(*part, isRest)));
+    const auto numAtoms = static_cast<int64_t>(settings->atoms.size());
+    auto* shares = allocateNumbers<double>(results, "shares", input.stackShape({numAtoms}));
+    auto* energy = allocateNumbers<double>(results, "energy", input.stackShape({}));
+    auto* spacing = allocateNumbers<double>(results, "spacing", input.stackShape({}));
+    auto* energies = part != nullptr ? allocateNumbers<double>(results, "energies", input.stackShape({3})) : nullptr;
     for (int64_t index = 0; index < input.getNumFrames(); index++) {
         Frames storage;
         const Input frame = input.selectFrame(index, storage);
-        kernel->buildMaps(placeGrid(frame, kernel->loadFrame(frame)), true);
-        solve(frame, WITH_ALL_CHARGES);
-        kernel->findShares(found.data());
-        energies[index] = unresolved[index] = 0;
-        for (const EnergyShare& share : found) {
-            *shares++ = share.energy;
-            energies[index] += share.energy;
-            unresolved[index] += share.unresolved;
-        }
-        if (std::abs(unresolved[index]) > MOST_UNRESOLVED * std::abs(energies[index]) + NEGLIGIBLE_ENERGY)
-            isResolved = false;
+        SoluteFrame bounds;
+        FrameSolver solver;
+        solver.solve = [&](double step) { return solvate(frame, solutes, step, bounds); };
+        solver.countNodes = [&](double step) {
+            const Vec3 shape = layOutGrid(*settings->model, bounds, step, nullptr).first;
+            return shape[0] * shape[1] * shape[2];
+        };
+        solver.requireBuried = [&] {
+            for (const SharedSettings& solute : solutes)
+                requireBuried(frame, solute);
+        };
+        solver.where = frame.describeFrame(0);
+        const Solvation found = findSolvation(*settings->model, solver);
+        energy[index] = found.energy;
+        spacing[index] = found.spacing;
+        shares = std::copy(found.shares.begin(), found.shares.end(), shares);
+        energies = std::copy(found.energies.begin(), found.energies.end(), energies);
     }
-    if (!isResolved)
-        warnOfUnresolved(*settings->model);
 }
 
 void ElectrostaticsQueries::solveSites(const Input& frame, Vec3* places, SiteValues* values) {
     const std::vector<Site>& sites = settings->sites;
     const SoluteFrame solute = kernel->loadFrame(frame);
-    const PlacedGrid grid = placeGrid(frame, solute);
+    const PlacedGrid grid = placeGrid(frame, solute, findSpacingForSites(*settings));
     std::vector<Vec3> steps;
     for (size_t k = 0; k < sites.size(); k++) {
         places[k] = solute.sites[k];
@@ -177,7 +278,7 @@ void ElectrostaticsQueries::solveSites(const Input& frame, Vec3* places, SiteVal
     }
     kernel->buildMaps(grid, true);
     for (size_t begin = 0, end = 0; begin < sites.size(); begin = end) {
-        while (end < sites.size() && std::equal(sites[end].leftOut, sites[end].leftOut + 2, sites[begin].leftOut))
+        while (end < sites.size() && tieLeftOut(sites[end]) == tieLeftOut(sites[begin]))
             end++;
         solve(frame, sites[begin]);
         kernel->sampleSites({steps.data() + begin, steps.data() + end}, values + begin);
@@ -231,7 +332,7 @@ void ElectrostaticsQueries::computePotentialMap(const Input& input, const Grid& 
     requireDielectric("a map");
     input.requireSingleFrame();
     PlacedGrid inSteps = placeMap(map);
-    const PlacedGrid grid = placeGrid(input, kernel->loadFrame(input), &map);
+    const PlacedGrid grid = placeGrid(input, kernel->loadFrame(input), findSpacingForSites(*settings), &map);
     inSteps.origin = (map.origin - grid.origin) / grid.spacing[0];
     inSteps.spacing = map.spacing / grid.spacing[0];
     inSteps.nodes.pitch = inSteps.nodes.shape[2];
@@ -280,14 +381,7 @@ void ElectrostaticsQueries::computeDepths(const Input& input, const std::vector<
     input.requireSingleFrame();
     const SoluteFrame solute = kernel->loadFrame(input);
     const Vec3 origin = (solute.low + solute.high) / 2;
-    std::vector<std::array<float, 3>> offsets;
-    const Input probed = input.withProbes(points);
-    for (const Vec3& point : probed.getProbes()) {
-        constexpr double FAR = 1e15; // Its square is a float.
-        std::array<float, 3>& offset = offsets.emplace_back();
-        for (int axis = 0; axis < 3; axis++)
-            offset[axis] = static_cast<float>(std::clamp(point[axis] - origin[axis], -FAR, FAR));
-    }
+    const auto offsets = toOffsets(input.withProbes(points).getProbes(), origin);
     auto* depths = allocateNumbers<float>(results, "depth", {static_cast<int64_t>(points.size())});
     if (!points.empty())
         kernel->findDepths(origin, offsets, depths);

@@ -23,19 +23,24 @@ void requireWithin(const char* name, double value, double least, double most = L
 void requireOptions(const ElectrostaticsOptions& options) {
     requireWithin("salt", options.salt, 0, 100);
     requireWithin("temperature", options.temperature, 1);
-    requireWithin("spacing", options.spacing, SMALLEST_PARAMETER);
+    if (options.spacing)
+        requireWithin("spacing", *options.spacing, SMALLEST_PARAMETER);
     requireWithin("padding", options.padding, 0);
     if (!(options.tolerance > 0 && options.tolerance < 1))
         fail("tolerance must lie between 0 and 1, got ", options.tolerance);
     if (options.maxIterations < 1)
         fail("maxIterations must be positive, got ", options.maxIterations);
+    if (options.excludeBonded < 0)
+        fail("excludeBonded must be a number of bonds, or 0 for none, got ", options.excludeBonded);
 }
 
 Medium describeMedium(const Dielectric& dielectric, const ElectrostaticsOptions& options, double meanRadius) {
     requireWithin("the dielectric constant inside", dielectric.inside, SMALLEST_PARAMETER);
     requireWithin("the dielectric constant outside", dielectric.outside, SMALLEST_PARAMETER);
-    requireWithin("sigma", dielectric.sigma, SMALLEST_PARAMETER);
-    requireWithin("exponent", dielectric.exponent, SMALLEST_PARAMETER);
+    const double sigma = dielectric.sigma.value_or(*Measure::gaussian().findParameter("sigma"));
+    const double exponent = dielectric.exponent.value_or(*Measure::gaussian().findParameter("exponent"));
+    requireWithin("sigma", sigma, SMALLEST_PARAMETER);
+    requireWithin("exponent", exponent, SMALLEST_PARAMETER);
     requireWithin("probe", dielectric.probe, 0);
     const double kappa = std::sqrt(2 * FOUR_PI * COULOMB_CONSTANT * IONS_PER_CUBIC_NM_AT_ONE_MOLAR * options.salt /
                                    (dielectric.outside * MOLAR_GAS_CONSTANT * options.temperature));
@@ -44,10 +49,12 @@ Medium describeMedium(const Dielectric& dielectric, const ElectrostaticsOptions&
     Medium medium{};
     medium.inside = static_cast<float>(dielectric.inside);
     medium.outside = static_cast<float>(dielectric.outside);
-    medium.isMolecular = dielectric.surface == Dielectric::Surface::Molecular ? 1 : 0;
-    medium.probe = medium.isMolecular != 0 ? static_cast<float>(dielectric.probe) : 0;
-    medium.sigma = static_cast<float>(dielectric.sigma);
-    medium.exponent = static_cast<float>(dielectric.exponent);
+    const bool isMolecular = dielectric.surface ? dielectric.surface == Dielectric::Surface::Molecular
+                                                : !dielectric.sigma && !dielectric.exponent;
+    medium.isMolecular = isMolecular ? 1 : 0;
+    medium.probe = isMolecular ? static_cast<float>(dielectric.probe) : 0;
+    medium.sigma = static_cast<float>(sigma);
+    medium.exponent = static_cast<float>(exponent);
     medium.largestArgument = static_cast<float>(-std::log(Measure::SMALLEST_GAUSSIAN_TERM));
     medium.kappa = static_cast<float>(kappa);
     medium.boundaryFactor = static_cast<float>(COULOMB_CONSTANT / (dielectric.outside * (1 + kappa * boundaryRadius)));
@@ -66,12 +73,12 @@ std::vector<Site> listSites(const Sites& request, const PointSet& groups) {
                 fail(name, " contains index ", index, ", which is out of range for ", groups.numAtoms, " particles");
         const int own = groups.getKey(atom);
         const int other = groups.getKey(partner);
-        sites.push_back({{}, atom, {std::min(own, other), std::max(own, other)}, static_cast<int>(sites.size())});
+        sites.push_back({{}, atom, {std::min(own, other), std::max(own, other)}, 0, 0, static_cast<int>(sites.size())});
     };
     for (const OpenMM::Vec3& point : request.points) {
         if (!(point.dot(point) <= Limits::largestLength * Limits::largestLength))
             fail("points must be finite, got ", point, " for point ", sites.size());
-        sites.push_back({{point[0], point[1], point[2]}, -1, {-1, -1}, static_cast<int>(sites.size())});
+        sites.push_back({{point[0], point[1], point[2]}, -1, {-1, -1}, 0, 0, static_cast<int>(sites.size())});
     }
     for (const int atom : request.atoms)
         follow("atoms", atom, atom);
@@ -81,10 +88,14 @@ std::vector<Site> listSites(const Sites& request, const PointSet& groups) {
         follow("bonds", first, second);
         follow("bonds", second, first);
     }
-    std::stable_sort(sites.begin(), sites.end(), [](const Site& a, const Site& b) {
-        return std::tie(a.leftOut[0], a.leftOut[1]) < std::tie(b.leftOut[0], b.leftOut[1]);
-    });
     return sites;
+}
+
+/** The atom that a site follows, or both of its bond. */
+std::vector<int> listEnds(const Site& site, const Sites& request) {
+    if (request.bonds.empty())
+        return {site.atom};
+    return {request.bonds[site.row / 2][0], request.bonds[site.row / 2][1]};
 }
 
 } // namespace
@@ -95,6 +106,8 @@ ElectrostaticsModel::ElectrostaticsModel(const std::optional<Dielectric>& dielec
       solute(listRange(0, static_cast<int>(charges.size()))), options(options) {
     requireFinite("charges", charges);
     requireOptions(options);
+    if (options.covalentBonds)
+        bonds.emplace(*options.covalentBonds, static_cast<int>(charges.size()));
     if (!dielectric) {
         if (options.salt != 0)
             fail("salt needs a dielectric, got ", options.salt, " mol/L without one; Coulomb sums are in vacuum");
@@ -118,33 +131,18 @@ ElectrostaticsModel::ElectrostaticsModel(const std::optional<Dielectric>& dielec
 }
 
 ElectrostaticsSettings::ElectrostaticsSettings(std::shared_ptr<const ElectrostaticsModel> sharedModel,
-                                               const Sites& request)
+                                               const Sites& request, const std::vector<int>& molecules)
     : model(std::move(sharedModel)) {
-    const auto numAtoms = static_cast<int>(model->charges.size());
-    Selection selection;
-    selection.particles = model->solute;
-    selection.sources = request.sources;
-    selection.groups = request.groups;
-    points = PointSet(selection, numAtoms);
+    points = PointSet({model->solute, request.sources, request.groups, {}}, static_cast<int>(model->charges.size()));
     sites = listSites(request, points);
-
-    std::vector<bool> isSolute(numAtoms), isSource(numAtoms);
-    for (const int atom : model->solute)
-        isSolute[atom] = true;
-    for (const int atom : points.sources) {
-        if (!isSolute[atom])
-            fail("sources contains ", atom, ", which is not in the solute; the dielectric stands for all other atoms");
-        isSource[atom] = true;
+    listAtoms(molecules);
+    if (request.points.empty() && !sites.empty()) {
+        if (model->bonds)
+            leaveOutBonded(request);
+        leavesNoCharge = isEveryChargeLeftOut(request);
     }
-    for (const int atom : model->solute) {
-        const double charge = isSource[atom] ? model->charges[atom] : 0;
-        if (charge == 0 && !model->hasDielectric)
-            continue;
-        atoms.push_back(atom);
-        radii.push_back(model->radii[atom]);
-        charges.push_back(charge);
-        groups.push_back(points.getKey(atom));
-    }
+    std::stable_sort(sites.begin(), sites.end(),
+                     [](const Site& a, const Site& b) { return tieLeftOut(a) < tieLeftOut(b); });
 
     std::vector<int> followed;
     for (const Site& site : sites)
@@ -154,7 +152,105 @@ ElectrostaticsSettings::ElectrostaticsSettings(std::shared_ptr<const Electrostat
     followed.erase(std::unique(followed.begin(), followed.end()), followed.end());
     points.particles = followed;
     points.sources = atoms;
-    requirePairs(points);
+}
+
+void ElectrostaticsSettings::listAtoms(const std::vector<int>& molecules) {
+    std::vector<bool> isSolute(points.numAtoms), isNeeded(points.numAtoms);
+    for (const int atom : model->solute)
+        isSolute[atom] = true;
+    const auto getMolecule = [&](int atom) { return molecules.empty() ? atom : molecules[atom]; };
+    std::vector<double> counted(points.numAtoms);
+    for (const int atom : points.sources) {
+        if (!isSolute[atom])
+            fail("sources contains ", atom, ", which is not in the solute; the dielectric stands for all other atoms");
+        counted[atom] = model->charges[atom];
+        isNeeded[getMolecule(atom)] = isNeeded[getMolecule(atom)] || counted[atom] != 0;
+    }
+    // All of a molecule's atoms decide its image, so that the fields of separate sources add up.
+    for (const int atom : model->solute)
+        if (model->hasDielectric || isNeeded[getMolecule(atom)])
+            atoms.push_back(atom);
+    if (!model->hasDielectric && !molecules.empty()) {
+        std::stable_sort(atoms.begin(), atoms.end(), [&](int a, int b) { return molecules[a] < molecules[b]; });
+        for (size_t k = 0; k <= atoms.size(); k++)
+            if (k == 0 || k == atoms.size() || molecules[atoms[k]] != molecules[atoms[k - 1]])
+                firstAtoms.push_back(static_cast<int>(k));
+        if (firstAtoms.size() > atoms.size())
+            firstAtoms.clear();
+    }
+    for (const int atom : atoms) {
+        radii.push_back(model->radii[atom]);
+        charges.push_back(counted[atom]);
+        groups.push_back(points.getKey(atom));
+    }
+}
+
+void ElectrostaticsSettings::leaveOutBonded(const Sites& request) {
+    std::vector<int> placeOfCharge(points.numAtoms, -1);
+    for (int k = 0; k < static_cast<int>(atoms.size()); k++)
+        placeOfCharge[atoms[k]] = charges[k] != 0 ? k : -1;
+    // Sites with equal lists share one, and so a solve.
+    std::map<std::vector<int>, int> starts;
+    for (Site& site : sites) {
+        std::vector<int> list;
+        for (const int atom : model->bonds->listWithin(model->options.excludeBonded, listEnds(site, request)))
+            if (const int k = placeOfCharge[atom]; k >= 0 && !isLeftOut(&site, groups[k], k, nullptr))
+                list.push_back(k);
+        std::sort(list.begin(), list.end());
+        const auto [entry, isNew] = starts.emplace(list, static_cast<int>(bonded.size()));
+        if (isNew)
+            bonded.insert(bonded.end(), list.begin(), list.end());
+        site.firstBonded = entry->second;
+        site.endBonded = entry->second + static_cast<int>(list.size());
+    }
+}
+
+bool ElectrostaticsSettings::isEveryChargeLeftOut(const Sites& request) const {
+    std::vector<int> isCharged(points.numAtoms), chargesInGroup(points.numAtoms);
+    int numCharges = 0;
+    for (size_t k = 0; k < atoms.size(); k++) {
+        isCharged[atoms[k]] = charges[k] != 0 ? 1 : 0;
+        chargesInGroup[groups[k]] += isCharged[atoms[k]];
+        numCharges += isCharged[atoms[k]];
+    }
+    bool hasOthers = false;
+    for (const Site& site : sites) {
+        const auto [own, other] = site.leftOut;
+        const int inGroups = chargesInGroup[own] + (other != own ? chargesInGroup[other] : 0);
+        if (inGroups + site.endBonded - site.firstBonded < numCharges)
+            return false;
+        int numOthers = numCharges;
+        for (const int atom : listEnds(site, request))
+            numOthers -= isCharged[atom];
+        hasOthers = hasOthers || numOthers > 0;
+    }
+    return hasOthers;
+}
+
+void ElectrostaticsSettings::requireCharges() const {
+    if (leavesNoCharge && arePairsRequired())
+        fail("the sites leave out every charge, because all lie in the sites' own groups",
+             bonded.empty() ? "; use finer groups" : " or are bonded to them; lower excludeBonded, use finer groups,",
+             " or let more atoms count");
+}
+
+ElectrostaticsSettings ElectrostaticsSettings::withOnly(const std::vector<int>& part, bool isRest) const {
+    requireIndices("part", part, points.numAtoms);
+    std::vector<bool> isSolute(points.numAtoms), isInPart(points.numAtoms);
+    for (const int atom : atoms)
+        isSolute[atom] = true;
+    for (const int atom : part) {
+        if (!isSolute[atom])
+            fail("part contains ", atom, ", which is not in the solute");
+        isInPart[atom] = true;
+    }
+    if (part.empty() || part.size() == atoms.size())
+        fail("part has ", part.size(), " of the solute's ", atoms.size(), " atoms; it must have some, and leave some");
+    ElectrostaticsSettings alone = *this;
+    for (size_t k = 0; k < atoms.size(); k++)
+        if (isInPart[atoms[k]] == isRest)
+            alone.radii[k] = alone.charges[k] = 0;
+    return alone;
 }
 
 } // namespace DensityPlugin

@@ -26,9 +26,10 @@ typedef struct {
 // A place where the potential is wanted.
 typedef struct {
     double x[3];
-    int atom;       // the atom that it follows, or -1 if it stays at x
-    int leftOut[2]; // the groups whose charges do not count, or -1
-    int row;        // its place among the caller's sites
+    int atom;                   // the atom that it follows, or -1 if it stays at x
+    int leftOut[2];             // the groups whose charges do not count, or -1
+    int firstBonded, endBonded; // a range of the list of other charges that do not
+    int row;                    // its place among the caller's sites
 } Site;
 
 typedef struct {
@@ -195,7 +196,13 @@ FORMULA double correctField(const double* site, const double* charge, int axis, 
     return exact - (lower - coupleStencils(&at, &from, green));
 }
 
-FORMULA bool isLeftOut(const Site* site, int group) {
+// For the charge at this place among the atoms.
+FORMULA bool isLeftOut(const Site* site, int group, int place, GLOBAL const int* bonded) {
+    if (site->firstBonded < site->endBonded && place >= bonded[site->firstBonded] &&
+        place <= bonded[site->endBonded - 1])
+        for (int k = site->firstBonded; k < site->endBonded; k++)
+            if (bonded[k] == place)
+                return true;
     return group == site->leftOut[0] || group == site->leftOut[1];
 }
 
@@ -249,6 +256,7 @@ FORMULA double finishPotential(double correction, const double* site, NodeGrid g
 
 typedef struct {
     double energy;
+    double coulomb;    // what it would have in a uniform `inside`, with itself too
     double unresolved; // what the charge gains or loses because the edges around it are not `inside`
 } EnergyShare;
 
@@ -259,16 +267,47 @@ FORMULA EnergyShare finishShare(double coupling, const double* x, float charge, 
     const Stencil stencil = makeSpline(x);
     const double unit = COULOMB_CONSTANT / step;
     const double change = findInverseConstant(x, grid, edges) - 1.0f / medium.inside;
-    const EnergyShare share = {0.5 * charge *
-                                   (interpolate(&stencil, grid, potential) - unit * coupling / medium.inside),
+    const double coulomb = 0.5 * charge * unit * coupling / medium.inside;
+    const EnergyShare share = {0.5 * charge * interpolate(&stencil, grid, potential) - coulomb, coulomb,
                                0.5 * charge * charge * unit * coupleStencils(&stencil, &stencil, green) * change};
     return share;
 }
 
+// The grid takes the flux to be constant along an edge. Where both it and the dielectric change, that costs an energy
+// in proportion to the two changes. This is their product at an interior node, for the edges that meet there.
+FORMULA float findFluxError(int node, NodeGrid grid, GLOBAL const float* potential, GLOBAL const float* edges) {
+    float sum = 0.0f;
+    for (int axis = 0; axis < 3; axis++, edges += countNodes(grid)) {
+        const int stride = findStride(grid, axis);
+        const float before = edges[node - stride], after = edges[node];
+        if (before == after)
+            continue;
+        const float entering = before * (potential[node] - potential[node - stride]);
+        const float leaving = after * (potential[node + stride] - potential[node]);
+        sum += fabs((leaving * leaving - entering * entering) * (1.0f / after - 1.0f / before));
+    }
+    return sum;
+}
+
+// In a periodic box, a molecule's centre is the mean of at most this many of its atoms, each in the image that is
+// nearest to the one before. Its atoms then take the images that are nearest to the centre.
+#define CENTRE_SAMPLES 32
+// A molecule that would leave the cell around its centre if it were this much larger may have no whole image. Its atoms
+// count one by one.
+#define MOLECULE_ROOM 1.1
+
+// Which of a molecule's atoms a sample is.
+FORMULA int findSample(int sample, int numSamples, int numAtoms) {
+    return (int)((sample + 0.5) * numAtoms / numSamples);
+}
+
+// In nm. A charge on a site is no farther from it than this, once both have been moved to the image of a molecule.
+#define COINCIDENT_LENGTH 1e-10
+
 // Adds the Coulomb terms of a charge from which the site lies at (x, y, z), less the factor COULOMB_CONSTANT.
 FORMULA void addCoulombTerms(SiteValues* sum, double x, double y, double z, double charge) {
     const double r2 = x * x + y * y + z * z;
-    if (r2 == 0)
+    if (r2 < COINCIDENT_LENGTH * COINCIDENT_LENGTH)
         return;
     const double inverse = 1 / sqrt(r2);
     const double strength = charge * inverse * inverse;

@@ -1,7 +1,6 @@
 #include "openmmdensity/SelectionForce.h"
 #include "SelectionForceImpl.h"
 #include "contexts/ForceLookup.h"
-#include "openmm/System.h"
 #include "support/Require.h"
 
 namespace DensityPlugin {
@@ -23,11 +22,7 @@ void SelectionForce::setGroups(std::optional<std::vector<int>> ids) {
 }
 
 bool SelectionForce::isPeriodicIn(const OpenMM::System& system) const {
-    try {
-        return periodic ? *periodic : followsSystem() && system.usesPeriodicBoundaryConditions();
-    } catch (const OpenMM::OpenMMException&) {
-        return false; // No Force says that the System is periodic, and one of them cannot tell.
-    }
+    return periodic ? *periodic : followsSystem() && isPeriodic(system);
 }
 
 OpenMM::ForceImpl& SelectionForce::getImplInContext(OpenMM::Context& context) const {

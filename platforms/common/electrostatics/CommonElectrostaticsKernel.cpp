@@ -3,6 +3,7 @@
 #include "openmmdensity/Interrupt.h"
 #include "runtime/DeviceKernel.h"
 #include "support/Memory.h"
+#include <numeric>
 
 namespace DensityPlugin {
 
@@ -29,16 +30,20 @@ public:
     void configure(std::shared_ptr<const ElectrostaticsSettings> newSettings) override;
     void sumCoulomb(const Input& input, Vec3* places, SiteValues* sums) override;
     SoluteFrame loadFrame(const Input& frame) override;
+    std::vector<Vec3> copyAtoms() override;
     void findDepths(const Vec3& origin, const std::vector<std::array<float, 3>>& points, float* depths) override;
     void buildMaps(const PlacedGrid& placed, bool willSolve) override;
     void copyMap(MapKind kind, float* values) override;
     double startSolve(const Site& site) override;
     double iterate() override;
     void findShares(EnergyShare* shares) override;
+    double sumFluxErrors() override;
     void sampleSites(const std::vector<Vec3>& places, SiteValues* values) override;
     void sampleGrid(const PlacedGrid& map, double* values) override;
 
 private:
+    /** For the frames that were gathered last. The places go to `input`, and the sums to `output`. */
+    void queueCoulomb(int numFrames, bool isPeriodic);
     Arguments describeSolution();
     /** Fails if the last batch that was gathered has a position that is not finite. */
     void requireFinite(const Input& input, int64_t firstFrame, int numFrames);
@@ -51,7 +56,9 @@ private:
     DeviceSolute solute{*device};
     DeviceMultigrid solver{*device};
     /** `charges` are doubles for Coulomb sums, and otherwise the SoluteAtoms of a solve, in steps. */
-    Buffer groups{*device}, charges{*device}, sites{*device}, green{*device};
+    Buffer groups{*device}, charges{*device}, sites{*device}, bonded{*device}, green{*device};
+    /** See coulomb.cc. */
+    Buffer molecules{*device}, firstAtoms{*device}, centres{*device}, isWhole{*device}, offsets{*device};
     Buffer scratch{*device}, input{*device}, output{*device};
 };
 
@@ -65,6 +72,7 @@ void CommonElectrostaticsKernel::configure(std::shared_ptr<const ElectrostaticsS
     gather.setPoints(settings->points);
     solute.configure(settings);
     groups.assign(settings->groups);
+    bonded.assign(settings->bonded);
     if (settings->model->hasDielectric) {
         charges.fit<SoluteAtom>(numAtoms);
         if (green.getBytes() == 0)
@@ -73,6 +81,11 @@ void CommonElectrostaticsKernel::configure(std::shared_ptr<const ElectrostaticsS
     } else {
         charges.assign(settings->charges);
         sites.assign(settings->sites);
+        firstAtoms.assign(settings->firstAtoms);
+        std::vector<int> labels;
+        for (size_t k = 1; k < settings->firstAtoms.size(); k++)
+            labels.resize(settings->firstAtoms[k], static_cast<int>(k) - 1);
+        molecules.assign(labels);
     }
 }
 
@@ -88,11 +101,31 @@ void CommonElectrostaticsKernel::requireFinite(const Input& source, int64_t firs
     }
 }
 
+void CommonElectrostaticsKernel::queueCoulomb(int numFrames, bool isPeriodic) {
+    const auto numSites = static_cast<int>(settings->sites.size());
+    const bool areWhole = isPeriodic && !settings->firstAtoms.empty();
+    const int numMolecules = areWhole ? static_cast<int>(settings->firstAtoms.size()) - 1 : 0;
+    const int64_t allMolecules = int64_t{numFrames} * numMolecules;
+    const int64_t allAtoms = areWhole ? int64_t{numFrames} * numAtoms : 0;
+    const Arguments frames(gather.positions, gather.getNumPositions(), numFrames, gather.geometries,
+                           gather.getGeometryStride(), solute.indices, numAtoms, molecules, numMolecules,
+                           centres.fit<Position>(allMolecules), isWhole.fit<int>(allMolecules),
+                           offsets.fit<Position>(allAtoms));
+    const std::string defines = defineIf(areWhole, "WHOLE_MOLECULES");
+    if (areWhole) {
+        device->launch({"coulomb.cc", "findCentres", defines}, allMolecules, BLOCK, frames, firstAtoms);
+        device->launch({"coulomb.cc", "findOffsets", defines}, allAtoms, BLOCK, frames);
+    }
+    device->launch({"coulomb.cc", "sumCoulomb", defines}, int64_t{numFrames} * numSites * BLOCK, BLOCK, frames, charges,
+                   groups, bonded, sites, numSites, input, output);
+}
+
 void CommonElectrostaticsKernel::sumCoulomb(const Input& source, Vec3* places, SiteValues* sums) {
     const DeviceScope scope(*device);
     const auto numSites = static_cast<int>(settings->sites.size());
     const int batchSize = Gather::getBatchSize(source, numSites);
     source.getLattice(0); // This checks all the boxes.
+    const bool isPeriodic = source.hasManyLattices() || source.isPeriodic(0);
     for (int64_t first = 0; first < source.getNumFrames(); first += batchSize) {
         InterruptScope::check();
         const auto numFrames = static_cast<int>(std::min<int64_t>(batchSize, source.getNumFrames() - first));
@@ -101,9 +134,7 @@ void CommonElectrostaticsKernel::sumCoulomb(const Input& source, Vec3* places, S
         output.fit<SiteValues>(count);
         gather.queue(source, Use::Awaited, [&] {
             gather.run(source, first, numFrames);
-            device->launch({"coulomb.cc", "sumCoulomb", ""}, count * BLOCK, BLOCK, gather.positions,
-                           gather.getNumPositions(), numFrames, gather.geometries, gather.getGeometryStride(),
-                           solute.indices, charges, groups, numAtoms, sites, numSites, input, output);
+            queueCoulomb(numFrames, isPeriodic);
         });
         requireFinite(source, first, numFrames);
         device->download(input.get(), 0, places + first * numSites, count * sizeof(Position));
@@ -114,6 +145,17 @@ void CommonElectrostaticsKernel::sumCoulomb(const Input& source, Vec3* places, S
 SoluteFrame CommonElectrostaticsKernel::loadFrame(const Input& frame) {
     const DeviceScope scope(*device);
     return solute.load(gather, frame);
+}
+
+std::vector<Vec3> CommonElectrostaticsKernel::copyAtoms() {
+    const DeviceScope scope(*device);
+    std::vector<SoluteAtom> atoms(numAtoms);
+    device->download(solute.atoms.get(), 0, atoms.data(), numAtoms * sizeof(SoluteAtom));
+    std::vector<Vec3> copy;
+    copy.reserve(numAtoms);
+    for (const SoluteAtom& atom : atoms)
+        copy.emplace_back(atom.x[0], atom.x[1], atom.x[2]);
+    return copy;
 }
 
 void CommonElectrostaticsKernel::findDepths(const Vec3& origin, const std::vector<std::array<float, 3>>& points,
@@ -163,7 +205,7 @@ double CommonElectrostaticsKernel::startSolve(const Site& site) {
     device->queueTogether([&] {
         clearBuffer(*device, scratch, SCRATCH_BYTES * countNodes(grid.nodes));
         clearBuffer(*device, solver.solution, int64_t{sizeof(float)} * countNodes(grid.nodes));
-        device->launch(inCharges("spreadCharges"), numAtoms, BLOCK, solute.atoms, groups, numAtoms, site,
+        device->launch(inCharges("spreadCharges"), numAtoms, BLOCK, solute.atoms, groups, bonded, numAtoms, site,
                        toPosition(grid.origin), grid.nodes, step, CHARGE_SCALE, charges, scratch);
         device->launch(inCharges("setBoundary"), numOutermost, BLOCK, charges, numAtoms, grid.nodes, numOutermost,
                        medium, solver.solution);
@@ -187,6 +229,16 @@ void CommonElectrostaticsKernel::findShares(EnergyShare* shares) {
     device->launch(inCharges("findShares"), int64_t{numAtoms} * device->getLanes(), BLOCK, describeSolution(), medium,
                    output.fit<EnergyShare>(numAtoms));
     device->download(output.get(), 0, shares, numAtoms * sizeof(EnergyShare));
+}
+
+double CommonElectrostaticsKernel::sumFluxErrors() {
+    const DeviceScope scope(*device);
+    const int numPlanes = grid.nodes.shape[0] - 2;
+    device->launch(inCharges("sumFluxErrors"), int64_t{numPlanes} * BLOCK, BLOCK, describeSolution(),
+                   output.fit<double>(numPlanes));
+    std::vector<double> planes(numPlanes);
+    device->download(output.get(), 0, planes.data(), numPlanes * sizeof(double));
+    return std::accumulate(planes.begin(), planes.end(), 0.0);
 }
 
 void CommonElectrostaticsKernel::sampleSites(const std::vector<Vec3>& places, SiteValues* values) {

@@ -2,6 +2,7 @@
 //
 // Sums over the charges are either a warp's, in a fixed order, or atomic and in fixed point.
 
+#include "blockSum.cc"
 #include "regions.cc"
 
 #include "stencils.inc"
@@ -14,15 +15,16 @@
         GLOBAL const float *RESTRICT green, GLOBAL const SoluteAtom *RESTRICT charges, int numAtoms
 
 // Places the atoms, with the charges that count at a site, and spreads those in units of 1 / scale.
-KERNEL void spreadCharges(GLOBAL const SoluteAtom* RESTRICT atoms, GLOBAL const int* RESTRICT groups, int numAtoms,
-                          Site site, Position origin, NodeGrid grid, double step, double scale,
-                          GLOBAL SoluteAtom* RESTRICT charges, GLOBAL mm_ulong* RESTRICT sums) {
+KERNEL void spreadCharges(GLOBAL const SoluteAtom* RESTRICT atoms, GLOBAL const int* RESTRICT groups,
+                          GLOBAL const int* RESTRICT bonded, int numAtoms, Site site, Position origin, NodeGrid grid,
+                          double step, double scale, GLOBAL SoluteAtom* RESTRICT charges,
+                          GLOBAL mm_ulong* RESTRICT sums) {
     FOR_EACH_ITEM (index, numAtoms) {
         SoluteAtom atom = atoms[index];
         atom.x[0] = (atom.x[0] - origin.x) / step;
         atom.x[1] = (atom.x[1] - origin.y) / step;
         atom.x[2] = (atom.x[2] - origin.z) / step;
-        if (isLeftOut(&site, groups[index]))
+        if (isLeftOut(&site, groups[index], index, bonded))
             atom.charge = 0.0f;
         charges[index] = atom;
         const Stencil stencil = makeSpline(atom.x);
@@ -89,6 +91,22 @@ KERNEL void findShares(SOLUTION_PARAMETERS, Medium medium, GLOBAL EnergyShare* R
         REDUCE_OVER_WARP(coupling, ADD);
         if (LANE == 0)
             shares[index] = finishShare(coupling, own.x, own.charge, grid, step, potential, edges, green, medium);
+    }
+}
+
+// A block owns a plane of interior nodes.
+KERNEL void sumFluxErrors(SOLUTION_PARAMETERS, GLOBAL double* RESTRICT sums) {
+    DECLARE_BLOCK_SUM;
+    FOR_EACH_BLOCK_ITEM(plane, grid.shape[0] - 2) {
+        const Region region = {{plane + 1, 1, 1}, {1, grid.shape[1] - 2, grid.shape[2] - 2}};
+        float sum = 0.0f;
+        for (int item = LOCAL_ID; item < countRegion(region); item += BLOCK) {
+            int at[3];
+            sum += findFluxError(findRegionNode(region, item, grid, at), grid, potential, edges);
+        }
+        const double total = sumOverBlock(sum, warpSums);
+        if (LOCAL_ID == 0)
+            sums[plane] = total;
     }
 }
 

@@ -1,7 +1,9 @@
 #include "HostElectrostaticsKernel.h"
+#include "WholeMolecules.h"
 #include "openmmdensity/Interrupt.h"
 #include "support/Memory.h"
 #include <algorithm>
+#include <numeric>
 
 namespace DensityPlugin {
 
@@ -109,20 +111,13 @@ void HostElectrostaticsKernel::sumCoulomb(const Input& input, Vec3* places, Site
     runTasks(input.getNumFrames() * perFrame, PER_PAIR * numPairs, [&](int64_t task) {
         const int64_t frame = task / perFrame;
         const int64_t first = task % perFrame * SITES_PER_TASK;
-        const Lattice& lattice = input.getLattice(frame);
         std::vector<Vec3> x;
         gather.gather(input, frame, x);
+        const WholeMolecules molecules(*settings, x, input.getLattice(frame));
         for (int64_t index = first; index < std::min(numSites, first + SITES_PER_TASK); index++) {
             const Site& site = settings->sites[index];
             const Vec3 place = places[frame * numSites + index] = findPlace(site, x);
-            SiteValues sum{};
-            for (size_t k = 0; k < settings->atoms.size(); k++) {
-                if (isLeftOut(&site, settings->groups[k]))
-                    continue;
-                const Vec3 d = lattice.nearestImage(place - x[settings->atoms[k]]);
-                addCoulombTerms(&sum, d[0], d[1], d[2], settings->charges[k]);
-            }
-            sums[frame * numSites + index] = sum;
+            sums[frame * numSites + index] = molecules.sumCoulomb(site, place);
         }
     });
 }
@@ -139,6 +134,14 @@ SoluteFrame HostElectrostaticsKernel::loadFrame(const Input& frame) {
     for (const Site& site : settings->sites)
         solute.sites.push_back(findPlace(site, positions));
     return solute;
+}
+
+std::vector<Vec3> HostElectrostaticsKernel::copyAtoms() {
+    std::vector<Vec3> copy;
+    copy.reserve(settings->atoms.size());
+    for (const int atom : settings->atoms)
+        copy.push_back(positions[atom]);
+    return copy;
 }
 
 void HostElectrostaticsKernel::placeAtoms(const Vec3& origin) {
@@ -295,7 +298,9 @@ double HostElectrostaticsKernel::startSolve(const Site& site) {
     charges = {};
     charged.clear();
     for (int k = 0; k < static_cast<int>(atoms.size()); k++) {
-        atoms[k].charge = isLeftOut(&site, settings->groups[k]) ? 0 : static_cast<float>(settings->charges[k]);
+        atoms[k].charge = isLeftOut(&site, settings->groups[k], k, settings->bonded.data())
+                              ? 0
+                              : static_cast<float>(settings->charges[k]);
         if (atoms[k].charge == 0)
             continue;
         charged.push_back(k);
@@ -345,6 +350,22 @@ void HostElectrostaticsKernel::findShares(EnergyShare* shares) {
         shares[atom] = finishShare(coupling, x.data(), atoms[atom].charge, grid, step, potential.data(), edges.data(),
                                    green, medium);
     });
+}
+
+double HostElectrostaticsKernel::sumFluxErrors() {
+    std::vector<double> planes(grid.shape[0] - 2);
+    runTasks(grid.shape[0] - 2, countNodes(grid), [&](int64_t plane) {
+        const NodeGrid nodes = grid;
+        double sum = 0;
+        for (int j = 1; j < nodes.shape[1] - 1; j++) {
+            const int row = findNode(nodes, static_cast<int>(plane) + 1, j, 0);
+            for (int node = row + 1; node < row + nodes.shape[2] - 1; node++)
+                if (medium.isMolecular == 0 || cover[node] > 0)
+                    sum += findFluxError(node, nodes, potential.data(), edges.data());
+        }
+        planes[plane] = sum;
+    });
+    return std::accumulate(planes.begin(), planes.end(), 0.0);
 }
 
 void HostElectrostaticsKernel::sampleSites(const std::vector<Vec3>& places, SiteValues* values) {

@@ -16,11 +16,13 @@ public:
     void configure(std::shared_ptr<const ElectrostaticsSettings> newSettings) override;
     void sumCoulomb(const Input& input, Vec3* places, Poisson::SiteValues* sums) override;
     SoluteFrame loadFrame(const Input& frame) override;
+    std::vector<Vec3> copyAtoms() override;
     void findDepths(const Vec3& origin, const std::vector<Poisson::Place>& points, float* depths) override;
     void buildMaps(const PlacedGrid& placed, bool willSolve) override;
     void copyMap(MapKind kind, float* values) override;
     double startSolve(const Poisson::Site& site) override;
     void findShares(Poisson::EnergyShare* shares) override;
+    double sumFluxErrors() override;
     void sampleSites(const std::vector<Vec3>& places, Poisson::SiteValues* values) override;
     void sampleGrid(const PlacedGrid& map, double* values) override;
 

@@ -5,13 +5,18 @@ WITHOUT_GIL(computeMaps)
 WITHOUT_GIL(computeDepths)
 
 CONVERTED(std::vector<int>)
-CONVERTED(std::vector<std::array<int, 2>>)
+CONVERTED(AtomPairs)
+CONVERTED(std::optional<Dielectric>)
+CONVERTED(ElectrostaticsOptions)
+CONVERTED(Sites)
 
 %{
+#include "ElectrostaticsArguments.h"
+
 /** A PositionSource together with the Frames that it refers to. Python keeps the rest alive. */
 struct Conformations {
     Conformations(Analyzer& analyzer, const Frames& given) : frames(given), source(analyzer, frames) {}
-    Conformations(OpenMM::Context& context, bool periodic) : source(context, periodic) {}
+    explicit Conformations(OpenMM::Context& context) : source(context) {}
 
     Frames frames;
     PositionSource source;
@@ -25,34 +30,22 @@ struct Conformations {
         static Conformations* ofFrames(Analyzer& analyzer, const Frames& frames) {
             return new Conformations(analyzer, frames);
         }
-        static Conformations* ofContext(OpenMM::Context& context, bool periodic) {
-            return new Conformations(context, periodic);
-        }
+        static Conformations* ofContext(OpenMM::Context& context) { return new Conformations(context); }
     }
 };
 
 class Electrostatics {
 public:
+    Electrostatics(const std::optional<Dielectric>& dielectric, const std::vector<double>& charges,
+                   const ElectrostaticsOptions& options);
     ~Electrostatics();
     %extend {
-        // Without radii there is no dielectric.
-        Electrostatics(const std::vector<double>& charges, double salt, double temperature, double spacing,
-                       double padding, double tolerance, int maxIterations,
-                       const std::optional<std::vector<double>>& radii, const std::optional<std::vector<int>>& solute,
-                       bool isMolecular, double inside, double outside, double sigma, double exponent, double probe) {
-            std::optional<Dielectric> dielectric;
-            const auto surface = isMolecular ? Dielectric::Surface::Molecular : Dielectric::Surface::Gaussian;
-            if (radii)
-                dielectric = {*radii, solute, inside, outside, surface, sigma, exponent, probe};
-            return new Electrostatics(dielectric, charges,
-                                      {salt, temperature, spacing, padding, tolerance, maxIterations});
+        void computeEnergy(const Conformations& at, const std::optional<std::vector<int>>& part,
+                           Results& results) const {
+            part ? $self->energy(at.source, *part, results) : $self->energy(at.source, results);
         }
-        void computeEnergy(const Conformations& at, Results& results) const { $self->energy(at.source, results); }
-        void sampleSites(const Conformations& at, const std::vector<OpenMM::Vec3>& points,
-                         const std::vector<int>& atoms, const std::vector<std::array<int, 2>>& bonds,
-                         const std::optional<std::vector<int>>& groups, const std::optional<std::vector<int>>& sources,
-                         Results& results) const {
-            $self->sample(at.source, {points, atoms, bonds, groups, sources}, results);
+        void sampleSites(const Conformations& at, const Sites& sites, Results& results) const {
+            $self->sample(at.source, sites, results);
         }
         void samplePotentialMap(const Conformations& at, const Grid& grid, Results& results) const {
             $self->onGrid(at.source, grid, results);
@@ -65,3 +58,23 @@ public:
         }
     }
 };
+
+%inline %{
+/** A dict of the members of SystemCharges. The parameters have the values of `context`, if there is one. */
+PyObject* readSystemCharges(const OpenMM::System& system, OpenMM::Context* context) {
+    const SystemCharges found = context != nullptr ? readCharges(system, context->getParameters()) : readCharges(system);
+    const Reference parameters = own(PyDict_New());
+    for (const auto& [name, value] : found.parameters)
+        PyDict_SetItemString(parameters.get(), name.c_str(), own(PyFloat_FromDouble(value)).get());
+    PythonResults arrays;
+    giveVector(arrays, "charges", DataType::Float64, found.charges);
+    Reference all = own(arrays.getDict());
+    PyDict_SetItemString(all.get(), "parameters", parameters.get());
+    return all.release();
+}
+void readSystemBonds(const OpenMM::System& system, const AtomPairs& riders, Results& results) {
+    const AtomPairs bonds = readCovalentBonds(system, riders);
+    void* rows = results.allocate({"bonds", DataType::Int32, {static_cast<int64_t>(bonds.size()), 2}});
+    std::copy(bonds.begin(), bonds.end(), static_cast<AtomPairs::value_type*>(rows));
+}
+%}

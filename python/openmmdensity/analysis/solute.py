@@ -9,8 +9,9 @@ import openmm
 from numpy.typing import ArrayLike
 
 from ..core.inputs import Floats, InputError, Length
+from ..electrostatics.charges import read_charges
 from ..electrostatics.dielectric import Dielectric
-from ..electrostatics.solver import Electrostatics, as_charges
+from ..electrostatics.solver import Electrostatics
 from ..files.output import PathLike
 from ..trajectory.radii import getRadii
 from ..trajectory.readers.formats import extension_of, read_structure
@@ -50,7 +51,7 @@ def read_parameters(
         rows = _rows(path, system.getNumParticles(), atoms)
         has_charges = any(isinstance(force, openmm.NonbondedForce) for force in system.getForces())
         radii = getRadii(system, extra)[rows] if needs_radii else np.zeros(len(atoms))
-        return radii, as_charges(system, None)[rows] if has_charges else None
+        return radii, read_charges(system, None).values[rows] if has_charges else None
     if path is not None:
         if extension_of(path) != "pqr":
             raise InputError(f"radii=... takes a .pqr file or an OpenMM System as .xml, got {path}")

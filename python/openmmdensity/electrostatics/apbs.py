@@ -4,25 +4,26 @@ import contextlib
 import hashlib
 import os
 import re
-import warnings
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 from openmm import unit
 
-from ..core.analyzer import Analyzer
 from ..core.grid import Grid
-from ..core.inputs import Floats, Indices, Length, Lengths
+from ..core.inputs import Floats, Indices, InputError, Length, Lengths, as_lengths
 from ..files.output import PathLike
 from ..files.publish import publishing
 from .average import MapAverage
+from .charges import Charges
 from .dielectric import Dielectric
+from .fitting import superpose
 from .maps import ANGSTROMS_PER_NM, DielectricMap
-from .solver import Charges, Electrostatics
+from .solver import Electrostatics
 
 # APBS coarsens its grid several times. It changes any number of points that is not one more than a multiple of this.
 _MULTIGRID_STEPS = 32
+_SAME_PLACE = 1e-3  # In nm: what the rounding of coordinates in a file may move an atom by.
 
 _INPUT = """\
 # Run APBS in the folder of this file.
@@ -96,35 +97,32 @@ def _shift(grid: Grid, name: str) -> Floats:
 
 def source_of(dielectric: Dielectric, name: str) -> Dielectric | _SolverMap:
     """The model of one of APBS's maps. A Gaussian dielectric is simply taken at the middle of each edge."""
-    return dielectric if dielectric.surface == "gaussian" and name != "ions" else _SolverMap(dielectric, name)
-
-
-def warn_of_other_frames() -> None:
-    """Warns that the maps are not those of the positions that the charges have."""
-    warnings.warn(
-        "the input for APBS has the charges of the reference in a map of other frames, where some of them lie in the "
-        "solvent, so its energy can be far too negative and is not the mean over the frames; give one structure at a "
-        "time, or use the command 'solvation'",
-        stacklevel=3,
-    )
+    model = dielectric._for_solving()
+    return model if model.surface == "gaussian" and name != "ions" else _SolverMap(model, name)
 
 
 class ApbsInput:
     """The input file, the charges and the maps with which APBS solves in one of our dielectrics.
 
     The maps are three of the dielectric, each shifted by half a step along one axis, and one of where ions can go.
-    They are those of the reference until frames are added, and then their mean.
+    All are of the one conformation that the charges have.
 
     Parameters
     ----------
     dielectric
-        The model. For the molecular surface the maps have the values that ``Electrostatics`` gives the grid's edges.
+        The model, as ``Electrostatics`` takes it. For the molecular surface the maps have the values that that gives
+        the grid's edges.
     reference
-        One frame of all atoms, in nm. The charges stay there.
-    charges, salt, temperature
-        As for ``Electrostatics``.
-    fit, spacing, padding
+        One frame of all atoms, in nm.
+    charges, salt, temperature, spacing
+        As for ``Electrostatics``. The default spacing is the one that it chooses for the energy.
+    fit, padding
         As for ``MapAverage``. The grid is widened to a size that APBS accepts.
+
+    Raises
+    ------
+    openmm.OpenMMException
+        If the grid does not resolve the dielectric, so that APBS's energy would mean nothing.
     """
 
     def __init__(
@@ -134,30 +132,49 @@ class ApbsInput:
         charges: Charges,
         *,
         fit: ArrayLike | bool = True,
-        spacing: Length = 0.05,
+        spacing: Length | None = None,
         padding: Length = 1.0,
         salt: float | unit.Quantity = 0,
         temperature: float | unit.Quantity = 298.15,
     ) -> None:
         self._dielectric = dielectric
-        self._solver = Electrostatics(dielectric, charges, salt, temperature, spacing, padding=0.4, tolerance=1e-3)
-        unshifted = MapAverage(dielectric, reference, fit=fit, spacing=spacing, padding=padding)
-        self._reference, self._fit, tight = unshifted.reference, fit, unshifted.grid
+        self._solver = Electrostatics(
+            self._dielectric, charges, salt, temperature, spacing, padding=0.4, tolerance=1e-3
+        )
+        self._reference = as_lengths("reference", reference).copy()
+        if self._reference.shape != (len(dielectric.radii), 3):
+            raise InputError(f"reference must have shape ({len(dielectric.radii)}, 3), got {self._reference.shape}")
+        self._fit = None if fit is False else dielectric.checkAtoms("fit", dielectric.solute if fit is True else fit)
+        # A rough solve of our own chooses the spacing, or checks the given one.
+        step = float(self._solver._solvate(self._reference, 0, None)["spacing"])
+        tight = MapAverage(dielectric, self._reference, spacing=step, padding=padding).grid
         extra = -(np.array(tight.shape) - 1) % _MULTIGRID_STEPS
         #: The points at which APBS finds the potential.
         self.grid = Grid(tight.origin - extra // 2 * tight.spacing, tight.spacing, tight.shape + extra)
-        self._averages = self._new_averages()
 
     def add(self, positions: Lengths) -> None:
-        """Adds one frame or a stack to the mean.
+        """Checks that frames are the reference's conformation, which is the only one that the input can have.
 
         Parameters
         ----------
         positions : array of shape (N, 3) or (F, N, 3)
             Of all atoms, in nm. They are fitted as by ``MapAverage.add``.
+
+        Raises
+        ------
+        InputError
+            For any other conformation. In a mean map some of the reference's charges would lie in the solvent.
         """
-        for average in self._averages:
-            average.add(positions)
+        frames = as_lengths("positions", positions)
+        if frames.shape[-2:] != self._reference.shape:
+            raise InputError(f"positions must have the shape {self._reference.shape}, got {frames.shape}")
+        for number, frame in enumerate(frames.reshape(-1, *self._reference.shape)):
+            placed = frame if self._fit is None else superpose(frame, self._reference, self._fit, number)[0]
+            if not np.abs(placed - self._reference)[self._dielectric.solute].max() <= _SAME_PLACE:
+                raise InputError(
+                    "an input for APBS has the charges of one structure, and in a map of other frames its energy would "
+                    "mean nothing; write an input for each frame, or take the mean of the frames' solvation energies"
+                )
 
     @staticmethod
     def getFiles(path: PathLike) -> dict[str, Path]:
@@ -178,8 +195,6 @@ class ApbsInput:
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Writes the input file ``path``, and beside it the maps and the charges. Run APBS in that folder.
 
-        It warns if the grid does not resolve the dielectric, so that APBS's energy would depend on the spacing.
-
         Parameters
         ----------
         path
@@ -195,32 +210,14 @@ class ApbsInput:
         files = self.getFiles(path)
         with contextlib.ExitStack() as stack:
             new = {key: Path(stack.enter_context(publishing(file, overwrite))) for key, file in files.items()}
-            self._warn_if_unresolved(None)
-            averages = self._averages
-            if averages[0].count > 1:
-                warn_of_other_frames()
-            elif not averages[0].count:
-                averages = self._new_averages()
-                for average in averages:
-                    average.add(self._reference)
-            for axis, average in zip(self._shifted_grids(), averages, strict=True):
-                average.getMap().save(new[axis])
+            for name, grid in self._shifted_grids().items():
+                source_of(self._dielectric, name).onGrid(self._reference, grid).save(new[name])
             new["pqr"].write_text(self._pqr_text())
             new["input"].write_text(self._input_text(files))
-
-    def _warn_if_unresolved(self, analyzer: Analyzer | None) -> None:
-        """A rough solve of our own tells, and warns."""
-        self._solver._solvate(self._reference, 0, analyzer)
 
     def _shifted_grids(self) -> dict[str, Grid]:
         grid = self.grid
         return {name: Grid(grid.origin + _shift(grid, name), grid.spacing, grid.shape) for name in (*"xyz", "ions")}
-
-    def _new_averages(self) -> list[MapAverage]:
-        return [
-            MapAverage(source_of(self._dielectric, name), self._reference, grid, fit=self._fit)
-            for name, grid in self._shifted_grids().items()
-        ]
 
     def _pqr_text(self) -> str:
         """APBS reads only the five numbers. Spaces separate them however wide they are."""

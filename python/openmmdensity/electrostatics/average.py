@@ -1,7 +1,6 @@
 """The mean dielectric map of many frames, each fitted to a reference."""
 
 import dataclasses
-import warnings
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -84,7 +83,8 @@ class MapAverage:
     reference : array_like, shape (N, 3)
         One frame of all atoms, in nm.
     grid : Grid, optional
-        By default it reaches ``padding`` beyond the reference's solute, in steps of ``spacing``.
+        By default it reaches ``padding`` beyond the reference's solute, in steps of ``spacing``. One that holds
+        that solute must hold it in every frame. A smaller one is a window on part of it.
     fit : array_like of int, or bool
         The atoms to superpose: their indices, True for the solute, or False to leave frames where they are.
     spacing, padding : float
@@ -112,8 +112,8 @@ class MapAverage:
         if self.reference.shape != (len(dielectric.radii), 3):
             raise InputError(f"reference must have shape ({len(dielectric.radii)}, 3), got {self.reference.shape}")
         self._fit = None if fit is False else dielectric.checkAtoms("fit", dielectric.solute if fit is True else fit)
-        self._must_hold_solute = grid is None
         self.grid = grid or _aligned(Grid.around(self.reference[dielectric.solute], spacing, padding))
+        self._must_hold_solute = not self._find_strays(self.reference).size
         #: The number of frames so far.
         self.count = 0
         self._mean: _DensityMean | _HostMean | None = None
@@ -133,7 +133,8 @@ class MapAverage:
         Raises
         ------
         openmm.OpenMMException
-            If a frame has the wrong shape, or a position that is not finite. The frames before it stay in the mean.
+            If a frame has the wrong shape or a position that is not finite, or its solute leaves the map. The frames
+            before it stay in the mean.
         """
         first = self.count if firstFrame is None else firstFrame
         frames = Frames(positions, box)
@@ -151,8 +152,11 @@ class MapAverage:
             if self._fit is not None:
                 frame, rotation = superpose(frame, self.reference, self._fit, first + index)
             vectors = None if boxes is None else boxes[0] @ rotation
-            if self._must_hold_solute and boxes is None:
-                self._warn_if_cut_off(frame[self._dielectric.solute], first + index)
+            if self._must_hold_solute and boxes is None and (strays := self._find_strays(frame)).size:
+                raise InputError(
+                    f"particle {strays[0]} of the solute lies outside the map in frame {first + index}; raise the "
+                    "padding or widen the grid, and check that the solute is not split across the periodic box"
+                )
             self._mean.add(frame, vectors, first + index)
             self.count += 1
 
@@ -173,15 +177,11 @@ class MapAverage:
             raise InputError("there is no map yet, as no frame has been added")
         return self._mean.get(bool(device))
 
-    def _warn_if_cut_off(self, solute: NDArray[Any], frame: int) -> None:
-        steps = (solute - self.grid.origin) / self.grid.spacing
-        if (steps < -0.5).any() or (steps > np.array(self.grid.shape) - 0.5).any():
-            self._must_hold_solute = False
-            warnings.warn(
-                f"part of the solute lies outside the map in frame {frame}; raise the padding, and check that "
-                "the solute is not split across the periodic box",
-                stacklevel=3,
-            )
+    def _find_strays(self, frame: NDArray[Any]) -> Indices:
+        """The solute's atoms that lie off the grid."""
+        steps = (frame[self._dielectric.solute] - self.grid.origin) / self.grid.spacing
+        is_off = np.isfinite(steps) & ((steps < -0.5) | (steps > np.array(self.grid.shape) - 0.5))
+        return np.asarray(self._dielectric.solute[is_off.any(axis=1)])
 
 
 def _aligned(grid: Grid) -> Grid:

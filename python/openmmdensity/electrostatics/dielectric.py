@@ -1,8 +1,9 @@
 """The dielectric constant of a solute in implicit solvent: for atoms and residues, at points, and on grids."""
 
+import copy
 import functools
 import math
-from typing import Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -29,10 +30,6 @@ from ..forces import DensityForce
 from .maps import DielectricMap
 
 Surface: TypeAlias = Literal["gaussian", "molecular"]
-#: Salt, temperature, spacing, padding, tolerance and the most iterations, as the bindings take them.
-SolverOptions: TypeAlias = tuple[float, float, float, float, float, int]
-
-_FOR_MAPS_ALONE: SolverOptions = (0, 298.15, 0.05, 1.0, 1e-6, 1)
 
 
 class Dielectric:
@@ -47,13 +44,14 @@ class Dielectric:
     surface
         "gaussian" is the smooth model epsilon = rho * inside + (1 - rho) * outside, where rho is the solute's Gaussian
         density. "molecular" is ``outside`` wherever a probe sphere can reach without overlapping an atom, and
-        ``inside`` elsewhere. It takes no box, and has no values at atoms.
+        ``inside`` elsewhere. It takes no box, and has no values at atoms. If neither this, ``sigma`` nor ``exponent``
+        is given, maps and values are Gaussian, while ``Electrostatics`` and ``ApbsInput`` take the molecular surface.
     probe
         The radius of that sphere, in nm. Zero gives the van der Waals surface.
     inside, outside
         The dielectric constants of the solute and of the solvent.
     sigma, exponent
-        The width and steepness of the Gaussians, as for ``Measure.gaussian``.
+        The width and steepness of the Gaussians, as for ``Measure.gaussian``: by default 0.93 and 1.
     analyzer
         The platform to compute on, by default the fastest.
 
@@ -63,33 +61,39 @@ class Dielectric:
         If an argument has the wrong shape, or is out of range.
     """
 
+    _is_chosen = True
+
     def __init__(
         self,
         radii: Lengths,
         solute: ArrayLike | None = None,
-        surface: Surface = "gaussian",
+        surface: Surface | None = None,
         probe: Length = 0.14,
         *,
         inside: float = 4.0,
         outside: float = 80.0,
-        sigma: float = 0.93,
-        exponent: float = 1,
+        sigma: float | None = None,
+        exponent: float | None = None,
         analyzer: Analyzer | None = None,
     ) -> None:
         for name, value in (("inside", inside), ("outside", outside)):
             if not 0 < value < math.inf:
                 raise InputError(f"the dielectric constant {name} must be positive and finite, got {value}")
-        if surface not in ("gaussian", "molecular"):
+        if surface not in (None, "gaussian", "molecular"):
             raise InputError(f"surface must be 'gaussian' or 'molecular', got {surface!r}")
         #: The radius of every atom, in nm.
         self.radii: Floats = require_flat("radii", as_lengths("radii", radii)).copy()
         #: The indices of the solute's atoms.
         self.solute: Indices = self.checkAtoms("solute", np.arange(len(self.radii)) if solute is None else solute)
-        self.surface, self.probe = surface, as_length("probe", probe)
+        #: The surface of maps and values.
+        self.surface: Surface = surface or "gaussian"
+        self.probe = as_length("probe", probe)
         if not 0 <= self.probe < math.inf:
             raise InputError(f"probe must be finite and not negative, got {self.probe}")
         self.inside, self.outside = float(inside), float(outside)
-        self.measure = Measure.gaussian(sigma, exponent)
+        shape = {name: value for name, value in (("sigma", sigma), ("exponent", exponent)) if value is not None}
+        self.measure = Measure.gaussian(**shape)
+        self._is_chosen = surface is not None or bool(shape)
         if analyzer is not None:
             self.analyzer = analyzer
 
@@ -278,7 +282,7 @@ class Dielectric:
         residues : integers of shape (N,)
             The residue of every atom.
         periodic
-            Whether periodic images count, in the Context's box.
+            Whether periodic images count, in the Context's box. By default they do if the System is periodic.
 
         Raises
         ------
@@ -299,6 +303,14 @@ class Dielectric:
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
         return twin
+
+    def _for_solving(self) -> Self:
+        """This model as the Poisson-Boltzmann equation takes it: no practical grid resolves the default Gaussians."""
+        if self._is_chosen:
+            return self
+        sharp = copy.copy(self)
+        sharp.surface, sharp._is_chosen = "molecular", True
+        return sharp
 
     def _attributes(self) -> dict[str, str | int | float | bool]:
         """The numbers that define this model, as files record them."""
@@ -322,13 +334,13 @@ class Dielectric:
     def _place(self, frames: Frames, index: int) -> swig.Conformations:
         return swig.Conformations.ofFrames(self.analyzer._native, frames.native(index))
 
-    def _make_solver(
-        self, charges: Floats | None = None, options: SolverOptions = _FOR_MAPS_ALONE
-    ) -> swig.Electrostatics:
-        gaussian = self.measure.parameters["sigma"], self.measure.parameters["exponent"]
-        model = self.surface == "molecular", self.inside, self.outside, *gaussian, self.probe
-        charges = np.zeros(len(self.radii)) if charges is None else charges
-        return swig.Electrostatics(charges, *options, self.radii, self.solute, *model)
+    def _as_native(self) -> dict[str, Any]:
+        """The members of the C++ Dielectric."""
+        return {"radii": self.radii, "solute": self.solute, **self._attributes()}
+
+    def _make_solver(self) -> swig.Electrostatics:
+        """One without charges, for its maps."""
+        return swig.Electrostatics(self._as_native(), np.zeros(len(self.radii)), {})
 
     def _solver_maps(
         self, frame: Lengths, grid: Grid, box: Lengths | None = None, first: int = 0

@@ -2,12 +2,13 @@
 
 import dataclasses
 import os
-import warnings
+from typing import ClassVar
 
 import numpy as np
 
 from ..core.grid import Grid
 from ..core.inputs import Floats, InputError
+from ..core.warning import warn
 from ..files.output import PathLike
 from ..files.publish import publishing, require_writable
 from .slices import Colors, draw_slices
@@ -25,6 +26,8 @@ class DielectricMap:
 
     values: Floats
     grid: Grid
+    #: What a file says that it holds.
+    _contents: ClassVar[str] = "dielectric constant"
 
     def save(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Writes OpenDX (.dx) or MRC (.mrc, .ccp4), in angstroms, or a picture of slices (.png, .pdf, .svg).
@@ -58,11 +61,15 @@ class DielectricMap:
         import mrcfile
 
         origin, spacing = self.grid.origin * ANGSTROMS_PER_NM, self.grid.spacing * ANGSTROMS_PER_NM
-        exported = gridData.Grid(self.values.astype(np.float32), origin=origin, delta=spacing)
+        exported = gridData.Grid(
+            self.values.astype(np.float32), origin=origin, delta=spacing, metadata={"values": self._contents}
+        )
         if extension == ".dx":
             exported.export(path, "dx", type="double", typequote="")  # The only spelling that APBS reads.
             return
         exported.export(path, "mrc")
+        with mrcfile.open(path, "r+") as file:
+            file.add_label(f"values = {self._contents}")
         # A header places a map by NSTART, in whole steps, and in MRC files also by ORIGIN. Readers differ in which
         # they use, so only a map that starts at a whole number of steps lies right in all of them.
         steps = np.round(origin / spacing)
@@ -73,15 +80,16 @@ class DielectricMap:
                 file.header.nxstart, file.header.nystart, file.header.nzstart = steps.astype(int) * is_ccp4
                 file.header.origin = tuple(rest if is_ccp4 else origin)
             shift = np.linalg.norm(rest if is_ccp4 else origin) / ANGSTROMS_PER_NM
-            warnings.warn(
+            warn(
                 f"the grid does not start at a whole number of steps, so programs that place a {extension} map by "
-                f"NSTART alone show it {shift:.2g} nm from its structure; save it as .dx, or use MapAverage's own grid",
-                stacklevel=3,
+                f"NSTART alone show it {shift:.2g} nm from its structure; save it as .dx, or use MapAverage's own grid"
             )
 
 
 class PotentialMap(DielectricMap):
     """The potential in kJ/mol/e at every point of a grid. It is saved as a ``DielectricMap`` is."""
+
+    _contents = "potential in kJ/mol/e; divide by 2.479 for kT/e at 298.15 K"
 
     def _choose_colors(self) -> Colors:
         limit = float(np.percentile(np.abs(self.values), 95))  # The charges' own peaks would hide the rest.

@@ -1,6 +1,7 @@
 """Potentials, fields and solvation energies, from the Poisson-Boltzmann equation or from Coulomb's law."""
 
 import functools
+import zlib
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,18 +23,16 @@ from ..core.inputs import (
     as_integer,
     as_integers,
     as_length,
-    as_numbers,
     as_points,
     require_flat,
 )
 from ..files.kinds.electrostatics import Settings
-from .dielectric import Dielectric, SolverOptions, check_atoms, sum_by_group
+from .charges import Charges, as_pairs, as_quantity, read_bonds, read_charges
+from .dielectric import Dielectric, check_atoms, sum_by_group
 from .maps import PotentialMap
 
 #: One frame, a stack of frames, or a Context for its current positions.
 Positions: TypeAlias = Lengths | openmm.Context
-#: Numbers in proton charges, a Quantity or a list of them, or a System with a NonbondedForce.
-Charges: TypeAlias = ArrayLike | unit.Quantity | openmm.System
 
 
 class Electrostatics:
@@ -43,22 +42,32 @@ class Electrostatics:
     follows the solute from frame to frame. With ``dielectric=None``, potentials and fields are Coulomb sums in vacuum.
 
     Every call takes one frame of all atoms, shape (N, 3); a stack, shape (F, N, 3), which adds a first axis to the
-    result; or an OpenMM Context, whose positions then stay on its device. ``firstFrame`` is the number that error
+    result; or an OpenMM Context, whose positions then stay on its device. Only a solute of several molecules in a
+    periodic Context is downloaded, to put them into one image. ``firstFrame`` is the number that error
     messages give the first frame. Results repeat bit for bit on one platform and machine. The settings, and
     those of the dielectric, are fixed when it is made.
 
     Parameters
     ----------
     dielectric
-        The solute and its solvent, or None. The solute must be in one piece.
+        The solute and its solvent, or None. In arrays of positions the solute must be in one piece. Unless the
+        dielectric's surface was chosen, it is the molecular one.
     charges
-        The charge of every atom of the positions, in proton charges, or a System whose NonbondedForce has them.
+        The charge of every atom of the positions, in proton charges, or a System whose NonbondedForces have them.
+        Their parameter offsets count at the default values, or at the current ones if a Context is given instead.
     salt
         The concentration of a 1:1 salt, in mol/L. Its ions have a radius of 0.2 nm.
     temperature
         In kelvin. It enters only through the Debye length.
-    spacing, padding
-        The grid's step, and how far the grid reaches beyond the solute's atoms, in nm.
+    spacing
+        The grid's step in nm. By default it is 0.05 nm, or finer where a result needs that: see ``energy``.
+    padding
+        How far the grid reaches beyond the solute's atoms, in nm.
+    covalentBonds
+        Pairs of atoms, shape (B, 2). By default the System's, if the charges come from one. They tell which atoms are
+        one molecule, and so share a periodic image.
+    excludeBonded
+        A site that follows atoms also leaves out the charges within this many covalent bonds, if those are known.
     tolerance, maxIterations
         A solve ends when the norm of the residual has fallen by this factor, and fails after this many iterations.
     analyzer
@@ -67,8 +76,8 @@ class Electrostatics:
     Raises
     ------
     openmm.OpenMMException
-        For a bad argument. From a call also for a site off the grid, a grid too large for memory, or a solve that does
-        not converge.
+        For a bad argument. From a call also for a site off the grid, a grid too large for memory, a solve that does
+        not converge, or a result that no grid resolves.
     """
 
     def __init__(
@@ -77,22 +86,33 @@ class Electrostatics:
         charges: Charges,
         salt: float | unit.Quantity = 0,
         temperature: float | unit.Quantity = 298.15,
-        spacing: Length = 0.05,
+        spacing: Length | None = None,
         *,
         padding: Length = 1.0,
         tolerance: float = 1e-6,
         maxIterations: int = 200,
+        covalentBonds: ArrayLike | None = None,
+        excludeBonded: int = 2,
         analyzer: Analyzer | None = None,
     ) -> None:
         if dielectric is not None and not isinstance(dielectric, Dielectric):
             raise InputError(f"dielectric must be a Dielectric or None, got {type(dielectric).__name__}")
-        self.dielectric = dielectric
+        #: The model that is solved in, with the surface that it has here.
+        self.dielectric = None if dielectric is None else dielectric._for_solving()
+        values, system, self._parameters = read_charges(charges, None if dielectric is None else len(dielectric.radii))
         #: The charge of every atom, in proton charges.
-        self.charges: Floats = as_charges(charges, None if dielectric is None else len(dielectric.radii))
+        self.charges: Floats = values
         self.charges.flags.writeable = False
+        if covalentBonds is None and system is not None:
+            covalentBonds = read_bonds(system)
+        #: Shape (B, 2), or None if they are not known.
+        self.covalentBonds = None if covalentBonds is None else as_pairs("covalentBonds", covalentBonds).copy()
+        self.excludeBonded = as_integer("excludeBonded", excludeBonded)
         self.salt = as_quantity("salt", salt, unit.molar)
         self.temperature = as_quantity("temperature", temperature, unit.kelvin)
-        self.spacing, self.padding = as_length("spacing", spacing), as_length("padding", padding)
+        #: In nm, or None if it is chosen for each result.
+        self.spacing = None if spacing is None else as_length("spacing", spacing)
+        self.padding = as_length("padding", padding)
         self.tolerance, self.maxIterations = float(tolerance), as_integer("maxIterations", maxIterations)
         self._native = self._make_native()
         if analyzer is not None:
@@ -117,13 +137,19 @@ class Electrostatics:
         """A checked copy of a list of atom indices, with the arguments and errors of ``Dielectric.checkAtoms``."""
         return check_atoms(name, atoms, len(self.charges))
 
-    def energy(self, positions: Positions, *, firstFrame: int = 0) -> float | Floats:
+    def energy(self, positions: Positions, *, part: ArrayLike | None = None, firstFrame: int = 0) -> float | Floats:
         """The polar solvation energy: that in the dielectric and salt, less that in a uniform ``inside``.
+
+        Without a given spacing it is within 3% of the converged energy, and with ``part`` within 1 kJ/mol plus 2%. Each
+        frame gets its own grid for that, whatever other frames there are.
 
         Parameters
         ----------
         positions, firstFrame
             As the class describes them.
+        part
+            Some atoms of the solute, such as a ligand. The result is then the polar term of their binding: the energy
+            of the whole solute, less that of this part alone and that of the rest alone, on one grid.
 
         Returns
         -------
@@ -133,12 +159,19 @@ class Electrostatics:
         Warns
         -----
         UserWarning
-            If the grid does not resolve the dielectric around the charges, so that the energy depends on the spacing.
+            If a given spacing leaves the energy far from converged.
         """
-        energies = self._solvate(positions, firstFrame, None)["energy"]
+        energies = self._solvate(positions, firstFrame, None, part)["energy"]
         return energies if energies.ndim else float(energies)
 
-    def energyShares(self, positions: Positions, groups: ArrayLike | None = None, *, firstFrame: int = 0) -> Floats:
+    def energyShares(
+        self,
+        positions: Positions,
+        groups: ArrayLike | None = None,
+        *,
+        part: ArrayLike | None = None,
+        firstFrame: int = 0,
+    ) -> Floats:
         """Each atom's share of ``energy``: half its charge times the reaction potential there.
 
         Parameters
@@ -147,6 +180,8 @@ class Electrostatics:
             As the class describes them.
         groups
             An integer for every atom, such as its residue's index, to add up the shares by.
+        part
+            As for ``energy``.
 
         Returns
         -------
@@ -154,13 +189,13 @@ class Electrostatics:
             In kJ/mol, for each atom of the solute in its order, or for each of their groups in ascending order.
         """
         if groups is None:
-            return self._solvate(positions, firstFrame, None)["shares"]
+            return self._solvate(positions, firstFrame, None, part)["shares"]
         ids = require_flat("groups", as_integers("groups", groups, np.int32))
         if len(ids) != len(self.charges):
             raise InputError(
                 f"groups must have one value for each of the {len(self.charges)} particles, got {len(ids)}"
             )
-        return sum_by_group(self._solvate(positions, firstFrame, None)["shares"], ids[self.solute])
+        return sum_by_group(self._solvate(positions, firstFrame, None, part)["shares"], ids[self.solute])
 
     def potential(
         self,
@@ -184,15 +219,17 @@ class Electrostatics:
         points
             Shape (Q, 3), in nm. With a dielectric they must lie within ``padding`` of the box around the solute.
         atoms
-            In place of points, the indices of Q atoms. The charges of each one's own group are left out, though those
-            atoms still displace the solvent. With a dielectric, each different group costs a solve.
+            In place of points, the indices of Q atoms. The charges of each one's own group are left out, and those
+            within ``excludeBonded`` bonds, though those atoms still displace the solvent. With a dielectric, each
+            different set of them costs a solve.
         groups
             An integer for every atom, such as its residue's index. By default each atom is a group of its own.
         sources
             The atoms whose charges count: by default the solute, or without a dielectric all.
         box
-            Only without a dielectric: the box vectors as rows, for all frames or for each. Every charge then counts
-            at its nearest image. A Context brings its own box, if its System is periodic.
+            Only without a dielectric: the box vectors as rows, for all frames or for each. Every molecule then counts
+            whole, in the image where its centre is nearest. Without ``covalentBonds``, each atom of an array is one. A
+            Context brings its own box, if its System is periodic.
 
         Returns
         -------
@@ -238,7 +275,7 @@ class Electrostatics:
         positions, firstFrame
             As the class describes them.
         bonds
-            Shape (B, 2), the indices of the atoms. The charges of both atoms' groups are left out.
+            Shape (B, 2), the indices of the atoms. The charges that either atom would leave out are left out at both.
         groups, sources, box
             As for ``potential``.
 
@@ -291,19 +328,31 @@ class Electrostatics:
         self._native = self._make_native()
 
     def _make_native(self) -> swig.Electrostatics:
-        options: SolverOptions
-        options = self.salt, self.temperature, self.spacing, self.padding, self.tolerance, self.maxIterations
-        if self.dielectric is None:
-            return swig.Electrostatics(self.charges, *options, None, None, False, 1, 1, 1, 1, 0)
-        return self.dielectric._make_solver(self.charges, options)
+        names = (
+            "salt",
+            "temperature",
+            "spacing",
+            "padding",
+            "tolerance",
+            "maxIterations",
+            "covalentBonds",
+            "excludeBonded",
+        )
+        model = None if self.dielectric is None else self.dielectric._as_native()
+        return swig.Electrostatics(model, self.charges, {name: getattr(self, name) for name in names})
 
     def _settings(self, indices: NDArray[np.integer[Any]]) -> Settings:
         """What a file records of this solver, whose atoms have these indices in the file's structure."""
         solute, model = self.solute, self.dielectric
+        attributes: dict[str, str | int | float | bool] = {"surface": "none"} if model is None else model._attributes()
+        if self.covalentBonds is not None and (model is None or self.excludeBonded):
+            bonds = np.unique(np.sort(np.asarray(indices, "<i8")[self.covalentBonds], axis=1), axis=0)
+            attributes["covalentBonds"] = f"{len(bonds)} with the CRC {zlib.crc32(bonds.tobytes()):08x}"
+            attributes["excludeBonded"] = self.excludeBonded
         if model is None:
-            return Settings({"surface": "none"}, indices, self.charges, None)
-        names = "salt", "temperature", "spacing", "padding", "tolerance"
-        attributes = model._attributes() | {name: getattr(self, name) for name in names}
+            return Settings(attributes, indices, self.charges, None)
+        attributes |= {name: getattr(self, name) for name in ("salt", "temperature", "padding", "tolerance")}
+        attributes["spacing"] = "chosen" if self.spacing is None else self.spacing
         return Settings(attributes, indices[solute], self.charges[solute], model.radii[solute])
 
     def _place(
@@ -315,12 +364,21 @@ class Electrostatics:
             return swig.Conformations.ofFrames((analyzer or self.analyzer)._native, frames.native()), frames
         if box is not None:
             raise InputError("a Context brings its own box; leave out box")
-        periodic = self.dielectric is None and positions.getSystem().usesPeriodicBoundaryConditions()
-        return swig.Conformations.ofContext(positions, periodic), None
+        current = positions.getParameters() if self._parameters else {}
+        for name, value in self._parameters.items():
+            if name in current and current[name] != value:
+                raise InputError(
+                    f"the charges are those for {name} = {value:g}, but the Context has {current[name]:g}; make the "
+                    "Electrostatics with the Context as its charges, or with a list of them to keep them fixed"
+                )
+        return swig.Conformations.ofContext(positions), None
 
-    def _solvate(self, positions: Positions, first: int, analyzer: Analyzer | None) -> dict[str, Floats]:
+    def _solvate(
+        self, positions: Positions, first: int, analyzer: Analyzer | None, part: ArrayLike | None = None
+    ) -> dict[str, Floats]:
+        """Gives "energy", "shares" and each frame's "spacing". With a part also "energies": whole, part and rest."""
         at, _kept = self._place(positions, None, first, analyzer)
-        return self._native.computeEnergy(at)
+        return self._native.computeEnergy(at, as_indices("part", part))
 
     def _sample(
         self,
@@ -338,47 +396,12 @@ class Electrostatics:
             raise InputError("give either points or atoms")
         if points is not None and groups is not None:
             raise InputError("groups has no effect at points, which belong to no group; choose charges with sources")
-        pairs = as_integers("bonds", [] if bonds is None else bonds, np.int32)
-        if pairs.size and (pairs.ndim != 2 or pairs.shape[1] != 2):
-            raise InputError(f"bonds must have shape (B, 2), got shape {pairs.shape}")
         at, frames = self._place(positions, box, first, analyzer)
-        return self._native.sampleSites(
-            at,
-            as_points([] if points is None else points, 3 if frames is None else frames.dimensions),
-            as_indices("atoms", [] if atoms is None else atoms),
-            pairs,
-            as_indices("groups", groups),
-            as_indices("sources", sources),
-        )
-
-
-def as_quantity(name: str, value: float | unit.Quantity, wanted: unit.Unit) -> float:
-    """A single number in this unit."""
-    if isinstance(value, unit.Quantity):
-        if not value.unit.is_compatible(wanted):
-            raise InputError(f"{name} must be in a unit like {wanted}, got {value.unit}")
-        value = value.value_in_unit(wanted)
-    if (array := as_numbers(name, value)).ndim:
-        raise InputError(f"{name} must be a single number, got shape {array.shape}")
-    return float(array)
-
-
-def as_charges(charges: Charges | None, count: int | None) -> Floats:
-    """A new array of charges in proton charges, of this length if one is given."""
-    if isinstance(charges, openmm.System):
-        forces = [force for force in charges.getForces() if isinstance(force, openmm.NonbondedForce)]
-        if not forces:
-            raise InputError("charges come from a System's NonbondedForce, and this one has none; give a list of them")
-        charges = [forces[0].getParticleParameters(index)[0] for index in range(forces[0].getNumParticles())]
-    if charges is None:
-        raise InputError("charges are missing; give a System, or take them from a PQR, PSF, prmtop or TPR file")
-    if isinstance(charges, unit.Quantity):
-        charges = charges.value_in_unit(unit.elementary_charge)
-    elif isinstance(charges, list | tuple):
-        charges = [as_quantity("a charge", charge, unit.elementary_charge) for charge in charges]
-    array = as_numbers("charges", charges).copy()
-    if array.ndim != 1 or count not in (None, len(array)):
-        raise InputError(f"charges must be {count or 'a list of'} finite numbers, got shape {array.shape}")
-    for index in np.flatnonzero(~np.isfinite(array))[:1]:
-        raise InputError(f"charges must be {len(array)} finite numbers, got {array[index]} for particle {index}")
-    return array
+        sites = {
+            "points": None if points is None else as_points(points, 3 if frames is None else frames.dimensions),
+            "atoms": as_indices("atoms", atoms),
+            "bonds": None if bonds is None else as_pairs("bonds", bonds),
+            "groups": as_indices("groups", groups),
+            "sources": as_indices("sources", sources),
+        }
+        return self._native.sampleSites(at, sites)

@@ -27,8 +27,7 @@ class ElectrostaticsReporter(FileReporter):
     reportInterval
         The steps between frames.
     solver
-        It has a charge for every particle of the System. Without a dielectric it takes nearest images if the System
-        is periodic. With one, the chains of the solute must start in the same image.
+        It has a charge for every particle of the System. It follows the System's periodicity.
     points, atoms, bonds
         At most one kind of sites, as for ``Electrostatics.field`` and ``Electrostatics.fieldAlongBonds``.
     groups, sources

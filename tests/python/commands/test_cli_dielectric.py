@@ -111,9 +111,8 @@ def test_a_map_resumes_after_a_bad_frame(peptide, capsys, monkeypatch):
     assert not list(Path().glob("*partial*"))
 
 
-def test_apbs_input_is_that_of_the_class_and_warns_of_a_trajectory(peptide, capsys):
+def test_apbs_input_is_that_of_the_class_and_refuses_other_conformations(peptide, capsys):
     assert dielectric("peptide.pqr -o one.dx --apbs --spacing 0.2 --padding 0.2") == 0
-    assert "in a map of other frames" not in capsys.readouterr().err
     model = od.Dielectric(od.getRadii(peptide))
     Path("class").mkdir()
     od.ApbsInput(model, read_positions(["peptide.pqr"])[0], peptide.charges, spacing=0.2, padding=0.2).save(
@@ -122,10 +121,9 @@ def test_apbs_input_is_that_of_the_class_and_warns_of_a_trajectory(peptide, caps
     assert Path("one.in").read_text() == Path("class/one.in").read_text()
     for name in ("one_x.dx", "one_z.dx"):
         np.testing.assert_allclose(gridData.Grid(name).grid, gridData.Grid(f"class/{name}").grid, atol=1e-3)
-    assert dielectric("peptide.pqr tumbling.dcd -o mean.dx --apbs --spacing 0.2 --padding 0.2") == 0
-    assert (
-        capsys.readouterr().err.count("warning: the input for APBS has the charges of the reference in a map of") == 1
-    )
+    assert dielectric("peptide.pqr tumbling.dcd -o mean.dx --apbs --no-fit --spacing 0.2 --padding 0.2") == 1
+    assert "in a map of other frames" in capsys.readouterr().err
+    assert not Path("mean.in").exists()
 
 
 def test_python_takes_the_solute_in_any_order(peptide):

@@ -84,11 +84,10 @@ def test_a_scheduler_gives_the_serial_map(client, inputs):
     assert Path("cluster.dx").read_bytes() == Path("serial.dx").read_bytes()
 
 
-def test_the_engines_warning_is_shown_once_from_here_and_from_workers(client, inputs):
-    measure = "--measure", "coordination", "--r0", 0.5, "--cutoff", 6, "--periodic", "--box", "9,9,9"
-    command = "density", *inputs, *measure, "--stop", 100, "--platform", "CPU", "-o", "out.h5", "--overwrite"
+def test_the_engines_warning_is_shown_once_from_here_and_from_workers(client):
+    command = "hbonds", *ADK, "--angle", 30, "--stop", 40, "--platform", "CPU", "-o", "out.h5", "--overwrite"
     for where in ([], ["--scheduler", client.scheduler.address]):
-        assert run(*command, *where).count("exceeds half the box") == 1
+        assert run(*command, *where).count("lets hydrogens point away") == 1
 
 
 def test_bad_input_on_a_worker_is_one_line_and_the_run_resumes(client, inputs):

@@ -195,15 +195,15 @@ def test_the_dielectric_command_takes_the_molecular_surface(given):
     expected = model.at(given.positions, np.array(list(written.centers())) / 10)
     assert (written.grid.ravel() != expected).sum() <= 2 < (expected == 4).sum()
 
-    printed = run("dielectric", "a.pqr", "-o", "g.mrc", "--apbs", "--salt", 0.15, *options)
-    assert "depends on the spacing" in printed
-    assert "use --surface molecular" in printed
+    apbs = "dielectric", "a.pqr", "-o", "g.mrc", "--apbs", "--salt", 0.15, *options
+    assert "use --surface molecular" in fail(*apbs, "--surface", "gaussian")
+    run(*apbs)
     assert "ion charge -1 conc 0.15" in Path("g.in").read_text()
     assert np.ptp(gridData.Grid("g_ions.dx").grid) == 1
 
 
-def test_an_unresolved_energy_is_warned_of_once(given):
-    assert run("solvation", "a.pqr", "a.dcd", *QUICK, "--surface", "gaussian").count("use --surface molecular") == 1
+def test_an_unresolved_energy_is_refused(given):
+    assert "use --surface molecular" in fail("solvation", "a.pqr", "a.dcd", *QUICK, "--surface", "gaussian")
 
 
 @pytest.mark.parametrize(

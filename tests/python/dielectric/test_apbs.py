@@ -1,22 +1,19 @@
 """Electrostatics against APBS, on its own molecular surface and in our maps."""
 
 import re
-import shutil
 import subprocess
-import warnings
-from pathlib import Path
 
 import gridData
 import numpy as np
+import openmm
 import pytest
-from electrosamples import COULOMB, ION_RADIUS, inverse_debye_length, peptide, villin
+from electrosamples import COULOMB, ION_RADIUS, inverse_debye_length, needs_apbs, peptide, read_apbs_example, villin
 from scipy import constants
 from scipy.ndimage import map_coordinates
 from scipy.spatial.distance import cdist
 
 import openmmdensity as od
 
-needs_apbs = pytest.mark.skipif(shutil.which("apbs") is None, reason="apbs is not on the PATH; conda-forge has it")
 KT = constants.R * 298.15 / 1000
 
 
@@ -26,20 +23,11 @@ def run_apbs(path):
     return float(re.search(r"Global net ELEC energy = (\S+) kJ/mol", result.stdout)[1])
 
 
-def read_protein(name):
-    """Villin, or a protein from the examples that are installed with APBS."""
-    if name == "villin":
-        return villin()[:3]
-    text = (Path(shutil.which("apbs")).resolve().parents[1] / "share/apbs/examples" / name).read_text()
-    rows = np.array([line.split()[-5:] for line in text.splitlines() if line.startswith("ATOM")], float)
-    return rows[:, :3] / 10, rows[:, 3], rows[:, 4] / 10
-
-
 @needs_apbs
 @pytest.mark.full
 @pytest.mark.parametrize("name", ["villin", "bem/test_proteins/1ajj.pqr", "pbsam-barn_bars/barstar.pqr"])
 def test_a_protein_has_the_energy_of_apbs_own_molecular_surface(tmp_path, name):
-    positions, charges, radii = read_protein(name)
+    positions, charges, radii = villin()[:3] if name == "villin" else read_apbs_example(name)
     ours = od.Electrostatics(od.Dielectric(radii, surface="molecular"), charges, salt=0.15).energy(positions)
 
     rows = np.column_stack([positions * 10, charges, radii * 10])
@@ -62,14 +50,13 @@ def test_a_protein_has_the_energy_of_apbs_own_molecular_surface(tmp_path, name):
 
 @needs_apbs
 @pytest.mark.full
-@pytest.mark.parametrize("surface", ["molecular", "gaussian"])
-def test_apbs_finds_our_fields_in_our_maps(tmp_path, surface):
+@pytest.mark.parametrize(("surface", "spacing"), [("molecular", 0.05), ("gaussian", 0.035)])
+def test_apbs_finds_our_fields_in_our_maps(tmp_path, surface, spacing):
     positions, charges, radii, groups = peptide(8)
     own = groups == 5  # A phenylalanine.
-    model = od.Dielectric(radii, surface=surface)
-    solver = od.Electrostatics(model, charges, salt=0.15)
-    with warnings.catch_warnings(action="ignore"):
-        od.ApbsInput(model, positions, charges * ~own, padding=0.6, salt=0.15).save(tmp_path / "a.in")
+    model = od.Dielectric(radii, surface=surface, exponent=4)
+    solver = od.Electrostatics(model, charges, salt=0.15, spacing=spacing)
+    od.ApbsInput(model, positions, charges * ~own, spacing=spacing, padding=0.6, salt=0.15).save(tmp_path / "a.in")
     energy = run_apbs(tmp_path / "a.in")
     if surface == "molecular":
         assert od.Electrostatics(model, charges * ~own, 0.15).energy(positions) == pytest.approx(energy, rel=0.02)
@@ -113,13 +100,27 @@ def test_ions_keep_their_radius_from_every_atom(tmp_path, surface):
     ions = gridData.Grid(str(od.ApbsInput.getFiles(tmp_path / "a.in")["ions"]))
     np.testing.assert_allclose(ions.origin / 10, apbs.grid.origin, atol=1e-7)
     gaps = (cdist(apbs.grid.points().reshape(-1, 3), positions[:2]) - radii[:2]).min(1) - ION_RADIUS
-    np.testing.assert_allclose(ions.grid.ravel(), np.clip(0.5 + gaps / 0.05, 0, 1), atol=1e-4)
+    np.testing.assert_allclose(ions.grid.ravel(), np.clip(0.5 + gaps / apbs.grid.spacing[0], 0, 1), atol=1e-4)
 
 
-def test_maps_that_do_not_resolve_the_model_get_a_warning(tmp_path):
-    apbs = od.ApbsInput(od.Dielectric([0.2]), [[0, 0, 0]], [1], spacing=0.1)
-    with pytest.warns(UserWarning, match="depends on the spacing.*exponent 1; use surface='molecular'"):
-        apbs.save(tmp_path / "a.in")
+def test_an_input_has_the_surface_and_the_spacing_of_the_solver(tmp_path):
+    apbs = od.ApbsInput(od.Dielectric([0.1]), [[0, 0, 0]], [1], padding=0.2)
+    assert apbs.grid.spacing[0] < 0.04
+    apbs.save(tmp_path / "a.in")
+    edges = gridData.Grid(str(tmp_path / "a_x.dx")).grid
+    radii = np.linalg.norm(apbs.grid.points() + apbs.grid.spacing * [0.5, 0, 0], axis=-1)
+    assert (edges[radii < 0.07] == 4).all()
+    assert (edges[radii > 0.13] == 80).all()
+    with pytest.raises(openmm.OpenMMException, match=r"does not resolve.*exponent 1.*use surface='molecular'"):
+        od.ApbsInput(od.Dielectric([0.2], surface="gaussian"), [[0, 0, 0]], [1], spacing=0.1)
+
+
+def test_only_the_references_conformation_can_be_added():
+    pair = np.array([[0, 0, 0], [0.3, 0, 0]])
+    apbs = od.ApbsInput(od.Dielectric([0.2, 0.2]), pair, [1, -1], padding=0.2)
+    apbs.add([pair, pair[:, ::-1] + 5])
+    with pytest.raises(od.InputError, match="charges of one structure"):
+        apbs.add(1.1 * pair)
 
 
 def test_different_names_do_not_share_their_files():

@@ -120,9 +120,27 @@ def test_fitting_undoes_tumbling_but_not_mirroring(villin):
     still = mean(villin.positions, fit=False)
     np.testing.assert_allclose(mean(tumbled).values, still.values, atol=0.01)
     assert np.abs(mean(-villin.positions).values - still.values).max() > 30
-    with pytest.warns(UserWarning, match="outside the map in frame 1"):
-        half = mean([villin.positions, villin.positions + 50], fit=False)
-    np.testing.assert_allclose(half.values, (still.values + 80) / 2, atol=1e-6)
+
+
+@pytest.mark.parametrize("surface", ["gaussian", "molecular"])
+def test_a_solute_that_leaves_its_map_is_refused_unless_the_map_is_a_window(surface):
+    model, pair = od.Dielectric([0.2, 0.2], surface=surface), np.array([[0, 0, 0], [0.3, 0, 0]])
+    frames = [pair, pair * 10]
+    for grid in (None, od.Grid.around(pair, 0.1)):
+        average = od.MapAverage(model, pair, grid, fit=False, spacing=0.1)
+        with pytest.raises(od.InputError, match="particle 1 of the solute lies outside the map in frame 1"):
+            average.add(frames)
+        np.testing.assert_allclose(average.getMap().values, model.onGrid(pair, average.grid).values, rtol=1e-6)
+    window = od.MapAverage(model, pair, od.Grid([0.3, 0, 0], 0.1, [1, 1, 1]), fit=False)
+    window.add(frames)
+    assert window.getMap().values.item() == pytest.approx((4 + model.at(frames[1], pair[1:])[0]) / 2, rel=1e-5)
+
+
+@pytest.mark.parametrize("name", ["potential.dx", "potential.mrc"])
+def test_a_map_of_the_potential_names_its_unit(tmp_path, name):
+    od.Electrostatics(None, [1]).onGrid([[0, 0, 0]], od.Grid([1, 0, 0], 0.1, [2, 2, 2])).save(tmp_path / name)
+    assert b"kJ/mol/e" in (tmp_path / name).read_bytes()
+    assert gridData.Grid(str(tmp_path / name)).grid[0, 0, 0] == pytest.approx(138.935, rel=1e-5)
 
 
 def test_the_box_turns_with_its_frame():
@@ -180,7 +198,7 @@ def test_the_picture_shows_the_solute(tmp_path):
 
 
 def test_apbs_maps_are_shifted_by_half_a_step(tmp_path):
-    model, atom = od.Dielectric([0.2]), np.array([[1.0, 2.0, 3.0]])
+    model, atom = od.Dielectric([0.5], exponent=4), np.array([[1.0, 2.0, 3.0]])
     apbs = od.ApbsInput(model, atom, [1 * unit.elementary_charge], spacing=0.1)
     assert apbs.grid.shape == (33, 33, 33)
     (tmp_path / "ion_z.dx").write_text("earlier")
@@ -193,7 +211,7 @@ def test_apbs_maps_are_shifted_by_half_a_step(tmp_path):
         read = gridData.Grid(str(tmp_path / f"ion_{axis}.dx"))
         np.testing.assert_allclose(read.origin / 10, apbs.grid.origin + shift, atol=1e-7)
         squares = ((apbs.grid.points() + shift - atom) ** 2).sum(axis=-1)
-        np.testing.assert_allclose(read.grid, 80 - 76 * np.exp(-squares / (0.93 * 0.2) ** 2), atol=0.01)
+        np.testing.assert_allclose(read.grid, 80 - 76 * np.exp(-((squares / (0.93 * 0.5) ** 2) ** 4)), atol=0.01)
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,7 @@ def test_a_radial_gaussian(target, exponent):
     errors = np.linalg.norm(solver.field([CENTRE], CENTRE + r[:, None] * outward) - expected[:, None] * outward, axis=1)
     np.testing.assert_array_less(errors, 0.02 * expected)
     if exponent == 1:
-        with pytest.warns(UserWarning, match="depends on the spacing.*exponent 1; use surface='molecular'"):
+        with pytest.raises(openmm.OpenMMException, match=r"depends on the spacing.*exponent 1 .*surface='molecular'"):
             solver.energy([CENTRE])
     else:
         integral = quad(lambda r: (1 / epsilon(r) - 1 / 4) / r**2, 0, 2, points=[0.3])[0] + (1 / 80 - 1 / 4) / 2
@@ -200,14 +200,6 @@ def test_the_defaults_converge(cpu):
     assert finer == pytest.approx(energies[0], rel=0.015)
 
 
-@pytest.mark.parametrize(
-    ("radii", "spacing", "remedy"), [([0.15, 0], 0.05, "larger radii for charged atoms"), ([0.15, 0.15], 0.2, "finer")]
-)
-def test_an_energy_that_the_grid_does_not_resolve_gets_a_warning(cpu, radii, spacing, remedy):
-    with pytest.warns(UserWarning, match=f"depends on the spacing.*{remedy}"):
-        od.Electrostatics(molecular(radii, cpu), [0, 1], spacing=spacing).energy([[0, 0, 0], [0.2, 0, 0]])
-
-
 @pytest.mark.parametrize("box", [None, np.diag([2.0, 2.2, 1.9]), np.array([[2, 0, 0], [1, 1.8, 0], [-1, 0.9, 1.5]])])
 def test_coulomb_sums_at_nearest_images(target, box):
     random = np.random.default_rng(3)
@@ -274,6 +266,13 @@ def test_failures_name_their_frame_and_leave_the_solver_usable(target):
         (lambda model, x: od.Electrostatics(model, x[0], temperature=0), "temperature must lie between 1 and"),
         (lambda model, x: od.Electrostatics(model, x[0], spacing=np.nan), "spacing must lie between .* got nan"),
         (lambda model, x: od.Electrostatics(model, x[0], tolerance=0), "tolerance must lie between 0 and 1, got 0"),
+        (lambda model, x: od.Electrostatics(model, x[0], excludeBonded=-1), "excludeBonded must be a number of bonds"),
+        (lambda model, x: od.Electrostatics(model, x[0], covalentBonds=[[0, 3]]), r"covalentBonds .* got \(0, 3\)"),
+        (lambda model, x: od.Electrostatics(model, x[0], covalentBonds=[0, 1]), r"covalentBonds must have shape"),
+        (lambda model, x: od.Electrostatics(model, x[0]).energy(x, part=[2]), "2, which is not in the solute"),
+        (lambda model, x: od.Electrostatics(model, x[0]).energy(x, part=[1, 0]), "part has 2 of the solute's 2"),
+        (lambda model, x: od.Electrostatics(model, x[0]).energy(x, part=[]), "part has 0 of the solute's 2"),
+        (lambda model, x: od.Electrostatics(model, x[1]).field(x, atoms=[0], groups=[0, 0, 1]), "every charge.*finer"),
         (lambda model, x: od.Electrostatics(None, x[0], salt=0.1), "salt needs a dielectric"),
         (lambda model, x: od.Electrostatics(None, x[0]).energy(x), "energy needs a dielectric"),
         (lambda model, x: od.Electrostatics(model, x[0]).energy(x[:2]), "radii must have one value for each of the 2"),

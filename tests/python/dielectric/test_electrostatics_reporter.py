@@ -31,14 +31,14 @@ def start(target):
     return simulation
 
 
-def read_state(simulation):
-    state = simulation.context.getState(positions=True)
+def read_state(context):
+    state = context.getState(positions=True)
     return state.getPositions(asNumpy=True).value_in_unit(unit.nanometer), state.getPeriodicBoxVectors(asNumpy=True)
 
 
-def make_solver(analyzer=None):
+def make_solver(analyzer=None, **options):
     model = od.Dielectric(np.full(6, 0.17), range(4), "molecular", analyzer=analyzer)
-    return od.Electrostatics(model, CHARGES, salt=0.1, padding=0.4)
+    return od.Electrostatics(model, CHARGES, salt=0.1, padding=0.4, **options)
 
 
 @pytest.mark.full_on_opencl
@@ -54,7 +54,7 @@ def test_reporters_write_what_arrays_give(target, tmp_path):
     frames = []
     for _ in range(3):
         simulation.step(5)
-        positions, box = read_state(simulation)
+        positions, box = read_state(simulation.context)
         frames.append(positions)
     assert solver.energy(simulation.context) == pytest.approx(solver.energy(positions), rel=1e-4)
 
@@ -66,13 +66,28 @@ def test_reporters_write_what_arrays_give(target, tmp_path):
         np.testing.assert_allclose(file.along, solver.fieldAlongBonds(frames, [[2, 3]], groups=groups), atol=1e-2)
         assert file.summary()["site"].tolist() == ["CO2 C > CO2 O"]
     with od.load(tmp_path / "explicit.h5") as file:
-        np.testing.assert_allclose(file.field, explicit.field(frames, atoms=[0, 5], groups=groups, box=box), atol=1e-2)
+        bonded = od.Electrostatics(None, CHARGES, covalentBonds=np.arange(6).reshape(3, 2))
+        expected = bonded.field(frames, atoms=[0, 5], box=box)
+        np.testing.assert_allclose(file.field, expected, atol=1e-2)
+
+
+@pytest.mark.full_on_opencl
+@pytest.mark.parametrize("bonds", [None, [[0, 1], [2, 3], [4, 5]]])
+def test_a_solutes_molecules_are_put_into_one_image(target, bonds):
+    context = start(target).context
+    context.getIntegrator().step(5)  # Atoms no longer lie exactly between two nodes, where rounding picks the stencil.
+    positions, box = read_state(context)
+    together = positions - np.repeat([0, 0, 1], 2)[:, None] * box[0]._value
+    solver = make_solver(target.analyzer, covalentBonds=bonds)
+    context.setPositions(positions + np.repeat([[0, 0, 0], [1, -2, 0], [0, 0, 3]], 2, axis=0) @ box._value)
+    assert solver.energy(context) == pytest.approx(solver.energy(together), rel=1e-4)
+    np.testing.assert_allclose(solver.field(context, atoms=[2, 4]), solver.field(together, atoms=[2, 4]), atol=1e-2)
 
 
 def test_a_site_off_the_grid_fails_before_the_first_step(tmp_path):
     simulation = start(type("Cpu", (), {"name": "CPU", "properties": {}}))
-    simulation.reporters.append(od.ElectrostaticsReporter(tmp_path / "field.h5", 5, make_solver(), atoms=[4]))
-    with pytest.raises(openmm.OpenMMException, match=r"at step 0, the site on particle 4, at .* is off the grid"):
+    simulation.reporters.append(od.ElectrostaticsReporter(tmp_path / "field.h5", 5, make_solver(), points=[[3, 0, 0]]))
+    with pytest.raises(openmm.OpenMMException, match=r"at step 0, point 0, at .* is off the grid"):
         simulation.step(5)
     assert simulation.currentStep == 0
     assert not list(tmp_path.iterdir())

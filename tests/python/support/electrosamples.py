@@ -1,11 +1,13 @@
 """Proteins with charges, and closed forms, for the tests of Electrostatics."""
 
 import functools
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import openmm
+import pytest
 from openmm import app, unit
 from scipy import constants
 
@@ -13,6 +15,8 @@ import openmmdensity as od
 
 COULOMB = constants.e**2 * constants.N_A / (4 * np.pi * constants.epsilon_0) * 1e6  # kJ nm / (mol e^2)
 ION_RADIUS = 0.2
+
+needs_apbs = pytest.mark.skipif(shutil.which("apbs") is None, reason="apbs is not on the PATH; conda-forge has it")
 
 
 class Solute(NamedTuple):
@@ -46,6 +50,13 @@ def villin():
 def peptide(residues=3):
     """The positions, charges, radii and residue numbers of villin's first residues."""
     return tuple(array[villin().residues < residues] for array in villin()[:4])
+
+
+def read_apbs_example(name):
+    """The positions, charges and radii of a PQR file that is installed with APBS."""
+    text = (Path(shutil.which("apbs")).resolve().parents[1] / "share/apbs/examples" / name).read_text()
+    rows = np.array([line.split()[-5:] for line in text.splitlines() if line.startswith("ATOM")], float)
+    return rows[:, :3] / 10, rows[:, 3], rows[:, 4] / 10
 
 
 def inverse_debye_length(salt, outside=80, temperature=298.15):

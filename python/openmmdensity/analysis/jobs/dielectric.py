@@ -13,7 +13,7 @@ from ... import files
 from ...core.analyzer import Analyzer
 from ...core.grid import Grid
 from ...core.inputs import Floats, Indices, InputError, Length, Lengths, as_points
-from ...electrostatics.apbs import ApbsInput, source_of, warn_of_other_frames
+from ...electrostatics.apbs import ApbsInput, source_of
 from ...electrostatics.average import MapAverage
 from ...electrostatics.dielectric import Dielectric
 from ...electrostatics.fitting import superpose
@@ -32,8 +32,6 @@ from .density import density_formats
 
 if TYPE_CHECKING:
     import MDAnalysis as mda
-
-_SAME_PLACE = 1e-3  # In nm: what the rounding of coordinates in a file may move an atom by.
 
 
 class Placement(NamedTuple):
@@ -222,7 +220,7 @@ def analyze(
         With a map: a file for a picture of three slices through it.
     apbs
         With a map: whether to write input for APBS beside it, as ``ApbsInput.save`` does. It needs charges. They stay
-        at the reference's positions, so a warning is given unless the map is of just those.
+        at the reference's positions, so a map of other frames is refused.
     salt, temperature
         With ``apbs``: the concentration of a 1:1 salt in mol/L, and the temperature in kelvin.
     overwrite, resume
@@ -263,17 +261,19 @@ def analyze(
                 raise InputError(
                     "apbs=True needs charges, and the structure has none; use a PQR file, or see radii=..."
                 )
-            _warn_unless_one_conformation(trajectory, solute, placement)
             solver = ApbsInput(
                 dielectric,
                 placement.reference,
                 charges,
+                fit=False,
                 spacing=spacing,
                 padding=padding,
                 salt=salt,
                 temperature=temperature,
             )
-            solver._warn_if_unresolved(Analyzer("CPU"))
+            for number in trajectory.frames:
+                one = range(number, number + 1)
+                solver.add(placement.apply(trajectory.read(solute, one).positions, one))
             job = MapJob(trajectory, solute, dielectric, placement, extent, solver._shifted_grids())
             outputs = map_outputs(job, output, picture) + _apbs_outputs(job, solver, Path(output).with_suffix(".in"))
         else:
@@ -287,13 +287,6 @@ def refuse(applies: bool, given: dict[str, bool], reason: str) -> None:
     for name, is_given in given.items():
         if applies and is_given:
             raise InputError(f"{name} {reason}")
-
-
-def _warn_unless_one_conformation(trajectory: Trajectory, solute: "mda.AtomGroup", placement: Placement) -> None:
-    first = trajectory.frames[:1]
-    moved = placement.apply(trajectory.read(solute, first).positions, first) - placement.reference
-    if len(trajectory) > 1 or np.abs(moved).max() > _SAME_PLACE:
-        warn_of_other_frames()
 
 
 def _save_map(job: MapJob, name: str, file: files.FrameFile, path: str) -> None:

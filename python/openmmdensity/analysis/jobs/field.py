@@ -179,7 +179,7 @@ def analyze(
     if is_map:
         assert placement is not None and output is not None
         potential = make_solver(found_radii, charges, None, model, solver)
-        extent: dict[str, Length] = {"spacing": potential.spacing, "padding": potential.padding}
+        extent: dict[str, Length] = {"spacing": potential.spacing or 0.05, "padding": potential.padding}
         maps = MapJob(trajectory, solute, potential, placement, extent, {})
         self._run(trajectory, maps, map_outputs(maps, output, plot), overwrite, resume, inputs=[radii, reference])
         return None

@@ -33,31 +33,31 @@ class SolvingJob(Job):
 
 
 class SolvationJob(SolvingJob):
-    """The `solvers` have the atoms `solute` in their order: one, or those of a complex, a part and the rest."""
+    """The `solver` has the atoms `solute` in their order."""
 
     def __init__(
         self,
         trajectory: Trajectory,
         solute: NDArray[Any],
-        solvers: list[Electrostatics],
+        solver: Electrostatics,
         per_atom: bool,
         part: NDArray[Any] | None,
     ) -> None:
         super().__init__(Selection(solute))
-        self._solvers = solvers
+        self._solver, self._part = solver, None if part is None else np.flatnonzero(np.isin(solute, part))
         self._residues = None if per_atom else trajectory.structure.resindices[solute]
-        self.description = describe_solvation(solvers[0]._settings(solute), identities(trajectory), per_atom, part)
+        self.description = describe_solvation(solver._settings(solute), identities(trajectory), per_atom, part)
 
     def compute(self, analyzer: Analyzer, batch: Batch) -> dict[str, Any]:
         """The energy and its shares."""
         positions = batch.positions[:, batch.arguments["particles"]]
-        found = [solver._solvate(positions, batch.frames[0], analyzer)["shares"] for solver in self._solvers]
-        shares = found[0] - sum(found[1:])
+        found = self._solver._solvate(positions, batch.frames[0], analyzer, self._part)
+        shares = found["shares"]
         arrays = {
             "energy": shares.sum(1),
             "shares": shares if self._residues is None else sum_by_group(shares, self._residues),
         }
-        return arrays | ({"energies": np.sum(found, 2).T} if len(found) > 1 else {})
+        return arrays | ({} if self._part is None else {"energies": found["energies"]})
 
 
 def analyze(
@@ -118,16 +118,16 @@ def analyze(
     if trajectory.periodic:
         raise InputError("a solute in implicit solvent must be whole; leave out periodic=True")
     found_radii, charges = read_charged(solute, radii, extraRadii)
-    masks, chosen = [np.ones(len(solute), np.bool_)], None
+    chosen = None
     if part is not None:
         is_in_part = np.isin(solute.indices, find_atoms(trajectory, "part", part))
         if is_in_part.all() or not is_in_part.any():
             raise InputError(
                 f"part=... matches {is_in_part.sum()} of the solute's {len(solute)} atoms, so there is one part"
             )
-        masks, chosen = [*masks, is_in_part, ~is_in_part], solute.indices[is_in_part]
-    # An absent atom keeps its place but has neither radius nor charge, so that all three get the same grid.
-    solvers = [make_solver(found_radii * mask, charges * mask, None, model, solver) for mask in masks]
+        chosen = solute.indices[is_in_part]
     outputs = [Output(output, FRAMES | SERIES), Output(summary, SUMMARY), Output(plot, PLOT)]
-    job = SolvationJob(trajectory, solute.indices, solvers, perAtom, chosen)
+    job = SolvationJob(
+        trajectory, solute.indices, make_solver(found_radii, charges, None, model, solver), perAtom, chosen
+    )
     return self._run(trajectory, job, outputs, overwrite, resume, SolvationFile.summary, [radii])
