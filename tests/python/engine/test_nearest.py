@@ -114,8 +114,8 @@ def test_selections_and_groups(target):
         check_nearest(target, POSITIONS, 7, particles=particles, sources=[140, 8, 3], **cell)
         check_nearest(target, POSITIONS, 7, groups=groups, **cell)
         check_nearest(target, POSITIONS, 7, groups=np.arange(150) // 148, **cell)
-        with pytest.warns(UserWarning, match="the groups exclude every pair"):
-            assert not len(check_nearest(target, POSITIONS, 7, groups=np.zeros(150, int), **cell)["indices"])
+        with pytest.raises(openmm.OpenMMException, match="the groups exclude every pair"):
+            target.analyzer.nearest(POSITIONS, 7, groups=np.zeros(150, int), **cell)
         assert not len(check_nearest(target, POSITIONS, 7, sources=[], **cell)["indices"])
 
 

@@ -36,7 +36,7 @@ def apbs_energy(path):
 SWITCHES = {
     "R_0=0.3": od.Measure.coordination(0.3),
     "R_0=0.25 NN=8 MM=14 D_0=0.1": od.Measure.coordination(0.25, n=8, m=14, d0=0.1),
-    "R_0=0.4 NN=3 MM=7": od.Measure.coordination(0.4, n=3, m=7),
+    "R_0=0.125 NN=3 MM=7": od.Measure.coordination(0.125, n=3, m=7),
     "SWITCH={RATIONAL R_0=0.3 D_MAX=0.7}": od.Measure.coordination(0.3, cutoff=0.7),
     "SWITCH={RATIONAL R_0=0.2 NN=6 MM=10 D_0=0.05 D_MAX=1.2}": od.Measure.coordination(0.2, 6, 10, 0.05, 1.2),
 }
@@ -44,14 +44,19 @@ SWITCHES = {
 
 @pytest.fixture(scope="module")
 def plumed_sums(tmp_path_factory):
-    """Frames with atoms far outside the box, and for each switch PLUMED's sums within one set and between two."""
+    """Frames with atoms far outside the box, and for each switch PLUMED's sums within one set and between two.
+
+    PLUMED takes only the nearest image, so it gets 27 copies of the box, which hold twice the longest cutoff.
+    """
     folder = tmp_path_factory.mktemp("plumed")
     frames = np.random.default_rng(4).uniform(-2, 3, (3, 150, 3)) @ SKEWED_BOX
+    shifts = np.indices((3, 3, 3)).reshape(3, -1, 1).transpose(1, 2, 0) @ SKEWED_BOX
     with open(folder / "frames.xyz", "w") as file:
         for frame in frames:
-            header = f"{len(frame)}\n{' '.join(map(str, SKEWED_BOX.flat))}"
-            np.savetxt(file, frame, "X %.17g %.17g %.17g", header=header, comments="")
-    sets = ("GROUPA=1-150", "GROUPA=1-40 GROUPB=41-150")
+            header = f"{27 * 150}\n{' '.join(map(str, 3 * SKEWED_BOX.ravel()))}"
+            np.savetxt(file, (frame + shifts).reshape(-1, 3), "X %.17g %.17g %.17g", header=header, comments="")
+    others = ",".join(f"{first + 41}-{first + 150}" for first in range(0, 27 * 150, 150))
+    sets = (f"GROUPA=1-150 GROUPB=1-{27 * 150}", f"GROUPA=1-40 GROUPB={others}")
     actions = [f"COORDINATION {atoms} {switch}" for switch in SWITCHES for atoms in sets]
     (folder / "plumed.dat").write_text("\n".join([*actions, "PRINT ARG=* FILE=sums FMT=%.14f\n"]))
     run("plumed", "--no-mpi", "driver", "--ixyz", "frames.xyz", "--plumed", "plumed.dat", folder=folder)
@@ -64,7 +69,7 @@ def plumed_sums(tmp_path_factory):
 def test_summed_coordination_equals_plumeds(plumed_sums, switch):
     frames, sums = plumed_sums
     analyzer, measure = od.Analyzer("Reference"), SWITCHES[switch]
-    within = analyzer.density(frames, measure, box=SKEWED_BOX).sum(axis=1) / 2  # PLUMED counts each pair once.
+    within = analyzer.density(frames, measure, box=SKEWED_BOX).sum(axis=1)
     between = analyzer.density(frames, measure, box=SKEWED_BOX, particles=range(40), sources=range(40, 150)).sum(axis=1)
     assert sums[switch].min() > 10
     np.testing.assert_allclose([within, between], sums[switch], rtol=0, atol=1e-8)
