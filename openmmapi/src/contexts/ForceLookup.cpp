@@ -62,6 +62,14 @@ std::string PlacedForce::describePath() const {
     return path;
 }
 
+bool isPeriodic(const OpenMM::System& system) {
+    try {
+        return system.usesPeriodicBoundaryConditions();
+    } catch (const OpenMM::OpenMMException&) {
+        return false; // None says so, and one of them cannot tell.
+    }
+}
+
 std::vector<PlacedForce> listForces(const OpenMM::System& system) {
     std::vector<PlacedForce> found;
     for (int k = 0; k < system.getNumForces(); k++)
@@ -76,11 +84,17 @@ std::optional<PlacedForce> findPlace(const OpenMM::System& system, const Selecti
     return std::nullopt;
 }
 
-SelectionForceImpl& findImpl(OpenMM::ContextImpl& context, const SelectionForce& force) {
+SelectionForceImpl* lookForImpl(OpenMM::ContextImpl& context, const SelectionForce& force) {
     for (OpenMM::ForceImpl* impl : context.getForceImpls())
         if (auto* own = &impl->getOwner() == &force ? dynamic_cast<SelectionForceImpl*>(impl) : nullptr)
             if (own->hasOwner())
-                return *own;
+                return own;
+    return nullptr;
+}
+
+SelectionForceImpl& findImpl(OpenMM::ContextImpl& context, const SelectionForce& force) {
+    if (SelectionForceImpl* impl = lookForImpl(context, force))
+        return *impl;
     failNotInContext(context.getSystem(), force);
 }
 

@@ -1,6 +1,6 @@
 #include "openmmdensity/SelectionForce.h"
 #include "SelectionForceImpl.h"
-#include "contexts/ForceTraps.h"
+#include "contexts/ForceLookup.h"
 #include "support/Require.h"
 
 namespace DensityPlugin {
@@ -21,6 +21,10 @@ void SelectionForce::setGroups(std::optional<std::vector<int>> ids) {
     selection.groups = std::move(ids);
 }
 
+bool SelectionForce::isPeriodicIn(const OpenMM::System& system) const {
+    return periodic ? *periodic : followsSystem() && isPeriodic(system);
+}
+
 OpenMM::ForceImpl& SelectionForce::getImplInContext(OpenMM::Context& context) const {
     return findImpl(getContextImpl(context), *this);
 }
@@ -29,10 +33,9 @@ void SelectionForce::updateParametersInContext(OpenMM::Context& context) {
     OpenMM::ContextImpl& contextImpl = getContextImpl(context);
     SelectionForceImpl& impl = findImpl(contextImpl, *this);
     const PlacedForce placed = findPlace(context.getSystem(), *this).value_or(PlacedForce{this, {}, {}});
-    warnOfTraps(placed, context.getSystem());
     // The inner copy goes first: it refuses all that the observer would, and changes to the energy function besides.
     if (placed.isNested()) {
-        findInnerImpl(contextImpl, placed).updateFrom(*this);
+        findInnerImpl(contextImpl, placed).updateFrom(*copyAsIn(*this, context.getSystem()));
         contextImpl.systemChanged();
     }
     impl.update();
