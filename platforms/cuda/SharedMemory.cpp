@@ -33,6 +33,9 @@ public:
         wasShared = true;
         return reinterpret_cast<void*>(getAddress()); // NOLINT(performance-no-int-to-ptr)
     }
+    const void* peek() const override {
+        return reinterpret_cast<const void*>(getAddress()); // NOLINT(performance-no-int-to-ptr)
+    }
     void download(void* destination) const override {
         CUresult result = spec.getBytes() > 0 ? CUDA_ERROR_INVALID_CONTEXT : CUDA_SUCCESS;
         const std::lock_guard<std::mutex> lock(pool->mutex);

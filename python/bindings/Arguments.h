@@ -1,17 +1,10 @@
 #pragma once
 
-// Conversions between C++ arguments and the arrays and tuples that the Python package has checked and prepared.
+// Conversions between C++ arguments and the arrays and dicts that the Python package has checked and prepared.
 
 #include "PythonCall.h"
 
 namespace DensityPlugin {
-
-/** PyArg_ParseTuple, which throws if it fails. */
-template <class... Targets>
-void unpack(PyObject* tuple, const char* format, Targets*... targets) {
-    if (PyArg_ParseTuple(tuple, format, targets...) == 0)
-        throw PythonError();
-}
 
 inline DataType getFloatType(int64_t itemSize) {
     return itemSize == sizeof(float) ? DataType::Float32 : DataType::Float64;
@@ -55,24 +48,78 @@ inline void convert(PyObject* object, int64_t& number) {
         throw PythonError();
 }
 
+inline void convert(PyObject* object, int& number) {
+    int64_t wide = 0;
+    convert(object, wide);
+    number = static_cast<int>(wide);
+}
+
+inline void convert(PyObject* object, bool& flag) {
+    flag = PyObject_IsTrue(object) == 1;
+}
+
+inline void convert(PyObject* object, std::string& text) {
+    const char* characters = PyUnicode_AsUTF8(object);
+    if (characters == nullptr)
+        throw PythonError();
+    text = characters;
+}
+
+inline void convert(PyObject* object, PyObject*& borrowed) {
+    borrowed = object;
+}
+
+template <class T, size_t SIZE>
+void convert(PyObject* object, std::array<T, SIZE>& array) {
+    for (size_t k = 0; k < SIZE; k++)
+        convert(own(PySequence_GetItem(object, static_cast<Py_ssize_t>(k))).get(), array[k]);
+}
+
+inline void convert(PyObject* object, OpenMM::Vec3& vector) {
+    std::array<double, 3> numbers{};
+    convert(object, numbers);
+    vector = {numbers[0], numbers[1], numbers[2]};
+}
+
 template <class T>
 void convert(PyObject* object, std::optional<T>& optional) {
     if (object != Py_None)
         convert(object, optional.emplace());
 }
 
-/** (particles, sources, groups, radii), and perhaps weights */
+/** A dict of options. The structs below come as such dicts, under the names of their members. */
+class Named {
+public:
+    explicit Named(PyObject* dict) : dict(dict) {}
+
+    /** Sets the target, unless the option is absent or None. */
+    template <class T>
+    const Named& read(const char* name, T& target) const {
+        if (PyObject* value = PyDict_GetItemString(dict, name); value != nullptr && value != Py_None)
+            convert(value, target);
+        return *this;
+    }
+    template <class T>
+    T get(const char* name) const {
+        T value{};
+        read(name, value);
+        return value;
+    }
+    /** The type that the option "itemSize" gives in bytes. */
+    DataType getType() const { return getFloatType(get<int64_t>("itemSize")); }
+
+private:
+    PyObject* dict;
+};
+
 void convert(PyObject* object, Selection& selection);
 /**
- * (positions as [frames x] atoms x dimensions, boxes as n x 3 x 3 or None, three periodic flags or n x 3 of them, first
- * frame, starts of systems or None). Positions and boxes may be DLPack capsules.
+ * "positions" is [frames x] atoms x dimensions, "boxes" n x 3 x 3, and "periodic" a tuple of three flags or an array of
+ * n x 3. Positions and boxes may be capsules of DLPack or of our own device arrays.
  */
 void convert(PyObject* object, Frames& frames);
-/** (origin, spacing, shape, bytes in a value, scale, offset) */
 void convert(PyObject* object, Grid& grid);
-/** (start, count or None, bytes in a value) */
 void convert(PyObject* object, PackedRange& range);
-/** (length, resolution) */
 void convert(PyObject* object, FingerprintFormat& format);
 
 /** Copies a vector into the results. */

@@ -15,13 +15,24 @@ constexpr const char* UNUSED_TENSOR_NAME = "dltensor";
 struct Export {
     DLManagedTensor managed;
     Shared array;
-    std::vector<int64_t> shape;
 };
 
 uint8_t getTypeCode(DataType type) {
     if (type == DataType::UInt8)
         return kDLUInt;
     return type == DataType::Int32 || type == DataType::Int64 ? kDLInt : kDLFloat;
+}
+
+/** The array must outlive the description. */
+DLTensor describeTensor(const DeviceArray& array, void* data) {
+    const ArraySpec& spec = array.getSpec();
+    DLTensor tensor{};
+    tensor.data = data;
+    tensor.device = {kDLCUDA, array.getDevice()};
+    tensor.ndim = static_cast<int32_t>(spec.shape.size());
+    tensor.dtype = {getTypeCode(spec.type), static_cast<uint8_t>(8 * sizeOf(spec.type)), 1};
+    tensor.shape = const_cast<int64_t*>(spec.shape.data());
+    return tensor;
 }
 
 /** Rows `first` to `end` of an array's first axis. */
@@ -67,10 +78,15 @@ void downloadDeviceArray(PyObject* capsule, Results& results) {
 }
 
 ImportedTensor importTensor(PyObject* capsule, const char* name) {
-    const auto* managed = static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule, UNUSED_TENSOR_NAME));
-    if (managed == nullptr)
+    DLTensor source{};
+    if (PyCapsule_IsValid(capsule, CAPSULE_NAME) != 0) {
+        const DeviceArray& array = *unwrapDeviceArray(capsule);
+        source = describeTensor(array, const_cast<void*>(array.peek()));
+    } else if (const auto* managed = static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule, UNUSED_TENSOR_NAME))) {
+        source = managed->dl_tensor;
+    } else {
         throw PythonError();
-    const DLTensor& source = managed->dl_tensor;
+    }
     if (source.dtype.code != kDLFloat || (source.dtype.bits != 32 && source.dtype.bits != 64) ||
         source.dtype.lanes != 1)
         fail(name, " on a GPU must be float32 or float64, got ",
@@ -91,14 +107,8 @@ ImportedTensor importTensor(PyObject* capsule, const char* name) {
 
 PyObject* exportDeviceArray(PyObject* capsule) {
     const Shared& array = unwrapDeviceArray(capsule);
-    const ArraySpec& spec = array->getSpec();
-    auto* held = new Export{{}, array, spec.shape};
-    DLTensor& tensor = held->managed.dl_tensor;
-    tensor.data = array->share();
-    tensor.device = {kDLCUDA, array->getDevice()};
-    tensor.ndim = static_cast<int32_t>(spec.shape.size());
-    tensor.dtype = {getTypeCode(spec.type), static_cast<uint8_t>(8 * sizeOf(spec.type)), 1};
-    tensor.shape = held->shape.data();
+    auto* held = new Export{{}, array};
+    held->managed.dl_tensor = describeTensor(*array, array->share());
     held->managed.manager_ctx = held;
     held->managed.deleter = [](DLManagedTensor* self) { delete static_cast<Export*>(self->manager_ctx); };
     return PyCapsule_New(&held->managed, UNUSED_TENSOR_NAME, [](PyObject* exported) {

@@ -22,7 +22,7 @@ struct ImportedTensor {
     DeviceTensor tensor;
     std::vector<int64_t> shape;
 };
-/** Reads a DLPack capsule, which keeps the tensor and must outlive its use. `name` is the argument's, for messages. */
+/** Reads a capsule of DLPack or of our own, which must outlive its use. `name` is the argument's, for messages. */
 ImportedTensor importTensor(PyObject* capsule, const char* name);
 
 } // namespace DensityPlugin

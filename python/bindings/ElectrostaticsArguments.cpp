@@ -46,7 +46,8 @@ void convert(PyObject* object, ElectrostaticsOptions& options) {
     readOption(object, "tolerance", options.tolerance);
     readOption(object, "maxIterations", options.maxIterations);
     readOption(object, "covalentBonds", options.covalentBonds);
-    readOption(object, "excludeBonded", options.excludeBonded);
+    if (findOption(object, "excludeBonded") != nullptr)
+        readOption(object, "excludeBonded", options.excludeBonded.emplace());
 }
 
 void convert(PyObject* object, Sites& sites) {

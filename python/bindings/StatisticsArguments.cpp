@@ -4,14 +4,6 @@ namespace DensityPlugin {
 
 namespace {
 
-void convertAtomLists(PyObject* object, Selection& selection) {
-    std::array<PyObject*, 3> lists{};
-    unpack(object, "OOO", lists.data(), &lists[1], &lists[2]);
-    convert(lists[0], selection.particles);
-    convert(lists[1], selection.sources);
-    convert(lists[2], selection.groups);
-}
-
 template <size_t WIDTH>
 void giveRows(Results& results, const std::string& name, const std::vector<std::array<int, WIDTH>>& rows) {
     void* data = results.allocate({name, DataType::Int32, {static_cast<int64_t>(rows.size()), WIDTH}});
@@ -21,29 +13,19 @@ void giveRows(Results& results, const std::string& name, const std::vector<std::
 } // namespace
 
 void convert(PyObject* object, RdfOptions& options) {
-    PyObject* lists = nullptr;
-    int byFrame = 0;
-    unpack(object, "diOp", &options.cutoff, &options.bins, &lists, &byFrame);
-    convertAtomLists(lists, options.selection);
-    options.byFrame = byFrame != 0;
+    Named(object).read("cutoff", options.cutoff).read("bins", options.bins).read("byFrame", options.byFrame);
+    convert(object, options.selection);
 }
 
 void convert(PyObject* object, ContactOptions& options) {
-    PyObject* lists = nullptr;
-    PyObject* native = nullptr;
-    int byFrame = 0;
-    unpack(object, "dOOp", &options.cutoff, &lists, &native, &byFrame);
-    convertAtomLists(lists, options.selection);
-    convert(native, options.native);
-    options.byFrame = byFrame != 0;
+    Named(object).read("cutoff", options.cutoff).read("native", options.native).read("byFrame", options.byFrame);
+    convert(object, options.selection);
 }
 
 void convert(PyObject* object, HydrogenBondOptions& options) {
-    std::array<PyObject*, 3> lists{};
-    unpack(object, "OOddO", lists.data(), &lists[1], &options.cutoff, &options.angle, &lists[2]);
-    convert(lists[0], options.donors);
-    convert(lists[1], options.acceptors);
-    convert(lists[2], options.groups);
+    const Named named(object);
+    named.read("donors", options.donors).read("acceptors", options.acceptors).read("groups", options.groups);
+    named.read("cutoff", options.cutoff).read("angle", options.angle);
 }
 
 void giveStatistics(Results& results, const RadialDistribution& rdf) {

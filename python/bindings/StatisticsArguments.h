@@ -6,11 +6,9 @@
 
 namespace DensityPlugin {
 
-/** (cutoff, bins, (particles, sources, groups), by frame) */
+/** A selection is in the same dict as the other options. */
 void convert(PyObject* object, RdfOptions& options);
-/** (cutoff, (particles, sources, groups), native pairs, by frame) */
 void convert(PyObject* object, ContactOptions& options);
-/** (donors, acceptors, cutoff, angle, groups) */
 void convert(PyObject* object, HydrogenBondOptions& options);
 
 /** These give each member as an array of the same name. */

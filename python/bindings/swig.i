@@ -87,5 +87,7 @@ PyObject* exportDeviceArray(PyObject* capsule);
 %include "interfaces/similarity.i"
 %include "interfaces/electrostatics.i"
 %include "interfaces/statistics.i"
+%include "interfaces/samples.i"
+%include "interfaces/text.i"
 %include "interfaces/molecules.i"
 %include "interfaces/trajectory.i"

@@ -6,8 +6,17 @@ from typing import TYPE_CHECKING
 from ._binary import loadFailures as loadFailures, swig
 
 if TYPE_CHECKING:
-    from .analysis.analyzer import TrajectoryAnalyzer as TrajectoryAnalyzer
-    from .analysis.notebook import DensityAnalysis as DensityAnalysis
+    from .analyses import load as load
+    from .analyses._methods import TrajectoryAnalyzer as TrajectoryAnalyzer
+    from .analyses._notebook import DensityAnalysis as DensityAnalysis
+    from .analyses.contacts import ContactReporter as ContactReporter
+    from .analyses.density import DensityReporter as DensityReporter
+    from .analyses.dielectric import DielectricReporter as DielectricReporter
+    from .analyses.field import ElectrostaticsReporter as ElectrostaticsReporter
+    from .analyses.hbonds import HydrogenBondReporter as HydrogenBondReporter
+    from .analyses.neighbors import NeighborListReporter as NeighborListReporter
+    from .analyses.rdf import RdfReporter as RdfReporter
+    from .analyses.similar import SimilarityReporter as SimilarityReporter
     from .core.analyzer import Analyzer as Analyzer
     from .core.device import DeviceArray as DeviceArray
     from .core.grid import Grid as Grid
@@ -22,13 +31,13 @@ if TYPE_CHECKING:
         pairToIndex as pairToIndex,
         tripletToIndex as tripletToIndex,
     )
-    from .core.pairresults import HydrogenBonds as HydrogenBonds, RadialDistribution as RadialDistribution
+    from .core.statistics import HydrogenBonds as HydrogenBonds, RadialDistribution as RadialDistribution
     from .electrostatics.apbs import ApbsInput as ApbsInput
     from .electrostatics.average import MapAverage as MapAverage
     from .electrostatics.dielectric import Dielectric as Dielectric
     from .electrostatics.maps import DielectricMap as DielectricMap, PotentialMap as PotentialMap
     from .electrostatics.solver import Electrostatics as Electrostatics
-    from .files import FileFormatError as FileFormatError, load as load
+    from .files import FileFormatError as FileFormatError
     from .files.frameindex import FrameIndex as FrameIndex, fingerprintPairs as fingerprintPairs
     from .forces import (
         Averages as Averages,
@@ -37,16 +46,6 @@ if TYPE_CHECKING:
         attach as attach,
     )
     from .forces.validation import ValidationError as ValidationError, validate as validate
-    from .reporters import (
-        ContactReporter as ContactReporter,
-        DensityReporter as DensityReporter,
-        ElectrostaticsReporter as ElectrostaticsReporter,
-        HydrogenBondReporter as HydrogenBondReporter,
-        NeighborListReporter as NeighborListReporter,
-        RdfReporter as RdfReporter,
-        SimilarityReporter as SimilarityReporter,
-    )
-    from .reporters.dielectric import DielectricReporter as DielectricReporter
     from .trajectory.donors import getDonorsAndAcceptors as getDonorsAndAcceptors
     from .trajectory.radii import getRadii as getRadii
     from .trajectory.trajectory import Trajectory as Trajectory
@@ -60,24 +59,30 @@ _NAMES = {
     "core.measure": "Measure",
     "core.neighborlist": "NeighborList Triplets",
     "core.packed": "countPairs countTriplets indexToPair indexToTriplet pairToIndex tripletToIndex",
-    "core.pairresults": "HydrogenBonds RadialDistribution",
+    "core.statistics": "HydrogenBonds RadialDistribution",
     "forces": "Averages DensityForce NeighborListForce attach",
     "forces.validation": "ValidationError validate",
     "trajectory.donors": "getDonorsAndAcceptors",
     "trajectory.radii": "getRadii",
     "trajectory.trajectory": "Trajectory",
-    "files": "FileFormatError load",
+    "files": "FileFormatError",
     "files.frameindex": "FrameIndex fingerprintPairs",
     "electrostatics.apbs": "ApbsInput",
     "electrostatics.average": "MapAverage",
     "electrostatics.dielectric": "Dielectric",
     "electrostatics.maps": "DielectricMap PotentialMap",
     "electrostatics.solver": "Electrostatics",
-    "analysis.analyzer": "TrajectoryAnalyzer",
-    "analysis.notebook": "DensityAnalysis",
-    "reporters": "ContactReporter DensityReporter ElectrostaticsReporter HydrogenBondReporter "
-    "NeighborListReporter RdfReporter SimilarityReporter",
-    "reporters.dielectric": "DielectricReporter",
+    "analyses": "load",
+    "analyses._methods": "TrajectoryAnalyzer",
+    "analyses._notebook": "DensityAnalysis",
+    "analyses.contacts": "ContactReporter",
+    "analyses.density": "DensityReporter",
+    "analyses.dielectric": "DielectricReporter",
+    "analyses.field": "ElectrostaticsReporter",
+    "analyses.hbonds": "HydrogenBondReporter",
+    "analyses.neighbors": "NeighborListReporter",
+    "analyses.rdf": "RdfReporter",
+    "analyses.similar": "SimilarityReporter",
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}
 

@@ -9,6 +9,10 @@
 #include "openmmdensity/PairStatistics.h"
 #include "openmmdensity/Selection.h"
 
+namespace OpenMM {
+class ContextImpl;
+}
+
 namespace DensityPlugin {
 
 class AnalyzerContext;
@@ -100,6 +104,12 @@ private:
     friend class Electrostatics;
     friend class FrameIndex;
     friend class GridAverage;
+    friend class Sampler;
+
+    /** Works on the device of a live Context, beside it. It must be closed before that Context is. */
+    explicit Analyzer(OpenMM::ContextImpl& original);
+    /** Waits for the call that is under way, if any, and releases the device. Later calls fail. */
+    void close();
 
     std::shared_ptr<AnalyzerContext> context;
     std::unique_ptr<QueryCache> queries;

@@ -89,8 +89,11 @@ struct ElectrostaticsOptions {
     int maxIterations = 200;
     /** They tell which atoms are one molecule. Without them only a Context tells that. */
     std::optional<AtomPairs> covalentBonds = {};
-    /** A site that follows atoms also leaves out the charges within this many of the covalent bonds. */
-    int excludeBonded = 2;
+    /**
+     * A site that follows atoms also leaves out the charges within this many of the covalent bonds. By default that is
+     * 2, unless the sites' groups say what to leave out.
+     */
+    std::optional<int> excludeBonded = {};
 };
 
 /** Where potentials and fields are wanted, and which charges make them. Give one of `points`, `atoms` and `bonds`. */

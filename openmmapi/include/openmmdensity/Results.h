@@ -33,6 +33,8 @@ public:
     virtual int getDevice() const = 0;
     /** The device address. Once it is asked for, the destructor waits for the device's primary context. */
     virtual void* share() = 0;
+    /** The device address, for a reader that will have finished before it lets go of the array. */
+    virtual const void* peek() const = 0;
     /** Copies the whole array to the host. */
     virtual void download(void* destination) const = 0;
     /** An array of this shape that shares the memory, from element number `first` on. It must lie within this one. */

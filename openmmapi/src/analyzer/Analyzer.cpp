@@ -1,5 +1,6 @@
 #include "openmmdensity/Analyzer.h"
 #include "AnalyzerContext.h"
+#include "samples/SamplesKernel.h"
 #include "support/Queries.h"
 
 namespace DensityPlugin {
@@ -8,9 +9,22 @@ Analyzer::Analyzer(const std::string& platform, const std::map<std::string, std:
     : context(std::make_shared<AnalyzerContext>(platform, properties)),
       queries(std::make_unique<QueryCache>(context->getImpl())) {}
 
+Analyzer::Analyzer(OpenMM::ContextImpl& original)
+    : context(std::make_shared<AnalyzerContext>(original)), queries(std::make_unique<QueryCache>(context->getImpl())) {
+    LazyKernel<CalcSamplesKernel>(context->getImpl())->useOwnQueue();
+}
+
 Analyzer::~Analyzer() {
+    if (queries) {
+        const auto lock = context->lock();
+        queries.reset();
+    }
+}
+
+void Analyzer::close() {
     const auto lock = context->lock();
     queries.reset();
+    context->close();
 }
 
 std::string Analyzer::getPlatformName() const {

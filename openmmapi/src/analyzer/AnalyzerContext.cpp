@@ -27,6 +27,22 @@ AnalyzerContext::AnalyzerContext(const std::string& platformName,
     fail("platform '", platformName, "' is not available with the density kernels; choose from ", names);
 }
 
+AnalyzerContext::AnalyzerContext(OpenMM::ContextImpl& original) {
+    system.addParticle(1);
+    context.reset(original.createLinkedContext(system, integrator.emplace(0.001)));
+}
+
+void AnalyzerContext::requireOpen() const {
+    if (!context)
+        fail("the Context has been deleted or reinitialized while its frames were being analysed");
+}
+
+std::unique_lock<std::mutex> AnalyzerContext::lock() {
+    std::unique_lock<std::mutex> held(mutex);
+    requireOpen();
+    return held;
+}
+
 void AnalyzerContext::open(Platform& platform, const std::map<std::string, std::string>& properties) {
     integrator.emplace(0.001);
     context = std::make_unique<OpenMM::Context>(system, *integrator, platform, properties);
@@ -46,6 +62,7 @@ void AnalyzerContext::openFastest(const std::map<std::string, std::string>& prop
 }
 
 OpenMM::ContextImpl& AnalyzerContext::getImpl() {
+    requireOpen();
     return openContext(*context);
 }
 

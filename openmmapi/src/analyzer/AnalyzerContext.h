@@ -14,12 +14,17 @@ class AnalyzerContext {
 public:
     /** An empty name picks the fastest platform that works. */
     AnalyzerContext(const std::string& platformName, const std::map<std::string, std::string>& properties);
+    /** A Context that is linked to a live one, and so shares its device and its properties. */
+    explicit AnalyzerContext(OpenMM::ContextImpl& original);
 
     OpenMM::ContextImpl& getImpl();
     /** Held for the length of every use of the Context or its kernels. */
-    [[nodiscard]] std::unique_lock<std::mutex> lock() { return std::unique_lock<std::mutex>(mutex); }
+    [[nodiscard]] std::unique_lock<std::mutex> lock();
+    /** Deletes the Context. The caller holds the lock, and has deleted its kernels. */
+    void close() { context.reset(); }
 
 private:
+    void requireOpen() const;
     void open(OpenMM::Platform& platform, const std::map<std::string, std::string>& properties);
     void openFastest(const std::map<std::string, std::string>& properties);
 

@@ -30,8 +30,8 @@ void requireOptions(const ElectrostaticsOptions& options) {
         fail("tolerance must lie between 0 and 1, got ", options.tolerance);
     if (options.maxIterations < 1)
         fail("maxIterations must be positive, got ", options.maxIterations);
-    if (options.excludeBonded < 0)
-        fail("excludeBonded must be a number of bonds, or 0 for none, got ", options.excludeBonded);
+    if (options.excludeBonded.value_or(0) < 0)
+        fail("excludeBonded must be a number of bonds, or 0 for none, got ", *options.excludeBonded);
 }
 
 Medium describeMedium(const Dielectric& dielectric, const ElectrostaticsOptions& options, double meanRadius) {
@@ -191,9 +191,10 @@ void ElectrostaticsSettings::leaveOutBonded(const Sites& request) {
         placeOfCharge[atoms[k]] = charges[k] != 0 ? k : -1;
     // Sites with equal lists share one, and so a solve.
     std::map<std::vector<int>, int> starts;
+    const int reach = model->options.excludeBonded.value_or(request.groups ? 0 : 2);
     for (Site& site : sites) {
         std::vector<int> list;
-        for (const int atom : model->bonds->listWithin(model->options.excludeBonded, listEnds(site, request)))
+        for (const int atom : model->bonds->listWithin(reach, listEnds(site, request)))
             if (const int k = placeOfCharge[atom]; k >= 0 && !isLeftOut(&site, groups[k], k, nullptr))
                 list.push_back(k);
         std::sort(list.begin(), list.end());

@@ -89,6 +89,16 @@ bool CellOffsets::refresh() {
     return hasChanged;
 }
 
+Arguments CellOffsets::describeContext(bool withOffsets) {
+    OpenMM::ComputeContext& context = device.getContext();
+    Box box;
+    context.getPeriodicBoxVectors(box[0], box[1], box[2]);
+    return Arguments(context.getPosq(),
+                     context.getUseMixedPrecision() ? context.getPosqCorrection() : context.getPosq(),
+                     context.getAtomIndexArray(), buffer, withOffsets ? numberSize : 0, toPosition(box[0]),
+                     toPosition(box[1]), toPosition(box[2]));
+}
+
 bool CellOffsets::wasReorderedSince() const {
     OpenMM::ComputeContext& context = device.getContext();
     return context.getStepCount() - stepOfRefresh > context.getStepsSinceReorder();

@@ -25,7 +25,12 @@ public:
     /** The bytes in each of a slot's four numbers. */
     int getNumberSize() const { return numberSize; }
 
-    Buffer buffer;
+    /** The range of slots that holds the atoms in use, as of the last refresh. */
+    std::pair<int, int> getSlots() const {
+        return {static_cast<int>(firstSlot), static_cast<int>(firstSlot + atoms.size())};
+    }
+    /** The LIVE_PARAMETERS of livePositions.cc. Without the offsets, atoms stay in the images that OpenMM has. */
+    Arguments describeContext(bool withOffsets);
 
 private:
     /** Finds the range again if atoms have moved into or out of it, and returns whether they have. */
@@ -35,6 +40,7 @@ private:
     /** The offsets of the range, as the outermost Context had them when this one was last given its positions. */
     const OpenMM::mm_int4* borrowOffsets(bool rangeHasMoved);
 
+    Buffer buffer;
     Device& device;
     OpenMM::ComputeContext& outermost;
     std::vector<char> isUsed;

@@ -87,16 +87,6 @@ LiveRun Gather::describeLiveRun(const Input& source) const {
     return run;
 }
 
-Arguments Gather::describeContext() {
-    OpenMM::ComputeContext& context = device.getContext();
-    Box box;
-    context.getPeriodicBoxVectors(box[0], box[1], box[2]);
-    return Arguments(context.getPosq(),
-                     context.getUseMixedPrecision() ? context.getPosqCorrection() : context.getPosq(),
-                     context.getAtomIndexArray(), cellOffsets.buffer, usesOffsets ? cellOffsets.getNumberSize() : 0,
-                     toPosition(box[0]), toPosition(box[1]), toPosition(box[2]));
-}
-
 Arguments Gather::describeFrames(const Input& source, int64_t firstSystem) {
     const Frames& frames = source.getFrames();
     const bool isRagged = !frames.systems.empty();
@@ -169,7 +159,8 @@ void Gather::run(const Input& source, int64_t firstSystem, int count, Cleared fi
         const Frames& frames = source.getFrames();
         defines = defineInputType(frames.devicePositions ? frames.devicePositions->type : frames.type);
     }
-    const Arguments origin = source.isLive() ? describeContext() : describeFrames(source, firstSystem);
+    const Arguments origin =
+        source.isLive() ? cellOffsets.describeContext(usesOffsets) : describeFrames(source, firstSystem);
     boxes.update(source, firstSystem, count);
     device.launch({"gather.cc", "gather", defines}, int64_t{getNumParts()} * BLOCK, BLOCK, origin, isUsed, probes,
                   numProbes, geometries, getGeometryStride(), spans, numSystems, getNumParts(), positions, partBounds,

@@ -72,7 +72,6 @@ public:
 private:
     /** Fills `spans`, and returns the number of positions in the batch. */
     int64_t cutIntoParts(const Input& input, int64_t firstSystem);
-    Arguments describeContext();
     /** Uploads the batch, or borrows it if it is on the device. */
     Arguments describeFrames(const Input& source, int64_t firstSystem);
     Arguments describeCleared(Cleared first, Cleared second);

@@ -4,15 +4,12 @@
 // has them. Each block takes a part of one system and reduces its bounds. On the way it clears two arrays that later
 // kernels add to.
 
-#include "doubleGeometry.cc"
+#include "livePositions.cc"
 
 #define LARGEST_COORDINATE 1e100
 
 #ifdef LIVE
-#define SOURCE_PARAMETERS                                                                                              \
-    GLOBAL const real4 *RESTRICT posq, GLOBAL const real4 *RESTRICT corrections,                                       \
-        GLOBAL const int *RESTRICT atomOfSlot, GLOBAL const int4 *RESTRICT cellOffsets, int offsetSize, Position a,    \
-        Position b, Position c
+#define SOURCE_PARAMETERS LIVE_PARAMETERS
 #else
 #define SOURCE_PARAMETERS                                                                                              \
     GLOBAL const INPUT_TYPE *RESTRICT input, mm_long firstElement, mm_long systemStride, mm_long atomStride,           \
@@ -53,16 +50,7 @@ KERNEL void gather(SOURCE_PARAMETERS, GLOBAL const char* RESTRICT isUsed, GLOBAL
                 if (!isUsed[atom])
                     continue;
 #ifdef LIVE
-                p = makePosition(posq[slot].x, posq[slot].y, posq[slot].z);
-#ifdef USE_MIXED_PRECISION
-                p = plus(p, makePosition(corrections[slot].x, corrections[slot].y, corrections[slot].z));
-#endif
-                if (offsetSize > 0) {
-                    GLOBAL const char4* small = (GLOBAL const char4*)cellOffsets + slot;
-                    const int4 offset =
-                        offsetSize == 1 ? make_int4(small->x, small->y, small->z, 0) : cellOffsets[slot];
-                    p = minus(minus(minus(p, times(a, offset.x)), times(b, offset.y)), times(c, offset.z));
-                }
+                p = readLivePosition(slot, posq, corrections, cellOffsets, offsetSize, a, b, c);
 #else
                 GLOBAL const INPUT_TYPE* x = input + (firstElement + system * systemStride + atom * atomStride);
                 p = makePosition(x[0], x[componentStride], dimensions == 3 ? x[2 * componentStride] : 0);

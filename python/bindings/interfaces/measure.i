@@ -1,7 +1,7 @@
 %{
 #include "MeasureType.h"
 
-/** Each measure's (name, label, unit, isLogProduct, usesRadii, takesWeights, isArea, parameters). */
+/** Each measure's (name, label, unit, isLogProduct, usesRadii, takesWeights, isArea, isWhole, parameters). */
 PyObject* describeMeasures() {
     Reference types = own(PyList_New(0));
     for (const MeasureType& type : getMeasureTypes()) {
@@ -11,9 +11,10 @@ PyObject* describeMeasures() {
             PyList_Append(parameters.get(), own(Py_BuildValue("sisOi", p.name, static_cast<int>(p.type), p.description,
                                                               fallback.get(), int{p.isOptional})).get());
         }
-        PyList_Append(types.get(), own(Py_BuildValue("sssiiiiO", type.name, type.label, type.unit, int{type.isLogProduct()},
+        PyList_Append(types.get(), own(Py_BuildValue("sssiiiiiO", type.name, type.label, type.unit, int{type.isLogProduct()},
                                                      int{type.usesRadii}, int{type.takesWeights()},
-                                                     int{type.reduction == Reduction::Area}, parameters.get())).get());
+                                                     int{type.reduction == Reduction::Area},
+                                                     int{type.describesWholeMolecules()}, parameters.get())).get());
     }
     return types.release();
 }

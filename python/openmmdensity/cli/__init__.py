@@ -1,12 +1,10 @@
-"""The ``openmm-density`` command, which only parses: the work is in ``analysis``. See docs/command-line.md."""
+"""The ``openmm-density`` command, which only parses and prints. See docs/command-line.md."""
 
 import argparse
 import atexit
 import functools
 import importlib
 import os
-import pkgutil
-import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -16,29 +14,14 @@ import numpy as np
 import openmm
 
 from .. import __version__
-from . import commands
-
-COMMANDS = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+from ..analyses import NAMES
+from ..running.interrupts import keeping_interrupts
+from .flags import name_flags
 
 _PROGRAM = "openmm-density"
+#: The module of each command. It has ``configure(parser, name)`` and ``run(args)``.
+_MODULES = dict.fromkeys(NAMES, "analyze") | {"info": "info", "validate": "validate"}
 _LARGE_BLOCK = 30 << 20  # glibc adapts to blocks of up to 32 MB.
-# The package's messages name their remedies as Python's keywords. "perResidue=True" and "box=..." become the options of
-# the same name, and these become others.
-_KEYWORD = re.compile(r" ([a-z]\w*)=(?:True|\.\.\.)")
-_OPTIONS = {
-    " append=True": " --resume",
-    " bonds=...": " --bond",
-    " extraRadii=...": " --radius",
-    " fit=False": " --no-fit",
-    " follow=False": " --no-follow",
-    " probe=...": " --probe-radius",
-    " probes=...": " --probe",
-    " query=FILE": " --query FILE",
-    " query=FRAME": " --frame N",
-    " stop=": " --stop ",
-    " surface='gaussian'": " --surface gaussian",
-    " surface='molecular'": " --surface molecular",
-}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -46,33 +29,31 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"{_PROGRAM}: error: {message} (see '{self.prog} --help')\n")
 
 
+def _make_parser(name: str) -> _Parser:
+    module, parser = importlib.import_module(f".{_MODULES[name]}", __name__), _Parser(prog=f"{_PROGRAM} {name}")
+    parser.description = module.__doc__
+    parser.add_argument("--traceback", action="store_true", help="show where an error was raised")
+    parser.set_defaults(run=module.run, parser=parser)
+    module.configure(parser, name)
+    return parser
+
+
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    if argv and argv[0] in _MODULES:
+        return _make_parser(argv[0]).parse_intermixed_args(argv[1:])
     parser = _Parser(
         prog=_PROGRAM, description="Densities, neighbors and distances of the atoms of saved trajectories."
     )
     parser.add_argument("--version", action="version", version=f"{_PROGRAM} {__version__}")
-    parsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in COMMANDS:
-        module = importlib.import_module(f".{name}", commands.__name__)
-        summary = str(module.__doc__).splitlines()[0]
-        command = parsers.add_parser(name, help=summary, description=summary)
-        command.add_argument("--traceback", action="store_true", help="show where an error was raised")
-        command.set_defaults(run=module.run)
-        module.configure(command)
-    if argv and argv[0] in COMMANDS:  # Only a command's own parser can take files that follow options.
-        return parsers.choices[argv[0]].parse_intermixed_args(argv[1:])
-    return parser.parse_args(argv)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in sorted(_MODULES):
+        commands.add_parser(name, help=str(_make_parser(name).description).splitlines()[0])
+    parser.parse_args(argv)  # This prints the help, the version or an error.
+    parser.error("the command must come first")
 
 
 def _report(args: argparse.Namespace, kind: str, message: object) -> None:
-    def as_option(keyword: re.Match[str]) -> str:
-        name = re.sub("[A-Z]", r"_\g<0>", keyword[1]).lower()
-        return f" --{name.replace('_', '-')}" if name in args else keyword[0]
-
-    line = f"{_PROGRAM}: {kind}: {' '.join(str(message).split())}"
-    for keyword, option in _OPTIONS.items():
-        line = line.replace(keyword, option)
-    print(_KEYWORD.sub(as_option, line), file=sys.stderr)
+    print(f"{_PROGRAM}: {kind}: {name_flags(args.parser, ' '.join(str(message).split()))}", file=sys.stderr)
 
 
 def _explain(error: BaseException) -> str:
@@ -115,7 +96,8 @@ def _run(args: argparse.Namespace) -> int:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_: warn_once(str(message))
         try:
-            args.run(args)
+            with keeping_interrupts():
+                args.run(args)
         except (Exception, KeyboardInterrupt) as error:
             if args.traceback:
                 raise

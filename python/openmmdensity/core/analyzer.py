@@ -1,7 +1,7 @@
 """The Forces' kernels on plain arrays."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypedDict, Unpack, overload
+from typing import Any, Literal, Self, TypedDict, Unpack, overload
 
 import numpy as np
 import openmm
@@ -13,34 +13,19 @@ from .grid import Grid, native_grid
 from .inputs import (
     Floats,
     Frames,
-    Indices,
     InputError,
     Length,
     Lengths,
     as_fingerprint_format,
-    as_indices,
     as_numbers,
     as_points,
-    as_radii,
     as_range,
-    as_weights,
+    as_selection,
     require_flat,
 )
 from .lists import ListMethods
 from .measure import MEASURE_TYPES, Measure, native_measure
 from .statistics import StatisticsMethods
-
-
-def as_selection(
-    particles: ArrayLike | None = None,
-    sources: ArrayLike | None = None,
-    groups: ArrayLike | None = None,
-    radii: Lengths | None = None,
-    weights: ArrayLike | None = None,
-) -> tuple[Indices | None, Indices | None, Indices | None, Floats | None, Floats | None]:
-    """A Selection as the bindings take it."""
-    indices = as_indices("particles", particles), as_indices("sources", sources), as_indices("groups", groups)
-    return *indices, as_radii(radii), as_weights(weights)
 
 
 class _SourceOptions(TypedDict, total=False):
@@ -82,6 +67,13 @@ class Analyzer(ListMethods, StatisticsMethods):
     ) -> None:
         name = platform.getName() if isinstance(platform, openmm.Platform) else platform or ""
         self._native = swig.Analyzer(name, {key: str(value) for key, value in (properties or {}).items()})
+
+    @classmethod
+    def _beside(cls, sampler: swig.Sampler, context: openmm.Context) -> Self:
+        """The Analyzer that a Sampler has on the device of a live Context."""
+        analyzer = cls.__new__(cls)
+        vars(analyzer).update(_native=sampler.openAnalyzer(context), _owner=sampler)
+        return analyzer
 
     @property
     def platform(self) -> str:

@@ -38,6 +38,13 @@ class DeviceArray:
     def __len__(self) -> int:
         return self.shape[0]
 
+    def __getitem__(self, rows: slice) -> "DeviceArray":
+        """Some consecutive rows, which share this array's memory."""
+        if not isinstance(rows, slice) or rows.step not in (None, 1):
+            raise TypeError(f"a DeviceArray takes only a slice of consecutive rows, got {rows!r}; see numpy()")
+        first, end, _ = rows.indices(len(self))
+        return DeviceArray(swig.sliceDeviceArray(self._capsule, first, max(first, end)))
+
     def __repr__(self) -> str:
         return f"DeviceArray(shape={self.shape}, dtype={self.dtype}, device={self.device})"
 

@@ -1,5 +1,7 @@
 """Regular grids of points."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
@@ -71,10 +73,9 @@ class Grid:
         return f"Grid(origin={self.origin.tolist()}, spacing={self.spacing.tolist()}, shape={self.shape})"
 
 
-def native_grid(
-    grid: Grid, dtype: DTypeLike, scale: float, offset: float
-) -> tuple[tuple[float, ...], tuple[float, ...], tuple[int, ...], int, float, float]:
+def native_grid(grid: Grid, dtype: DTypeLike, scale: float, offset: float) -> dict[str, Any]:
     """A map request as the bindings take it."""
     if not isinstance(grid, Grid):
         raise InputError(f"grid must be a Grid, got {type(grid).__name__}")
-    return tuple(grid.origin), tuple(grid.spacing), grid.shape, float_size(dtype), float(scale), float(offset)
+    points = {"origin": grid.origin, "spacing": grid.spacing, "shape": grid.shape}
+    return points | {"itemSize": float_size(dtype), "scale": float(scale), "offset": float(offset)}

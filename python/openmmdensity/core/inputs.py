@@ -2,6 +2,7 @@
 
 import numbers
 import operator
+import os
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,8 +14,11 @@ from .tensors import EXPORT_ERRORS, GpuTensor, is_on_gpu, to_host
 
 #: A number in nm, or a Quantity.
 Length: TypeAlias = float | unit.Quantity
+#: A number in degrees, or a Quantity.
+Angle: TypeAlias = float | unit.Quantity
 #: An array in nm, a Quantity, or nested lists of either.
 Lengths: TypeAlias = ArrayLike | unit.Quantity
+PathLike: TypeAlias = str | os.PathLike[str]
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int32]
 
@@ -139,6 +143,43 @@ def as_weights(value: ArrayLike | None) -> Floats | None:
     return None if value is None else as_atom_values("weights", value)
 
 
+def as_selection(
+    particles: ArrayLike | None = None,
+    sources: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
+    radii: Lengths | None = None,
+    weights: ArrayLike | None = None,
+) -> dict[str, Any]:
+    """A Selection as the bindings take it."""
+    return {
+        "particles": as_indices("particles", particles),
+        "sources": as_indices("sources", sources),
+        "groups": as_indices("groups", groups),
+        "radii": as_radii(radii),
+        "weights": as_weights(weights),
+    }
+
+
+def as_pairs(name: str, value: ArrayLike, meaning: str) -> Indices:
+    """Rows of two int32."""
+    pairs = as_integers(name, value, np.int32)
+    if pairs.shape != (0,) and pairs.shape[1:] != (2,):
+        raise InputError(f"{name} must have shape (K, 2), with {meaning} in each row, got shape {pairs.shape}")
+    return pairs.reshape(-1, 2)
+
+
+def as_degrees(angle: Angle) -> float:
+    """A single angle."""
+    if isinstance(angle, unit.Quantity):
+        if not angle.unit.is_compatible(unit.degree):
+            raise InputError(f"angle must be an angle, got the unit {angle.unit}")
+        angle = angle.value_in_unit(unit.degree)
+    number = as_numbers("angle", angle)
+    if number.ndim:
+        raise InputError(f"angle must be a single number, got shape {number.shape}")
+    return float(number)
+
+
 def as_points(value: Lengths, dimensions: int = 3) -> Floats:
     """Points as rows of three numbers."""
     points = as_lengths("points", value)
@@ -156,14 +197,15 @@ def float_size(dtype: DTypeLike) -> int:
     return np.dtype(dtype).itemsize
 
 
-def as_range(start: int, count: int | None, dtype: DTypeLike) -> tuple[int, int | None, int]:
+def as_range(start: int, count: int | None, dtype: DTypeLike) -> dict[str, Any]:
     """A range of a packed array."""
-    return as_integer("start", start, 64), None if count is None else as_integer("count", count, 64), float_size(dtype)
+    count = None if count is None else as_integer("count", count, 64)
+    return {"start": as_integer("start", start, 64), "count": count, "itemSize": float_size(dtype)}
 
 
-def as_fingerprint_format(length: int, resolution: Length) -> tuple[int, float]:
+def as_fingerprint_format(length: int, resolution: Length) -> dict[str, Any]:
     """The length of a fingerprint and its step."""
-    return as_integer("length", length), as_length("resolution", resolution)
+    return {"length": as_integer("length", length), "resolution": as_length("resolution", resolution)}
 
 
 #: Which box vectors are periodic: one flag, one for each vector, or a row of those for each system.
@@ -249,11 +291,13 @@ class Frames:
         padded[:, :size] = flags
         return padded
 
-    def native(self, part: int | slice | None = None) -> tuple[Any, ...]:
+    def native(self, part: int | slice | None = None) -> dict[str, Any]:
         """All frames, one, or a range, as the bindings take them."""
-        if part is None or not self.isStack:
-            return _as_native(self.positions), _as_native(self.boxes), self.periodic, self.first, self.systems
-        own = part if isinstance(part, slice) else slice(part, part + 1)
-        boxes = self.boxes if self.boxes is None or self.boxes.shape[:-2] in ((), (1,)) else self.boxes[own]
-        periodic = self.periodic if isinstance(self.periodic, tuple) else self.periodic[own]
-        return _as_native(self.positions[own]), _as_native(boxes), periodic, self.first + own.start, None
+        positions, boxes, periodic, first = self.positions, self.boxes, self.periodic, self.first
+        if part is not None and self.isStack:
+            own = part if isinstance(part, slice) else slice(part, part + 1)
+            boxes = boxes if boxes is None or boxes.shape[:-2] in ((), (1,)) else boxes[own]
+            periodic = periodic if isinstance(periodic, tuple) else periodic[own]
+            positions, first = positions[own], first + own.start
+        arrays = {"positions": _as_native(positions), "boxes": _as_native(boxes), "systems": self.systems}
+        return arrays | {"periodic": periodic, "firstFrame": first}

@@ -10,9 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from .._binary import swig
 from .device import DeviceArray, take
 from .inputs import (
-    Floats,
     Frames,
-    Indices,
     InputError,
     Lengths,
     Periodic,
@@ -20,6 +18,7 @@ from .inputs import (
     as_integer,
     as_lengths,
     as_range,
+    as_selection,
 )
 from .neighborlist import NeighborList, Origin, as_fields, from_arrays, from_stack
 
@@ -59,20 +58,20 @@ class _Keywords(TypedDict, total=False):
     firstFrame: int
 
 
-def _as_cutoffs(cutoff: Lengths | None, types: ArrayLike | None) -> tuple[float | Floats | None, Indices | None]:
+def _as_cutoffs(cutoff: Lengths | None, types: ArrayLike | None) -> dict[str, Any]:
     """One cutoff, or a table of them with each atom's type."""
     if types is None and (cutoff is None or isinstance(cutoff, float)):
-        return cutoff, None
+        return {"cutoff": cutoff}
     if cutoff is None:
         raise InputError("types needs a table of cutoffs, of shape (T, T) for T types, got no cutoff")
     table = as_lengths("cutoff", cutoff)
     if types is None:
         if table.ndim:
             raise InputError(f"cutoff must be a single number, got shape {table.shape}; a table of cutoffs needs types")
-        return float(table), None
+        return {"cutoff": float(table)}
     if table.ndim != 2 or table.shape[0] != table.shape[1] or not table.size:
         raise InputError(f"types needs a table of cutoffs, of shape (T, T) for T types, got shape {table.shape}")
-    return table, as_indices("types", types)
+    return {"cutoffs": table, "types": as_indices("types", types)}
 
 
 class ListMethods:
@@ -162,10 +161,9 @@ class ListMethods:
         if cutoff is None:
             raise InputError("cutoff must be a number, got None; nearest() needs no cutoff")
         frames = Frames(positions, box, periodic, firstFrame, systems, gpu_boxes=True)
-        rows = as_indices("particles", particles)
-        selection = rows, as_indices("sources", sources), as_indices("groups", groups)
-        options = *_as_cutoffs(cutoff, types), half, *selection, as_fields(distances, vectors, shifts, dtype)
-        return self._make_lists(self._native.neighbors, frames, (options, bool(device)), rows, bool(half), device)
+        options = as_selection(particles, sources, groups) | _as_cutoffs(cutoff, types) | {"half": half}
+        options |= as_fields(distances, vectors, shifts, dtype)
+        return self._make_lists(self._native.neighbors, frames, options, bool(device))
 
     @overload
     def nearest(  # type: ignore[overload-overlap, unused-ignore]
@@ -227,21 +225,21 @@ class ListMethods:
             If k < 1, and as ``neighbors`` does.
         """
         frames = Frames(positions, box, periodic, firstFrame, systems, gpu_boxes=True)
-        rows = as_indices("particles", particles)
-        selection = rows, as_indices("sources", sources), as_indices("groups", groups)
-        options = *_as_cutoffs(cutoff, types), half, *selection, as_fields(distances, vectors, shifts, dtype)
-        arguments = as_integer("k", k), options, bool(device)
-        return self._make_lists(self._native.nearest, frames, arguments, rows, False, device)
+        options = as_selection(particles, sources, groups) | _as_cutoffs(cutoff, types) | {"half": half}
+        options |= as_fields(distances, vectors, shifts, dtype)
+        count = as_integer("k", k)
+        return self._make_lists(
+            lambda part, *rest: self._native.nearest(part, count, *rest), frames, options, bool(device)
+        )
 
     def _make_lists(
         self,
         query: Callable[..., dict[str, Any]],
         frames: Frames,
-        arguments: tuple[object, ...],
-        particles: Indices | None,
-        half: bool,
+        options: dict[str, Any],
         device: bool,
     ) -> NeighborList | list[NeighborList]:
+        particles, half, arguments = options["particles"], bool(options["half"]), (options, device)
         facts = None if particles is None else particles.copy(), frames.numAtoms, half, self._origin if device else None
         if not frames.isStack:
             return from_arrays(query(frames.native(), *arguments), *facts)

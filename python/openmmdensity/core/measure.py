@@ -31,16 +31,17 @@ class MeasureType(NamedTuple):
     takes_weights: bool
     #: Whether a value is an area of the particle's own sphere, so that it needs a radius.
     is_area: bool
+    #: Whether it is by default without periodic images, even in a bulk.
+    keeps_molecules_whole: bool
     parameters: tuple[Parameter, ...]
 
 
 def _list_types() -> dict[str, MeasureType]:
     kinds = "length", "number", "integer", "text", "flag"
     types = {}
-    for name, label, unit, is_product, uses_radii, takes_weights, is_area, rows in swig.describeMeasures():
+    for name, label, unit, *flags, rows in swig.describeMeasures():
         parameters = [Parameter(key, kinds[kind], text, value, bool(free)) for key, kind, text, value, free in rows]
-        flags = bool(is_product), bool(uses_radii), bool(takes_weights), bool(is_area)
-        types[name] = MeasureType(name, label, unit, *flags, tuple(parameters))
+        types[name] = MeasureType._make([name, label, unit, *map(bool, flags), tuple(parameters)])
     return types
 
 

@@ -173,7 +173,8 @@ class NeighborList:
         if not (isinstance(offsets, DeviceArray) and isinstance(indices, DeviceArray)):
             raise InputError("a list's offsets and indices must both be on the host, or both on the GPU")
         particles = None if self._particles is None else as_integers("particles", self._particles, np.int32)
-        return self._origin.run(method, indices.device, (offsets._capsule, indices._capsule, particles), *arguments)
+        native = {"offsets": offsets._capsule, "indices": indices._capsule, "particles": particles}
+        return self._origin.run(method, indices.device, native, *arguments)
 
     def toSparse(self) -> "csr_array":
         """A SciPy matrix of rows by atoms: the distances if the list has them, otherwise the number of images.
@@ -215,9 +216,10 @@ class NeighborList:
         return Triplets(**swig.listTriplets(particles, offsets, indices, vectors))
 
 
-def as_fields(distances: bool, vectors: bool, shifts: bool, dtype: DTypeLike) -> tuple[bool, bool, bool, int]:
+def as_fields(distances: bool, vectors: bool, shifts: bool, dtype: DTypeLike) -> dict[str, Any]:
     """Which arrays a list is to have, as the bindings take it."""
-    return distances, vectors, shifts, 8 if dtype is np.float64 else 4 if dtype is np.float32 else float_size(dtype)
+    size = 8 if dtype is np.float64 else 4 if dtype is np.float32 else float_size(dtype)
+    return {"distances": distances, "vectors": vectors, "shifts": shifts, "itemSize": size}
 
 
 def from_arrays(

@@ -1,24 +1,122 @@
 """The Analyzer's methods that reduce pairs as they are found: RDFs, contacts and hydrogen bonds."""
 
-from typing import TYPE_CHECKING
+import operator
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .._binary import swig
-from .inputs import Floats, Frames, InputError, Length, Lengths, Periodic
-from .pairoptions import (
+from .inputs import (
     Angle,
-    GroupPairs,
-    as_atom_lists,
-    as_bond_options,
-    as_contact_options,
-    as_rdf_options,
+    Floats,
+    Frames,
+    Indices,
+    InputError,
+    Length,
+    Lengths,
+    Periodic,
+    as_degrees,
+    as_indices,
+    as_integer,
+    as_length,
+    as_pairs,
+    as_selection,
 )
-from .pairresults import HydrogenBonds, RadialDistribution
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+    from scipy.sparse import csr_array, sparray
+
+#: Pairs of groups as rows, or as the entries of a sparse array that are not zero.
+GroupPairs: TypeAlias = "ArrayLike | sparray"
+
+
+class RadialDistribution(NamedTuple):
+    """A radial distribution function, summed over frames. All but ``edges`` have one value for each bin."""
+
+    #: In nm. Bin k holds the distances from ``edges[k]`` up to, but not including, ``edges[k + 1]``.
+    edges: Floats
+    #: The counts relative to those of an ideal gas in the same boxes.
+    g: Floats
+    #: The running coordination number: the mean number of sources around a particle, up to each bin's upper edge.
+    cumulative: Floats
+    #: The ordered pairs. Two atoms that are both particles and sources count twice.
+    counts: NDArray[np.int64]
+
+    @property
+    def centers(self) -> Floats:
+        """The middle of each bin, in nm."""
+        return (self.edges[:-1] + self.edges[1:]) / 2
+
+
+class HydrogenBonds:
+    """The hydrogen bonds of some frames. ``len()`` is the number of frames, and ``found[f]`` the bonds of frame f."""
+
+    def __init__(self, bonds: Indices, frameOffsets: NDArray[np.int64]) -> None:
+        #: Heavy atom, hydrogen and acceptor, shape (M, 3). The frames lie end to end, and bonds ascend within each.
+        self.bonds = bonds
+        #: Frame f has the bonds from ``frameOffsets[f]`` up to ``frameOffsets[f + 1]``.
+        self.frameOffsets = frameOffsets
+
+    @property
+    def counts(self) -> NDArray[np.int64]:
+        """The number of bonds in each frame, shape (F,)."""
+        return np.diff(self.frameOffsets)
+
+    def occupancy(self) -> tuple[Indices, Floats]:
+        """Tell how often each bond occurs.
+
+        Returns
+        -------
+        bonds : array of shape (K, 3)
+            The bonds that any frame has, ascending.
+        fractions : array of shape (K,)
+            The fraction of the frames that have each.
+        """
+        bonds, counts = np.unique(self.bonds, axis=0, return_counts=True)
+        return bonds, counts / max(len(self), 1)
+
+    def __len__(self) -> int:
+        return len(self.frameOffsets) - 1
+
+    def __getitem__(self, frame: int) -> Indices:
+        if not -len(self) <= operator.index(frame) < len(self):
+            raise IndexError(f"there is no frame {frame} among these {len(self)}")
+        frame %= len(self)
+        return self.bonds[self.frameOffsets[frame] : self.frameOffsets[frame + 1]]
+
+    def __iter__(self) -> Iterator[Indices]:
+        return (self[frame] for frame in range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<HydrogenBonds: {len(self.bonds)} in {len(self)} frame{'s' * (len(self) != 1)}>"
+
+
+def count_distances(
+    analyzer: "StatisticsMethods", frames: Frames, cutoff: Length, bins: int, atoms: dict[str, Any], by_frame: bool
+) -> dict[str, Any]:
+    """The arrays of C++'s RadialDistribution. `atoms` are the particles, sources and groups."""
+    options = {"cutoff": as_length("cutoff", cutoff), "bins": as_integer("bins", bins), "byFrame": by_frame}
+    return analyzer._native.rdf(frames.native(), as_selection(**atoms) | options)
+
+
+def find_contacts(
+    analyzer: "StatisticsMethods",
+    frames: Frames,
+    cutoff: Length,
+    atoms: dict[str, Any],
+    native: Indices | None,
+    by_frame: bool,
+) -> dict[str, Any]:
+    """The arrays of C++'s Contacts. `atoms` are the particles, sources and groups."""
+    options = {"cutoff": as_length("cutoff", cutoff), "native": native, "byFrame": by_frame}
+    return analyzer._native.contacts(frames.native(), as_selection(**atoms) | options)
+
+
+def as_donors(donors: ArrayLike) -> Indices:
+    """Heavy atoms and their hydrogens, shape (D, 2)."""
+    return as_pairs("donors", donors, "a heavy atom and one of its hydrogens")
 
 
 class StatisticsMethods:
@@ -70,8 +168,8 @@ class StatisticsMethods:
         OpenMMException
             If there is no box, the cutoff is beyond half of it, a selection is empty, or a position is not finite.
         """
-        options = as_rdf_options(cutoff, bins, as_atom_lists(particles, sources, groups))
-        arrays = self._native.rdf(Frames(positions, box, first=firstFrame).native(), options)
+        atoms = {"particles": particles, "sources": sources, "groups": groups}
+        arrays = count_distances(self, Frames(positions, box, first=firstFrame), cutoff, bins, atoms, False)
         return RadialDistribution(*(arrays[name] for name in RadialDistribution._fields))
 
     def contacts(
@@ -116,10 +214,9 @@ class StatisticsMethods:
         """
         from scipy.sparse import csr_array
 
-        atoms = as_atom_lists(particles, sources, groups)
-        frames = Frames(positions, box, periodic, firstFrame)
-        arrays = self._native.contacts(frames.native(), as_contact_options(cutoff, atoms))
-        size = int(np.max(np.asarray(atoms.groups))) + 1
+        atoms = as_selection(particles, sources, groups)
+        arrays = find_contacts(self, Frames(positions, box, periodic, firstFrame), cutoff, atoms, None, False)
+        size = int(atoms["groups"].max()) + 1
         rows, columns = np.concatenate([arrays["pairs"][:, ::-1], arrays["pairs"]]).T
         return csr_array((np.tile(arrays["counts"], 2), (rows, columns)), (size, size))
 
@@ -155,12 +252,15 @@ class StatisticsMethods:
             As `contacts` does, or if there are no native pairs.
         """
         frames = Frames(positions, box, periodic, firstFrame)
-        options = as_contact_options(cutoff, as_atom_lists(particles, sources, groups), native)
-        if not len(options.native):
+        if hasattr(native, "tocoo"):
+            entries = native.tocoo()
+            native = np.column_stack([entries.row, entries.col])[entries.data != 0]
+        atoms, pairs = as_selection(particles, sources, groups), as_pairs("native", native, "two groups")
+        if not len(pairs):
             raise InputError("native has no pairs, so there is no fraction of them")
-        if options.atoms.groups is not None and not (known := np.isin(options.native, options.atoms.groups)).all():
-            raise InputError(f"native contains {options.native[~known][0]}, which is the group of no atom")
-        fractions: Floats = self._native.contacts(frames.native(), options)["nativeFractions"]
+        if atoms["groups"] is not None and not (known := np.isin(pairs, atoms["groups"])).all():
+            raise InputError(f"native contains {pairs[~known][0]}, which is the group of no atom")
+        fractions: Floats = find_contacts(self, frames, cutoff, atoms, pairs, False)["nativeFractions"]
         return fractions if frames.isStack else fractions.reshape(())
 
     def hydrogenBonds(
@@ -207,6 +307,13 @@ class StatisticsMethods:
         OpenMMException
             If there are no donors or no acceptors, a hydrogen is given twice, or a position is not finite.
         """
-        frames = Frames(positions, box, periodic, firstFrame).native()
-        arrays = self._native.hydrogenBonds(frames, as_bond_options(donors, acceptors, cutoff, angle, groups))
+        if acceptors is None:
+            raise InputError("acceptors must be a list of atoms, got None; getDonorsAndAcceptors finds them")
+        options: dict[str, Any] = {"donors": as_donors(donors), "acceptors": as_indices("acceptors", acceptors)}
+        options |= {
+            "cutoff": as_length("cutoff", cutoff),
+            "angle": as_degrees(angle),
+            "groups": as_indices("groups", groups),
+        }
+        arrays = self._native.hydrogenBonds(Frames(positions, box, periodic, firstFrame).native(), options)
         return HydrogenBonds(arrays["bonds"], arrays["frameOffsets"])

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from .device import DeviceArray
+
 _CUDA_DEVICE_TYPES = (2, 13)  # plain and managed memory
 #: The stream that a producer makes wait for its own. The engine then waits for it.
 _DEFAULT_STREAM = 1
@@ -41,7 +43,8 @@ class GpuTensor:
     def __init__(self, tensor: Any) -> None:
         self._tensor = _without_gradient(tensor)
         self.shape: tuple[int, ...] = tuple(tensor.shape)
-        self.capsule: object = self._tensor.__dlpack__(stream=_DEFAULT_STREAM)
+        is_own = isinstance(tensor, DeviceArray)
+        self.capsule: object = tensor._capsule if is_own else self._tensor.__dlpack__(stream=_DEFAULT_STREAM)
 
     def __getitem__(self, frames: slice) -> "GpuTensor":
         return GpuTensor(self._tensor[frames])

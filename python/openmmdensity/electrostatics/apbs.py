@@ -11,13 +11,12 @@ from numpy.typing import ArrayLike
 from openmm import unit
 
 from ..core.grid import Grid
-from ..core.inputs import Floats, Indices, InputError, Length, Lengths, as_lengths
-from ..files.output import PathLike
+from ..core.inputs import InputError, Length, Lengths, PathLike, as_lengths
 from ..files.publish import publishing
+from ..trajectory.fitting import superpose
 from .average import MapAverage
 from .charges import Charges
 from .dielectric import Dielectric
-from .fitting import superpose
 from .maps import ANGSTROMS_PER_NM, DielectricMap
 from .solver import Electrostatics
 
@@ -72,35 +71,6 @@ _IONS = """
     ion charge -1 conc {salt} radius 2"""
 
 
-class _SolverMap:
-    """One of the maps that the solver lays on its grid, as a model that MapAverage takes."""
-
-    def __init__(self, dielectric: Dielectric, name: str) -> None:
-        self._dielectric, self._name = dielectric, name
-        self.radii, self.solute = dielectric.radii, dielectric.solute
-
-    def checkAtoms(self, name: str, atoms: ArrayLike) -> Indices:
-        return self._dielectric.checkAtoms(name, atoms)
-
-    def onGrid(
-        self, positions: Lengths, grid: Grid, *, box: Lengths | None = None, firstFrame: int = 0
-    ) -> DielectricMap:
-        nodes = Grid(grid.origin - _shift(grid, self._name), grid.spacing, grid.shape)
-        values = self._dielectric._solver_maps(positions, nodes, box, firstFrame)[self._name]
-        return DielectricMap(values.astype(np.float64), grid)
-
-
-def _shift(grid: Grid, name: str) -> Floats:
-    """How far the map "x", "y", "z" or "ions" lies from the points at which APBS finds the potential."""
-    return np.where([name == axis for axis in "xyz"], grid.spacing / 2, 0.0)
-
-
-def source_of(dielectric: Dielectric, name: str) -> Dielectric | _SolverMap:
-    """The model of one of APBS's maps. A Gaussian dielectric is simply taken at the middle of each edge."""
-    model = dielectric._for_solving()
-    return model if model.surface == "gaussian" and name != "ions" else _SolverMap(model, name)
-
-
 class ApbsInput:
     """The input file, the charges and the maps with which APBS solves in one of our dielectrics.
 
@@ -137,10 +107,8 @@ class ApbsInput:
         salt: float | unit.Quantity = 0,
         temperature: float | unit.Quantity = 298.15,
     ) -> None:
-        self._dielectric = dielectric
-        self._solver = Electrostatics(
-            self._dielectric, charges, salt, temperature, spacing, padding=0.4, tolerance=1e-3
-        )
+        self._solver = Electrostatics(dielectric, charges, salt, temperature, spacing, padding=0.4, tolerance=1e-3)
+        self._dielectric = dielectric._for_solving()
         self._reference = as_lengths("reference", reference).copy()
         if self._reference.shape != (len(dielectric.radii), 3):
             raise InputError(f"reference must have shape ({len(dielectric.radii)}, 3), got {self._reference.shape}")
@@ -169,7 +137,7 @@ class ApbsInput:
         if frames.shape[-2:] != self._reference.shape:
             raise InputError(f"positions must have the shape {self._reference.shape}, got {frames.shape}")
         for number, frame in enumerate(frames.reshape(-1, *self._reference.shape)):
-            placed = frame if self._fit is None else superpose(frame, self._reference, self._fit, number)[0]
+            placed = frame if self._fit is None else superpose([frame], self._reference, self._fit, number)[0][0]
             if not np.abs(placed - self._reference)[self._dielectric.solute].max() <= _SAME_PLACE:
                 raise InputError(
                     "an input for APBS has the charges of one structure, and in a map of other frames its energy would "
@@ -209,15 +177,22 @@ class ApbsInput:
         """
         files = self.getFiles(path)
         with contextlib.ExitStack() as stack:
-            new = {key: Path(stack.enter_context(publishing(file, overwrite))) for key, file in files.items()}
-            for name, grid in self._shifted_grids().items():
-                source_of(self._dielectric, name).onGrid(self._reference, grid).save(new[name])
-            new["pqr"].write_text(self._pqr_text())
-            new["input"].write_text(self._input_text(files))
+            for key, file in files.items():
+                self._write(key, files, stack.enter_context(publishing(file, overwrite)))
 
-    def _shifted_grids(self) -> dict[str, Grid]:
-        grid = self.grid
-        return {name: Grid(grid.origin + _shift(grid, name), grid.spacing, grid.shape) for name in (*"xyz", "ions")}
+    def _write(self, key: str, files: dict[str, Path], path: str) -> None:
+        """Writes one of the `files` under another name."""
+        if key in ("input", "pqr"):
+            Path(path).write_text(self._pqr_text() if key == "pqr" else self._input_text(files))
+            return
+        model, nodes = self._dielectric, self.grid
+        grid = Grid(
+            nodes.origin + np.where([key == axis for axis in "xyz"], nodes.spacing / 2, 0), nodes.spacing, nodes.shape
+        )
+        if model.surface == "gaussian" and key != "ions":  # It is simply taken at the middle of each edge.
+            model.onGrid(self._reference, grid).save(path)
+        else:
+            DielectricMap(model._solver_maps(self._reference, nodes)[key].astype(np.float64), grid).save(path)
 
     def _pqr_text(self) -> str:
         """APBS reads only the five numbers. Spaces separate them however wide they are."""

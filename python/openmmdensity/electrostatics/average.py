@@ -1,34 +1,23 @@
 """The mean dielectric map of many frames, each fitted to a reference."""
 
 import dataclasses
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._binary import swig
-from ..core.analyzer import as_selection
 from ..core.device import take
 from ..core.grid import Grid, native_grid
-from ..core.inputs import Floats, Frames, Indices, InputError, Length, Lengths, as_lengths
+from ..core.inputs import Floats, Frames, Indices, InputError, Length, Lengths, as_lengths, as_selection
 from ..core.measure import native_measure
+from ..trajectory.fitting import superpose
 from .dielectric import Dielectric
-from .fitting import superpose
 from .maps import DielectricMap
+from .solver import Electrostatics
 
-
-@runtime_checkable
-class MapModel(Protocol):
-    """What can be mapped on a grid and averaged: a Dielectric or an Electrostatics."""
-
-    @property
-    def radii(self) -> Floats: ...
-    @property
-    def solute(self) -> Indices: ...
-    def checkAtoms(self, name: str, atoms: ArrayLike) -> Indices: ...
-    def onGrid(
-        self, positions: Lengths, grid: Grid, *, box: Lengths | None = None, firstFrame: int = 0
-    ) -> DielectricMap: ...
+#: What can be mapped on a grid and averaged.
+MapModel: TypeAlias = Dielectric | Electrostatics
 
 
 class _DensityMean:
@@ -147,10 +136,10 @@ class MapAverage:
             else:
                 self._mean = _HostMean(model, self.grid)
         for index in range(frames.count):
-            frame, boxes, *_ = frames.native(index)
+            frame, boxes = (frames.native(index)[name] for name in ("positions", "boxes"))
             frame, rotation = frame.reshape(-1, 3), np.eye(3)
             if self._fit is not None:
-                frame, rotation = superpose(frame, self.reference, self._fit, first + index)
+                (frame,), (rotation,) = superpose(frame[None], self.reference, self._fit, first + index)
             vectors = None if boxes is None else boxes[0] @ rotation
             if self._must_hold_solute and boxes is None and (strays := self._find_strays(frame)).size:
                 raise InputError(

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from openmm import unit
 
 from .._binary import swig
-from ..core.inputs import Floats, Indices, InputError, as_integers, as_numbers
+from ..core.inputs import Floats, Indices, InputError, as_numbers
 
 #: Numbers in proton charges, a Quantity or a list of them, or a System with a NonbondedForce, or a Context of one.
 Charges: TypeAlias = ArrayLike | unit.Quantity | openmm.System | openmm.Context
@@ -54,14 +54,6 @@ def read_bonds(system: openmm.System) -> Indices:
     forces = [force for force in system.getForces() if isinstance(force, openmm.DrudeForce)]
     riders = [force.getParticleParameters(k)[:2] for force in forces for k in range(force.getNumParticles())]
     return np.asarray(swig.readSystemBonds(system, np.array(riders, np.int32))["bonds"])
-
-
-def as_pairs(name: str, pairs: ArrayLike) -> Indices:
-    """Pairs of atoms, shape (B, 2)."""
-    array = as_integers(name, pairs, np.int32)
-    if array.size and (array.ndim != 2 or array.shape[1] != 2):
-        raise InputError(f"{name} must have shape (B, 2), got shape {array.shape}")
-    return array.reshape(-1, 2)
 
 
 def as_quantity(name: str, value: float | unit.Quantity, wanted: unit.Unit) -> float:

@@ -1,23 +1,40 @@
 """Maps of the dielectric and the potential, and their files: OpenDX, MRC and pictures."""
 
 import dataclasses
-import os
 from typing import ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.grid import Grid
-from ..core.inputs import Floats, InputError
+from ..core.inputs import Floats, PathLike
+from ..core.threads import map_ahead
 from ..core.warning import warn
-from ..files.output import PathLike
-from ..files.publish import publishing, require_writable
+from ..files.output import require_output
+from ..files.pictures import PICTURES
+from ..files.publish import publishing
+from ..files.table import format_rows
 from .slices import Colors, draw_slices
 
 ANGSTROMS_PER_NM = 10
 MAP_EXTENSIONS = (".dx", ".mrc", ".ccp4")
-PICTURE_EXTENSIONS = (".png", ".pdf", ".svg")
 
 _WHOLE_STEP = 1e-6
+_DX_BLOCK = 3 << 16
+_DX_HEAD = """\
+# values = {}
+object 1 class gridpositions counts {}
+origin {:.6f} {:.6f} {:.6f}
+{}object 2 class gridconnections counts {}
+object 3 class array type double rank 0 items {} data follows
+"""
+_DX_TAIL = """\
+attribute "dep" string "positions"
+object "density" class field
+component "positions" value 1
+component "connections" value 2
+component "data" value 3
+"""
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -46,9 +63,9 @@ class DielectricMap:
         InputError
             If the extension is none of those.
         """
-        extension = check_map_file(path, overwrite)
+        extension = require_output(path, MAP_EXTENSIONS + PICTURES, overwrite=overwrite)
         with publishing(path, overwrite) as temporary:
-            if extension in PICTURE_EXTENSIONS:
+            if extension in PICTURES:
                 draw_slices(self.values, self.grid, temporary, self._choose_colors())
             else:
                 self._export(temporary, extension)
@@ -57,16 +74,14 @@ class DielectricMap:
         return Colors("dielectric constant", "YlGnBu_r", self.values.min(), self.values.max(), "neither")
 
     def _export(self, path: str, extension: str) -> None:
+        origin, spacing = self.grid.origin * ANGSTROMS_PER_NM, self.grid.spacing * ANGSTROMS_PER_NM
+        if extension == ".dx":
+            _write_dx(path, self.values.astype(np.float32), origin, spacing, self._contents)
+            return
         import gridData
         import mrcfile
 
-        origin, spacing = self.grid.origin * ANGSTROMS_PER_NM, self.grid.spacing * ANGSTROMS_PER_NM
-        exported = gridData.Grid(
-            self.values.astype(np.float32), origin=origin, delta=spacing, metadata={"values": self._contents}
-        )
-        if extension == ".dx":
-            exported.export(path, "dx", type="double", typequote="")  # The only spelling that APBS reads.
-            return
+        exported = gridData.Grid(self.values.astype(np.float32), origin=origin, delta=spacing)
         exported.export(path, "mrc")
         with mrcfile.open(path, "r+") as file:
             file.add_label(f"values = {self._contents}")
@@ -96,12 +111,14 @@ class PotentialMap(DielectricMap):
         return Colors("potential (kJ/mol/e)", "RdBu", -limit, limit, "both")
 
 
-def check_map_file(path: PathLike, overwrite: bool) -> str:
-    """The extension of a file that a map can be saved to. Raises if it cannot."""
-    extension = os.path.splitext(path)[1].lower()
-    if extension not in MAP_EXTENSIONS + PICTURE_EXTENSIONS:
-        raise InputError(
-            f"cannot write {path}: the name of a map must end in {', '.join(MAP_EXTENSIONS + PICTURE_EXTENSIONS)}"
-        )
-    require_writable(path, overwrite)
-    return extension
+def _write_dx(path: str, values: NDArray[np.float32], origin: Floats, spacing: Floats, contents: str) -> None:
+    """Writes OpenDX in the spelling that APBS reads, with three values in a line."""
+    shape, numbers = " ".join(map(str, values.shape)), values.ravel()
+    deltas = "".join(f"delta {x:.7g} {y:.7g} {z:.7g}\n" for x, y, z in np.diag(spacing))
+    with open(path, "wb") as file:
+        file.write(_DX_HEAD.format(contents, shape, *origin, deltas, shape, len(numbers)).encode())
+        whole = len(numbers) // 3 * 3
+        blocks = [numbers[start : min(start + _DX_BLOCK, whole)].reshape(-1, 3) for start in range(0, whole, _DX_BLOCK)]
+        blocks += [numbers[None, whole:]] if whole < len(numbers) else []
+        file.writelines(map_ahead(lambda rows: format_rows(*(("g", x) for x in rows.T), separator=" ").data, blocks, 4))
+        file.write(_DX_TAIL.encode())

@@ -1,8 +1,9 @@
 """Potentials, fields and solvation energies, from the Poisson-Boltzmann equation or from Coulomb's law."""
 
+import copy
 import functools
 import zlib
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import openmm
@@ -23,16 +24,18 @@ from ..core.inputs import (
     as_integer,
     as_integers,
     as_length,
+    as_pairs,
     as_points,
     require_flat,
 )
-from ..files.kinds.electrostatics import Settings
-from .charges import Charges, as_pairs, as_quantity, read_bonds, read_charges
+from .charges import Charges, as_quantity, read_bonds, read_charges
 from .dielectric import Dielectric, check_atoms, sum_by_group
 from .maps import PotentialMap
 
 #: One frame, a stack of frames, or a Context for its current positions.
 Positions: TypeAlias = Lengths | openmm.Context
+
+_RECORDED = ("salt", "temperature", "padding", "tolerance")
 
 
 class Electrostatics:
@@ -68,6 +71,7 @@ class Electrostatics:
         one molecule, and so share a periodic image.
     excludeBonded
         A site that follows atoms also leaves out the charges within this many covalent bonds, if those are known.
+        By default that is 2, unless a call's ``groups`` say what to leave out.
     tolerance, maxIterations
         A solve ends when the norm of the residual has fallen by this factor, and fails after this many iterations.
     analyzer
@@ -92,7 +96,7 @@ class Electrostatics:
         tolerance: float = 1e-6,
         maxIterations: int = 200,
         covalentBonds: ArrayLike | None = None,
-        excludeBonded: int = 2,
+        excludeBonded: int | None = None,
         analyzer: Analyzer | None = None,
     ) -> None:
         if dielectric is not None and not isinstance(dielectric, Dielectric):
@@ -106,8 +110,10 @@ class Electrostatics:
         if covalentBonds is None and system is not None:
             covalentBonds = read_bonds(system)
         #: Shape (B, 2), or None if they are not known.
-        self.covalentBonds = None if covalentBonds is None else as_pairs("covalentBonds", covalentBonds).copy()
-        self.excludeBonded = as_integer("excludeBonded", excludeBonded)
+        self.covalentBonds = (
+            None if covalentBonds is None else as_pairs("covalentBonds", covalentBonds, "two atoms").copy()
+        )
+        self.excludeBonded = None if excludeBonded is None else as_integer("excludeBonded", excludeBonded)
         self.salt = as_quantity("salt", salt, unit.molar)
         self.temperature = as_quantity("temperature", temperature, unit.kelvin)
         #: In nm, or None if it is chosen for each result.
@@ -325,35 +331,43 @@ class Electrostatics:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._native = self._make_native()
+        vars(self)["_native"] = self._make_native()
 
     def _make_native(self) -> swig.Electrostatics:
-        names = (
-            "salt",
-            "temperature",
-            "spacing",
-            "padding",
-            "tolerance",
-            "maxIterations",
-            "covalentBonds",
-            "excludeBonded",
-        )
+        names = (*_RECORDED, "spacing", "maxIterations", "covalentBonds", "excludeBonded")
         model = None if self.dielectric is None else self.dielectric._as_native()
         return swig.Electrostatics(model, self.charges, {name: getattr(self, name) for name in names})
 
-    def _settings(self, indices: NDArray[np.integer[Any]]) -> Settings:
-        """What a file records of this solver, whose atoms have these indices in the file's structure."""
-        solute, model = self.solute, self.dielectric
-        attributes: dict[str, str | int | float | bool] = {"surface": "none"} if model is None else model._attributes()
-        if self.covalentBonds is not None and (model is None or self.excludeBonded):
+    def _attributes(self, indices: NDArray[Any]) -> dict[str, Any]:
+        """The numbers by which a file records this solver, whose atoms have these indices in the file's structure."""
+        attributes: dict[str, Any] = {"surface": "none"}
+        if self.dielectric is not None:
+            attributes = self.dielectric._attributes() | {name: getattr(self, name) for name in _RECORDED}
+            attributes["spacing"] = "chosen" if self.spacing is None else self.spacing
+        if self.covalentBonds is not None and (self.dielectric is None or self.excludeBonded):
             bonds = np.unique(np.sort(np.asarray(indices, "<i8")[self.covalentBonds], axis=1), axis=0)
             attributes["covalentBonds"] = f"{len(bonds)} with the CRC {zlib.crc32(bonds.tobytes()):08x}"
-            attributes["excludeBonded"] = self.excludeBonded
-        if model is None:
-            return Settings(attributes, indices, self.charges, None)
-        attributes |= {name: getattr(self, name) for name in ("salt", "temperature", "padding", "tolerance")}
-        attributes["spacing"] = "chosen" if self.spacing is None else self.spacing
-        return Settings(attributes, indices[solute], self.charges[solute], model.radii[solute])
+            attributes["excludeBonded"] = self.excludeBonded or 0
+        return attributes
+
+    def _with_bonds_of(self, system: openmm.System, reach: int) -> Self:
+        """A copy with a System's bonds, of which its sites leave out `reach`, as far as this one does not say."""
+        bonds = read_bonds(system) if self.covalentBonds is None else self.covalentBonds
+        twin = copy.copy(self)
+        twin.__setstate__(
+            {"covalentBonds": bonds, "excludeBonded": reach if self.excludeBonded is None else self.excludeBonded}
+        )
+        return twin
+
+    def _require_parameters(self, context: openmm.Context) -> None:
+        """Refuses a Context in which parameter offsets give other charges."""
+        current = context.getParameters() if self._parameters else {}
+        for name, value in self._parameters.items():
+            if name in current and current[name] != value:
+                raise InputError(
+                    f"the charges are those for {name} = {value:g}, but the Context has {current[name]:g}; make the "
+                    "Electrostatics with the Context as its charges, or with a list of them to keep them fixed"
+                )
 
     def _place(
         self, positions: Positions, box: Lengths | None, first: int, analyzer: Analyzer | None
@@ -364,13 +378,7 @@ class Electrostatics:
             return swig.Conformations.ofFrames((analyzer or self.analyzer)._native, frames.native()), frames
         if box is not None:
             raise InputError("a Context brings its own box; leave out box")
-        current = positions.getParameters() if self._parameters else {}
-        for name, value in self._parameters.items():
-            if name in current and current[name] != value:
-                raise InputError(
-                    f"the charges are those for {name} = {value:g}, but the Context has {current[name]:g}; make the "
-                    "Electrostatics with the Context as its charges, or with a list of them to keep them fixed"
-                )
+        self._require_parameters(positions)
         return swig.Conformations.ofContext(positions), None
 
     def _solvate(
@@ -400,7 +408,7 @@ class Electrostatics:
         sites = {
             "points": None if points is None else as_points(points, 3 if frames is None else frames.dimensions),
             "atoms": as_indices("atoms", atoms),
-            "bonds": None if bonds is None else as_pairs("bonds", bonds),
+            "bonds": None if bonds is None else as_pairs("bonds", bonds, "two atoms"),
             "groups": as_indices("groups", groups),
             "sources": as_indices("sources", sources),
         }

@@ -1,7 +1,7 @@
 """Density files: one value for each particle, or each residue, in every frame."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,13 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 from ..core.measure import MEASURE_TYPES, Measure
 from .description import Description, Field
 from .identities import Atoms
-from .reader import FrameFile
-from .table import Table
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from .kinds.profile import ResidueProfile
 
 
 def describeDensity(
@@ -96,25 +89,3 @@ def count_sources(particles: NDArray[Any], sources: NDArray[Any], groups: NDArra
 def has_gaps(description: Description) -> bool:
     """Tell whether the particles follow the frames, so that NaN marks one that is not chosen."""
     return "followedParticles" in description.attributes
-
-
-class DensityFile(FrameFile):
-    """A density file. `values` is frames by columns, and `file[i]` is one row of it.
-
-    Its summary and its picture give each residue's mean and standard deviation over the frames. They show a distance
-    product as the geometric mean distance from the residue's atoms to their sources, in nm.
-    """
-
-    def __getitem__(self, index: int) -> NDArray[np.float64]:
-        return np.asarray(self.frame(index)["values"])
-
-    def _summarize(self) -> Table:
-        return self._profile().table()
-
-    def _draw(self, figure: "Figure") -> None:
-        self._profile().draw(figure)
-
-    def _profile(self) -> "ResidueProfile":
-        from .kinds.profile import ResidueProfile  # That module imports this one.
-
-        return ResidueProfile(self)

@@ -7,15 +7,18 @@ import json
 import math
 import os
 import re
+import shutil
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.inputs import PathLike
 from .density import has_gaps, holds_product, source_counts
 from .description import FORMAT, FORMAT_VERSION, Description, FileFormatError, require_same, require_version
-from .output import PathLike, write_at, write_failure
-from .table import csv_cell
-from .writer import Pieces, Writer
+from .output import write_at
+from .table import csv_cell, format_rows
+from .writer import Rows, Writer
 
 _STEP_AND_TIME = re.compile(rb"-?\d+,[^,\n]*,")
 _CUT_STEP_AND_TIME = re.compile(rb"-?\d*(,[^,\n]*)?")
@@ -30,18 +33,17 @@ class DensityCsvWriter(Writer):
     def __init__(
         self, path: PathLike, description: Description, *, overwrite: bool = False, append: bool = False
     ) -> None:
-        if description.kind != "density":
-            raise ValueError(f"cannot write {path}: CSV holds densities, not {description.kind}; use .h5")
         attributes = description.attributes
         group = "residue" if attributes["perResidue"] else "atom"
         table = {
             group + name.title() if name in ("index", "name", "id") else name: column.tolist()
             for name, column in description.table(f"{group}s").items()
         }
-        self._identities = [",".join(csv_cell(str(item)) for item in row) for row in zip(*table.values(), strict=True)]
-        if not self._identities:
+        identities = [",".join(csv_cell(str(item)) for item in row) for row in zip(*table.values(), strict=True)]
+        self._identities = np.array([identity.encode() for identity in identities])
+        if not identities:
             raise ValueError(f"cannot write {path}: no particles are selected, so a frame would have no rows")
-        self._lines_per_frame = sum(identity.count("\n") + 1 for identity in self._identities)
+        self._lines_per_frame = sum(identity.count("\n") + 1 for identity in identities)
         self._summary = {"format": FORMAT, "formatVersion": FORMAT_VERSION} | description.summary()
         self._summary["unit"] = description.fields["values"].unit
         self._is_product = holds_product(description) and group == "atom"
@@ -64,71 +66,62 @@ class DensityCsvWriter(Writer):
             require_same(self.path, stored, self._summary)
         if os.pread(self._descriptor, len(self._header), 0) != self._header:
             raise FileFormatError(f"cannot append to {self.path}: its columns are not {self._header.decode().strip()}")
-        self._scan(math.inf)
-        _, frames, _ = self._whole
+        self._whole = _, frames, _ = self._scan(math.inf)
         if stored is None and frames:
             raise FileFormatError(f"cannot append to {self.path}: the description in its first row has been edited")
 
-    def _scan(self, last_step: float) -> None:
-        """Find the end of the whole frames up to `last_step`, checking that their rows are those of this writer."""
+    def _scan(self, last_step: float) -> tuple[int, int, int | None]:
+        """Return the end, the number and the last step of the whole frames up to a step, and check their rows."""
         end, frames, step = len(self._header), 0, None
-        identities = [f"{identity},".encode() for identity in self._identities]
+        identities = [identity + b"," for identity in self._identities.tolist()]
         with open(self.path, "rb") as file:
             file.seek(end)
             while text := b"".join(itertools.islice(file, self._lines_per_frame)):
+                text = text.partition(b"\0")[0]  # What a power cut lost reads as zeros.
                 if not _is_start_of_frame(text, identities):
                     raise FileFormatError(f"cannot append to {self.path}: frame {frames} has been edited")
                 if text.count(b"\n") < self._lines_per_frame or (found := int(text[: text.index(b",")])) > last_step:
                     break
                 end, frames, step = end + len(text), frames + 1, found
-        self._whole = (end, frames, step)
+        return end, frames, step
 
-    def _write(
-        self, steps: NDArray[np.int64], times: NDArray[np.float64], arrays: dict[str, Pieces], block: tuple[int, ...]
-    ) -> None:
-        values = self._convert("values", arrays["values"], (*block, len(self._identities))).reshape(len(steps), -1)
+    def _write(self, rows: Rows) -> None:
+        values = self._convert("values", rows.arrays["values"], (len(rows.steps), len(self._identities)))
         end, frames, _ = self._whole
-        counts = np.asarray(arrays.get("sourceCounts", self._source_counts))
-        for step, time, frame, sources in zip(
-            steps.tolist(), times.tolist(), values, np.broadcast_to(counts, values.shape), strict=True
-        ):
-            chosen = np.flatnonzero(~np.isnan(frame)) if has_gaps(self.description) else np.arange(len(frame))
-            cells = zip(chosen.tolist(), self._numbers(frame[chosen], sources[chosen]), strict=True)
-            rows = [f"{step},{time},{self._identities[column]},{numbers}," for column, numbers in cells]
-            if rows and end == len(self._header):
-                rows[0] += csv_cell(json.dumps(self._summary))
-            data = "\n".join([*rows, ""]).encode()
-            try:
-                write_at(self._descriptor, data, end)
-            except OSError as error:
-                raise write_failure(error, self.path, self._frames) from error
-            end += len(data)
-        self._whole = (end, frames + len(steps), int(steps[-1]))
+        kept = ~np.isnan(values) if has_gaps(self.description) else np.ones(values.shape, bool)
+        counts = np.broadcast_to(rows.arrays.get("sourceCounts", self._source_counts), values.shape)[kept]
+        starts = format_rows(("i", rows.steps), ("f", rows.times)).tobytes().splitlines()
+        row, column = np.nonzero(kept)
+        cells = [("S", np.array(starts)[row]), ("S", self._identities[column]), ("f", values[kept])]
+        if self._is_product:
+            means = self._length_unit * np.exp(values[kept] / np.where(counts > 0, counts, np.nan))
+            cells += [("o", means), ("p", values[kept])]
+        notes = np.zeros(len(row), "S1")
+        if len(row) and end == len(self._header):
+            first = [(kind, array[:1]) for kind, array in cells]
+            end += self._write_text(end, *first, ("S", np.array([csv_cell(json.dumps(self._summary)).encode()])))
+            cells, notes = [(kind, array[1:]) for kind, array in cells], notes[1:]
+        end += self._write_text(end, *cells, ("S", notes))
+        self._whole = (end, frames + len(rows.steps), int(rows.steps[-1]))
 
-    def _numbers(self, values: NDArray[np.float64], counts: NDArray[np.int64]) -> list[str]:
-        if not self._is_product:
-            return [repr(value) for value in values.tolist()]
-        means = self._length_unit * np.exp(values / np.maximum(counts, 1))
-        return [
-            f"{value},{mean if count else ''},{formatProduct(value)}"
-            for value, mean, count in zip(values.tolist(), means.tolist(), counts.tolist(), strict=True)
-        ]
+    def _write_text(self, offset: int, *columns: tuple[str, NDArray[Any]]) -> int:
+        text = format_rows(*columns)
+        write_at(self._descriptor, text.data, offset)
+        return len(text)
 
     def _rollback(self, closing: bool = False) -> None:
         end, self._frames, self.lastStep = self._whole
         os.ftruncate(self._descriptor, end)
 
-    def _shorten(self, step: int) -> None:
-        self._scan(step)
-
-
-def formatProduct(logarithm: float) -> str:
-    """Return exp(logarithm) as decimal text with six digits, however large or small: "3.10000e+4523"."""
-    if not math.isfinite(logarithm):
-        return "0" if logarithm < 0 else str(logarithm)
-    exponent, fraction = divmod(logarithm / math.log(10), 1)
-    mantissa, carry = f"{10**fraction:.5e}".split("e")
-    return f"{mantissa}e{int(exponent) + int(carry):+03d}"
+    def _shorten(self, step: int, aside: str) -> None:
+        kept = self._scan(step)
+        with open(self.path, "rb") as file, open(aside, "xb") as copy:
+            file.seek(kept[0])
+            first = b"".join(itertools.islice(file, self._identities[0].count(b"\n") + 1))
+            note = csv_cell(json.dumps(self._summary)).encode() * (kept[1] > 0)
+            copy.write(self._header + first.removesuffix(b"\n") + note + b"\n")
+            shutil.copyfileobj(file, copy)
+        self._whole = kept
 
 
 def _is_start_of_frame(text: bytes, identities: list[bytes]) -> bool:

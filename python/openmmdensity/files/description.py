@@ -68,7 +68,7 @@ class Description:
     constants: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)
 
     def datasets(self) -> dict[str, Field]:
-        """Return every dataset that grows with the frames: the fields, and those that the format adds."""
+        """Return the datasets that hold the frames: the fields, and the ranges, times and steps."""
         if not self.fields:
             return {}
         ranges = {"ranges": Field("int64", (2,))} if any(field.ragged for field in self.fields.values()) else {}
@@ -128,7 +128,7 @@ def store_description(file: h5py.File, description: Description) -> None:
 
 
 def read_description(file: h5py.File, path: object) -> Description:
-    """Read a file's description, and check that the file still agrees with it."""
+    """Read a file's description, and check it against its checksum."""
     if str(file.attrs.get("format")) != FORMAT:
         raise FileFormatError(f"{path} is an HDF5 file, but not one written by openmm-density")
     require_version(path, file.attrs.get("formatVersion"))
@@ -142,23 +142,27 @@ def read_description(file: h5py.File, path: object) -> Description:
         )
         if _checksum(description) != manifest["checksum"]:
             raise ValueError("its settings or atom identities do not match their checksum")
-        _check_datasets(file, description)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise FileFormatError(f"{path} has been edited or damaged: {error}") from error
     return description
 
 
-def _check_datasets(file: h5py.File, description: Description) -> None:
-    if not description.fields:
-        return
-    frames = len(file["steps"])
+def require_datasets(file: h5py.File, description: Description, path: object, ragged: bool) -> None:
+    """Check the type, shape and unit of the datasets that are `ragged`, or of the others."""
     for name, field in reversed(description.datasets().items()):
-        rows = frames if not field.ragged or not frames else int(file["ranges"][-1, 1])
-        dataset, shape = file[name], (rows, *field.shape)
+        if field.ragged != ragged:
+            continue
+        problem = f"{path} has been edited or damaged:"
+        if name not in file:
+            raise FileFormatError(f"{problem} '{name}' is missing")
+        frames = len(file["steps"])
+        dataset, shape = file[name], (int(file["ranges"][-1, 1]) if ragged and frames else frames, *field.shape)
         if dataset.shape != shape or dataset.dtype != field.dtype:
-            raise ValueError(f"'{name}' is {dataset.dtype} {dataset.shape} but should be {field.dtype} {shape}")
+            raise FileFormatError(
+                f"{problem} '{name}' is {dataset.dtype} {dataset.shape} but should be {field.dtype} {shape}"
+            )
         if dataset.attrs.get("unit", "") != field.unit:
-            raise ValueError(f"the unit of '{name}' should be '{field.unit}'")
+            raise FileFormatError(f"{problem} the unit of '{name}' should be '{field.unit}'")
 
 
 def _read_constant(dataset: h5py.Dataset) -> NDArray[Any]:

@@ -7,9 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._binary import swig
 from ..core.analyzer import Analyzer
-from ..core.inputs import Indices, InputError, as_integer, as_integers
-from . import loadFingerprints, saveFingerprints
-from .output import PathLike
+from ..core.inputs import Indices, InputError, PathLike, as_integer, as_integers
+from .fingerprints import load_fingerprints, save_fingerprints
 
 
 def fingerprintPairs(numParticles: int, length: int = 1024) -> Indices:
@@ -101,7 +100,7 @@ class FrameIndex:
         FileExistsError
             If the file exists and ``overwrite`` is not set.
         """
-        saveFingerprints(path, self.getFingerprints(), overwrite=overwrite)
+        save_fingerprints(path, self.getFingerprints(), overwrite=overwrite)
 
     @classmethod
     def load(cls, path: PathLike, analyzer: Analyzer | None = None) -> Self:
@@ -119,7 +118,7 @@ class FrameIndex:
         FileFormatError
             If the file is damaged, or holds no fingerprints.
         """
-        return cls(loadFingerprints(path), analyzer)
+        return cls(load_fingerprints(path), analyzer)
 
     def search(self, queries: ArrayLike, k: int = 1) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """The k rows nearest to each query, by the sum of the absolute differences of their bytes.

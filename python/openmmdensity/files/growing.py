@@ -20,12 +20,13 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from .checks import CHECKS
 from .description import Description, Field, FileFormatError, store_description
 from .output import write_at
 
 PAGE_BYTES = 4096
 
-_CHUNK_BYTES = 1 << 16  # Short rows share a chunk of about this size,
+_CHUNK_BYTES = 1 << 18  # Short rows share a chunk of about this size,
 _CHUNK_FRAMES = 512  # up to this many frames of them.
 _MAX_CHUNK_BYTES = 1 << 20  # Longer rows are split.
 _RESERVE_BYTES = 1 << 22
@@ -47,7 +48,7 @@ def build_skeleton(description: Description) -> bytes:
     """Return a complete HDF5 file with no frames."""
     buffer = io.BytesIO()
     with h5py.File(buffer, "w", libver="earliest") as file:
-        fields = description.datasets()
+        fields = description.datasets() | {"checks": CHECKS}
         # Datasets made before any name or attribute have their headers together at the start of the file.
         datasets = [
             file.create_dataset(
@@ -75,7 +76,18 @@ def build_skeleton(description: Description) -> bytes:
 
 def header_addresses(file: h5py.File, description: Description) -> dict[str, int]:
     """Return where each growing dataset's object header is."""
-    return {name: h5py.h5o.get_info(file[name].id).addr for name in description.datasets()}
+    names = [*description.datasets(), *["checks"] * ("checks" in file)]
+    return {name: h5py.h5o.get_info(file[name].id).addr for name in names}
+
+
+def shorten_page(page: bytes, file: h5py.File, description: Description, frames: int) -> bytes:
+    """Return the first page that a file would have with only its first frames."""
+    fields, shortened = description.datasets(), bytearray(page)
+    for name, header in header_addresses(file, description).items():
+        is_ragged = frames and name in fields and fields[name].ragged
+        rows_at, _ = _locate(page, header) or (0, 0)
+        _U64.pack_into(shortened, rows_at, int(file["ranges"][frames - 1, 1]) if is_ragged else frames)
+    return bytes(shortened)
 
 
 class GrowingFile:
@@ -94,6 +106,8 @@ class GrowingFile:
         self._page = bytearray(skeleton[:PAGE_BYTES])
         self._headers_start = min(headers.values())
         self._end = self._declared_end = self._reserved_end = 0
+        # The view may have left out frames that a power cut lost.
+        write_at(self.descriptor, shorten_page(skeleton[:PAGE_BYTES], view, description, len(view["steps"])), 0)
         self.columns = {name: Column(self, view[name], skeleton, header) for name, header in headers.items()}
 
     def allocate(self, size: int) -> int:
@@ -106,7 +120,7 @@ class GrowingFile:
         if self._end + headroom > self._declared_end:
             declared = self._end + 2 * headroom
             try:
-                os.ftruncate(self.descriptor, declared + 3 * headroom)
+                write_at(self.descriptor, b"\0", declared + 3 * headroom - 1, durable=True)
             except OSError:  # Close to a limit on the file's size, do without.
                 declared = max(self._end, self._declared_end)
                 os.ftruncate(self.descriptor, declared)
@@ -143,7 +157,8 @@ class GrowingFile:
             self.allocate(0)
 
     def _declare_end(self, end: int) -> None:
-        write_at(self.descriptor, _U64.pack(end), _END_OF_FILE_AT)
+        # A file that a power cut leaves shorter than its declared end would not open.
+        write_at(self.descriptor, _U64.pack(end), _END_OF_FILE_AT, durable=end < self._declared_end)
         self._declared_end = end
 
 
@@ -168,22 +183,14 @@ class Column:
         self._node_bytes = self._child_at(_FANOUT)
         self._written = self._chunks = self._cursor = self._room = 0
 
-    def make_room(self) -> None:
-        """See to it that the next byte has a place in the file."""
-        if not self._room and self.row_bytes:
-            self._cursor = self._allocate(self._chunk_bytes)
-            self._room = min(self._chunk_bytes, self._band_bytes - self._written % self._band_bytes)
-            self._index(self._cursor)
-
     def write(self, array: NDArray[Any]) -> None:
         """Add the bytes of a contiguous array. The caller adds to `rows` once they are whole."""
-        if array.size:
-            self.write_bytes(array.data.cast("B"))
-
-    def write_bytes(self, data: bytes | memoryview) -> None:
-        """Like `write`."""
+        data = array.data.cast("B") if array.size else b""
         while data:
-            self.make_room()
+            if not self._room:
+                self._cursor = self._allocate(self._chunk_bytes)
+                self._room = min(self._chunk_bytes, self._band_bytes - self._written % self._band_bytes)
+                self._index(self._cursor)
             piece, data = data[: self._room], data[self._room :]
             write_at(self._descriptor, piece, self._cursor)
             self._cursor += len(piece)
@@ -254,7 +261,8 @@ class Column:
         entries[0, -1] = child
         node = _NODE_HEADER.pack(b"TREE", 1, level, 1, left_sibling, _UNDEFINED) + entries.tobytes()
         address = self._allocate(self._node_bytes)
-        write_at(self._descriptor, node[: self._node_bytes], address)
+        is_new_root = level > 0 and first_chunk == 0  # Without it, all the earlier chunks would be lost too.
+        write_at(self._descriptor, node[: self._node_bytes], address, durable=is_new_root)
         return address
 
     def _child_at(self, slot: int) -> int:

@@ -89,3 +89,21 @@ class Atoms:
         particles = np.arange(len(self)) if particles is None else particles
         given = {"particles": particles, "sources": particles if sources is None else sources, "groups": groups}
         return {name: np.array(as_indices(name, array)) for name, array in given.items() if array is not None}
+
+
+def label_atoms(table: dict[str, NDArray[Any]], indices: NDArray[Any]) -> NDArray[np.str_]:
+    """Return the names by which tables and pictures call these atoms of a table of atoms, such as "PHE17 CZ".
+
+    They start with the chain if the table has several. An atom without a name is called by its index.
+    """
+    has_chains = len(np.unique(table["chainId"])) > 1
+    distinct, places = np.unique(indices, return_inverse=True)
+    rows = np.searchsorted(table["index"], distinct)
+    labels = []
+    for index, chain, residue, number, name in zip(
+        *(table[key][rows].tolist() for key in ("index", "chainId", "residueName", "residueId", "name")), strict=True
+    ):
+        prefix = chain if has_chains and chain != residue else ""
+        gap = " " * residue[-1:].isdigit()  # TIP3 1 is not TIP 31.
+        labels.append(f"{prefix} {residue}{gap}{number} {name}".strip() if name else f"atom {index}")
+    return np.asarray(np.array(labels, str)[places.reshape(indices.shape)])

@@ -4,44 +4,70 @@ import contextlib
 import fcntl
 import gc
 import io
+import itertools
 import os
 import stat
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-PathLike = str | os.PathLike[str]
+from ..core.inputs import InputError, PathLike
+
+HDF5 = (".h5", ".hdf5")
 
 _LOCK_ATTEMPTS = 10
 _LOCK_PAUSE_SECONDS = 0.02
 
 
-def checkOutput(path: PathLike, *, overwrite: bool = False, append: bool = False) -> None:
-    """Raise now if a writer could not use `path` with these options. Nothing is created or changed.
+def extension_of(path: PathLike) -> str:
+    """Return the extension of a name, in lower case."""
+    return os.path.splitext(path)[1].lower()
 
-    Raises
-    ------
-    FileExistsError
-        If the file exists, and neither ``overwrite`` nor ``append`` is set.
-    FileNotFoundError
-        If its folder does not exist.
-    ValueError
-        If both are set, or ``path`` is not a regular file.
+
+def require_output(
+    path: PathLike,
+    extensions: Iterable[str] = (),
+    *,
+    overwrite: bool,
+    append: bool | None = None,
+    inputs: Iterable[PathLike] = (),
+) -> str:
+    """The guard of every output. It returns the name's extension, or raises now what writing would raise later.
+
+    If there are `extensions`, the name must have one. `append` is None for a file that cannot be continued. Nothing is
+    created or changed.
     """
+    if (known := list(extensions)) and extension_of(path) not in known:
+        raise InputError(f"cannot write {path}: its name must end in {', '.join(known)}")
     if overwrite and append:
         raise ValueError("overwrite=True and append=True contradict each other; pass one of them")
-    folder = os.path.dirname(os.path.realpath(path))
+    if os.path.realpath(path) in map(os.path.realpath, inputs):
+        raise ValueError(f"cannot write {path}: it is one of the input files, and none of the inputs is ever replaced")
+    folder, exists = os.path.dirname(os.path.realpath(path)), os.path.exists(path)
     if not os.path.isdir(folder):
         raise FileNotFoundError(f"cannot write {path}: the folder {folder} does not exist")
-    if os.path.exists(path) and not os.path.isfile(path):
+    if exists and not os.path.isfile(path):
         raise ValueError(f"cannot write {path}: it is not a regular file")
-    if os.path.exists(path) and not (overwrite or append):
-        raise FileExistsError(f"{path} already exists; pass append=True to continue it or overwrite=True to replace it")
+    if exists and not (overwrite or append):
+        remedy = "" if append is None else "append=True to continue it or "
+        raise FileExistsError(f"{path} already exists; use {remedy}overwrite=True to replace it")
+    if not os.access(path if exists else folder, os.W_OK):
+        raise PermissionError(f"cannot write {path}: permission denied")
+    if append is None:  # A file of frames is locked when its writer opens, by when an earlier writer may have ended.
+        with holding(path):
+            pass
+    return extension_of(path)
+
+
+def name_aside(path: PathLike) -> str:
+    """Return an unused name for frames that a run replaces: "run.old1.h5" for "run.h5"."""
+    stem, extension = os.path.splitext(os.path.realpath(path))
+    return next(name for n in itertools.count(1) if not os.path.lexists(name := f"{stem}.old{n}{extension}"))
 
 
 def open_output(path: PathLike, header: bytes | memoryview, *, overwrite: bool, append: bool) -> io.FileIO:
     """Return the file, locked against other writers. A new file appears with `header` already in it."""
-    checkOutput(path, overwrite=overwrite, append=append)
+    require_output(path, overwrite=overwrite, append=append)
     with contextlib.ExitStack() as stack:
         earlier = _hold(path) if overwrite or append else None
         if earlier is not None:
@@ -109,9 +135,9 @@ def release(file: io.FileIO) -> None:
         fcntl.flock(file, fcntl.LOCK_UN)
 
 
-def write_at(descriptor: int, data: bytes | bytearray | memoryview, offset: int) -> None:
-    """Write all the bytes of `data` at `offset`."""
-    done = os.pwrite(descriptor, data, offset)
+def write_at(descriptor: int, data: bytes | bytearray | memoryview, offset: int, durable: bool = False) -> None:
+    """Write all the bytes of `data` at `offset`. If `durable`, wait until these, but no others, are on the disk."""
+    done = os.pwritev(descriptor, [data], offset, os.RWF_DSYNC) if durable else os.pwrite(descriptor, data, offset)
     while done < len(data):
         done += os.pwrite(descriptor, data[done:], offset + done)
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
@@ -44,6 +45,23 @@ def lay_out_residues(axis: "Axis", ids: NDArray[Any], chains: NDArray[Any]) -> S
     labels = dict(enumerate(map(plain, names.tolist())))
     axis.set_major_formatter(FuncFormatter(lambda place, _: labels.get(place, "")))
     return range(len(ids))
+
+
+def draw_series(axes: "Axes", x: tuple[NDArray[Any], str], values: ArrayLike, label: str | None = None) -> Any:
+    """Draw a value for each frame, at the places that `time_axis` gives, and return the curve's colour."""
+    axes.set_xlabel(x[1])
+    return axes.plot(x[0], values, linewidth=1, marker="." if len(x[0]) < 60 else "", label=label)[0].get_color()
+
+
+def draw_profile(axes: "Axes", x: Sequence[int], mean: NDArray[Any], spread: NDArray[Any] | None, label: str) -> None:
+    """Draw a mean for each residue and, if there is a spread, a band around it."""
+    axes.plot(x, mean, color="C0", linewidth=1, marker="." if len(x) < 60 else "", label="mean")
+    if spread is not None:
+        with np.errstate(invalid="ignore"):  # Infinite values leave gaps.
+            axes.fill_between(
+                x, mean - spread, mean + spread, color="C0", alpha=0.3, lw=0, label="± standard deviation"
+            )
+    axes.set(ylabel=label, xlim=(x[0] - 0.5, x[-1] + 0.5))
 
 
 def time_axis(times: NDArray[np.float64], steps: NDArray[np.int64]) -> tuple[NDArray[Any], str]:

@@ -3,42 +3,16 @@
 import contextlib
 import errno
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 
-from .output import PathLike, checkOutput, holding, move_into_place, temporary_name
-
-
-def extension_of(path: PathLike) -> str:
-    """Return the extension of a name, in lower case."""
-    return os.path.splitext(path)[1].lower()
-
-
-def require_writable(path: PathLike, overwrite: bool) -> None:
-    """Raise now, before any work is done, if `publishing` would."""
-    checkOutput(path, overwrite=True)
-    if os.path.exists(path) and not overwrite:
-        raise FileExistsError(f"{path} already exists; use overwrite=True to replace it")
-    if not os.access(path if os.path.exists(path) else os.path.dirname(os.path.realpath(path)), os.W_OK):
-        raise PermissionError(f"cannot write {path}: permission denied")
-    with holding(path):
-        pass
-
-
-def require_output(path: PathLike, extensions: Iterable[str], overwrite: bool, inputs: Sequence[PathLike] = ()) -> str:
-    """Return the extension of `path`, after checking that it is one of these, is no input, and can be written."""
-    extensions = list(extensions)
-    if extension_of(path) not in extensions:
-        raise ValueError(f"cannot write {path}: its name must end in {', '.join(extensions)}")
-    if os.path.realpath(path) in map(os.path.realpath, inputs):
-        raise ValueError(f"cannot write {path}: it is one of the input files, and none of the inputs is ever replaced")
-    require_writable(path, overwrite)
-    return extension_of(path)
+from ..core.inputs import PathLike
+from .output import extension_of, holding, move_into_place, require_output, temporary_name
 
 
 @contextlib.contextmanager
 def publishing(path: PathLike, overwrite: bool) -> Iterator[str]:
     """Give a temporary name with the same extension, and move that file to `path` if nothing goes wrong."""
-    require_writable(path, overwrite)
+    require_output(path, overwrite=overwrite)
     with _temporary(path) as temporary:
         yield temporary
         publish(temporary, path, overwrite)
@@ -46,7 +20,7 @@ def publishing(path: PathLike, overwrite: bool) -> Iterator[str]:
 
 def publish(finished: str, path: PathLike, overwrite: bool) -> None:
     """Move a finished file to `path`, unless a writer holds that, or it exists and `overwrite` is not set."""
-    require_writable(path, overwrite)
+    require_output(path, overwrite=overwrite)
     with holding(path) as earlier:
         move_into_place(finished, path, earlier if overwrite else None)
 

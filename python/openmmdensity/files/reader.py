@@ -4,20 +4,24 @@ import functools
 import operator
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from .description import Description
+from ..core.inputs import PathLike
+from .description import Description, FileFormatError
 from .identities import RESIDUE_COLUMNS
-from .output import PathLike
-from .pictures import PICTURES, drawing
-from .publish import publishing, require_output
-from .table import Table
+from .output import require_output
+from .pictures import PICTURES, draw_series, drawing, time_axis
+from .publish import publishing
+from .reduce import BLOCK
+from .snapshot import open_snapshot
+from .table import Table, write_table
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -27,6 +31,13 @@ class FrameFile:
     Every field, constant and attribute of the file is an attribute of this object. A field is an `h5py.Dataset`, which
     reads only what is indexed. `file[i]` is frame i, as a dict of arrays unless the kind has a form of its own.
     """
+
+    #: The subclass for each kind of file, as far as its analysis has been imported.
+    _kinds: ClassVar[dict[str, type["FrameFile"]]] = {}
+    _step_heading = "step"
+
+    def __init_subclass__(cls, kind: str = "") -> None:
+        cls._kinds[kind] = cls
 
     def __init__(self, path: PathLike, file: h5py.File, description: Description) -> None:
         self.path = os.fspath(path)
@@ -86,6 +97,24 @@ class FrameFile:
         self._require_frames()
         return self._summarize()
 
+    def series(self, frames: slice = slice(None)) -> Table:
+        """Return the table of the command's ``--series``, which has a row for each frame.
+
+        Parameters
+        ----------
+        frames
+            Which of the file's frames to list, by default all.
+
+        Raises
+        ------
+        ValueError
+            If its kind has no value for each frame.
+        """
+        values, steps, times = self._list_values(frames), self.steps[frames], self.times[frames]
+        repeats = len(next(iter(values.values()))) // max(1, len(steps))
+        columns = {self._step_heading: steps.repeat(repeats), "timePs": times.repeat(repeats)}
+        return Table(columns | values, formats={"timePs": ".3f"})
+
     def plot(self, path: PathLike, *, overwrite: bool = False) -> None:
         """Draw the picture that the command of this kind of file draws.
 
@@ -102,7 +131,7 @@ class FrameFile:
             If the file has no frames, or its kind has no picture.
         """
         self._require_frames()
-        require_output(path, PICTURES, overwrite)
+        require_output(path, PICTURES, overwrite=overwrite)
         with publishing(path, overwrite) as temporary, drawing(temporary) as figure:
             self._draw(figure)
 
@@ -143,6 +172,22 @@ class FrameFile:
     def _draw(self, figure: "Figure") -> None:
         raise ValueError(f"a {self.kind} file has no picture")
 
+    def _list_values(self, frames: slice) -> dict[str, NDArray[Any]]:
+        """Return the columns of the series after the step and the time. They have equally many rows for each frame."""
+        raise ValueError(f"a {self.kind} file has no series")
+
+    def _write_series(self, path: str) -> None:
+        size = max(1, BLOCK // 8 // self.series(slice(1)).numRows)
+        for start in range(0, len(self), size):
+            write_table(self.series(slice(start, start + size)), path, continued=start > 0)
+
+    def _draw_series(self, axes: "Axes", values: ArrayLike, label: str | None = None) -> Any:
+        return draw_series(axes, time_axis(self.times, self.steps), values, label)
+
+    def _count_rows(self, frames: slice = slice(None)) -> NDArray[np.int64]:
+        """Return the number of ragged rows in each frame."""
+        return np.asarray(np.diff(self.ranges[frames])[:, 0])
+
     def _residue_columns(self) -> dict[str, NDArray[Any]]:
         """Return the columns that name each residue in a summary: of the table of residues, or else of the atoms'."""
         if self.residues:
@@ -158,3 +203,12 @@ class FrameFile:
         if not self._file:
             raise ValueError(f"{self.path} has been closed")
         return self._datasets[name]
+
+
+def open_file(path: PathLike, verify: bool = True) -> FrameFile:
+    """Open a file of frames, in the class for its kind."""
+    file, description = open_snapshot(path, verify)
+    if not description.fields:
+        file.close()
+        raise FileFormatError(f"{path} holds {description.kind} rather than frames; open it with FrameIndex.load")
+    return FrameFile._kinds.get(description.kind, FrameFile)(path, file, description)

@@ -9,9 +9,11 @@ from typing import Any
 
 import h5py
 
-from .description import Description, FileFormatError, read_description
-from .growing import PAGE_BYTES
-from .output import PathLike
+from ..core.inputs import PathLike
+from ..core.warning import warn
+from .checks import count_sound_frames
+from .description import Description, FileFormatError, read_description, require_datasets
+from .growing import PAGE_BYTES, shorten_page
 
 _SETTLE_SECONDS = 0.01
 
@@ -26,12 +28,12 @@ class _Snapshot(io.RawIOBase):
         self._file = io.FileIO(path)
         weakref.finalize(self, self._file.close)
         self._position = 0
-        self._page = b""
+        self.page = b""
         while self.is_stale():
-            self._page = os.pread(self._file.fileno(), PAGE_BYTES, 0)
+            self.page = os.pread(self._file.fileno(), PAGE_BYTES, 0)
 
     def is_stale(self) -> bool:
-        return self._page != os.pread(self._file.fileno(), PAGE_BYTES, 0)
+        return self.page != os.pread(self._file.fileno(), PAGE_BYTES, 0)
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         self._position = self._file.seek(offset, whence) if whence == os.SEEK_END else offset
@@ -42,7 +44,7 @@ class _Snapshot(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         view = memoryview(buffer).cast("B")
-        frozen = self._page[self._position : self._position + len(view)]
+        frozen = self.page[self._position : self._position + len(view)]
         view[: len(frozen)] = frozen
         done = len(frozen)
         while done < len(view):
@@ -56,22 +58,32 @@ class _Snapshot(io.RawIOBase):
         return done
 
 
-def open_snapshot(path: PathLike) -> tuple[h5py.File, Description]:
-    """Open and verify a result file."""
+def open_snapshot(path: PathLike, verify: bool = True) -> tuple[h5py.File, Description]:
+    """Open a result file and check its layout. Unless its frames have just been written, `verify` them too."""
     while True:
         snapshot = _Snapshot(path)
         try:
-            return _open(snapshot, path)
+            return _open(snapshot, path, verify)
         except FileFormatError:
             time.sleep(_SETTLE_SECONDS)  # A writer may have been cutting the file to size.
             if not snapshot.is_stale():
                 raise
 
 
-def _open(snapshot: _Snapshot, path: PathLike) -> tuple[h5py.File, Description]:
+def _open(snapshot: _Snapshot, path: PathLike, verify: bool) -> tuple[h5py.File, Description]:
     try:
         file = h5py.File(snapshot, "r")
-        return file, read_description(file, path)
+        description = read_description(file, path)
+        require_datasets(file, description, path, ragged=False)
+        if verify and description.fields and (sound := count_sound_frames(file, description)) < len(file["steps"]):
+            if snapshot.is_stale():
+                raise FileFormatError(f"{path} has changed while it was being opened")
+            lost, snapshot.page = len(file["steps"]) - sound, shorten_page(snapshot.page, file, description, sound)
+            warn(f"the last {lost} frames of {path} are damaged, as after a power cut; using the {sound} before them")
+            file.close()
+            file = h5py.File(snapshot, "r")
+        require_datasets(file, description, path, ragged=True)
+        return file, description
     except (OSError, RuntimeError, OverflowError, KeyError) as error:
         raise FileFormatError(f"{path} is truncated, damaged or not an HDF5 file: {error}") from error
 

@@ -1,7 +1,5 @@
 """Tables for people to read, on a terminal or as CSV."""
 
-import csv
-import io
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -9,10 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .output import PathLike
-from .publish import publishing, require_output
+from .._binary import swig
+from ..core.inputs import PathLike
+from .output import require_output
+from .publish import publishing
 
 _FORMULA = re.compile(r"(?!-\d+\Z)(\s*[=+\-@]|[\t\r])")  # A negative residue number is harmless.
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
+_TYPES: dict[str, Any] = {"i": np.int64, "g": np.float32, "S": None}
+_ROWS_AT_ONCE = 1 << 16
 
 
 class Table(dict[str, NDArray[Any]]):
@@ -71,7 +74,7 @@ class Table(dict[str, NDArray[Any]]):
         overwrite
             Whether to replace an existing file, which otherwise raises FileExistsError.
         """
-        require_output(path, (".csv",), overwrite)
+        require_output(path, (".csv",), overwrite=overwrite)
         with publishing(path, overwrite) as temporary:
             write_table(self, temporary)
 
@@ -81,15 +84,33 @@ class Table(dict[str, NDArray[Any]]):
 
 def write_table(table: Table, path: str, *, continued: bool = False) -> None:
     """Write a table as CSV, straight to `path`. A `continued` one adds its rows to those already there."""
-    cells = [map(csv_cell if column.dtype.kind == "U" else str, column.tolist()) for column in table.values()]
-    with open(path, "a" if continued else "w", encoding="utf-8", newline="") as file:
+    with open(path, "ab" if continued else "wb") as file:
         if not continued:
-            file.write(",".join(map(csv_cell, table)) + "\n")
-        file.writelines(",".join(row) + "\n" for row in zip(*cells, strict=True))
+            file.write((",".join(map(csv_cell, table)) + "\n").encode())
+        for start in range(0, table.numRows, _ROWS_AT_ONCE):
+            file.write(
+                format_rows(*(_as_cells(column[start : start + _ROWS_AT_ONCE]) for column in table.values())).data
+            )
+
+
+def _as_cells(column: NDArray[Any]) -> tuple[str, NDArray[Any]]:
+    if column.dtype.kind in "fi":
+        return column.dtype.kind, column
+    cells = {item: csv_cell(str(item)).encode() for item in set(column.tolist())}
+    return "S", np.array([cells[item] for item in column.tolist()])
+
+
+def format_rows(*columns: tuple[str, NDArray[Any]], separator: str = ",") -> NDArray[np.uint8]:
+    """Return the text of some columns, each with its kind, as bindings/TextRows.h lists those."""
+    ends = [separator] * (len(columns) - 1) + ["\n"]
+    described = [
+        {"kind": kind, "cells": np.ascontiguousarray(cells, _TYPES.get(kind, np.float64)), "end": end}
+        for (kind, cells), end in zip(columns, ends, strict=True)
+    ]
+    return np.asarray(swig.formatRows(described)["text"])
 
 
 def csv_cell(text: str) -> str:
     """Return text as one CSV cell that a spreadsheet will not evaluate."""
-    row = io.StringIO()
-    csv.writer(row).writerow(["'" + text if _FORMULA.match(text) else text, ""])
-    return row.getvalue().removesuffix(",\r\n")
+    text = "'" + text if _FORMULA.match(text) else text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

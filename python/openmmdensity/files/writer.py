@@ -5,25 +5,36 @@ import bisect
 import io
 import operator
 import os
-import struct
 import warnings
-from collections.abc import Callable, Iterator
-from typing import Any, Self
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..core.inputs import PathLike
+from .checks import LARGEST_CHECKED, SEED, Sums, sum_bits
 from .description import Description, require_same
 from .growing import GrowingFile, build_skeleton
-from .output import PathLike, open_output, release, write_failure
+from .output import name_aside, open_output, release, write_failure
+from .reduce import BLOCK
 from .snapshot import open_snapshot
 
 Pieces = ArrayLike | Iterator[ArrayLike]
-#: Computes the only field of a frame. It calls its first argument, at best while it would otherwise wait for a GPU, and
-#: then its second with the field's bytes, which are valid only during that call.
-Lender = Callable[[Callable[[], None], Callable[[memoryview], None]], None]
 
-_STEP, _TIME = struct.Struct("=q"), struct.Struct("=d")
+
+class Rows(NamedTuple):
+    """Some frames of a file."""
+
+    steps: NDArray[np.int64]
+    #: In ps.
+    times: NDArray[np.float64]
+    #: Each field's rows. For a single frame, an iterator may give the pieces of its row, or of its ragged rows.
+    arrays: dict[str, Any]
+    #: The number of ragged rows in each frame, if there are several frames.
+    lengths: NDArray[np.int64] | None = None
+    #: For each frame, a sum of the coordinates that it was made from.
+    witnesses: Sums | None = None
 
 
 class Writer(abc.ABC):
@@ -72,12 +83,11 @@ class Writer(abc.ABC):
         OSError
             If the disk is full. The earlier frames stay.
         """
-        step = operator.index(step)
-        self._add(np.array([step], np.int64), np.array([time], np.float64), arrays, ())
-
-    def _append_lent(self, step: int, time: float, name: str, lend: Lender) -> None:
-        """Like `append`, for a reporter that keeps a simulation waiting, and a file whose one field is a flat array."""
-        lend(lambda: None, lambda data: self.append(step, time, **{name: np.frombuffer(data, self._dtypes[name])}))
+        fields = self.description.fields
+        for name, array in arrays.items():
+            if name in fields and not fields[name].ragged and not isinstance(array, Iterator):
+                arrays[name] = self._convert(name, array, fields[name].shape)[None]
+        self.write(Rows(np.array([operator.index(step)], np.int64), np.array([time], np.float64), arrays))
 
     def extend(self, steps: ArrayLike, times: ArrayLike, **arrays: ArrayLike) -> None:
         """Add a block of frames, all or none. The first axis of each array is the frame; no field may be ragged.
@@ -93,19 +103,39 @@ class Writer(abc.ABC):
             steps = steps.astype(np.int64, casting="same_kind")
             for at in np.flatnonzero(np.diff(steps) <= 0)[:1]:
                 raise ValueError(f"steps must increase, but step {steps[at + 1]} follows step {steps[at]}")
-            self._add(steps, times, dict(arrays), steps.shape)
+            self.write(Rows(steps, times, dict(arrays)))
+
+    def write(self, rows: Rows) -> None:
+        """Add some frames, all or none."""
+        self._require_open()
+        if rows.arrays.keys() != self.description.fields.keys():
+            raise ValueError(f"a frame of {self.path} needs {list(self.description.fields)}, not {list(rows.arrays)}")
+        if self.lastStep is not None and rows.steps[0] <= self.lastStep:
+            raise ValueError(
+                f"steps must increase, but step {rows.steps[0]} follows step {self.lastStep} in {self.path}"
+            )
+        try:
+            self._write(rows)
+            self._frames += len(rows.steps)
+            self.lastStep = int(rows.steps[-1])
+        except BaseException as error:
+            self._recover()
+            if isinstance(error, OSError) and error.errno:
+                raise write_failure(error, self.path, self._frames) from error
+            raise
 
     def discardAfter(self, step: int) -> None:
-        """Remove the frames later than `step`, with a warning if there are any, for a run that repeats them."""
+        """Move the frames later than `step` to a file of their own, with a warning, for a run that repeats them."""
         self._require_open()
         if self.lastStep is not None and self.lastStep > step:
+            aside = name_aside(self.path)
             warnings.warn(
-                f"the run resumes from step {step}, so it replaces the later frames of {self.path}, "
-                f"which end at step {self.lastStep}",
+                f"the run resumes from step {step}, so the later frames of {self.path}, which end at step "
+                f"{self.lastStep}, move to {aside}",
                 stacklevel=2,
             )
             try:
-                self._shorten(step)
+                self._shorten(step, aside)
             finally:
                 self._recover()
 
@@ -138,25 +168,6 @@ class Writer(abc.ABC):
         if os.getpid() != self._process:
             raise ValueError(f"the writer of {self.path} belongs to the process that opened it")
 
-    def _require_later(self, step: int) -> None:
-        if self.lastStep is not None and step <= self.lastStep:
-            raise ValueError(f"steps must increase, but step {step} follows step {self.lastStep} in {self.path}")
-
-    def _add(
-        self, steps: NDArray[np.int64], times: NDArray[np.float64], arrays: dict[str, Pieces], block: tuple[int, ...]
-    ) -> None:
-        self._require_open()
-        if arrays.keys() != self.description.fields.keys():
-            raise ValueError(f"a frame of {self.path} needs {list(self.description.fields)}, not {list(arrays)}")
-        self._require_later(steps[0])
-        try:
-            self._write(steps, times, arrays, block)
-            self._frames += len(steps)
-            self.lastStep = int(steps[-1])
-        except BaseException:
-            self._recover()
-            raise
-
     def _recover(self) -> None:
         """Roll back. If even that fails, give up the file, since this writer no longer knows its state."""
         file, self._file = self._file, None
@@ -185,18 +196,16 @@ class Writer(abc.ABC):
         """Check that the file has this writer's description, changing nothing unless it has."""
 
     @abc.abstractmethod
-    def _write(
-        self, steps: NDArray[np.int64], times: NDArray[np.float64], arrays: dict[str, Pieces], block: tuple[int, ...]
-    ) -> None:
-        """Store frames. The arrays' shapes start with `block`, which is empty for a single frame."""
+    def _write(self, rows: Rows) -> None:
+        """Store frames."""
 
     @abc.abstractmethod
     def _rollback(self, closing: bool = False) -> None:
         """Drop whatever follows the last whole frame, and bring the frame count and last step up to date."""
 
     @abc.abstractmethod
-    def _shorten(self, step: int) -> None:
-        """Drop the frames later than `step`. A rollback follows."""
+    def _shorten(self, step: int, aside: str) -> None:
+        """Copy the frames later than `step` to a new file, and drop them. A rollback follows."""
 
 
 class FrameWriter(Writer):
@@ -226,9 +235,15 @@ class FrameWriter(Writer):
     def __init__(
         self, path: PathLike, description: Description, *, overwrite: bool = False, append: bool = False
     ) -> None:
-        if not description.fields or description.fields.keys() & {"steps", "times", "ranges"}:
-            raise ValueError(f"a file needs fields other than steps, times and ranges, not {list(description.fields)}")
+        if not description.fields or description.fields.keys() & {"steps", "times", "ranges", "checks"}:
+            raise ValueError(
+                f"a file needs fields other than steps, times, ranges and checks, not {list(description.fields)}"
+            )
         super().__init__(path, description, build_skeleton(description), overwrite, append)
+
+    def sync(self) -> None:
+        """Wait until the frames are on the disk, and so safe from a power cut."""
+        os.fdatasync(self._store.descriptor)
 
     def _attach(self, file: io.FileIO) -> None:
         view, stored = open_snapshot(self.path)
@@ -236,96 +251,77 @@ class FrameWriter(Writer):
             require_same(self.path, stored.summary(), self.description.summary())
             self._store = GrowingFile(file, view, stored, self.path)
 
-    def _write(
-        self, steps: NDArray[np.int64], times: NDArray[np.float64], arrays: dict[str, Pieces], block: tuple[int, ...]
-    ) -> None:
-        columns = self._store.columns
-        ranges = {}
+    def _write(self, rows: Rows) -> None:
+        columns, count = self._store.columns, len(rows.steps)
+        sums, added, size = np.full(count, SEED, np.uint64), {}, 0
+
+        def store(name: str, array: NDArray[Any], lengths: NDArray[np.int64] | None = None) -> None:
+            nonlocal sums, size
+            columns[name].write(array)
+            sums, size = sums + sum_bits(array, lengths), size + array.nbytes
+
         for name, field in self.description.fields.items():
-            data, column = arrays[name], columns[name]
-            if field.ragged:
-                rows = self._write_pieces(name, data if isinstance(data, Iterator) else iter([data]), field.shape)
-                ranges[name] = (column.rows, column.rows + rows)
-                column.rows += rows
-            elif isinstance(data, Iterator) and field.shape and not block:
-                self._write_row(name, data, field.shape)
-                column.rows += 1
+            data = rows.arrays[name]
+            if isinstance(data, Iterator) or (field.ragged and rows.lengths is None):
+                length = 0
+                for piece in data if isinstance(data, Iterator) else [data]:
+                    piece = self._convert(name, piece, field.shape[not field.ragged :], any_length=True)
+                    store(name, piece, np.array([len(piece)]))
+                    length += len(piece)
+                if not field.ragged and field.shape[:1] != (length,):
+                    raise ValueError(
+                        f"the pieces of '{name}' must add up to {sum(field.shape[:1])} entries, not {length}"
+                    )
             else:
-                self._write_rows(name, self._convert(name, data, block + field.shape), len(steps))
-        if ranges:
-            if len(set(ranges.values())) > 1:
-                lengths = {name: stop - start for name, (start, stop) in ranges.items()}
-                raise ValueError(f"the ragged fields of a frame must have one length, not {lengths}")
-            self._write_rows("ranges", np.array(ranges.popitem()[1], np.int64), 1)
-        self._write_rows("times", times, len(steps))
-        self._write_rows("steps", steps, len(steps))
-        try:
-            self._store.commit()
-        except OSError as error:
-            raise write_failure(error, self.path, self._frames) from error
-
-    def _append_lent(self, step: int, time: float, name: str, lend: Lender) -> None:
-        """All that is written before the commit lies beyond the datasets' lengths, so most of it can go first."""
-        self._require_open()
-        self._require_later(step)
-        columns = self._store.columns
-        column = columns[name]
-
-        def prepare() -> None:
-            columns["times"].write_bytes(_TIME.pack(time))
-            columns["steps"].write_bytes(_STEP.pack(step))
-            column.make_room()
-
-        def write(data: memoryview) -> None:
-            if len(data) != column.row_bytes:
-                raise ValueError(f"'{name}' of {self.path} must have {column.row_bytes} bytes, not {len(data)}")
-            column.write_bytes(data)
-
-        try:
-            lend(prepare, write)
-            for each in columns.values():
-                each.rows += 1
-            self._store.commit()
-            self._frames += 1
-            self.lastStep = step
-        except BaseException as error:
-            self._recover()
-            if isinstance(error, OSError):
-                raise write_failure(error, self.path, self._frames) from error
-            raise
-
-    def _write_row(self, name: str, pieces: Iterator[ArrayLike], shape: tuple[int, ...]) -> None:
-        length = self._write_pieces(name, pieces, shape[1:])
-        if length != shape[0]:
-            raise ValueError(f"the pieces of '{name}' must add up to {shape[0]} entries, not {length}")
-
-    def _write_pieces(self, name: str, pieces: Iterator[ArrayLike], shape: tuple[int, ...]) -> int:
-        length = 0
-        for piece in pieces:
-            array = self._convert(name, piece, shape, any_length=True)
-            self._write_rows(name, array, 0)
-            length += len(array)
-        return length
-
-    def _write_rows(self, name: str, array: NDArray[Any], rows: int) -> None:
-        column = self._store.columns[name]
-        try:
-            column.write(array)
-        except OSError as error:
-            raise write_failure(error, self.path, self._frames) from error
-        column.rows += rows
+                length = int(rows.lengths.sum()) if field.ragged and rows.lengths is not None else count
+                store(name, self._convert(name, data, (length, *field.shape)), rows.lengths if field.ragged else None)
+            if field.ragged:
+                added[name] = length
+        if added:
+            if len(set(added.values())) > 1:
+                raise ValueError(f"the ragged fields of a frame must have one length, not {added}")
+            name = next(iter(added))
+            lengths = np.array([added[name]]) if rows.lengths is None else rows.lengths
+            ends = columns[name].rows + lengths.cumsum()
+            store("ranges", np.column_stack([ends - lengths, ends]))
+        store("times", rows.times)
+        store("steps", rows.steps)
+        if "checks" in columns:
+            checks = np.zeros((count, 2), np.uint64)
+            checks[:, 0], checks[:, 1] = sums, 0 if rows.witnesses is None else rows.witnesses
+            if size > count * LARGEST_CHECKED:
+                self.sync()
+                checks[:, 0] = SEED
+            columns["checks"].write(checks)
+        for name, column in columns.items():
+            column.rows += added.get(name, count)
+        self._store.commit()
 
     def _rollback(self, closing: bool = False) -> None:
         self._store.rollback(headroom=not closing)
         self._frames = self._store.columns["steps"].rows
         self.lastStep = self._step(self._frames - 1) if self._frames else None
 
-    def _shorten(self, step: int) -> None:
+    def _shorten(self, step: int, aside: str) -> None:
         frames = bisect.bisect_right(range(self._frames), step, key=self._step)
+        view, _ = open_snapshot(self.path, verify=False)
+        with view, FrameWriter(aside, self.description) as copy:
+            size = max(1, 8 * BLOCK * self._frames // os.path.getsize(self.path))
+            for start in range(frames, self._frames, size):
+                copy.write(self._read(view, slice(start, start + size)))
+            copy.sync()
         columns = self._store.columns
         ragged_rows = int(np.frombuffer(columns["ranges"].read(frames), np.int64)[0]) if "ranges" in columns else 0
-        datasets = self.description.datasets()
-        self._store.shorten({name: ragged_rows if field.ragged else frames for name, field in datasets.items()})
+        is_ragged = {name: field.ragged for name, field in self.description.fields.items()}
+        self._store.shorten({name: ragged_rows if is_ragged.get(name) else frames for name in columns})
+
+    def _read(self, view: Any, frames: slice) -> Rows:
+        ranges = view["ranges"][frames] if "ranges" in view else None
+        ragged = None if ranges is None else slice(ranges[0, 0], ranges[-1, 1])
+        arrays = {name: view[name][ragged if each.ragged else frames] for name, each in self.description.fields.items()}
+        return Rows(
+            view["steps"][frames], view["times"][frames], arrays, None if ranges is None else np.diff(ranges)[:, 0]
+        )
 
     def _step(self, frame: int) -> int:
         return int.from_bytes(self._store.columns["steps"].read(frame), "little", signed=True)

@@ -1,7 +1,8 @@
 """The donors and acceptors of hydrogen bonds, from elements and covalent bonds."""
 
+import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,7 @@ _GetFrame: TypeAlias = Callable[[], tuple[Floats, Floats | None]]
 
 _POLAR = ("N", "O")
 _LONGEST_BOND = 0.15  # In nm. That of sulfur to hydrogen is 0.134, and no other heavy atom comes as close.
+_HALFWAY = 0.118  # Between two oxygens that share a proton.
 
 
 class Chemistry:
@@ -60,27 +62,49 @@ class Chemistry:
                 "hydrogen bonds need hydrogens, and the structure has none; add them first, as with "
                 "Modeller.addHydrogens or PDBFixer"
             )
-        is_heavy = ~is_hydrogen & (self._elements != "")
-        owners = np.full(len(is_hydrogen), -1)
-        for hydrogens, others in (self._bonds.T, self._bonds.T[::-1]):
-            holds = is_hydrogen[hydrogens] & is_heavy[others]
-            owners[hydrogens[holds]] = others[holds]
+        owners = self._bonded_owners.copy()
         if len(loose := np.flatnonzero(is_hydrogen & (owners < 0))):
-            owners[loose] = self._find_nearest(loose, np.flatnonzero(is_heavy))
+            positions, box = self._get_frame()
+            heavy = np.flatnonzero(~is_hydrogen & (self._elements != ""))
+            owners[loose] = find_holders(positions.reshape(len(owners), 3), box, loose, heavy)
         hydrogens = np.flatnonzero(np.isin(owners, heavy_atoms))
         if not len(hydrogens):
             raise InputError(f"hydrogen bonds need hydrogens, and none of the {len(heavy_atoms)} donor atoms has one")
         hydrogens = hydrogens[np.argsort(owners[hydrogens], kind="stable")]
         return np.array([owners[hydrogens], hydrogens], np.int32).T.copy()
 
-    def _find_nearest(self, hydrogens: _Integers, heavy_atoms: _Integers) -> _Integers:
-        """The heavy atom that is within a bond's length of each hydrogen, or -1."""
-        positions, box = self._get_frame()
-        frame = positions.reshape(len(self._elements), 3)
-        found = get_host_analyzer().nearest(frame, 1, _LONGEST_BOND, box=box, particles=hydrogens, sources=heavy_atoms)
-        owners = np.full(len(hydrogens), -1)
-        owners[np.diff(np.asarray(found.offsets)) > 0] = found.indices
+    def find_loose(self, hydrogens: _Integers) -> _Integers:
+        """The places of those of these hydrogens that have no bond, and so may move to another atom."""
+        return np.flatnonzero(self._bonded_owners[hydrogens] < 0)
+
+    @functools.cached_property
+    def _bonded_owners(self) -> _Integers:
+        """For each atom that is a hydrogen, the heavy atom that it is bonded to, and otherwise -1."""
+        is_hydrogen, owners = np.isin(self._elements, ("H", "D")), np.full(len(self._elements), -1)
+        for hydrogens, others in (self._bonds.T, self._bonds.T[::-1]):
+            holds = is_hydrogen[hydrogens] & ~is_hydrogen[others] & (self._elements[others] != "")
+            owners[hydrogens[holds]] = others[holds]
         return owners
+
+
+def find_holders(positions: Floats, box: Floats | None, hydrogens: _Integers, heavy_atoms: _Integers) -> _Integers:
+    """The nearest heavy atom that is within a bond's length of each hydrogen, or -1."""
+    found: Any = get_host_analyzer().nearest(
+        positions, 1, _LONGEST_BOND, box=box, particles=hydrogens, sources=heavy_atoms
+    )
+    holders = np.full(len(hydrogens), -1)
+    holders[found.counts() > 0] = found.indices
+    return holders
+
+
+def have_moved(frames: Floats, boxes: Floats | None, donors: _Integers) -> bool:
+    """Whether, in any of these frames, a hydrogen is so far from its heavy atom that another may be nearer."""
+    vectors = frames.take(donors[:, 1], 1) - frames.take(donors[:, 0], 1)
+    rows, places = np.nonzero(np.einsum("fij,fij->fi", vectors, vectors) > _HALFWAY**2)
+    if boxes is None or not len(rows):
+        return bool(len(rows))
+    long, inverses = vectors[rows, places][:, None], np.linalg.inv(boxes)[rows]
+    return bool((np.linalg.norm(long - np.rint(long @ inverses) @ boxes[rows], axis=2) > _HALFWAY).any())
 
 
 def getDonorsAndAcceptors(

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.inputs import Floats
-from ..files import Atoms
 from .elements import assign_elements, elements_of_symbols, weights_of
 from .particles import find_beads, find_beads_by_name, find_sites
 from .residues import (
@@ -162,13 +161,10 @@ class Structure:
         places = [self.column(name) for name in ("segids", "chainIDs", "resids", "icodes")]
         return find_later_locations(self.column("altLocs"), places)
 
-    def identify(self, indices: Integers | slice = slice(None)) -> Atoms:
-        """The identities of these atoms, as result files record them."""
-        return _identify(lambda name: self.column(name)[indices], self.resindices[indices])
-
     def name_atom(self, index: int) -> str:
         """An atom as a message names it: "atom 4 (CA of MET 1)"."""
-        return _name_atom(index, *(self.column(name)[index] for name in ("names", "resnames", "resids")))
+        name, residue, number = (self.column(key)[index] for key in ("names", "resnames", "resids"))
+        return f"atom {index} ({name} of {residue} {number})" if name and residue else f"atom {index}"
 
     def make_universe(self) -> "mda.Universe":
         """These atoms for MDAnalysis, without coordinates. It is the parser's own Universe if MDAnalysis read them."""
@@ -201,36 +197,10 @@ class Structure:
         return universe
 
 
-def _identify(get: Callable[[str], NDArray[Any]], resindices: Integers) -> Atoms:
-    chains, segments = get("chainIDs"), get("segids")
-    return Atoms(
-        name=get("names"),
-        element=get("elements"),
-        residueIndex=resindices,
-        residueName=get("resnames"),
-        residueId=np.char.add(get("resids").astype(str), get("icodes")),
-        chainId=np.where(chains != "", chains, np.where(segments == "SYSTEM", "", segments)),
-    )
-
-
-def _name_atom(index: int, name: str, residue: str, number: object) -> str:
-    return f"atom {index} ({name} of {residue} {number})" if name and residue else f"atom {index}"
-
-
 def column(atoms: "mda.AtomGroup", name: str, default: object = "") -> NDArray[Any]:
     """`Structure.column` for MDAnalysis's atoms."""
     values = getattr(atoms, name) if hasattr(atoms, name) else np.full(len(atoms), default)
     return np.asarray(values, type(default))
-
-
-def identify(atoms: "mda.AtomGroup") -> Atoms:
-    """`Structure.identify` for MDAnalysis's atoms."""
-    return _identify(functools.partial(column, atoms), atoms.resindices)
-
-
-def name_atom(universe: "mda.Universe", index: int) -> str:
-    """`Structure.name_atom` for MDAnalysis's atoms."""
-    return _name_atom(index, *(column(universe.atoms[[index]], key)[0] for key in ("names", "resnames", "resids")))
 
 
 def quietly() -> contextlib.AbstractContextManager[Any]:

@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeAlias
 import numpy as np
 from openmm import unit
 
-from ..core.inputs import Floats, InputError, Length, Lengths, as_integer, as_length, as_lengths, as_numbers
-from ..files.output import PathLike
+from ..core.inputs import Floats, InputError, Length, Lengths, PathLike, as_integer, as_length, as_lengths, as_numbers
 from .boxes import cell_of_box, is_box
 from .extraction import AtomExtractor
 from .readers.formats import format_of, read_structure
@@ -169,7 +168,7 @@ class Trajectory:
     def _is_periodic(self, atoms: Integers) -> bool:
         """Whether these atoms have images. If that is not the user's choice, the box must fit the frames."""
         periodic = self._scene.is_periodic(atoms)
-        if periodic and self.periodic is None:
+        if periodic and self.periodic is None and self._box is None:
             _ = self._has_fitting_box
         return periodic
 

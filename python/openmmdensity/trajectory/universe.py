@@ -10,36 +10,33 @@ from MDAnalysis.coordinates.memory import MemoryReader
 
 from ..core.inputs import Floats, InputError
 from .boxes import NO_BOX, box_of_cell, cell_of_box, is_box, is_turned, without_placeholders
-from .extraction import AtomExtractor
 from .readers.formats import read_structure
 from .readers.frames import CRYSTAL
 from .readers.segment import Segments
 from .readers.tpr import require_tpr_reader
-from .residues import Integers
 from .scene import Scene
 from .structure import Structure
 
 # MDAnalysis's names for the formats in which it always gets the box right.
 _RIGHT_BOXES = ("NCDF", "NC", "TPR", "TNG", "TRZ", "DATA", "MOL2")
 _RIGHT_UNLESS_TURNED = ("XTC", "TRR", "DCD")
+_TURNED = "the file's box is turned against the axes, which the Universe has lost"
 
 
 class UniverseFrames:
-    """Gives some atoms of a Universe's current frame.
+    """Gives a Universe's current frame.
 
     MDAnalysis keeps a box as lengths and angles, which lose its orientation, and for some formats misses or invents
     them. So the box is read again from the file, unless the user has changed it.
     """
 
-    def __init__(self, universe: mda.Universe, atoms: Integers, periodic: bool, whole: bool) -> None:
+    def __init__(self, universe: mda.Universe, periodic: bool | None, as_stored: bool) -> None:
         self._reader = universe.trajectory
-        self._atoms, self._periodic, self._whole = atoms, periodic, whole
         self._structure = Structure.from_universe(universe)
-        self._extractor: AtomExtractor | None = None
         self._readers = getattr(self._reader, "readers", [self._reader])
         if any(np.isin(reader.format, "TPR").any() for reader in self._readers):
             require_tpr_reader()
-        self._files = self._open_files(universe) if periodic or whole else None
+        self._files = self._open_files(universe) if periodic or not as_stored else None
         self._is_box_lost = False
         if self._files is not None:
             count = len(self._files)
@@ -49,21 +46,19 @@ class UniverseFrames:
                 self._files, self._is_box_lost = None, any_turned
             elif not any_turned and self._has_formats(_RIGHT_UNLESS_TURNED):
                 self._files = None
+        lost_box = _TURNED if self._is_box_lost else ""
+        #: The atoms, in the frame that was current at the start.
+        self.scene = Scene(self._structure, *self.read(False), periodic, as_stored, lost_box)
 
-    def read(self) -> tuple[Floats, Floats]:
+    def read(self, needs_box: bool) -> tuple[Floats, Floats]:
         """The positions and the box of the current frame, in nm."""
-        step = self._reader.ts
-        box = self._find_box()
-        if self._periodic and self._is_box_lost:
-            raise InputError("the file's box is turned against the axes, which the Universe has lost; use a Trajectory")
-        if self._periodic and not is_box(box):
+        step, box = self._reader.ts, self._find_box()
+        if needs_box and self._is_box_lost:
+            raise InputError(f"{_TURNED}; use a Trajectory")
+        if needs_box and not is_box(box):
             problem = self._files.explain_no_box(step.frame) if self._files else f"frame {step.frame} has no box"
-            raise InputError(f"{problem}; leave out periodic=True")
-        if self._extractor is None:
-            positions = step.positions.astype(np.float64) / 10
-            scene = Scene(self._structure, positions, box, self._periodic)
-            self._extractor = scene.make_extractor(self._atoms, not self._whole)
-        return self._extractor.take(step.positions.astype(np.float64) / 10, box, step.frame), box
+            raise InputError(f"{problem}; use periodic=False to do without images")
+        return np.divide(step.positions, 10, dtype=np.float64), box
 
     def _has_formats(self, names: tuple[str, ...]) -> bool:
         return all(np.isin(reader.format, names).any() for reader in self._readers)

@@ -101,7 +101,7 @@ def test_a_map_resumes_after_a_bad_frame(peptide, capsys, monkeypatch):
     for other, message in [
         ("other.dcd", "made from other coordinates"),
         ("good.dcd --start 1", "made from other frames"),
-        ("good.dcd --sigma 1", "'model' is"),
+        ("good.dcd --sigma 1", "'sigma' is 0.93 in the file"),
         ("good.dcd --fit backbone", "'fit' is"),
     ]:
         assert dielectric(f"peptide.pqr {other} -o resumed.dx --resume {options}") == 1
@@ -122,7 +122,7 @@ def test_apbs_input_is_that_of_the_class_and_refuses_other_conformations(peptide
     for name in ("one_x.dx", "one_z.dx"):
         np.testing.assert_allclose(gridData.Grid(name).grid, gridData.Grid(f"class/{name}").grid, atol=1e-3)
     assert dielectric("peptide.pqr tumbling.dcd -o mean.dx --apbs --no-fit --spacing 0.2 --padding 0.2") == 1
-    assert "in a map of other frames" in capsys.readouterr().err
+    assert "--apbs takes one frame" in capsys.readouterr().err
     assert not Path("mean.in").exists()
 
 
@@ -131,6 +131,13 @@ def test_python_takes_the_solute_in_any_order(peptide):
     od.TrajectoryAnalyzer().dielectric(od.Trajectory("peptide.pqr"), "out.npy", select=order)
     expected = brute_force(peptide, peptide.positions, peptide.resindices[:, None] != peptide.resindices)
     np.testing.assert_allclose(np.load("out.npy")[0], expected[order], atol=0.02)
+
+
+def test_a_file_of_radii_may_have_another_order(peptide):
+    sum((residue.atoms[::-1] for residue in peptide.residues), peptide[:0]).write("reversed.pqr")
+    for name in ("peptide", "reversed"):
+        assert dielectric(f"peptide.pdb -o {name}.npy --radii {name}.pqr") == 0
+    np.testing.assert_array_equal(np.load("reversed.npy"), np.load("peptide.npy"))
 
 
 def test_periodic_images_fill_a_map(peptide):
@@ -153,28 +160,26 @@ def test_the_solute_leaves_out_water_and_ions_and_takes_radii_from_a_system(tmp_
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("peptide.pqr -o out.txt", "must end in one of .dx"),
+        ("peptide.pqr -o out.txt", "must end in .h5, .hdf5, .csv, .npy, .pdb, .dx"),
         ("peptide.pqr -o earlier.dx", "use --overwrite"),
         ("peptide.pqr -o earlier.mrc --apbs", "earlier_y.dx already exists"),
         ("peptide.pdb -o peptide.pdb --overwrite", "one of the input files"),
-        ("peptide.pdb -o out.dx --apbs", "--apbs needs charges"),
+        ("peptide.pdb -o out.dx --apbs", "the structure has no charges"),
         ("peptide.pqr -o out.csv --apbs", "--apbs needs a map"),
         ("peptide.pqr -o out.dx --per-residue", "--per-residue needs a table"),
         ("peptide.pqr -o out.csv --per-residue --reference peptide.pdb", "--reference is only for maps and probes"),
         ("peptide.pqr -o out.dx --no-fit --reference peptide.pdb", "--reference has no effect with --no-fit"),
-        ("peptide.pqr -o out.dx --probe 0 0 0", "--probe needs a table"),
+        ("peptide.pqr -o out.dx --probe 0 0 0", "--probe is not for a map; write a table"),
         ("peptide.pdb -o out.dx --radii peptide.pqr --picture peptide.pqr", "must end in .png"),
-        ("peptide.pqr -o out.dx --periodic --fit backbone", "--fit needs whole molecules"),
+        ("peptide.pqr -o out.dx --periodic --box 3,3,3 --fit backbone", "--fit needs whole molecules"),
         ("peptide.pqr -o out.dx --spacing 0", "spacing must be positive"),
-        ("peptide.pdb -o out.dx --radii reversed.pqr", "another order"),
-        ("peptide.pdb -o out.dx --radii short.pqr", "short.pqr has 5 atoms"),
+        ("peptide.pdb -o out.dx --radii short.pqr", "short.pqr has no partner for the structure's atom 5"),
         ("metal.pdb -o out.dx", "the element Gd (atom 0, GD)"),
     ],
 )
 def test_bad_input_is_named_and_nothing_is_written(peptide, capsys, command, message):
     for name in ("earlier.dx", "earlier_y.dx"):
         Path(name).write_text("earlier")
-    peptide[::-1].write("reversed.pqr")
     peptide[:5].write("short.pqr")
     peptide.universe.add_TopologyAttr("elements")
     peptide[0].name, peptide[0].element = "GD", "Gd"

@@ -1,5 +1,6 @@
 """Analyses on Dask clusters of real processes on this machine."""
 
+import multiprocessing
 import os
 import signal
 import socket
@@ -12,18 +13,22 @@ from trajectorysamples import ADK, ALPHA, fail, open_universe, read_positions, r
 
 import openmmdensity as od
 from openmmdensity import files
+from openmmdensity.running import workers
 
-cluster = pytest.importorskip("openmmdensity.analysis.cluster", exc_type=ImportError)
+psutil = pytest.importorskip("psutil")
+distributed = pytest.importorskip("distributed")
 
 
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("openmmdensity.trajectory.trajectory.frames_per_batch", lambda _: 32)
 
 
 @pytest.fixture(scope="module")
 def client():
-    with cluster.start_workers(2) as client:
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster, set_as_default=False) as client:
         yield client
 
 
@@ -105,7 +110,7 @@ def test_a_worker_killed_midway(client, inputs, monkeypatch):
     trajectory = od.Trajectory(inputs[0], inputs[1:])
     od.TrajectoryAnalyzer("CPU").density(trajectory, "serial.h5")
     client.wait_for_workers(2)
-    processes, extend = client.run(os.getpid), files.FrameWriter.extend
+    processes, extend = client.run(os.getpid), files.FrameWriter.write
 
     def extend_and_kill(writer, *arguments, **arrays):
         extend(writer, *arguments, **arrays)
@@ -114,26 +119,39 @@ def test_a_worker_killed_midway(client, inputs, monkeypatch):
             held = client.has_what()
             os.kill(processes.pop(max(held, key=lambda worker: len(held[worker]))), signal.SIGKILL)
 
-    monkeypatch.setattr(files.FrameWriter, "extend", extend_and_kill)
+    monkeypatch.setattr(files.FrameWriter, "write", extend_and_kill)
     od.TrajectoryAnalyzer("CPU", client=client).density(trajectory, "cluster.h5")
     assert len(processes) == 1
     assert_same("cluster.h5", "serial.h5")
 
 
-@pytest.mark.full
-def test_workers_started_by_the_command():
-    command = "density", *ADK, *ALPHA, "--platform", "CPU"
-    assert run(*command, "-o", "cluster.npy", "--workers", 2) == "cluster.npy: 98 frames, on the CPU platform\n"
+def test_workers_started_by_the_command_open_no_socket(monkeypatch):
+    command, write, sockets = ("density", *ADK, *ALPHA, "--platform", "CPU"), files.FrameWriter.write, []
+
+    def write_and_look(writer, rows):
+        children = [
+            psutil.Process(child.pid) for child in multiprocessing.active_children() if "Dask" not in child.name
+        ]
+        sockets.append([each for child in children for each in child.net_connections("inet")] if children else None)
+        write(writer, rows)
+
     run(*command, "-o", "serial.npy")
+    before = psutil.Process().net_connections("all")
+    monkeypatch.setattr(files.FrameWriter, "write", write_and_look)
+    assert run(*command, "-o", "cluster.npy", "--workers", 2).endswith("on the CPU platform\n")
     np.testing.assert_array_equal(np.load("cluster.npy"), np.load("serial.npy"))
+    assert sockets == [[]] * 4
+    assert len([each for each in psutil.Process().net_connections("all") if each.status == "LISTEN"]) == len(
+        [each for each in before if each.status == "LISTEN"]
+    )
 
 
 def test_a_scheduler_that_stops_midway(inputs, monkeypatch):
-    command, extend = ("density", *inputs, "--platform", "CPU"), files.FrameWriter.extend
+    command, extend = ("density", *inputs, "--platform", "CPU"), files.FrameWriter.write
     options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with cluster.distributed.LocalCluster(n_workers=1, **options) as doomed, monkeypatch.context() as patch:
-        patch.setattr(cluster, "_CONNECT_SECONDS", 2)
-        patch.setattr(files.FrameWriter, "extend", lambda *a, **k: (extend(*a, **k), doomed.close()))
+    with distributed.LocalCluster(n_workers=1, **options) as doomed, monkeypatch.context() as patch:
+        patch.setattr(workers, "_CONNECT_SECONDS", 2)
+        patch.setattr(files.FrameWriter, "write", lambda *a, **k: (extend(*a, **k), doomed.close()))
         message = fail(*command, "-o", "cluster.h5", "--scheduler", doomed.scheduler_address)
     assert "the Dask scheduler has stopped" in message
     run(*command, "-o", "cluster.h5", "--resume")
@@ -143,7 +161,7 @@ def test_a_scheduler_that_stops_midway(inputs, monkeypatch):
 
 @pytest.mark.full
 def test_a_scheduler_that_is_not_running(monkeypatch):
-    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.3)
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"

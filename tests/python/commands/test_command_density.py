@@ -37,7 +37,7 @@ def alpha():
 def test_command_class_and_numpy_agree(target, alpha):
     precision = [f"--precision={value}" for value in target.properties.values()]
     text = run("density", *ADK, "-o", "out.npy", *ALPHA, "--platform", target.name, *precision)
-    assert text == f"out.npy: 98 frames, on the {target.name} platform\n"
+    assert text == f"out.npy: 98 frames of 214 atoms, without periodic images, on the {target.name} platform\n"
     values = np.load("out.npy")
     assert values.dtype == np.float64
     np.testing.assert_allclose(values, log_products(alpha), rtol=0, atol=214 * target.product_bound)

@@ -98,12 +98,22 @@ def test_the_errors_of_the_grid_cancel_between_a_complex_and_its_parts(tmp_path)
 
 
 def test_the_field_along_a_bond(given):
-    printed = run("field", "a.pqr", "a.dcd", *BOND, *QUICK, "-o", "f.csv", "--plot", "f.png")
+    printed = run("field", "a.pqr", "a.dcd", *BOND, *QUICK, "--exclude", "residue", "-o", "f.csv", "--plot", "f.png")
     expected = given.solver().fieldAlongBonds(given.frames, [given.bond], groups=given.residues)[:, 0] * MV_PER_CM
     np.testing.assert_allclose(read_column("f.csv", "alongMvCm"), expected, atol=0.01)
     assert read_column("f.csv", "site") == ["SER2 C > SER2 O"] * 4
     assert f"SER2 C > SER2 O  {expected.mean():13.2f}" in printed
     assert is_drawn("f.png")
+
+
+def test_a_site_leaves_out_its_residue_and_the_atoms_within_two_bonds(given):
+    run("field", "a.pqr", *BOND, *QUICK, "-o", "f.h5")
+    names = np.array([atom.name for atom in villin().topology.atoms()][: len(given.solute)])
+    residues = given.residues[given.solute]
+    sources = np.flatnonzero((residues != 1) & ~((residues == 2) & np.isin(names, ["N", "H", "CA"])))
+    ends = given.solver().field(given.positions, given.positions[given.bond], sources=sources)
+    direction = np.diff(given.positions[given.bond], axis=0)[0]
+    assert od.load("f.h5").along[0, 0] == pytest.approx(ends.mean(0) @ direction / np.linalg.norm(direction), abs=0.1)
 
 
 def test_the_field_at_an_atom_that_is_not_in_the_solute(given):
@@ -128,11 +138,11 @@ def test_the_explicit_field_takes_nearest_images_and_needs_no_radii(given):
     Path("system.xml").write_text(openmm.XmlSerializer.serialize(system))
     command = "field", "a.pqr", "box.dcd", "--explicit", "--atoms", f"index {given.bond[1]}", "--radii", "system.xml"
     for exclude, left_out in (("residue", given.residues == 1), ("atom", np.arange(len(given.radii)) == given.bond[1])):
-        assert "warning" not in run(*command, "--periodic", "--exclude", exclude, "-o", f"{exclude}.h5")
+        assert "warning" not in run(*command, "--exclude", exclude, "-o", f"{exclude}.h5")
         expected = [coulomb(x[given.bond[1:]], x[~left_out], given.charges[~left_out])[1] for x in given.frames]
         with od.load(f"{exclude}.h5") as file:
             np.testing.assert_allclose(file.field, expected, atol=0.1)
-    assert "warning: the Coulomb sum takes the water where it is stored" in run(*command)
+    assert "use --no-fit to keep the probes" in fail(*command[:4], "--probe", 0, 0, 0)
 
 
 def test_probes_and_maps_lie_on_the_reference(given):
@@ -212,7 +222,10 @@ def test_an_unresolved_energy_is_refused(given):
         ("solvation a.pdb", "the structure has no charges for these atoms; use a PQR, PSF"),
         ("field a.pdb --explicit --atoms all", "serialized System with --radii"),
         ("solvation a.pqr --part water", "--part matches 0 of the solute's 44 atoms"),
-        ("solvation a.pqr --exponent 2", "--exponent has no effect on the molecular surface; see --surface gaussian"),
+        (
+            "solvation a.pqr --surface molecular --exponent 2",
+            "--exponent has no effect on the molecular surface; see --surface gaussian",
+        ),
         ("solvation a.pqr --salt -1", "salt must lie between 0 and 100, got -1"),
         ("solvation a.pqr --spacing 0.0005", "too many for memory"),
         ("solvation a.pqr a.dcd --start 1 --max-iterations 1", "did not converge in frame 1: after 1 iterations"),

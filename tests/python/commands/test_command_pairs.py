@@ -15,7 +15,7 @@ from scipy.stats import spearmanr
 from trajectorysamples import ADK, ALPHA, fail, open_universe, read_positions, run
 
 import openmmdensity as od
-from openmmdensity.analysis.jobs import distances as jobs
+from openmmdensity.analyses import distances as jobs
 
 vesin = pytest.importorskip("vesin")
 
@@ -91,9 +91,9 @@ def test_distances_that_fit_on_no_disk_are_refused(monkeypatch):
 
 @pytest.mark.parametrize(("selection", "cutoff"), [("name CA", 0.8), ("resid 20:60 and not name H*", 0.45)])
 def test_contact_frequencies(selection, cutoff):
-    command = "distances", *ADK, "--select", selection, "--stride", 7
-    run(*command, "--contacts", "map.npy")
-    run(*command, "--contacts", "map.csv", "--plot", "map.png", "--cutoff", cutoff)
+    command = "contacts", *ADK, "--select", selection, "--stride", 7
+    run(*command, "-o", "map.npy")
+    run(*command, "-o", "map.csv", "--plot", "map.png", "--cutoff", cutoff)
     numbers = open_universe(*ADK).select_atoms(selection).resids
     member = (numbers == np.unique(numbers)[:, None]).astype(float)
     frames = read_positions(ADK, selection)[::7]
@@ -105,14 +105,15 @@ def test_contact_frequencies(selection, cutoff):
     assert matplotlib.image.imread("map.png").std() > 0.1
 
 
-def test_resuming_replaces_only_the_runs_own_map(tmp_path):
-    command = "distances", *ADK, *ALPHA, "--stop", 2, "-o", "out.h5", "--contacts", "map.npy", "--resume"
-    (tmp_path / "map.npy").write_text("earlier")
-    assert "map.npy already exists" in fail(*command)
-    (tmp_path / "map.npy").unlink()
-    run(*command, "--stop", 1)
-    run(*command)
-    assert 0.5 in np.load("map.npy")
+def test_the_summary_and_the_series_of_distances():
+    outputs = "--summary", "pairs.csv", "--series", "frames.csv", "--plot", "map.png"
+    run("distances", *ADK, "--select", "name CA and resid 1:9", *outputs)
+    expected = np.array([pdist(positions) for positions in read_positions(ADK, "name CA and resid 1:9")])
+    pairs, frames = (np.genfromtxt(name, delimiter=",", names=True, dtype=None) for name in ("pairs.csv", "frames.csv"))
+    assert (pairs["atom1"][0], pairs["atom2"][0]) == ("MET1 CA", "ARG2 CA")
+    np.testing.assert_allclose([pairs["meanNm"], pairs["stdNm"]], [expected.mean(0), expected.std(0)], atol=2e-6)
+    np.testing.assert_allclose([frames["meanNm"], frames["greatestNm"]], [expected.mean(1), expected.max(1)], atol=2e-6)
+    assert matplotlib.image.imread("map.png").std() > 0.1
 
 
 def test_distances_are_streamed(monkeypatch):
@@ -159,12 +160,11 @@ def test_similar_looks_for_the_structure_by_default():
     [
         (["similar", *ADK], "give --query FILE or --frame N"),
         (["similar", *ADK, "--frame", 98], "no frame 98"),
-        (["similar", *ADK, "--frame", 0, "-k", 0], "-k must be at least 1"),
-        (["similar", *ADK, "--query", PQR, "--select", "name CA HN"], "selects 214 atoms of"),
-        (["similar", *ADK, "--query", PQR, "--select", "resid 1"], "in the same order"),
-        (["distances", *ADK], "nothing to write"),
+        (["similar", *ADK, "--frame", 0, "-k", 0], "--count must be at least 1"),
+        (["similar", GRO, "--query", PQR, "--select", "name CA OW"], "has no partner for the structure's atom 3341"),
+        (["distances", *ADK], "at most 4194304 pairs, but 3341 atoms have 5579470; select fewer"),
         (["distances", *ADK, "--select", "index 0", "-o", "out.h5"], "at least two atoms"),
-        (["distances", GRO, "--plot", "out.png"], "at most 8192 residues"),
+        (["contacts", GRO, "--select", "all", "-o", "out.npy"], "at most 8192 residues"),
         (["neighbors", *ADK, "-o", "out.csv"], "must end in .h5"),
     ],
 )

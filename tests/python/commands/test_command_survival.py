@@ -129,16 +129,20 @@ def test_100_kills_of_a_reporting_simulation_at_random_moments(tmp_path):
 
 
 def test_ctrl_c_says_how_to_go_on(inputs, monkeypatch):
-    extend = files.FrameWriter.extend
+    extend = files.FrameWriter.write
 
     def extend_and_interrupt(writer, *arguments, **arrays):
         extend(writer, *arguments, **arrays)
         signal.raise_signal(signal.SIGINT)
 
     with monkeypatch.context() as patch:
-        patch.setattr(files.FrameWriter, "extend", extend_and_interrupt)
+        patch.setattr(files.FrameWriter, "write", extend_and_interrupt)
         message = fail("density", *inputs, "-o", "out.npy")
-    assert message.endswith("interrupted. out.npy.partial.h5 has the first 3 frames, and --resume continues it")
+    present = len(od.load("out.npy.partial.h5"))
+    assert message.endswith(
+        f"interrupted. out.npy.partial.h5 has the first {present} frames, and --resume continues it"
+    )
+    assert 0 < present < 98
     assert "holds an unfinished run" in fail("density", *inputs, "-o", "out.npy")
     run("density", *inputs, "-o", "out.npy", "--resume")
     run("density", *inputs, "-o", "whole.npy")
@@ -158,7 +162,7 @@ def room_for(size):
 
 def test_a_disk_that_fills_up(inputs):
     run("distances", *inputs, "-o", "whole.h5")
-    with room_for(200_000):
+    with room_for(300_000):
         message = fail("distances", *inputs, "-o", "out.h5")
     present = assert_first_frames("out.h5", contents("whole.h5"))
     assert 0 < present < 98

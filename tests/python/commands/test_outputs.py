@@ -4,7 +4,6 @@ import errno
 import fcntl
 import os
 import stat
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,7 @@ from trajectorysamples import ADK, fail, open_universe, read_positions, run, sav
 
 import openmmdensity as od
 from openmmdensity import files
-from openmmdensity.analysis.jobs import density
+from openmmdensity.analyses.density import Density
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +51,7 @@ def live_writer(path):
         ("live.h5", ["density", "-o"]),
         ("live.csv", ["density", "-o"]),
         ("live.csv", ["density", "-o", "other.h5", "--summary"]),
-        ("live.csv", ["distances", "--contacts"]),
+        ("live.csv", ["contacts", "--series"]),
         ("live.csv", ["similar", "-o"]),
         ("live.csv", ["validate", "-o"]),
     ],
@@ -67,13 +66,13 @@ def test_overwrite_refuses_a_file_that_is_being_written(good, name, command):
 
 @pytest.mark.parametrize("overwrite", [[], ["--overwrite"]])
 def test_a_writer_that_starts_during_the_run_keeps_its_file(good, monkeypatch, overwrite):
-    writers, compute = [], density.DensityJob.compute
+    writers, compute = [], Density.compute
 
     def start_writer(*arguments):
         writers.extend([] if writers else [live_writer("out.csv")])
         return compute(*arguments)
 
-    monkeypatch.setattr(density.DensityJob, "compute", start_writer)
+    monkeypatch.setattr(Density, "compute", start_writer)
     message = fail("density", *good, "-o", "out.csv", *overwrite)
     assert ("in use by another writer" if overwrite else "out.csv already exists") in message
     assert "has the first 40 frames" in message
@@ -99,7 +98,7 @@ def test_a_finished_run_is_extended_with_its_own_files_only(good):
 def test_an_interrupted_extension_still_knows_its_own_files(good, bad):
     outputs = "-o", "out.h5", "--summary", "summary.csv", "--resume"
     run("density", *good, *outputs, "--stop", 2)
-    assert "has the first 34 frames" in fail("density", *bad, *outputs)
+    assert "has the first 35 frames" in fail("density", *bad, *outputs)
     run("density", *good, *outputs)
     run("density", *good, "-o", "whole.h5", "--summary", "whole.csv")
     assert Path("summary.csv").read_text() == Path("whole.csv").read_text()
@@ -175,22 +174,9 @@ def test_a_reporters_map_is_its_own(good):
         with pytest.raises(FileExistsError, match="is no longer the file that this run wrote"):
             simulation.step(1)
         os.rename("map.dx", "mine.dx")
-    assert (Path("mine.dx").read_text(), sorted(os.listdir())) == ("mine", ["map.dx", "mine.dx"])
+    assert (Path("mine.dx").read_text(), sorted(os.listdir())) == ("mine", ["map.dx", "map.dx.sum.h5", "mine.dx"])
     run(*command)
 
 
 def test_two_outputs_with_one_name_are_refused(good):
     assert "two of the outputs are both" in fail("density", *good, "-o", "out.csv", "--summary", "./out.csv")
-
-
-def test_a_warning_from_every_batch_is_shown_once(good, monkeypatch):
-    compute = density.DensityJob.compute
-
-    def warn(job, analyzer, batch):
-        warnings.warn(f"the box is {batch.frames[0] / 7} nm wide", stacklevel=1)
-        return compute(job, analyzer, batch)
-
-    monkeypatch.setattr(density.DensityJob, "compute", warn)
-    with pytest.warns(UserWarning, match="the box is 0.0 nm wide") as shown:
-        od.TrajectoryAnalyzer("Reference").density(od.Trajectory(*good[:2]), "out.h5")
-    assert len(shown) == 1

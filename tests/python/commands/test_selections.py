@@ -8,8 +8,7 @@ from scipy.spatial.distance import cdist
 from trajectorysamples import ADK, fail, open_universe, read_positions, run, save
 
 import openmmdensity as od
-from openmmdensity.analysis.selection import _depends_on_positions
-from openmmdensity.files.kinds import reduce
+from openmmdensity.files import reduce
 
 NEAR = "around 5 index 0"
 
@@ -36,8 +35,7 @@ def log_distances(frames):
 def test_followed_sources_and_their_geometric_mean(gas):
     inputs, frames, near, residues = gas
     command = "density", *inputs, "--select", "index 1:30", "--sources", NEAR, "--exclude", "residue", "--follow"
-    text = run(*command, "-o", "out.h5", "--stop", 4)
-    assert text.count(f"'{NEAR}' matches no atoms in frame 3") == 1
+    assert "warning" not in run(*command, "-o", "out.h5", "--stop", 4)
     run(*command, "-o", "out.h5", "--resume", "--summary", "summary.csv", "--plot", "out.png")
     counted = near[:, None] & (residues[1:31, None] != residues)
     expected = (log_distances(frames)[:, 1:31] * counted).sum(2)
@@ -91,15 +89,23 @@ def test_the_class_follows_updating_sources(gas):
 
 
 @pytest.mark.parametrize("command", ["density", "neighbors"])
-@pytest.mark.parametrize("option", ["--select", "--sources"])
-def test_a_frozen_selection_gets_a_warning_unless_it_is_meant(gas, command, option):
+@pytest.mark.parametrize(("option", "side"), [("--select", "particles"), ("--sources", "sources")])
+def test_a_selection_follows_the_frames_unless_told_otherwise(gas, command, option, side):
     command = command, *gas[0], option, NEAR, "-o", "out.h5", "--overwrite"
-    assert "keeps the atoms that it has in the first frame, wherever they go; use --follow" in run(*command)
-    for meant in (["--no-follow"], ["--stop", 1]):
-        assert "keeps the atoms" not in run(*command, *meant)
+    assert "follow the frames" in run(*command)
+    assert getattr(od.load("out.h5"), f"followed{side.title()}") == NEAR
+    for frozen in (["--no-follow"], ["--stop", 1]):
+        assert "follow the frames" not in run(*command, *frozen)
+        np.testing.assert_array_equal(getattr(od.load("out.h5"), side), np.flatnonzero(gas[2][0]))
+
+
+def test_a_selection_that_cannot_follow_the_frames_is_refused(gas):
+    assert "use --no-follow to keep those of the first frame" in fail("distances", *gas[0], "--select", NEAR)
+    assert f"6 frames of {gas[2][0].sum()} atoms" in run("distances", *gas[0], "--select", NEAR, "--no-follow")
 
 
 def test_which_selections_depend_on_positions():
+    depends = od.Trajectory(*ADK)._scene.depends_on_positions
     for text in (
         "name OW and (around 6 protein)",
         "byres(sphzone 3 index 0)",
@@ -113,9 +119,9 @@ def test_which_selections_depend_on_positions():
         "prop 5 < z",
         "same x as index 0",
     ):
-        assert _depends_on_positions(text), text
+        assert depends(text), text
     for text in ("protein", "prop mass > 2", "prop charge<0 and name z", "same residue as name X", "segid pointer"):
-        assert not _depends_on_positions(text), text
+        assert not depends(text), text
 
 
 def test_text_group_and_indices_choose_the_same_atoms(gas):
@@ -159,7 +165,8 @@ def test_sums_over_frames_do_not_depend_on_their_blocks(monkeypatch, block):
     random = np.random.default_rng(block)
     values, keys = random.normal(1e9, 1, (50, 3)), random.integers(-2, 3, (200, 2))
     np.testing.assert_array_equal(reduce.total(keys), keys.sum(0))
-    np.testing.assert_equal(reduce.tally(keys), np.unique(keys, axis=0, return_counts=True))
+    codes, counts, _ = reduce.tally(keys, lambda rows: 10 * rows[:, 0] + rows[:, 1] + 22)
+    np.testing.assert_equal((codes, counts), np.unique(keys @ [10, 1] + 22, return_counts=True))
     values[random.random(50) < 0.5, 1] = np.nan
     np.testing.assert_allclose(reduce.mean_and_spread(values), [values.mean(0), values.std(0)], rtol=1e-6)
     expected = np.nanmean(values, 0), np.nanstd(values, 0)

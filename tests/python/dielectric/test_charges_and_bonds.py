@@ -100,7 +100,8 @@ def test_sites_leave_out_the_atoms_within_two_bonds(target, options):
 
     expected = [coulomb(x[[atom]], x[far], charges[far])[1][0] for atom, far in zip(bond, is_far, strict=True)]
     np.testing.assert_allclose(solver.field(x, atoms=bond), expected, rtol=1e-8)
-    counts, direction = is_far.all(axis=0) & (residues != 9), x[bond[1]] - x[bond[0]]
+    # Groups are a choice of what to leave out, so the bonds then count only if they are chosen too.
+    counts, direction = (is_far.all(axis=0) | (not options)) & (residues != 9), x[bond[1]] - x[bond[0]]
     along = coulomb(x[bond], x[counts], charges[counts])[1].mean(axis=0) @ direction / np.linalg.norm(direction)
     assert solver.fieldAlongBonds(x, [bond], groups=residues) == pytest.approx([along], rel=1e-8)
 
@@ -149,10 +150,10 @@ def test_a_protein_is_whole_if_it_fits_its_box_and_otherwise_counts_atom_by_atom
 
 def test_files_record_the_bonds_that_matter():
     def record(dielectric, **options):
-        return od.Electrostatics(dielectric, [1, 0, -1], **options)._settings(np.arange(3)).attributes
+        return od.Electrostatics(dielectric, [1, 0, -1], **options)._attributes(np.arange(3))
 
     first = record(None, covalentBonds=[[0, 1], [1, 2]])
-    assert first["excludeBonded"] == 2
+    assert first != record(None, covalentBonds=[[0, 1], [1, 2]], excludeBonded=2)
     assert first == record(None, covalentBonds=[[2, 1], [0, 1]]) != record(None, covalentBonds=[[0, 1], [0, 2]])
     model = od.Dielectric([0.1] * 3)
     assert record(model, covalentBonds=[[0, 1]], excludeBonded=0) == record(model)

@@ -175,13 +175,14 @@ def test_reporter_keeps_the_fitted_mean_in_its_file(tmp_path):
     reporter = od.DielectricReporter(tmp_path / "mean.mrc", 20, model, spacing=0.1, saveEvery=2)
     simulation.reporters.append(reporter)
     simulation.step(20)
-    assert not list(tmp_path.iterdir())
+    assert not (tmp_path / "mean.mrc").exists()
     simulation.step(90)
     assert reporter.count == 5
     expected = model.onGrid(start, reporter.getMap().grid).values
     np.testing.assert_allclose(gridData.Grid(str(tmp_path / "mean.mrc")).grid, expected, atol=0.01)
 
     (tmp_path / "mean.mrc").unlink()
+    simulation.step(10)
     reporter.close()
     assert (tmp_path / "mean.mrc").exists()
     with pytest.raises(FileExistsError, match="overwrite=True"):
@@ -230,7 +231,7 @@ def test_apbs_maps_are_shifted_by_half_a_step(tmp_path):
         (lambda model, x: od.MapAverage(model, x).getMap(), "no frame"),
         (lambda model, x: od.MapAverage(model, x, spacing=1e-5).add(x), "memory|bytes|points"),
         (lambda model, x: od.ApbsInput(model, x, [1]), "charges must be 3 finite numbers"),
-        (lambda model, x: od.DielectricReporter("map.dx", 0, model), "reportInterval must be positive"),
+        (lambda model, x: od.DielectricReporter("map.dx", 0, model), "reportInterval must be at least 1"),
     ],
 )
 def test_bad_input_is_named(call, message):

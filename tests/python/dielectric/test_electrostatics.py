@@ -286,7 +286,7 @@ def test_failures_name_their_frame_and_leave_the_solver_usable(target):
         (lambda model, x: od.Electrostatics(model, x[0]).field(x, [[0, 0, 0], [9, 0, 0]]), "point 1, .* off the grid"),
         (lambda model, x: od.Electrostatics(model, x[0]).field(x, x, box=5 * x), "not periodic; .* leave out the box"),
         (lambda model, x: od.Electrostatics(model, x[0]).field(x, x, sources=[2]), "2, which is not in the solute"),
-        (lambda model, x: od.Electrostatics(None, x[0]).fieldAlongBonds(x, [0, 1]), r"shape \(B, 2\)"),
+        (lambda model, x: od.Electrostatics(None, x[0]).fieldAlongBonds(x, [0, 1]), r"shape \(K, 2\)"),
         (lambda model, x: od.Electrostatics(None, x[0]).fieldAlongBonds(x, [[1, 1]]), "particle 1 to itself"),
         (lambda model, x: od.Electrostatics(None, x[0]).fieldAlongBonds(0 * x, [[0, 1]]), "two atoms coincide"),
     ],

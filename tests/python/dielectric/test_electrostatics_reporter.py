@@ -47,7 +47,7 @@ def test_reporters_write_what_arrays_give(target, tmp_path):
     groups = np.arange(6) // 2
     simulation.reporters += [
         od.ElectrostaticsReporter(tmp_path / "energy.h5", 5, solver),
-        od.ElectrostaticsReporter(tmp_path / "bond.h5", 5, solver, bonds=[[2, 3]], groups=groups),
+        od.ElectrostaticsReporter(tmp_path / "bond.h5", 5, solver, bonds=[[2, 3]]),
         od.ElectrostaticsReporter(tmp_path / "explicit.h5", 5, explicit, atoms=[0, 5], groups=groups),
     ]
     assert all(reporter.describeNextReport(simulation)["include"] == [] for reporter in simulation.reporters)
@@ -87,7 +87,7 @@ def test_a_solutes_molecules_are_put_into_one_image(target, bonds):
 def test_a_site_off_the_grid_fails_before_the_first_step(tmp_path):
     simulation = start(type("Cpu", (), {"name": "CPU", "properties": {}}))
     simulation.reporters.append(od.ElectrostaticsReporter(tmp_path / "field.h5", 5, make_solver(), points=[[3, 0, 0]]))
-    with pytest.raises(openmm.OpenMMException, match=r"at step 0, point 0, at .* is off the grid"):
+    with pytest.raises(openmm.OpenMMException, match=r"point 0 at step 0, at .* is off the grid"):
         simulation.step(5)
     assert simulation.currentStep == 0
     assert not list(tmp_path.iterdir())

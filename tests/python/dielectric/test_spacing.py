@@ -58,7 +58,7 @@ def test_each_frame_has_its_own_spacing_whatever_the_others():
     found = solver._solvate(frames, 0, None)
     assert found["spacing"][0] < found["spacing"][1] == 0.05
     assert found["energy"].tolist() == [solver.energy(frame) for frame in frames]
-    assert solver._settings(np.arange(2)).attributes["spacing"] == "chosen"
+    assert solver._attributes(np.arange(2))["spacing"] == "chosen"
 
 
 @pytest.mark.full_on_opencl
@@ -89,10 +89,7 @@ def test_a_dielectric_with_no_choice_is_gaussian_in_maps_and_molecular_in_the_so
     assert od.Electrostatics(model, [1], padding=0.4).energy([[0, 0, 0]]) == pytest.approx(-82.49, rel=0.03)
     assert model.at([[0, 0, 0]], [[0.186, 0, 0]])[0] == pytest.approx(80 - 76 / np.e, rel=1e-4)
     for choice in ({"surface": "gaussian"}, {"sigma": 0.93}, {"exponent": 1}):
-        assert (
-            od.Electrostatics(od.Dielectric([0.2], **choice), [1])._settings(np.arange(1)).attributes["surface"]
-            == "gaussian"
-        )
+        assert od.Electrostatics(od.Dielectric([0.2], **choice), [1])._attributes(np.arange(1))["surface"] == "gaussian"
 
 
 @pytest.mark.parametrize("spacing", [None, 0.05])

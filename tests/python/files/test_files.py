@@ -12,8 +12,9 @@ import numpy as np
 import pytest
 from framesamples import PRODUCT, SUM, assert_frames, contents, density, frame, neighbors, waters, write
 
-from openmmdensity import files
+from openmmdensity import files, load
 from openmmdensity.files import growing
+from openmmdensity.files.fingerprints import load_fingerprints, save_fingerprints
 
 DATA = Path(__file__).parents[1] / "data"
 
@@ -32,7 +33,7 @@ def test_density_round_trip(path, count, frames):
 
 def test_density_file_describes_itself(path):
     write(path, density(9, particles=[7, 0], sources=[1, 2], groups=np.arange(9) // 3, periodic=True), [10, 20])
-    file = files.load(path)
+    file = load(path)
     assert (file.kind, file.measure, file.measureParameters) == ("density", "distanceProduct", '{"lengthUnit": 1.0}')
     assert (len(file), file.periodic, file.numAtoms) == (2, True, 9)
     assert file.units == {"values": PRODUCT.unit, "times": "ps", "steps": ""}
@@ -55,21 +56,21 @@ def test_density_file_describes_itself(path):
 
 
 def test_per_residue_columns_are_in_residue_order(path):
-    file = files.load(write(path, density(9, particles=[7, 0, 1], perResidue=True), [1]))
+    file = load(write(path, density(9, particles=[7, 0, 1], perResidue=True), [1]))
     assert file.values.shape == (1, 2)
     assert (file.residues["index"].tolist(), file.residues["id"].tolist()) == ([0, 2], ["1", "3"])
 
 
 def test_names_outside_ascii_survive(path):
     atoms = files.Atoms(["Cβ"], [""], [0], ["水"], ["12A"], [" "])
-    file = files.load(write(path, files.describeDensity(PRODUCT, atoms), [1]))
+    file = load(write(path, files.describeDensity(PRODUCT, atoms), [1]))
     assert [column[0] for column in file.atoms.values()] == [0, "Cβ", "", 0, "水", "12A", " "]
 
 
 def test_neighbor_round_trip(path):
     description = neighbors()
     assert_frames(write(path, description, range(12)), description, range(12))
-    file = files.load(path)
+    file = load(path)
     for index in (0, 4, 5, -2):
         found, expected = file[index], frame(description, index % 12)
         for name in ("offsets", "indices", "distances", "vectors", "shifts"):
@@ -94,9 +95,9 @@ def test_a_three_level_index_can_be_cut_anywhere_and_regrown(path, monkeypatch, 
     with files.FrameWriter(path, description) as writer:
         writer.extend(steps, steps, x=values + 1)
     with files.FrameWriter(path, description, append=True) as writer:
-        with pytest.warns(UserWarning, match="replaces the later frames"):
+        with pytest.warns(UserWarning, match="the later frames of .* move to"):
             writer.discardAfter(kept - 1)
-        assert len(files.load(path)) == len(writer) == kept
+        assert len(load(path)) == len(writer) == kept
         writer.extend(steps[kept:], steps[kept:], x=values[kept:])
     values[:kept] += 1
     with h5py.File(path) as file:
@@ -115,7 +116,7 @@ def test_long_rows_are_written_from_pieces_in_constant_memory(path):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     assert peak < 3e6
-    assert np.array_equal(files.load(path).distances[1], np.arange(length) + 2)
+    assert np.array_equal(load(path).distances[1], np.arange(length) + 2)
 
 
 def test_memory_does_not_grow_with_the_frames(path):
@@ -164,7 +165,7 @@ def test_bad_blocks_and_closed_writers_are_refused(path):
             writer.extend([1, 2], [0], values=[[1], [2]])
     with pytest.raises(ValueError, match="is closed"):
         writer.append(1, 0, values=[1])
-    assert len(files.load(path)) == 0
+    assert len(load(path)) == 0
 
 
 @pytest.mark.parametrize("name", ["out.h5", "OUT.CSV"])
@@ -186,7 +187,7 @@ def test_an_existing_file_is_replaced_only_on_request(tmp_path, name):
 def test_impossible_paths_are_named(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"the folder .*missing does not exist"):
         write(tmp_path / "missing" / "out.h5", density(), [])
-    with pytest.raises(ValueError, match=r"neighbors file must end in \.h5 or \.hdf5$"):
+    with pytest.raises(ValueError, match=r"must end in \.h5, \.hdf5$"):
         write(tmp_path / "out.csv", neighbors(), [])
     (tmp_path / "folder.h5").mkdir()
     with pytest.raises(ValueError, match="not a regular file"):
@@ -227,7 +228,7 @@ def test_resuming_from_an_earlier_step_gives_the_uninterrupted_file(tmp_path, pa
 def test_a_truncated_file_is_named(path, fraction):
     os.truncate(path, int(write(path, neighbors(), range(5)).stat().st_size * fraction))
     with pytest.raises(files.FileFormatError, match=r"out\.h5 is truncated, damaged or not an HDF5 file"):
-        files.load(path)
+        load(path)
 
 
 @pytest.mark.parametrize(
@@ -249,7 +250,7 @@ def test_an_edited_file_is_named_and_left_alone(path, edit, message):
         edit(file)
     before = path.read_bytes()
     with pytest.raises(files.FileFormatError, match=message):
-        files.load(path)
+        load(path)
     with pytest.raises(files.FileFormatError, match=message):
         write(path, neighbors(), [9], append=True)
     assert path.read_bytes() == before
@@ -267,7 +268,7 @@ def test_a_file_with_the_users_own_additions_loads_but_is_not_continued(path):
 def test_python_exits_cleanly_with_files_left_open(path):
     script = """
 import ctypes, sys
-from openmmdensity.files import load
+from openmmdensity import load
 for leaked in (load(sys.argv[1]), load(sys.argv[1]).values):
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(leaked))
 """
@@ -278,18 +279,26 @@ for leaked in (load(sys.argv[1]), load(sys.argv[1]).values):
 @pytest.mark.parametrize("shape", [(0, 8), (5, 33)])
 def test_fingerprints_round_trip(path, shape):
     rows = np.random.default_rng(1).integers(0, 256, shape, np.uint8)
-    files.saveFingerprints(path, rows // 2)
+    save_fingerprints(path, rows // 2)
     with pytest.raises(FileExistsError, match="overwrite=True"):
-        files.saveFingerprints(path, rows)
-    files.saveFingerprints(path, rows, overwrite=True)
-    np.testing.assert_array_equal(files.loadFingerprints(path), rows, strict=True)
+        save_fingerprints(path, rows)
+    save_fingerprints(path, rows, overwrite=True)
+    np.testing.assert_array_equal(load_fingerprints(path), rows, strict=True)
     with pytest.raises(files.FileFormatError, match=r"FrameIndex\.load"):
-        files.load(path)
+        load(path)
 
 
 def test_a_density_file_is_not_taken_for_fingerprints(path):
     with pytest.raises(files.FileFormatError, match="is a density file"):
-        files.loadFingerprints(write(path, density(), [1]))
+        load_fingerprints(write(path, density(), [1]))
+
+
+def similarity():
+    fields = {"fingerprints": files.Field("uint8", (8,))} | dict.fromkeys(
+        ("distances", "nearestSteps"), files.Field("int64")
+    )
+    constants = {"particles": np.arange(5, dtype=np.int32)} | waters(5).constants()
+    return files.Description("similarity", fields, {"resolution": 0.05, "numAtoms": 5}, constants)
 
 
 @pytest.mark.parametrize(
@@ -297,7 +306,7 @@ def test_a_density_file_is_not_taken_for_fingerprints(path):
     [
         ("density-v1.h5", density()),
         ("neighbors-v1.h5", neighbors()),
-        ("similarity-v1.h5", files.describeSimilarity(waters(5), None, 8, 0.05)),
+        ("similarity-v1.h5", similarity()),
     ],
 )
 def test_version_1_files_load_and_continue(path, name, description):
@@ -306,4 +315,4 @@ def test_version_1_files_load_and_continue(path, name, description):
 
 
 def test_version_1_fingerprints_load():
-    assert files.loadFingerprints(DATA / "fingerprints-v1.h5").tolist() == [[0, 1, 2], [253, 254, 255]]
+    assert load_fingerprints(DATA / "fingerprints-v1.h5").tolist() == [[0, 1, 2], [253, 254, 255]]

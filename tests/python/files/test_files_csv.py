@@ -12,6 +12,8 @@ import pytest
 from framesamples import PRODUCT, SUM, density, write
 
 from openmmdensity import Measure, files
+from openmmdensity.files.densitycsv import DensityCsvWriter
+from openmmdensity.files.table import format_rows
 
 
 @pytest.fixture
@@ -30,7 +32,7 @@ def named(names):
 
 def test_rows_carry_identities_and_exact_values(path):
     values = np.random.default_rng(0).normal(size=(2, 2))
-    with files.DensityCsvWriter(path, density(9, SUM, particles=[7, 0])) as writer:
+    with DensityCsvWriter(path, density(9, SUM, particles=[7, 0])) as writer:
         writer.extend([10, 20], [0.5, 1.0], values=values)
     rows = rows_of(path)
     assert [float(row.pop("value")) for row in rows] == values.ravel().tolist()
@@ -61,7 +63,7 @@ def test_per_residue_columns(path):
 )
 def test_geometric_mean_counts_only_contributing_sources(path, selection, counts):
     measure = Measure.distanceProduct(0.1)
-    with files.DensityCsvWriter(path, density(4, measure, **selection)) as writer:
+    with DensityCsvWriter(path, density(4, measure, **selection)) as writer:
         writer.append(1, 0, values=np.array(counts) * math.log(2.5 / 0.1))
     for row, count in zip(rows_of(path), counts, strict=True):
         mean = row["geometricMeanDistanceNm"]
@@ -69,13 +71,17 @@ def test_geometric_mean_counts_only_contributing_sources(path, selection, counts
         assert float(row["product"]) == 25**count
 
 
+def write_product(logarithm):
+    return format_rows(("p", np.array([logarithm]))).tobytes().decode().strip()
+
+
 @pytest.mark.parametrize("logarithm", [0, 1, -1, math.log(9.9999999), 10415.7, -10415.7, 1.5e6])
 def test_product_text_matches_decimal_arithmetic(logarithm):
-    assert decimal.Decimal(files.formatProduct(logarithm)) == decimal.Context(prec=6).exp(decimal.Decimal(logarithm))
+    assert decimal.Decimal(write_product(logarithm)) == decimal.Context(prec=6).exp(decimal.Decimal(logarithm))
 
 
 def test_product_of_a_coincident_pair_is_zero():
-    assert files.formatProduct(-math.inf) == "0"
+    assert write_product(-math.inf) == "0"
 
 
 def test_names_stay_text(path):
@@ -92,7 +98,7 @@ def test_append_mends_a_file_cut_anywhere(tmp_path, path):
     whole = write(tmp_path / "whole.csv", description, range(3)).read_bytes()
     for size in [*range(whole.index(b"\n") + 1, len(whole) - 300, 7), *range(len(whole) - 300, len(whole) + 1)]:
         path.write_bytes(whole[:size])
-        with files.DensityCsvWriter(path, description, append=True) as writer:
+        with DensityCsvWriter(path, description, append=True) as writer:
             done = len(writer)
         assert write(path, description, range(done, 3), append=True).read_bytes() == whole
 
@@ -100,7 +106,7 @@ def test_append_mends_a_file_cut_anywhere(tmp_path, path):
 @pytest.mark.parametrize("step", [-1, 1])
 def test_resuming_from_an_earlier_step_gives_the_uninterrupted_file(tmp_path, path, step):
     write(path, density(), range(4))
-    with files.DensityCsvWriter(path, density(), append=True) as writer, pytest.warns(UserWarning, match="at step 3"):
+    with DensityCsvWriter(path, density(), append=True) as writer, pytest.warns(UserWarning, match="at step 3"):
         writer.discardAfter(step)
     write(path, density(), range(step + 1, 6), append=True)
     assert path.read_bytes() == write(tmp_path / "whole.csv", density(), range(6)).read_bytes()

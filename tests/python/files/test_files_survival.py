@@ -2,6 +2,7 @@
 
 import errno
 import itertools
+import math
 import os
 import random
 import resource
@@ -13,7 +14,7 @@ import pytest
 from forking import forked
 from framesamples import assert_frames, contents, density, frame, neighbors, write
 
-from openmmdensity import files
+from openmmdensity import files, load
 from openmmdensity.files import growing
 
 # The children only write files, so the parent's idle threads cannot deadlock them.
@@ -38,7 +39,7 @@ def test_kills_at_random_moments(tmp_path):
             wait, reports = child
             wait()
             time.sleep(chance.uniform(0, 0.002))
-        written, present = first + len(reports) - 1, len(files.load(path))
+        written, present = first + len(reports) - 1, len(load(path))
         assert present in (written, written + 1)
         assert_frames(path, description, range(present))
         first = chance.randint(max(present - 12, 0) if present < last else 0, min(present, last - 1))
@@ -69,7 +70,7 @@ def test_a_kill_before_each_system_call_in_turn(tmp_path, monkeypatch):
         with forked(work) as (wait, reports):
             for _ in range(6):
                 wait()
-        present = len(files.load(path))
+        present = len(load(path))
         assert present == min(62 + len(reports), 66) if reports else present in (63, 65)
         assert_frames(path, description, range(present), 200)
         assert_frames(write(path, description, range(present, 68), 200, append=True), description, range(68), 200)
@@ -83,7 +84,7 @@ def test_a_file_size_limit_gives_a_clear_error_and_loses_nothing(tmp_path, name)
     path, description = tmp_path / name, density(500)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     with files.openWriter(path, description) as writer:
-        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, limits[1]))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1_000_000, limits[1]))
         try:
             with pytest.raises(OSError, match=rf"cannot write to .*{name}: File too large\. The \d+ frames") as caught:
                 for step in range(1000):
@@ -109,7 +110,13 @@ def test_a_full_disk_at_each_write_in_turn(tmp_path, monkeypatch, stays_full):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         return pwrite(descriptor, data, offset)
 
-    for allowed in range(12):  # noqa: B007 (filling reads it)
+    calls, allowed = itertools.count(), math.inf
+    with files.FrameWriter(path, description, append=True) as writer, monkeypatch.context() as patch:
+        patch.setattr(os, "pwrite", filling)
+        writer.append(2, 2 / 4, **frame(description, 2))
+        writes = next(calls)
+    assert writes > len(description.fields)
+    for allowed in range(writes):  # noqa: B007 (filling reads it)
         path.write_bytes(start)
         calls = itertools.count()
         with files.FrameWriter(path, description, append=True) as writer, monkeypatch.context() as patch:
@@ -138,7 +145,7 @@ def test_another_process_reads_whole_frames_during_writing(tmp_path):
         while len(lengths) < 40:
             wait()
             wait()
-            with files.load(path) as file, h5py.File(path, swmr=True) as plain:
+            with load(path) as file, h5py.File(path, swmr=True) as plain:
                 assert len(file) >= len(reports) - 1
                 assert file.steps.tolist() == list(range(len(file)))
                 np.testing.assert_equal(file.frame(-1), frame(description, len(file) - 1))
@@ -153,7 +160,7 @@ def test_the_writing_process_reads_its_own_file(tmp_path):
     path, description, snapshots = tmp_path / "out.h5", density(9000), []
     with files.FrameWriter(path, description) as writer:
         for step in range(4):
-            snapshots.append(files.load(path))
+            snapshots.append(load(path))
             with h5py.File(path) as opened_before:
                 writer.append(step, step / 4, **frame(description, step))
                 assert np.array_equal(opened_before["values"][step], frame(description, step)["values"])

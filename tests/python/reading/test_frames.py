@@ -183,7 +183,7 @@ def test_tpr_coordinates_are_refused_from_an_mdanalysis_that_misreads_them(monke
     with pytest.raises(od.InputError, match=message):
         od.Trajectory(data.TPR2024)
     with pytest.raises(od.InputError, match=message):
-        UniverseFrames(mda.Universe(data.TPR2024), np.arange(3), False, False)
+        UniverseFrames(mda.Universe(data.TPR2024), False, False)
     assert len(od.Trajectory(data.TPR, [data.XTC])) == 10
 
 

@@ -44,7 +44,9 @@ def density(*arguments):
 
 def refusal(*arguments):
     message = fail("density", *arguments, "-o", "refused.npy")
-    assert not list(Path().glob("refused*"))
+    assert not Path("refused.npy").exists()
+    assert Path("refused.npy.partial.h5").exists() == ("has the first" in message)
+    Path("refused.npy.partial.h5").unlink(missing_ok=True)
     return message
 
 

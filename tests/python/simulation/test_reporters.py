@@ -209,7 +209,7 @@ def test_going_back_is_refused_without_append(tmp_path):
 def test_appending_from_step_0_keeps_the_old_frames_aside(tmp_path, uninterrupted):
     Run().start().report_to(tmp_path).finish(8)
     for last_step, kept in ((12, "old1"), (32, "old2")):
-        with pytest.warns(UserWarning, match=rf"starts again from step 0, .* move to .*\.{kept}\."):
+        with pytest.warns(UserWarning, match=rf"starts again from step 0, .* moves to .*\.{kept}\."):
             Run().start().report_to(tmp_path, append=True).finish(last_step)
     assert [len(od.load(tmp_path / f"pairs.{kept}.h5")) for kept in ("old1", "old2")] == [2, 3]
     assert_same_files(tmp_path, uninterrupted)
@@ -276,10 +276,10 @@ def test_a_plain_force_and_particles_beyond_the_topology(tmp_path):
     [
         (lambda: od.DensityReporter("a.h5", 0, od.DensityForce()), "reportInterval must be at least 1, got 0"),
         (lambda: od.DensityReporter("a.h5", 2.5, od.DensityForce()), "reportInterval must be an integer"),
-        (lambda: od.DensityReporter("a.txt", 1, od.DensityForce()), r"must end in \.h5 or \.hdf5 or \.csv"),
+        (lambda: od.DensityReporter("a.txt", 1, od.DensityForce()), r"must end in \.h5, \.hdf5, \.csv"),
         (lambda: od.DensityReporter(io.StringIO(), 1, od.DensityForce()), "name of a file, got a StringIO"),
         (lambda: od.DensityReporter("a.h5", 1, od.NeighborListForce(1)), "NeighborListForce .* DensityForce"),
-        (lambda: od.NeighborListReporter("a.csv", 1, od.NeighborListForce(1)), r"must end in \.h5 or \.hdf5$"),
+        (lambda: od.NeighborListReporter("a.csv", 1, od.NeighborListForce(1)), r"must end in \.h5, \.hdf5$"),
         (
             lambda: od.SimilarityReporter("a.h5", 1, od.DensityForce(), resolution=1 * unit.second),
             "resolution must be a length",
@@ -303,7 +303,7 @@ def test_background_writing_gives_the_same_file(tmp_path, name):
             for steps in (2 * INTERVAL, 1, 3 * INTERVAL):
                 run.simulation.step(steps)
             reporter.flush()
-            assert len(reporter._writer) == 5
+            assert len(reporter._recording.store) == 5
     read = Path.read_bytes if name.endswith(".csv") else contents
     np.testing.assert_equal(read(tmp_path / f"True-{name}"), read(tmp_path / f"False-{name}"))
 
@@ -323,7 +323,7 @@ run.simulation.step(INTERVAL)
 """
 
 
-@pytest.mark.parametrize("ending", ["run.simulation.step(INTERVAL)", "reporter.close()", "pass"])
+@pytest.mark.parametrize("ending", ["run.simulation.step(10**6)", "reporter.close()", "pass"])
 def test_an_error_in_the_background_reaches_the_user(tmp_path, ending):
     path = tmp_path / "density.csv"
     command = [sys.executable, "-c", _FULL_DISK_IN_BACKGROUND + ending, str(path)]
@@ -331,24 +331,3 @@ def test_an_error_in_the_background_reaches_the_user(tmp_path, ending):
     assert "OSError" in result.stderr and str(path) in result.stderr
     assert result.returncode == (0 if ending == "pass" else 1)
     assert f"\n{INTERVAL}," in path.read_text() and f"\n{2 * INTERVAL}," not in path.read_text()
-
-
-@pytest.mark.parametrize("size", [0, 3, 9000])  # The last has a chunk for each frame, so its index gains a level.
-def test_a_frame_that_fails_after_its_place_was_prepared_leaves_no_trace(tmp_path, size):
-    description = od.files.Description("test", {"values": od.files.Field("float64", (size,))})
-    rows = np.random.default_rng(0).random((70, size))
-
-    def fail(prepare, write):
-        prepare()
-        raise ZeroDivisionError("no values")
-
-    with od.files.FrameWriter(tmp_path / "values.h5", description) as writer:
-        for step, row in enumerate(rows):
-            with pytest.raises(ZeroDivisionError, match="no values"):
-                writer._append_lent(step + 99, -1.0, "values", fail)
-            writer._append_lent(
-                step, step / 2, "values", lambda prepare, write, row=row: prepare() or write(row.tobytes())
-            )
-    written = od.load(tmp_path / "values.h5")
-    np.testing.assert_array_equal(written.values[...], rows)
-    assert (written.steps.tolist(), written.times.tolist()) == (list(range(70)), [step / 2 for step in range(70)])

@@ -129,7 +129,7 @@ def test_occupancies_agree_with_mdanalysis():
     assert [float(found[bond]["occupancy"]) for bond in sorted(found)] == (counts / 20).tolist()
     assert rows[0]["occupancy"] == "1.0"
     donor = universe.atoms[int(rows[0]["donorIndex"])]
-    assert rows[0]["donor"] == f"{donor.resname} {donor.resid} {donor.name}"
+    assert rows[0]["donor"] == f"{donor.resname}{donor.resid} {donor.name}"
 
     frames = np.array([universe.atoms.positions / 10 for _ in universe.trajectory[:20]])
     arrays = od.Analyzer().hydrogenBonds(frames, *od.getDonorsAndAcceptors(universe), cutoff=0.35, angle=120)

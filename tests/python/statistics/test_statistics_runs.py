@@ -1,5 +1,7 @@
 """The commands' options, files and refusals, and the reporters."""
 
+import re
+
 import numpy as np
 import openmm
 import pytest
@@ -87,10 +89,11 @@ def test_selections_follow_the_frames():
 
 def test_a_full_table_of_bonds_keeps_the_frequent_ones(monkeypatch):
     every = od.TrajectoryAnalyzer().hydrogenBonds(od.Trajectory(*ADK), output="bonds.h5")
-    monkeypatch.setattr("openmmdensity.files.kinds.hbonds._MOST_BONDS", 200)
-    monkeypatch.setattr("openmmdensity.files.kinds.hbonds._ALWAYS_LISTED", 1)
-    with od.load("bonds.h5") as file, pytest.warns(UserWarning, match="only those with an occupancy above 0.[0-4]"):
+    monkeypatch.setattr("openmmdensity.analyses.hbonds._MOST_BONDS", 200)
+    monkeypatch.setattr("openmmdensity.analyses.hbonds._ALWAYS_LISTED", 1)
+    with od.load("bonds.h5") as file:
         table = file.summary()
+    assert re.search("only those with an occupancy above 0.[0-4]", table.note)
     assert (every["occupancy"] >= 0.5).sum() <= table.numRows <= 200 < every.numRows
     np.testing.assert_equal(dict(table), {name: column[: table.numRows] for name, column in every.items()})
 
@@ -108,7 +111,9 @@ def test_refusals():
         assert "matches none of the" in fail(command, bare, "--select", "resname XYZ", "--box", "9,9,9")
     for name, edge in (("wide.dcd", 3), ("narrow.dcd", 2)):
         save(name, [heavy.positions / 10] * 3, [edge] * 3 + [90] * 3)
-    assert "half the box in frame 4," in fail("rdf", bare, "wide.dcd", "narrow.dcd", *ALPHA, "--stride", 2)
+    assert "half the box in frame 4," in fail(
+        "rdf", bare, "wide.dcd", "narrow.dcd", *ALPHA, "--stride", 2, "--periodic"
+    )
 
 
 @pytest.fixture(scope="module")
@@ -157,11 +162,11 @@ def test_reporters_write_what_the_analyzer_finds(target, water):
         for found, expected in zip(file.rdf(), CPU.rdf(frames, 0.7, 10, box=box, particles=oxygens), strict=True):
             np.testing.assert_allclose(found, expected, rtol=1e-12)
     with od.load("contacts.h5") as file:
-        expected = CPU.contacts(frames, 0.3, molecules, box=box).toarray() / 4 + np.eye(len(oxygens))
+        expected = CPU.contacts(frames, 0.3, molecules, box=box, particles=oxygens).toarray() / 4 + np.eye(len(oxygens))
         np.testing.assert_array_equal(file.contactMap().frequencies, expected)
-        native = CPU.contacts(modeller.positions, 0.3, molecules)
+        native = CPU.contacts(modeller.positions, 0.3, molecules, particles=oxygens)
         np.testing.assert_array_equal(
-            file.nativeFractions, CPU.nativeFractions(frames, 0.3, molecules, native, box=box)
+            file.nativeFractions, CPU.nativeFractions(frames, 0.3, molecules, native, box=box, particles=oxygens)
         )
     with od.load("bonds.h5") as file:
         expected = CPU.hydrogenBonds(frames, *od.getDonorsAndAcceptors(modeller.topology), box=box)
@@ -177,7 +182,7 @@ def test_a_reporter_refuses_before_it_makes_its_file(water, tmp_path):
     )
     simulation.context.setPositions(water[0].positions)
     for reporter, message in (
-        (od.RdfReporter("out.h5", 1, 0.5), "an RDF needs a box, and the System is not periodic"),
+        (od.RdfReporter("out.h5", 1, 0.5), "an RDF needs a box, but the System is not periodic"),
         (od.ContactReporter("out.h5", 1, particles=[]), "the selection is empty"),
         (od.HydrogenBondReporter("out.h5", 1, particles=[1, 2]), "none of the 2 atoms is nitrogen or oxygen"),
     ):

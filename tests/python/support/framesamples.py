@@ -3,7 +3,7 @@
 import h5py
 import numpy as np
 
-from openmmdensity import Measure, files
+from openmmdensity import Measure, files, load
 
 PRODUCT = Measure.distanceProduct()
 SUM = Measure.distanceSum()
@@ -20,7 +20,19 @@ def density(count=5, measure=PRODUCT, **options):
 
 
 def neighbors(count=5):
-    return files.describeNeighbors(0.5, waters(count), periodic=True, distances=True, vectors=True, shifts=True)
+    """The layout of a neighbor file, which has fixed and ragged fields of several types."""
+    fields = {
+        "offsets": files.Field("int64", (count + 1,)),
+        "indices": files.Field("int32", ragged=True),
+        "distances": files.Field("float64", unit="nm", ragged=True),
+        "vectors": files.Field("float64", (3,), "nm", ragged=True),
+        "shifts": files.Field("int32", (3,), ragged=True),
+        "boxes": files.Field("float64", (3, 3), "nm"),
+    }
+    attributes = {"cutoff": 0.5, "periodic": True, "half": False, "numAtoms": count}
+    return files.Description(
+        "neighbors", fields, attributes, waters(count).selection(None, None, None) | waters(count).constants()
+    )
 
 
 def frame(description, step, pairs=3000):
@@ -52,7 +64,7 @@ def assert_frames(path, description, steps, pairs=3000):
     """Check that both `load` and plain h5py find exactly these frames."""
     steps = list(steps)
     frames = [frame(description, step, pairs) for step in steps]
-    with files.load(path) as loaded, h5py.File(path) as plain:
+    with load(path) as loaded, h5py.File(path) as plain:
         assert loaded.steps.tolist() == plain["steps"][:].tolist() == steps
         assert loaded.times.tolist() == plain["times"][:].tolist() == [step / 4 for step in steps]
         for name, field in description.fields.items():

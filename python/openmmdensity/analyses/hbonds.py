@@ -1,0 +1,244 @@
+"""The hydrogen bonds of each frame."""
+
+import functools
+import itertools
+from dataclasses import KW_ONLY
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..core.analyzer import Analyzer
+from ..core.inputs import Angle, Floats, Indices, InputError, Length, as_degrees, as_length
+from ..core.statistics import as_donors
+from ..files import Description, Field, FrameFile, Table
+from ..files.identities import label_atoms
+from ..files.pictures import plain
+from ..files.reduce import tally
+from ..running.analysis import Arrays, PairAnalysis
+from ..running.loop import cut_batch
+from ..running.options import option
+from ..running.reporter import PairReporter
+from ..running.runner import Run
+from ..running.selection import AtomChoice, check_atoms, find_atoms, find_everything
+from ..running.sources import Source
+from ..trajectory.boxes import is_box
+from ..trajectory.donors import Chemistry, find_holders, have_moved
+from ..trajectory.trajectory import Batch
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_DRAWN_BONDS = 20
+# A solvent forms new bonds without end. The table has room for this many, and for all that have this occupancy.
+_MOST_BONDS = 2**20
+_ALWAYS_LISTED = 0.01
+_FEW_HYDROGENS = 4096  # Proton transfer is simulated with fewer. With more, it is looked for in a batch's last frame.
+
+
+class HydrogenBondAnalysis(PairAnalysis):
+    """Find the hydrogen bonds of each frame, and how often each occurs.
+
+    The summary has each bond's donor, hydrogen, acceptor, occupancy and the three atoms' indices, the most frequent
+    first.
+    """
+
+    donors: "AtomChoice | None" = option(
+        None,
+        "those of the atoms that donate: by default nitrogen and oxygen",
+        "TEXT",
+        python="It may also be an array of shape (D, 2), with a heavy atom and one of its hydrogens in each row.",
+    )
+    acceptors: "AtomChoice | None" = option(None, "those that accept: by default nitrogen and oxygen", "TEXT")
+    _: KW_ONLY
+    select: "AtomChoice | None" = option(None, "the atoms, by default all. A heavy atom brings its hydrogens", "TEXT")
+    sources: "AtomChoice | None" = option(
+        None, "take only the bonds between those and these, in either direction", "TEXT"
+    )
+    cutoff: Length = option(0.3, "from donor to acceptor, in nm", "NM")
+    angle: Angle = option(150, "the least angle at the hydrogen, in degrees", "DEGREES")
+
+    def prepare(self, source: Source, pool: NDArray[Any] | None = None) -> None:
+        """`pool` has the atoms among which the default donors and acceptors are, if not the selected ones."""
+        self.selection = selection = self._select_pairs(source, find_everything(source))
+        scene, self._size = source.scene, len(source.structure)
+        atoms = np.union1d(selection.list_possible("particles"), selection.list_possible("sources"))
+        chemistry = Chemistry.of_structure(
+            source.structure, lambda: (scene.positions, scene.box if is_box(scene.box) else None)
+        )
+
+        def find(name: str, choice: "AtomChoice | None") -> NDArray[Any]:
+            if choice is None:
+                return chemistry.find_polar(atoms if pool is None else pool)
+            found = find_atoms(source, name, choice, self.follow)
+            if not len(found := found[np.isin(found, atoms)]):
+                raise InputError(f"none of the {name} is among the selected atoms")
+            return found
+
+        is_choice = self.donors is None or isinstance(self.donors, str) or hasattr(self.donors, "universe")
+        if is_choice or np.ndim(self.donors) != 2:  # type: ignore[arg-type]
+            donating = find("donors", self.donors)
+            donors = chemistry.find_donors(donating)
+            loose = chemistry.find_loose(donors[:, 1])
+        else:
+            donors = as_donors(self.donors)  # type: ignore[arg-type]
+            check_atoms("donors", np.unique(donors), self._size)
+            donating, loose = find("donors", np.unique(donors[:, 0])), np.empty(0, np.intp)
+            donors = donors[np.isin(donors[:, 0], donating)]
+        acceptors = find("acceptors", self.acceptors).astype(np.int32)
+        used = np.union1d(donors, np.union1d(acceptors, donating) if len(loose) else acceptors).astype(np.int32)
+        if not selection.followed:
+            selection.read = used
+        self._donors, self._acceptors, self._loose = selection.rows(donors), selection.rows(acceptors), loose
+        self._donating = selection.rows(donating) if len(loose) else None
+        self._criterion: Arrays = {"cutoff": as_length("cutoff", self.cutoff), "angle": as_degrees(self.angle)}
+        self._numbers = selection.read.astype(np.int32)
+        groups = selection.per_atom.get("groups")
+        if self.sources is not None and not selection.followed:
+            groups = self._label_sides(selection.particles, selection.all_sources)
+        self._groups = None if groups is None else groups[selection.read]
+        self.takes_device = not len(loose)
+        lists = {"donors": donors, "acceptors": acceptors, "groups": groups}
+        if self.sources is not None and self.exclude is not None:
+            lists["excluded"] = selection.per_atom["groups"]
+        self.description = Description(
+            "hbonds",
+            {"bonds": Field("int32", (3,), ragged=True)},
+            self._criterion
+            | {"periodic": selection.periodic, "numAtoms": self._size}
+            | selection.followed_attributes(),
+            {name: array.astype(np.int32) for name, array in lists.items() if array is not None}
+            | source.atoms.constants(used),
+        )
+
+    def compute(self, analyzer: Analyzer, batch: Batch, atoms: Arrays) -> Arrays:
+        donors, acceptors, groups = self._donors, self._acceptors, self._groups
+        checked = slice(None if len(self._loose) <= _FEW_HYDROGENS else -1, None)
+        boxes = None if batch.boxes is None else batch.boxes[checked]
+        if len(self._loose) and have_moved(batch.positions[checked], boxes, donors[self._loose]):
+            if len(batch.frames) > 1:
+                frames = [
+                    self.compute(analyzer, cut_batch(batch, row, row + 1), atoms) for row in range(len(batch.frames))
+                ]
+                return {name: np.concatenate([frame[name] for frame in frames]) for name in frames[0]}
+            donors = self._follow_protons(batch)
+        if self.selection.followed:  # All atoms are then read, and so have their own indices.
+            sides = self._label_sides(atoms["particles"], atoms["sources"])
+            donors, acceptors = donors[sides[donors[:, 0]] != -1], acceptors[sides[acceptors] != -1]
+            groups = groups if self.sources is None else sides
+        if not len(donors) or not len(acceptors):
+            return {"bonds": np.empty((0, 3), np.int32), "lengths": np.zeros(len(batch.frames), np.int64)}
+        found = analyzer.hydrogenBonds(
+            batch.positions, donors, acceptors, box=batch.boxes, groups=groups, **self._criterion
+        )
+        bonds, offsets = found.bonds, found.frameOffsets
+        if self.sources is not None and self.exclude is not None:
+            is_kept = atoms["groups"][bonds[:, 0]] != atoms["groups"][bonds[:, 2]]
+            bonds, offsets = bonds[is_kept], np.append(0, is_kept.cumsum())[offsets]
+        return {
+            "bonds": bonds if len(self._numbers) == self._size else self._numbers.take(bonds),
+            "lengths": np.diff(offsets),
+        }
+
+    def _label_sides(self, first: NDArray[Any], second: NDArray[Any]) -> Indices:
+        """Groups in which each side is one, but an atom of both may bond to any other. Those of neither have -1."""
+        sides = np.zeros(self._size, np.int32)
+        sides[first] += 1
+        sides[second] += 2
+        return np.where(sides < 3, -1 - sides, np.arange(self._size, dtype=np.int32))
+
+    def _follow_protons(self, frame: Batch) -> Indices:
+        """The donors of a frame in which hydrogens without bonds have left the atoms that they started on."""
+        donors, box = self._donors.copy(), None if frame.boxes is None else frame.boxes[0]
+        holders = np.union1d(self._acceptors, np.asarray(self._donating))
+        donors[self._loose, 0] = find_holders(frame.positions[0], box, donors[self._loose, 1], holders)
+        return donors[np.isin(donors[:, 0], np.asarray(self._donating))]
+
+
+class Call(HydrogenBondAnalysis, Run[Table]):
+    """``TrajectoryAnalyzer.hydrogenBonds``."""
+
+    method_name: ClassVar[str] = "hydrogenBonds"
+
+
+class HydrogenBondReporter(HydrogenBondAnalysis, PairReporter):
+    """Writes the hydrogen bonds at regular steps. ``load(file).summary()`` gives each bond's occupancy.
+
+    Distances are between nearest images if the System is periodic.
+    """
+
+    _: KW_ONLY
+    particles: ArrayLike | None = option(None, "the atoms among which to look for the default donors and acceptors")
+    groups: ArrayLike | None = option(
+        None, "an integer for every particle, as for an Analyzer, in place of ``exclude``"
+    )
+
+    def _prepare(self, source: Source) -> HydrogenBondAnalysis:
+        analysis = HydrogenBondAnalysis.copy_from(self, **self._rename(exclude=self.groups))
+        pool = None if self.particles is None else check_atoms("particles", self.particles, len(source.structure))
+        analysis.prepare(source, pool)
+        return analysis
+
+
+class HydrogenBondFile(FrameFile, kind="hbonds"):
+    """A hydrogen-bond file. Its series has each frame's number of bonds."""
+
+    def _list_values(self, frames: slice) -> dict[str, NDArray[Any]]:
+        return {"bonds": self._count_rows(frames)}
+
+    @functools.cached_property
+    def _ranking(self) -> tuple[NDArray[np.int64], Floats, float]:
+        """The distinct bonds and their occupancies, the highest first, and the occupancy of any that are left out."""
+        room = max(_MOST_BONDS, int(len(self.bonds) / len(self) / _ALWAYS_LISTED))
+        holders = np.zeros(self.numAtoms, np.int32)
+        holders[self.donors[:, 1]] = self.donors[:, 0]
+        moved: dict[tuple[int, ...], int] = {}  # A hydrogen on another atom than its first counts as a further atom.
+
+        def encode(bonds: NDArray[np.int32]) -> NDArray[np.int64]:
+            hydrogens = bonds[:, 1].astype(np.int64)
+            for row in np.flatnonzero(holders.take(hydrogens) != bonds[:, 0]):
+                hydrogens[row] = self.numAtoms + moved.setdefault(tuple(bonds[row, :2]), next(numbers))
+            return hydrogens << 32 | bonds[:, 2]
+
+        numbers = itertools.count()
+        codes, counts, floor = tally(self.bonds, encode, room)
+        hydrogens, acceptors = np.divmod(codes, 2**32)
+        bonds = np.column_stack([holders.take(hydrogens, mode="clip"), hydrogens, acceptors])
+        pairs = {self.numAtoms + number: pair for pair, number in moved.items()}
+        for row in np.flatnonzero(hydrogens >= self.numAtoms):
+            bonds[row, :2] = pairs[hydrogens[row]]
+        order = np.lexsort((*bonds.T[::-1], -counts))
+        return bonds[order], counts[order] / len(self), floor / len(self)
+
+    def _name_bonds(self, bonds: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
+        donors, acceptors = label_atoms(self.atoms, bonds[:, ::2].T)
+        hydrogens = self.atoms["name"][np.searchsorted(self.atoms["index"], bonds[:, 1])]
+        return {"donor": donors, "hydrogen": hydrogens, "acceptor": acceptors}
+
+    def _summarize(self) -> Table:
+        bonds, occupancies, floor = self._ranking
+        names = self._name_bonds(bonds)
+        indices = {f"{role}Index": column for role, column in zip(names, bonds.T, strict=True)}
+        counts = self._count_rows()
+        note = f"A frame has {counts.mean():.1f} hydrogen bonds on average (standard deviation {counts.std():.1f})"
+        rare = f". So many occur that the table has only those with an occupancy above {floor:.2g}."
+        note += rare if floor else f", of {len(bonds)} that occur."
+        return Table(names | {"occupancy": occupancies} | indices, note, {"occupancy": ".3f"})
+
+    def _draw(self, figure: "Figure") -> None:
+        figure.set_size_inches(7, 7.4)
+        # Subfigures have margins of their own, so the bonds' long names do not narrow the curve.
+        grid = figure.add_gridspec(2, height_ratios=[2, 3])
+        upper, lower = (figure.add_subfigure(grid[row]).subplots() for row in range(2))
+        self._draw_series(upper, self._count_rows())
+        upper.set_ylabel("hydrogen bonds")
+        upper.set_title(f"closer than {self.cutoff:g} nm and straighter than {self.angle:g}°", fontsize="medium")
+        bonds, occupancies, _ = self._ranking
+        bonds = bonds[:_DRAWN_BONDS]
+        names = ["{}-{} ··· {}".format(*each) for each in zip(*self._name_bonds(bonds).values(), strict=True)]
+        lower.barh(range(len(bonds)), occupancies[: len(bonds)])
+        lower.set_yticks(range(len(bonds)), list(map(plain, names)))
+        lower.tick_params("y", labelsize="small")
+        lower.invert_yaxis()
+        lower.set(xlabel="occupancy: the fraction of frames", xlim=(0, 1))
+        lower.set_title(f"the {len(bonds)} most frequent", fontsize="medium")

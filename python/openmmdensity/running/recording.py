@@ -1,0 +1,214 @@
+"""An analysis of a running simulation: its samples, their way through the frame loop, and the life of its file."""
+
+import os
+import threading
+import time
+import warnings
+import weakref
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._binary import swig
+from ..core.analyzer import Analyzer
+from ..core.device import take
+from ..files.output import HDF5, extension_of, name_aside
+from ..files.reader import open_file
+from ..trajectory.trajectory import Batch
+from .analysis import Analysis
+from .background import Background
+from .loop import FrameLoop, Work, cut_batch
+from .simulation import Hooks, SimulationSource
+from .store import Store, SumStore, make_store
+
+if TYPE_CHECKING:
+    from openmm import app
+
+_BLOCK_BYTES, _BLOCK_SAMPLES = 1 << 25, 512  # Up to four blocks are in use at once.
+_BATCH_SECONDS = 0.1  # What a batch should take, so that a frame is in the file within a second.
+
+
+class Recording:
+    """What a reporter has once its simulation has started. It does not keep the reporter alive."""
+
+    def __init__(
+        self, reporter: Any, analysis: Analysis, path: str, after_write: Callable[[Store], None] | None
+    ) -> None:
+        self.analysis, self.interval, self.background = analysis, reporter.reportInterval, reporter.background
+        self.store = make_store(path, analysis, reporter.overwrite)
+        #: The step of the last sample, be it in the file yet or not.
+        self.last_step: int | None = None
+        #: How many samples wait for each other in the default mode.
+        self.batch_size = 1
+        self.context: Any = None
+        self.sampler: swig.Sampler
+        self._reporter, self._after_write, self._append = weakref.ref(reporter), after_write, reporter.append
+        self._step_ahead: int | None = None
+        self._thread: Background | None = None
+        self._process = os.getpid()
+
+    def bind(self, simulation: "app.Simulation", source: SimulationSource, assembles: bool) -> None:
+        """Takes its samples from this Simulation from now on."""
+        self.flush()
+        analysis, selection = self.analysis, self.analysis.selection
+        row_bytes = 24 * max(1, len(selection.read)) * analysis.weight
+        self._capacity = max(1, min(_BLOCK_SAMPLES, _BLOCK_BYTES // row_bytes))
+        self.sampler = swig.Sampler(selection.read.astype(np.int32), self.interval, self._capacity)
+        self._loop = FrameLoop(analysis, Analyzer._beside(self.sampler, simulation.context), "at step")
+        self._assembly = (
+            source.find_assembly(selection.read, selection.particles) if assembles and not selection.periodic else None
+        )
+        self._on_device = analysis.takes_device and not selection.followed and self._assembly is None
+        self.context = simulation.context
+        hooks = Hooks.of(simulation)
+        hooks.recordings.add(self)
+        if self.background:
+            hooks.sample_steps(simulation)
+
+    def release_context(self) -> None:
+        """Finishes all that needs the Context, which is about to be rebuilt."""
+        self.flush()
+        self.context = None
+
+    def is_reporting_to(self, simulation: "app.Simulation") -> bool:
+        """Whether its reporter is one of the Simulation's."""
+        return self.context is simulation.context and self._reporter() in simulation.reporters
+
+    def require_open(self) -> None:
+        """Refuses to go on once it is closed, or in a forked process."""
+        self.store.open()._require_open()
+
+    def start(self) -> None:
+        """Opens the file, once the current state has been analysed: what cannot work must not replace a file."""
+        swig.sampleNow(self.context, [self.sampler])
+        list(self._loop.run([Work(self._take())]))
+        self.store.open(self._append)
+        self._rewind()
+
+    def continue_after(self, step: int) -> None:
+        """Leaves the file no frames later than this step, since the simulation is about to repeat those."""
+        if self._thread is not None:
+            self._thread.check()
+        if self.last_step is None or self.last_step <= step:
+            return
+        self.flush()
+        store, writer = self.store, self.store.open()
+        if writer.lastStep is None or writer.lastStep <= step:
+            return
+        if not self._append:
+            raise ValueError(
+                f"the simulation has gone back to step {step}, but {store.path} has frames up to step "
+                f"{writer.lastStep}; report to a new file, or pass append=True to replace them"
+            )
+        if step < (store.first_step if isinstance(store, SumStore) else 1):
+            aside = name_aside(store.path)
+            warnings.warn(f"the run starts again from step {step}, so {store.path} moves to {aside}", stacklevel=4)
+            os.rename(os.path.realpath(store.path), aside)
+            store.close()
+            self.store = make_store(store.path, self.analysis, False)
+            self.store.open()
+        elif not isinstance(store, SumStore):  # A sum keeps its frames, and skips the steps that are repeated.
+            writer.discardAfter(step)
+        self._rewind()
+
+    def pass_on(self) -> None:
+        """Hands the waiting samples to the thread if they make a batch. It waits if the thread is behind."""
+        thread, waiting = self._get_thread(), self.sampler.getNumWaiting()
+        thread.check()
+        if waiting:
+            self.last_step = self.context.getStepCount() // self.interval * self.interval
+        if self._has_batch():
+            thread.hand_over()
+
+    def is_due(self, simulation: "app.Simulation", step: int) -> bool:
+        """Whether, in the default mode, the Simulation is about to ask its reporter for this step's frame."""
+        is_new = self.last_step is None or self.last_step < step
+        return not self.background and step % self.interval == 0 and is_new and self.is_reporting_to(simulation)
+
+    def start_ahead(self, step: int) -> None:
+        """Has the thread work on the sample that another reporter has just taken for it."""
+        self.last_step = self._step_ahead = step
+        if self._has_batch():
+            self._get_thread().hand_over()
+
+    def is_ahead(self, step: int) -> bool:
+        """Whether it has this step's sample already, from `start_ahead` or from the background."""
+        return self.last_step == step and (self.background or self._step_ahead == step)
+
+    def finish_report(self) -> None:
+        """Waits until the report's frame is in the file, unless it is to wait for more."""
+        self._step_ahead = None
+        if self.background or self._has_batch():
+            self.flush()
+        else:
+            self.wait()
+
+    def _has_batch(self) -> bool:
+        return self.sampler.getNumWaiting() >= self.batch_size or self.sampler.isFull()
+
+    def wait(self) -> None:
+        """Waits until the batches that were handed over are in the file, and raises their error."""
+        if self._thread is not None:
+            self._thread.wait()
+
+    def flush(self) -> None:
+        """Waits until every sample is in the file."""
+        if self.background and self._thread is not None:
+            self._thread.hand_over()
+        self.wait()
+        if self.context is not None and (batch := self._take()) is not None:
+            self._write(batch)
+
+    def close(self) -> None:
+        """Flushes, and releases the file and the Context."""
+        if self._thread is not None and self._thread.is_own_thread:  # The garbage collector can run on any thread.
+            threading.Thread(target=self.close).start()
+            return
+        try:
+            if os.getpid() == self._process:
+                self.flush()
+        finally:
+            thread, self._thread, self.context = self._thread, None, None
+            if thread is not None and os.getpid() == self._process:
+                thread.stop()
+            vars(self).pop("_loop", None)
+            vars(self).pop("sampler", None)
+            self.store.close()
+
+    def _get_thread(self) -> Background:
+        if self._thread is None:
+            self._thread = Background(self._take, self._write, self.background)
+        return self._thread
+
+    def _take(self) -> Any:
+        if not self.sampler.getNumWaiting():
+            return None
+        arrays = self.sampler.take(self._on_device)
+        positions, boxes = take(arrays, "positions"), arrays["boxes"]
+        if self._assembly is not None:
+            self._assembly(positions, boxes)
+        return Batch(arrays["steps"], arrays["times"], positions, boxes if self.analysis.selection.periodic else None)
+
+    def _write(self, batch: Batch) -> None:
+        started, store = time.perf_counter(), self.store
+        if isinstance(store, SumStore) and store.last_step is not None:
+            batch = cut_batch(batch, int(np.searchsorted(batch.frames, store.last_step, "right")))
+            if not len(batch.frames):
+                return
+        try:
+            store.fill(self._loop.run([Work(batch)]))
+        except BaseException:
+            self._rewind()
+            raise
+        if self._after_write is not None:
+            self._after_write(store)
+        if self.background and not self.analysis.summed:
+            seconds = (time.perf_counter() - started) / len(batch.frames)
+            self.batch_size = max(1, min(int(_BATCH_SECONDS / seconds), 4 * self.batch_size, self._capacity))
+
+    def _rewind(self) -> None:
+        self.last_step = None if self.analysis.summed and self.last_step is not None else self.store.last_step
+        if type(self.analysis).rewind is not Analysis.rewind and extension_of(self.store.path) in HDF5:
+            with open_file(self.store.path, verify=False) as file:
+                self.analysis.rewind(file)
