@@ -26,7 +26,7 @@ def format_row(row: Row) -> str:
         row.name,
         _format_time(row.ours, row.step),
         peers[0] if peers else "",
-        f"{row.peers[ranked[0]] / row.ours:.1f}" if peers else "",
+        f"{float(f'{row.peers[ranked[0]] / row.ours:.2g}'):,g}" if peers else "",
         f"{row.floor / row.ours:.0%}" if row.floor else "",
         "; ".join(filter(None, notes)),
     ]

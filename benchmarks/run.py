@@ -13,16 +13,16 @@ import measures
 import pairs
 import pairstatistics
 import product
+import reporters
 import shapes
 import simulation
+import trajectory
 from harness import Bench
 from report import HEADER, format_row, format_verdict, plot_growth
 from structures import Structures
 
-SUITES = {
-    suite.__name__: suite.run
-    for suite in (product, lists, batches, simulation, measures, pairs, pairstatistics, electrostatics, growth, shapes)
-}
+_SUITES = (trajectory, reporters, product, lists, batches, simulation, measures, pairs, pairstatistics, electrostatics)
+SUITES = {suite.__name__: suite.run for suite in (*_SUITES, growth, shapes)}
 
 
 def main() -> None:

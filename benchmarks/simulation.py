@@ -1,7 +1,5 @@
 """What the Forces add to each step of DHFR in water."""
 
-import copy
-import tempfile
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -16,7 +14,7 @@ import openmmdensity as od
 
 #: Enough for OpenMM to reorder and wrap the molecules.
 _SETTLING_STEPS = 300
-#: A whole number of reports and of OpenMM's reorderings.
+#: A whole number of OpenMM's reorderings.
 _STEPS_PER_ROUND = 500
 _STEPS_AFTER_SWITCH = 100
 _ROUNDS = 7
@@ -96,30 +94,13 @@ def _time_steps(simulations: list[app.Simulation], rounds: int) -> Any:
     return times
 
 
-def _start(bench: Bench, *forces: openmm.Force) -> app.Simulation:
+def start_simulation(bench: Bench, *forces: openmm.Force) -> app.Simulation:
+    """A running Simulation of DHFR with these Forces added."""
     topology, platform = bench.structures.pdb("DHFR").topology, openmm.Platform.getPlatformByName(bench.platform)
     system = _add_forces(bench, "DHFR", forces)
     simulation = app.Simulation(topology, system, make_integrator(), platform, bench.properties)
     _settle(simulation.context, bench.structures["DHFR"])
     return simulation
-
-
-def _time_reporters(bench: Bench) -> Iterator[Row]:
-    """One Context runs with and without each reporter."""
-    force = od.DensityForce()
-    plain = _start(bench, force)
-    simulations = [plain, copy.copy(plain), copy.copy(plain)]
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        od.DensityReporter(f"{folder}/waiting.h5", 100, force) as waiting,
-        od.DensityReporter(f"{folder}/background.h5", 100, force, background=True) as background,
-    ):
-        simulations[1].reporters, simulations[2].reporters = [waiting], [background]
-        times = _time_steps(simulations, 2 * _ROUNDS)
-    step = float(np.median(times[:, 0]))
-    for column, suffix in ((1, ""), (2, ", `background=True`")):
-        name = f"DHFR step, all atoms to HDF5 every 100 steps{suffix}"
-        yield Row(name, float(np.median(times[:, column] - times[:, 0])), 0.02 * step, step=step)
 
 
 def _time_map_average(bench: Bench) -> Row:
@@ -133,7 +114,7 @@ def _time_map_average(bench: Bench) -> Row:
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    """Idle Forces, running averages, a bias and reporters, on a GPU."""
+    """Idle Forces, running averages and a bias, on a GPU."""
     if not bench.on_gpu:
         return
     dhfr = bench.structures["DHFR"]
@@ -143,12 +124,12 @@ def run(bench: Bench) -> Iterator[Row]:
     averaged.setAveragingInterval(1)
     plain, idle = [], []
     for _ in range(_REPLICAS):
-        plain.append(_start(bench))
-        idle.append(_start(bench, od.DensityForce(), od.NeighborListForce(0.5, True)))
-    others = [_start(bench, averaged), _start(bench, _make_bias(*roles))]
+        plain.append(start_simulation(bench))
+        idle.append(start_simulation(bench, od.DensityForce(), od.NeighborListForce(0.5, True)))
+    others = [start_simulation(bench, averaged), start_simulation(bench, _make_bias(*roles))]
     if bench.has_peer("openmm"):
         (nonbonded,) = (force for force in plain[0].system.getForces() if isinstance(force, openmm.NonbondedForce))
-        others.append(_start(bench, _make_bias_in_openmm(*roles, nonbonded)))
+        others.append(start_simulation(bench, _make_bias_in_openmm(*roles, nonbonded)))
         _require_same_bias(others[1].context, others[2].context)
 
     medians = np.median(_time_steps(plain + idle + others, _ROUNDS), axis=0)
@@ -160,5 +141,4 @@ def run(bench: Bench) -> Iterator[Row]:
     yield Row("DHFR step, both Forces idle", idle_steps.mean() - step, 0.005 * step, step=step, note=note)
     yield Row("DHFR step, protein averaged at every step", other_steps[0] - step, 0.15 * step, step=step)
     yield Row("DHFR step, coordination bias", other_steps[1] - step, 0.11 * step, peers=peers, step=step)
-    yield from _time_reporters(bench)
     yield _time_map_average(bench)

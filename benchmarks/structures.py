@@ -40,11 +40,15 @@ class Structures:
         cache.mkdir(parents=True, exist_ok=True)
         self.pdb = functools.cache(self._read)
 
-    def _read(self, name: str) -> app.PDBFile:
+    def path(self, name: str) -> Path:
+        """A structure's PDB file."""
         path = self._folder / _SOURCES[name][0]
         if not path.exists():
             raise SystemExit(f"{path} is missing; install conda-forge's openmm, and name its folder with --structures")
-        return app.PDBFile(str(path))
+        return path
+
+    def _read(self, name: str) -> app.PDBFile:
+        return app.PDBFile(str(self.path(name)))
 
     def __getitem__(self, name: str) -> Structure:
         path = self._cache / f"{name}.npz"

@@ -1,101 +1,163 @@
-"""Wall time and peak memory of the whole `openmm-density density` process, from a DCD file to HDF5.
+"""Whole commands on an XTC file of DHFR in water, beside the same jobs in MDAnalysis and MDTraj.
 
-The input is made here: a compact chain of 2,500 atoms that trembles and drifts through a periodic box. It is saved
-once whole, as OpenMM does, and once with every atom wrapped into the box, as GROMACS does, which splits it. The first
-run is not timed: it fills the caches of compiled kernels and of Python's bytecode, which an installed package has.
+Ours is the time of the process for many frames, less that for 50, for each frame. Each is the least of three runs.
+The file is in the page cache. A peer reads the same file and computes the same, but its start is left out, and it
+neither makes molecules whole nor writes its results.
 """
 
-import argparse
 import os
-import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Mapping
+import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
-_SPACING = 2.0  # Lengths in the input are in angstroms.
-_BOX = 60.0
+import numpy as np
+from harness import Bench, Row, require_close
+
+import openmmdensity as od
+
+_FEW_FRAMES, _PEER_FRAMES, _RUNS = 50, 8, 3
+_PROTEIN, _OXYGENS = ["--select", "protein"], ["--select", "water and name O", "--periodic"]
+#: Each job's command, and the time for a frame that we aim for on a GPU.
+_JOBS = {
+    "distance product of the protein": (["density", *_PROTEIN], 40e-6),
+    "its residue contacts": (["contacts"], 50e-6),
+    "its hydrogen bonds": (["hbonds", *_PROTEIN], 50e-6),
+    "its burial": (["burial"], 80e-6),
+    "RDF of the water": (["rdf", *_OXYGENS], 80e-6),
+    "hydrogen bonds of everything": (["hbonds", "--periodic"], 200e-6),
+    "neighbors of the water's oxygens": (["neighbors", *_OXYGENS, "--cutoff", "0.35"], 200e-6),
+}
 
 
-def write_input(folder: Path, atoms: int, frames: int, wrap: bool) -> None:
-    """Writes chain.pdb and chain.dcd."""
-    import warnings
+def _write_frames(bench: Bench, path: Path, count: int) -> None:
+    """The atoms tremble about those of the structure."""
+    from MDAnalysis.lib.formats.libmdaxdr import XTCFile
 
+    dhfr, random = bench.structures["DHFR"], np.random.default_rng(0)
+    frames = dhfr.positions + random.normal(0, 0.004, (_FEW_FRAMES, *dhfr.positions.shape))
+    with XTCFile(str(path), "w") as file:
+        for frame in range(count):
+            file.write(frames[frame % _FEW_FRAMES], dhfr.box, frame, float(frame), 1000.0)
+
+
+def _time_process(*arguments: object) -> float:
+    start, command = time.perf_counter(), [sys.executable, "-m", "openmmdensity", *map(str, arguments)]
+    if os.waitpid(os.posix_spawn(sys.executable, command, os.environ), 0)[1]:
+        raise SystemExit(f"{' '.join(command)} failed")
+    return time.perf_counter() - start
+
+
+def _with_mdanalysis(structure: Path, frames: Path) -> dict[str, Callable[[], Any]]:
+    """Each function gives a number for each frame."""
     import MDAnalysis as mda
-    import numpy as np
+    from MDAnalysis.analysis.hydrogenbonds import HydrogenBondAnalysis
+    from MDAnalysis.analysis.rdf import InterRDF
+    from MDAnalysis.lib.distances import self_capped_distance, self_distance_array
 
-    warnings.simplefilter("ignore")
-    random = np.random.default_rng(0)
-    side = int(np.ceil(atoms ** (1 / 3)))
-    row, x = np.divmod(np.arange(atoms), side)
-    z, y = np.divmod(row, side)
-    chain = _SPACING * np.column_stack([np.where(row % 2, side - 1 - x, x), np.where(z % 2, side - 1 - y, y), z])
+    universe = mda.Universe(structure, frames, to_guess=("types", "masses", "bonds"))
+    protein, oxygens = universe.select_atoms("protein"), universe.select_atoms("resname HOH and name O")
+    heavy = protein.select_atoms("not type H")
 
-    residues = np.arange(atoms) // 10
-    universe = mda.Universe.empty(atoms, residues[-1] + 1, atom_resindex=residues, trajectory=True)
-    universe.add_TopologyAttr("names", [f"C{index % 10}" for index in range(atoms)])
-    universe.add_TopologyAttr("resnames", ["ALA"] * len(universe.residues))
-    universe.add_TopologyAttr("resids", universe.residues.ix + 1)
-    universe.dimensions = [_BOX, _BOX, _BOX, 90, 90, 90]
-    universe.atoms.positions = chain
-    universe.atoms.write(folder / "chain.pdb")
-    with mda.Writer(str(folder / "chain.dcd"), atoms) as writer:
-        for frame in range(frames):
-            positions = chain + random.normal(0, 0.1, chain.shape) + 0.1 * frame % _BOX
-            universe.atoms.positions = positions % _BOX if wrap else positions
-            writer.write(universe.atoms)
+    def each(compute: Callable[[], Any]) -> Callable[[], Any]:
+        return lambda: [compute() for _ in universe.trajectory[:_PEER_FRAMES]]
+
+    def count_contacts() -> int:
+        first, second = np.sort(heavy.resindices[self_capped_distance(heavy.positions, 4.5, return_distances=False)]).T
+        return len(np.unique((first << 32 | second)[first != second]))
+
+    def find_bonds(atoms: str) -> Callable[[], Any]:
+        polar = f"{atoms} and type N O"
+        hydrogens = f"{atoms} and type H and bonded type N O"
+        analysis = HydrogenBondAnalysis(universe, None, hydrogens, polar, update_selections=False)
+        return lambda: analysis.run(stop=_PEER_FRAMES).count_by_time()
+
+    rdf = InterRDF(oxygens, oxygens, 200, (0, 12), exclusion_block=(1, 1))
+    functions = [
+        each(lambda: 2 * np.log(self_distance_array(protein.positions) / 10).mean()),
+        each(count_contacts),
+        find_bonds("protein"),
+        None,
+        lambda: rdf.run(stop=_PEER_FRAMES),
+        find_bonds("all"),
+        each(
+            lambda: (
+                2 * len(self_capped_distance(oxygens.positions, 3.5, box=oxygens.dimensions, return_distances=False))
+            )
+        ),
+    ]
+    return {job: function for job, function in zip(_JOBS, functions, strict=True) if function}
 
 
-def run(environment: Mapping[str, str], *arguments: str) -> tuple[float, float, float]:
-    """Runs Python, and returns the wall time and processor time in seconds, and the peak resident memory in MB."""
+def _with_mdtraj(structure: Path, frames: Path) -> dict[str, Callable[[], Any]]:
+    """Its hydrogen bonds have another criterion, and of burial it gives the area alone."""
+    import mdtraj
+
+    topology = mdtraj.load_topology(str(structure))
+
+    def run(selection: str, compute: Callable[[Any], Any]) -> Callable[[], None]:
+        atoms = topology.select(selection)
+        subset = topology.subset(atoms)
+
+        def job() -> None:
+            with mdtraj.open(str(frames)) as file:
+                positions, _, _, boxes = file.read(_PEER_FRAMES, atom_indices=atoms)
+            trajectory = mdtraj.Trajectory(positions, subset)
+            trajectory.unitcell_vectors = boxes
+            compute(trajectory)
+
+        return job
+
+    def list_pairs(cutoff: float, periodic: bool) -> Callable[[Any], Any]:
+        return lambda frames: [mdtraj.compute_neighborlist(frames, cutoff, k, periodic) for k in range(len(frames))]
+
+    heavy = "protein and not element H"
+    return {
+        "its residue contacts": run(heavy, list_pairs(0.45, False)),
+        "its hydrogen bonds": run("protein", lambda frames: mdtraj.wernet_nilsson(frames, periodic=False)),
+        "its burial": run(heavy, lambda frames: mdtraj.shrake_rupley(frames, mode="residue")),
+        "neighbors of the water's oxygens": run("water and name O", list_pairs(0.35, True)),
+    }
+
+
+def _time_peer(name: str, function: Callable[[], Any], output: Path) -> float:
     start = time.perf_counter()
-    _, status, usage = os.wait4(os.posix_spawn(sys.executable, [sys.executable, *arguments], environment), 0)
-    if status:
-        sys.exit(f"python {' '.join(arguments)} failed")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak
+    found = function()
+    seconds = (time.perf_counter() - start) / _PEER_FRAMES
+    with od.load(output) as file:
+        if isinstance(found, list | np.ndarray) and "ranges" in file.units:  # Pairs at the cutoff may round either way.
+            require_close(name, np.diff(file.ranges[:_PEER_FRAMES])[:, 0], found, 2 + 1e-3 * max(found))
+    return seconds
 
 
-def main() -> None:
-    """Runs the benchmark."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--platform", help="default: the fastest")
-    parser.add_argument("--atoms", type=int, default=2500)
-    parser.add_argument("--frames", type=int, default=1500)
-    parser.add_argument("--copies", type=int, default=10, help="times that the long case, run once, reads the file")
-    parser.add_argument("--repeats", type=int, default=3, help="runs of each short case")
-    parser.add_argument("--write-input", nargs=2, metavar=("FOLDER", "STATE"), help="only write the input")
-    args = parser.parse_args()
-    if args.write_input:
-        write_input(Path(args.write_input[0]), args.atoms, args.frames, args.write_input[1] == "split")
-        return
-
-    rows: list[str] = []
-    with tempfile.TemporaryDirectory() as folder:
-        cached = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-        cached["PYTHONPYCACHEPREFIX"] = f"{folder}/bytecode"
-        for state, copies in (("whole", 1), ("split", 1), ("split", args.copies)):
-            if copies == 1:  # In another process, because a child's peak memory starts from that of its parent.
-                run(
-                    os.environ,
-                    __file__,
-                    f"--atoms={args.atoms}",
-                    f"--frames={args.frames}",
-                    "--write-input",
-                    folder,
-                    state,
-                )
-            command = ["-m", "openmmdensity", "density", f"{folder}/chain.pdb", *[f"{folder}/chain.dcd"] * copies]
-            command += ["-o", f"{folder}/out.h5", "--overwrite", "--timestep=1"]
-            command += ["--platform", args.platform] if args.platform else []
-            if not rows:
-                run(cached, *command)
-            runs = [run(cached, *command, "--quiet") for _ in range(args.repeats if copies == 1 else 1)]
-            wall, processor, memory = map(statistics.median, zip(*runs, strict=True))
-            rows.append(f"{args.atoms:6}{args.frames * copies:8}{state:>10}{wall:10.2f}{processor:15.2f}{memory:18.0f}")
-    print(" atoms  frames  molecule  wall (s)  processor (s)  peak memory (MB)", *rows, sep="\n")
-
-
-if __name__ == "__main__":
-    main()
+def run(bench: Bench) -> Iterator[Row]:
+    """Each job's time for a frame."""
+    structure, many = bench.structures.path("DHFR"), _FEW_FRAMES + (5000 if bench.on_gpu else 500)
+    with tempfile.TemporaryDirectory() as name, warnings.catch_warnings(action="ignore"):
+        output, paths = Path(name, "out.h5"), {count: Path(name, f"{count}.xtc") for count in (many, _FEW_FRAMES)}
+        for count, path in paths.items():
+            _write_frames(bench, path, count)
+        makers = {"MDAnalysis": _with_mdanalysis, "MDTraj": _with_mdtraj}
+        modules = {"MDAnalysis": "MDAnalysis", "MDTraj": "mdtraj"}
+        peers = {
+            peer: make(structure, paths[_FEW_FRAMES]) for peer, make in makers.items() if bench.has_peer(modules[peer])
+        }
+        for job, ((command, *options), target) in _JOBS.items():
+            options += ["-o", str(output), "--platform", bench.platform, "--quiet"]
+            times = np.empty((_RUNS, 2))
+            for run, column in np.ndindex(times.shape):
+                output.unlink(missing_ok=True)
+                times[run, column] = _time_process(command, structure, list(paths.values())[column], *options)
+            long, short = times.min(0)
+            theirs = {peer: _time_peer(peer, jobs[job], output) for peer, jobs in peers.items() if job in jobs}
+            note = f"{_FEW_FRAMES} frames take {short:.2f} s"
+            yield Row(
+                f"XTC frame: {job}",
+                (long - short) / (many - _FEW_FRAMES),
+                bench.gpu_target(target),
+                peers=theirs,
+                note=note,
+            )

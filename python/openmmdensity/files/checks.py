@@ -22,15 +22,19 @@ SEED = 1
 
 _TRUSTED_BYTES = 1 << 24  # The system writes a file's pages in order, so no loss lies before this many sound ones.
 _BLOCK_BYTES = 1 << 20
+_WORDS = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 Sums = NDArray[np.uint64]
 
 
 def sum_bits(array: NDArray[Any], lengths: NDArray[Any] | None = None) -> Sums:
     """Return a sum for each frame of a contiguous array, in which a frame has one row or has these numbers of rows."""
-    words = array.view(f"u{array.itemsize}").reshape(len(array), math.prod(array.shape[1:]))
+    words = array.view(_WORDS[array.itemsize])
+    if lengths is None and words.ndim == 1:
+        return words.astype(np.uint64, copy=False)
+    words = words.reshape(len(array), math.prod(array.shape[1:]))
     if lengths is None:
-        return np.asarray(words.sum(1, np.uint64))
+        return np.asarray(np.add.reduce(words, 1, np.uint64))
     sums, filled = np.zeros(len(lengths), np.uint64), lengths > 0
     if words.size:
         sums[filled] = np.add.reduceat(

@@ -253,12 +253,14 @@ class FrameWriter(Writer):
 
     def _write(self, rows: Rows) -> None:
         columns, count = self._store.columns, len(rows.steps)
-        sums, added, size = np.full(count, SEED, np.uint64), {}, 0
+        checks, added, size = np.zeros((count, 2), np.uint64), {}, 0
+        sums = checks[:, 0]
 
-        def store(name: str, array: NDArray[Any], lengths: NDArray[np.int64] | None = None) -> None:
+        def store(name: str, array: Any, lengths: Any = None) -> None:
             nonlocal sums, size
             columns[name].write(array)
-            sums, size = sums + sum_bits(array, lengths), size + array.nbytes
+            sums += sum_bits(array, lengths)
+            size += array.nbytes
 
         for name, field in self.description.fields.items():
             data = rows.arrays[name]
@@ -287,11 +289,12 @@ class FrameWriter(Writer):
         store("times", rows.times)
         store("steps", rows.steps)
         if "checks" in columns:
-            checks = np.zeros((count, 2), np.uint64)
-            checks[:, 0], checks[:, 1] = sums, 0 if rows.witnesses is None else rows.witnesses
             if size > count * LARGEST_CHECKED:
                 self.sync()
-                checks[:, 0] = SEED
+                sums[:] = 0
+            sums += SEED
+            if rows.witnesses is not None:
+                checks[:, 1] = rows.witnesses
             columns["checks"].write(checks)
         for name, column in columns.items():
             column.rows += added.get(name, count)

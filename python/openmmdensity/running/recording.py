@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _BLOCK_BYTES, _BLOCK_SAMPLES = 1 << 25, 512  # Up to four blocks are in use at once.
 _BATCH_SECONDS = 0.1  # What a batch should take, so that a frame is in the file within a second.
+_THREAD_SECONDS = float(os.environ.get("THR", 3e-4))  # Handing a quicker frame to the thread costs more than it gains.
 
 
 class Recording:
@@ -45,6 +46,7 @@ class Recording:
         self.sampler: swig.Sampler
         self._reporter, self._after_write, self._append = weakref.ref(reporter), after_write, reporter.append
         self._step_ahead: int | None = None
+        self._seconds = 0.0  # What the latest frame took.
         self._thread: Background | None = None
         self._process = os.getpid()
 
@@ -124,12 +126,12 @@ class Recording:
     def is_due(self, simulation: "app.Simulation", step: int) -> bool:
         """Whether, in the default mode, the Simulation is about to ask its reporter for this step's frame."""
         is_new = self.last_step is None or self.last_step < step
-        return not self.background and step % self.interval == 0 and is_new and self.is_reporting_to(simulation)
+        return not self.background and step % self.interval == 0 and is_new and self.context is simulation.context
 
     def start_ahead(self, step: int) -> None:
-        """Has the thread work on the sample that another reporter has just taken for it."""
+        """Notes the sample that another reporter has just taken for it. If that takes long, the thread starts on it."""
         self.last_step = self._step_ahead = step
-        if self._has_batch():
+        if self._has_batch() and self._seconds > _THREAD_SECONDS:
             self._get_thread().hand_over()
 
     def is_ahead(self, step: int) -> bool:
@@ -203,9 +205,9 @@ class Recording:
             raise
         if self._after_write is not None:
             self._after_write(store)
+        self._seconds = (time.perf_counter() - started) / len(batch.frames)
         if self.background and not self.analysis.summed:
-            seconds = (time.perf_counter() - started) / len(batch.frames)
-            self.batch_size = max(1, min(int(_BATCH_SECONDS / seconds), 4 * self.batch_size, self._capacity))
+            self.batch_size = max(1, min(int(_BATCH_SECONDS / self._seconds), 4 * self.batch_size, self._capacity))
 
     def _rewind(self) -> None:
         self.last_step = None if self.analysis.summed and self.last_step is not None else self.store.last_step

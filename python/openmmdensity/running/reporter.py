@@ -17,7 +17,7 @@ from .analysis import Analysis
 from .options import Options, option, required
 from .recording import Recording
 from .selection import Selection
-from .simulation import Hooks, SimulationSource
+from .simulation import SimulationSource
 
 if TYPE_CHECKING:
     from openmm import app
@@ -70,7 +70,7 @@ class Reporter(Options):
             If the file cannot be continued: it has other settings, or later frames and ``append`` is not set.
         """
         step, is_first = simulation.currentStep, self._recording is None
-        recording = self._continue_after(simulation, step)
+        recording = self._continue_after(simulation, step, self.background)
         if is_first and step % self.reportInterval == 0 and recording.last_step == step - self.reportInterval:
             # The earlier run stopped between saving its checkpoint and writing the frame of the same step.
             self._report(simulation, step)
@@ -109,20 +109,21 @@ class Reporter(Options):
         """The first reporter of a step samples for all that are due, and those work side by side."""
         recording = self._recording
         if recording is None or not (recording.context is simulation.context and recording.is_ahead(step)):
-            recording = self._continue_after(simulation, step - 1)
-            others = [
-                each
-                for each in Hooks.of(simulation).recordings
-                if isinstance(each, Recording) and each is not recording and each.is_due(simulation, step)
-            ]
+            recording = self._continue_after(simulation, step - 1, True)
+            all_others = (
+                each._recording for each in simulation.reporters if isinstance(each, Reporter) and each is not self
+            )
+            others = [each for each in all_others if each is not None and each.is_due(simulation, step)]
             swig.sampleNow(simulation.context, [each.sampler for each in (recording, *others)])
             recording.last_step = step
             for each in others:
                 each.start_ahead(step)
+        else:
+            self._require_unchanged(simulation.context)
         recording.finish_report()
 
-    def _continue_after(self, simulation: "app.Simulation", step: int) -> Recording:
-        """Return the recording, with no frames later than `step`."""
+    def _continue_after(self, simulation: "app.Simulation", step: int, is_sampling: bool) -> Recording:
+        """Return the recording, with no frames later than `step`. Before it samples, its settings must still hold."""
         recording = self._recording
         if recording is None:
             source = SimulationSource(simulation)
@@ -136,7 +137,8 @@ class Reporter(Options):
             self._recording = recording
             weakref.finalize(self, recording.close)
         recording.require_open()
-        self._require_unchanged(simulation.context)
+        if is_sampling:
+            self._require_unchanged(simulation.context)
         if recording.context is not simulation.context:
             recording.bind(simulation, SimulationSource(simulation), self._assembles)
         recording.continue_after(step)

@@ -1,16 +1,14 @@
 """The particles that are no atoms: coarse-grained beads, and lone pairs, Drude particles and dummy masses."""
 
 import re
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.inputs import Floats
 from .elements import MASSLESS, MASSLESS_NAME, weights_of
 from .residues import Mask, find_polymer, find_water_names, match_names, sum_over_residues
-
-if TYPE_CHECKING:
-    from .structure import Structure
 
 _BEAD_NAME = re.compile(r"BB1?|PO4")  # A residue with one of these and no hydrogen is Martini's.
 _SITE_TYPE = re.compile(r"EP|VS|LP|DU|DRUD")  # What programs write as the element or type of a site.
@@ -21,15 +19,28 @@ _LONGEST_BOND = 0.22  # In nm, between the elements that names suggest.
 _SAMPLED_RESIDUES, _SAMPLED_ATOMS = 5, 40
 
 
-def _any_in_residue(structure: "Structure", marked: Mask) -> Mask:
+class Named(Protocol):
+    """What a Structure knows of its atoms before their kinds are told apart."""
+
+    elements: NDArray[Any]
+    resindices: NDArray[Any]
+    is_massless: Mask
+
+    @property
+    def names(self) -> NDArray[Any]: ...
+    def column(self, name: str) -> NDArray[Any]: ...
+    def __len__(self) -> int: ...
+
+
+def _any_in_residue(structure: Named, marked: Mask) -> Mask:
     return sum_over_residues(marked, structure.resindices) > 0
 
 
-def _has_hydrogen(structure: "Structure") -> Mask:
+def _has_hydrogen(structure: Named) -> Mask:
     return _any_in_residue(structure, (structure.elements == "H") & np.char.startswith(structure.names, "H"))
 
 
-def find_beads_by_name(structure: "Structure", masses: Floats) -> Mask:
+def find_beads_by_name(structure: Named, masses: Floats) -> Mask:
     """Marks the residues that their particles' names or masses, which may be NaN, show to be made of beads."""
     elements, names = structure.elements, structure.names
     is_heavy = (masses > _LIGHTEST_BEAD) & (elements == "") & ~match_names(_DUMMY_NAME, names)
@@ -42,7 +53,7 @@ def find_beads_by_name(structure: "Structure", masses: Floats) -> Mask:
     return is_bead | is_coarse
 
 
-def find_sites(structure: "Structure", masses: Floats, is_bead: Mask, is_stated: Mask) -> Mask:
+def find_sites(structure: Named, masses: Floats, is_bead: Mask, is_stated: Mask) -> Mask:
     """Marks lone pairs, Drude particles and dummy masses. `is_stated` marks the elements that the file gives."""
     elements, names, residues = structure.elements, structure.names, structure.resindices
     is_known, is_light = ~np.isnan(masses), masses < MASSLESS
@@ -75,7 +86,7 @@ def find_sites(structure: "Structure", masses: Floats, is_bead: Mask, is_stated:
     return np.asarray(is_site | (is_extra & ~is_known))
 
 
-def find_beads(structure: "Structure", positions: Floats, is_stated: Mask) -> Mask:
+def find_beads(structure: Named, positions: Floats, is_stated: Mask) -> Mask:
     """Marks the kinds of residue whose particles are too far from each other to be atoms, in a frame in nm."""
     resnames, elements, residues = structure.column("resnames"), structure.elements, structure.resindices
     has_beads = bool(match_names(_BEAD_NAME, structure.names).any())

@@ -17,7 +17,7 @@ from .boxes import cell_of_box, is_box
 from .extraction import AtomExtractor
 from .readers.formats import format_of, read_structure
 from .readers.frames import CRYSTAL
-from .readers.segment import Segments
+from .readers.segments import Segments
 from .residues import Integers
 from .scene import Scene
 

@@ -12,7 +12,7 @@ from ..core.inputs import Floats, InputError
 from .boxes import NO_BOX, box_of_cell, cell_of_box, is_box, is_turned, without_placeholders
 from .readers.formats import read_structure
 from .readers.frames import CRYSTAL
-from .readers.segment import Segments
+from .readers.segments import Segments
 from .readers.tpr import require_tpr_reader
 from .scene import Scene
 from .structure import Structure

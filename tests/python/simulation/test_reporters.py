@@ -44,13 +44,14 @@ class Run:
         self.system, self.topology, self.positions = system, topology, np.array(positions)
         self.platform, self.properties = openmm.Platform.getPlatformByName(platform), properties
 
-    def start(self, barostat=False):
+    def start(self, barostat=False, integrator=None):
         if barostat:
             force = openmm.MonteCarloBarostat(1, 300, 1)
             force.setRandomNumberSeed(2)
             self.system.addForce(force)
-        integrator = openmm.LangevinMiddleIntegrator(300, 1, 0.002)
-        integrator.setRandomNumberSeed(1)
+        if integrator is None:
+            integrator = openmm.LangevinMiddleIntegrator(300, 1, 0.002)
+            integrator.setRandomNumberSeed(1)
         self.simulation = app.Simulation(self.topology, self.system, integrator, self.platform, self.properties)
         self.simulation.context.setPositions(self.positions)
         return self
@@ -86,9 +87,9 @@ class Kill:
         os.kill(os.getpid(), signal.SIGKILL)
 
 
-def run_until_killed(folder, step, place):
+def run_until_killed(folder, step, place, background=False):
     """Save a checkpoint every 12 steps, and die at `step` after `place` of the four reporters have written it."""
-    simulation = Run().start().report_to(Path(folder), append=True).simulation
+    simulation = Run().start().report_to(Path(folder), append=True, background=background).simulation
     simulation.reporters.insert(int(place), Kill(int(step)))
     simulation.reporters.insert(0, app.CheckpointReporter(f"{folder}/state.chk", 12))
     simulation.step(100)

@@ -7,15 +7,12 @@ the positions of that time, replaces the run's frames from there on. One that st
 import dataclasses
 import itertools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ...core.inputs import Floats, InputError
 from ..residues import Integers
-
-if TYPE_CHECKING:
-    from .segment import Segment
+from .segment import Segment
 
 _SAMPLES = 1000  # Atoms that are compared.
 # How far two copies of a frame may be apart, in units of the motion from one frame to the next. They have diverged for
@@ -25,7 +22,7 @@ _DIVERGED, _SAME = 1.5, 0.1
 
 @dataclasses.dataclass
 class _Part:
-    segment: "Segment"
+    segment: Segment
     start: int
     clock: Floats
 
@@ -46,7 +43,7 @@ class _Part:
         return np.asarray(positions[0])
 
 
-def find_unrepeated(segments: Sequence["Segment"], may_jump: bool) -> list[Integers | None]:
+def find_unrepeated(segments: Sequence[Segment], may_jump: bool) -> list[Integers | None]:
     """The frames of each file that count, or None for all. Unless the clock `may_jump`, it must make sense."""
     repeated: list[tuple[Segment, slice]] = []
     run: list[_Part] = []
@@ -63,7 +60,7 @@ def find_unrepeated(segments: Sequence["Segment"], may_jump: bool) -> list[Integ
     return [np.flatnonzero(marks[segment]) if segment in marks else None for segment in segments]
 
 
-def _extend(run: list[_Part], part: _Part, repeated: list[tuple["Segment", slice]], may_jump: bool) -> list[_Part]:
+def _extend(run: list[_Part], part: _Part, repeated: list[tuple[Segment, slice]], may_jump: bool) -> list[_Part]:
     """The run that the part belongs to. Notes the frames that it makes `repeated`."""
     if not run or run[0].find(part.clock[0]) == 0:
         return [part]
