@@ -1,6 +1,7 @@
 // XML for both Forces. docs/serialization.md describes the format; tests/cpp/data has a file of each version.
 
 #include "MeasureType.h"
+#include "formula/Tables.h"
 #include "openmm/serialization/SerializationNode.h"
 #include "openmm/serialization/SerializationProxy.h"
 #include "openmmdensity/DensityForce.h"
@@ -15,7 +16,7 @@ namespace {
 
 using OpenMM::SerializationNode;
 
-/** Version 2 added a DensityForce's weights, and version 3 a periodicity that is left to the System. */
+/** Version 2 added a DensityForce's weights, and version 3 tables, totals and a periodicity that is left to the System. */
 constexpr int FIRST_VERSION = 1, WEIGHTS_VERSION = 2, VERSION = 3;
 constexpr const char* UNCHOSEN = "default";
 
@@ -135,24 +136,42 @@ Measure readMeasure(const SerializationNode& node) {
     return Measure::create(type.name, arguments, text);
 }
 
+void writeTable(const TableData& table, SerializationNode& node) {
+    node.setBoolProperty("periodic", table.isPeriodic);
+    writeList(node, "Sizes", table.sizes);
+    writeList(node, "Limits", table.limits);
+    writeList(node, "Values", table.values);
+}
+
+TableData readTable(const SerializationNode& node) {
+    return {readList<int>(node.getChildNode("Sizes")), readList<double>(node.getChildNode("Limits")),
+            readList<double>(node.getChildNode("Values")), readNumber<bool>(node, "periodic")};
+}
+
 void writeEnergy(const EnergyFunction& energy, SerializationNode& node) {
     node.setStringProperty("expression", energy.expression);
+    if (!energy.total.empty())
+        node.setStringProperty("total", energy.total);
     for (const auto& [name, value] : energy.globalParameters)
         node.createChildNode("GlobalParameter").setStringProperty("name", name).setDoubleProperty("default", value);
     for (const auto& [name, values] : energy.perParticleParameters)
         writeList(node, "PerParticleParameter", values).setStringProperty("name", name);
+    for (const auto& [name, function] : energy.tabulatedFunctions)
+        writeTable(TableData::read(*function), node.createChildNode("Function").setStringProperty("name", name));
     for (const std::string& name : energy.derivatives)
         node.createChildNode("Derivative").setStringProperty("name", name);
 }
 
 void readEnergy(const SerializationNode& node, DensityForce& force) {
-    force.setEnergyFunction(node.getStringProperty("expression"));
+    force.setEnergyFunction(node.getStringProperty("expression"), node.getStringProperty("total", ""));
     for (const SerializationNode& child : node.getChildren()) {
         const std::string& name = child.getStringProperty("name");
         if (child.getName() == "GlobalParameter")
             force.addGlobalParameter(name, readNumber<double>(child, "default"));
         else if (child.getName() == "PerParticleParameter")
             force.addPerParticleParameter(name, readList<double>(child));
+        else if (child.getName() == "Function")
+            force.addTabulatedFunction(name, readTable(child).makeFunction());
         else if (child.getName() == "Derivative")
             force.addEnergyParameterDerivative(name);
         else

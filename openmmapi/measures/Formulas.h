@@ -66,7 +66,9 @@ enum class Reduction {
     /** 1 - product of (1 - term). The slope is then that of -ln(1 - term), which does add up. */
     Union,
     /** There are no terms: the value is the part of a sphere that the sources leave exposed. */
-    Area
+    Area,
+    /** There are no terms: the value is what the measure's text says. */
+    Formula
 };
 
 /** 1 - (1 - a)(1 - b), in a form that keeps small values accurate. */

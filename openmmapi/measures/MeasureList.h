@@ -3,13 +3,13 @@
 // The one list of the measures. docs/architecture.md says how to add one.
 
 #include "Coordination.h"
-#include "Custom.h"
 #include "DistanceProduct.h"
 #include "DistanceSum.h"
 #include "Gaussian.h"
 #include "InverseSquare.h"
 #include "SurfaceArea.h"
 #include "Switch.h"
+#include "UserFormulas.h"
 #include <type_traits>
 
 namespace DensityPlugin {
@@ -25,6 +25,7 @@ void forEachMeasure(Visit&& visit) {
     visit(Measures::Gaussian());
     visit(Measures::SurfaceArea());
     visit(Measures::Custom());
+    visit(Measures::General());
 }
 
 /** Whether a Formula has a term and a slope. */
@@ -50,16 +51,6 @@ void visitFormula(Measure::Kind kind, Visit&& visit) {
     });
     if (!isFound)
         failNoFormula(kind);
-}
-
-/** Whether the term of a kind is the measure's own text, an OpenMM expression in r. */
-inline bool isUserExpression(Measure::Kind kind) {
-    bool result = false;
-    forEachMeasure([&](auto measure) {
-        using Type = decltype(measure);
-        result = result || (Type::KIND == kind && std::is_same_v<typename Type::Formula, UserExpression>);
-    });
-    return result;
 }
 
 } // namespace DensityPlugin

@@ -78,12 +78,8 @@ struct MeasureType {
     bool isLogProduct() const { return power == 0; }
     /** Whether the far sources decide the value, so that it has periodic images only if those are asked for. */
     bool describesWholeMolecules() const { return power.has_value(); }
-    bool takesWeights() const { return reduction == Reduction::Sum && !usesRadii; }
-};
-
-/** The Formula of a measure whose term is the user's OpenMM expression. */
-struct UserExpression : PairFormula {
-    static constexpr bool HAS_CUTOFF = true;
+    bool takesWeights() const { return (reduction == Reduction::Sum && !usesRadii) || isFormula(); }
+    bool isFormula() const { return reduction == Reduction::Formula; }
 };
 
 /** All measures, in the order of MeasureList.h. */

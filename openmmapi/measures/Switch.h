@@ -1,7 +1,7 @@
 #pragma once
 
 #include "SwitchingFunction.h"
-#include "support/Expression.h"
+#include "formula/Statements.h"
 #include <map>
 
 namespace DensityPlugin::Measures {
@@ -55,8 +55,7 @@ private:
                 return *fallback;
             if (entry.mapped().size() < 2)
                 fail(name, " has no value; write it as ", name, "=1, without spaces");
-            double value = 0;
-            Expression(entry.mapped().substr(1), {}, "value of " + name).evaluate(nullptr, 1, &value);
+            const double value = evaluateNumber(entry.mapped().substr(1), "the value of " + name);
             if (!std::isfinite(value))
                 fail(name, " must be finite, got ", name, entry.mapped());
             return value;
@@ -99,6 +98,7 @@ private:
         return prefix.empty() || prefix == "SWITCH=" ? text.substr(open + 1, close - open - 1) : text;
     }
 
+public:
     static SwitchingFunction parse(const std::string& text) {
         std::istringstream words(stripBraces(text));
         std::string name;

@@ -1,6 +1,6 @@
 #include "HostDensityKernel.h"
 #include "HostResults.h"
-#include "openmmdensity/Interrupt.h"
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -8,38 +8,9 @@ namespace DensityPlugin {
 
 namespace {
 
-/** The variables of a bias, with a value of each for every particle. */
-class BiasVariables {
-public:
-    BiasVariables(const Bias& bias, const std::vector<int>& particles, std::vector<double> densities,
-                  OpenMM::ContextImpl& context) {
-        columns.push_back(std::move(densities));
-        for (const auto& parameter : bias.definition.globalParameters)
-            columns.emplace_back(particles.size(), context.getParameter(parameter.first));
-        for (const auto& parameter : bias.definition.perParticleParameters) {
-            columns.emplace_back();
-            for (const int atom : particles)
-                columns.back().push_back(parameter.second[atom]);
-        }
-    }
-
-    std::vector<double> evaluate(const Expression& expression) const {
-        std::vector<const double*> pointers;
-        for (const auto& column : columns)
-            pointers.push_back(column.data());
-        std::vector<double> values(columns[0].size());
-        expression.evaluate(pointers.data(), static_cast<int>(values.size()), values.data());
-        return values;
-    }
-
-    double sum(const Expression& expression) const {
-        const std::vector<double> values = evaluate(expression);
-        return std::accumulate(values.begin(), values.end(), 0.0);
-    }
-
-private:
-    std::vector<std::vector<double>> columns;
-};
+double addUp(const std::vector<double>& values) {
+    return std::accumulate(values.begin(), values.end(), 0.0);
+}
 
 /**
  * A particle with no neighbor has the value 0 and pulls on nothing, even if the energy function has no slope there.
@@ -68,19 +39,20 @@ void HostDensityKernel::configure(std::shared_ptr<const DensitySettings> newSett
 void HostDensityKernel::computeValues(const Input& input, Results& results) {
     const auto numParticles = static_cast<int64_t>(settings->points.particles.size());
     const ArraySpec spec = {"values", DataType::Float64, input.stackShape({numParticles})};
-    evaluateFrames(input, static_cast<double*>(allocateOnHost(results, spec, Remedy::frames)));
+    auto* values = static_cast<double*>(allocateOnHost(results, spec, Remedy::frames));
+    followGlobals(input);
+    evaluateFrames(input, values);
+    settings->requireFiniteValues(input, values);
 }
 
-void HostDensityKernel::evaluateFrames(const Input& input, double* values) {
-    for (int64_t frame = 0; frame < input.getNumFrames(); frame++) {
-        InterruptScope::check();
-        gatherer.gather(input, frame, framePositions);
-        evaluate(framePositions, input.getLattice(frame), values + frame * settings->points.particles.size());
-    }
+void HostDensityKernel::followGlobals(const Input& input) {
+    if (settings->program)
+        uniforms = settings->program->operands.computeUniforms(input);
 }
 
 void HostDensityKernel::addSample(const Input& input, const Averaging& averaging, bool isFirst) {
     std::vector<double> values(settings->points.particles.size());
+    followGlobals(input);
     evaluateFrames(input, values.data());
     sums.resize(values.size());
     for (size_t k = 0; k < values.size(); k++) {
@@ -95,11 +67,34 @@ void HostDensityKernel::addSample(const Input& input, const Averaging& averaging
     }
 }
 
+void HostDensityKernel::addGradient(const Lattice& lattice, const std::vector<double>& densities,
+                                    std::vector<double>& weights, bool withForces, std::vector<double>& derivatives) {
+    releaseLoneParticles(*settings, densities, weights);
+    for (size_t k = 0; k < weights.size(); k++) {
+        if (settings->type.reduction == Reduction::Union)
+            weights[k] *= 1 - densities[k];
+        if (withForces && !std::isfinite(weights[k]))
+            failBadForce(settings->points.particles[k]);
+    }
+    std::vector<Vec3> forces(framePositions.size());
+    if (settings->program)
+        getSteps().addGradient({*settings, framePositions, lattice, uniforms}, weights, forces, derivatives);
+    else
+        addPairForces(framePositions, lattice, weights, forces);
+    for (size_t atom = 0; withForces && atom < forces.size(); atom++) {
+        if (!isWithin(forces[atom], std::numeric_limits<double>::max()))
+            failBadForce(static_cast<int>(atom));
+        (*getData(context).forces)[atom] += forces[atom];
+    }
+}
+
 double HostDensityKernel::addBias(const Input& input, const BiasRequest& request) {
     const std::vector<int>& particles = settings->points.particles;
+    const Lattice& lattice = input.getLattice(0);
     std::vector<double> densities(particles.size());
     gatherer.gather(input, 0, framePositions);
-    evaluate(framePositions, input.getLattice(0), densities.data());
+    followGlobals(input);
+    evaluate(framePositions, lattice, densities.data());
     for (size_t k = 0; k < particles.size(); k++) {
         if (std::isfinite(densities[k]))
             continue;
@@ -108,25 +103,27 @@ double HostDensityKernel::addBias(const Input& input, const BiasRequest& request
         return std::numeric_limits<double>::quiet_NaN();
     }
 
-    const BiasVariables variables(*bias, particles, densities, context);
-    for (size_t k = 0; k < bias->parameterSlopes.size(); k++)
-        (*getData(context).energyParameterDerivatives)[bias->definition.derivatives[k]] +=
-            variables.sum(bias->parameterSlopes[k]);
-    if (request.forces) {
-        std::vector<double> weights = variables.evaluate(bias->slope);
-        releaseLoneParticles(*settings, densities, weights);
-        if (settings->type.reduction == Reduction::Union)
-            for (size_t k = 0; k < weights.size(); k++)
-                weights[k] *= 1 - densities[k];
-        std::vector<Vec3> forces(input.getNumAtoms());
-        addPairForces(framePositions, input.getLattice(0), weights, forces);
-        for (int atom = 0; atom < input.getNumAtoms(); atom++) {
-            if (!isWithin(forces[atom], std::numeric_limits<double>::max()))
-                failBadForce(atom);
-            (*getData(context).forces)[atom] += forces[atom];
-        }
+    const std::vector<double> biasUniforms = bias->operands.computeUniforms(input);
+    std::vector<std::vector<double>> terms =
+        getSteps().applyEnergy(*bias, {*settings, framePositions, lattice, biasUniforms}, densities);
+    std::vector<double> outputs(terms.size());
+    std::transform(terms.begin(), terms.end(), outputs.begin(), addUp);
+    std::vector<double>& weights = terms[Bias::SLOPE];
+    if (bias->ofTotal) {
+        ScalarRoutine ofTotal(*bias->ofTotal, bias->operands, biasUniforms);
+        ofTotal.run([&](const Node& /*input*/) { return outputs[Bias::VALUE]; });
+        const double slope = ofTotal.getOutput(Bias::SLOPE);
+        for (size_t k = 0; k < outputs.size(); k++)
+            outputs[k] = ofTotal.getOutput(k) + (k == Bias::VALUE ? 0 : compute(Op::Chain, slope, outputs[k], 0));
+        for (double& weight : weights)
+            weight *= slope;
     }
-    return request.energy ? variables.sum(bias->energy) : 0;
+    std::vector<double> derivatives(outputs.begin() + Bias::FIRST_DERIVATIVE, outputs.end());
+    if (request.forces || (settings->program && !derivatives.empty()))
+        addGradient(lattice, densities, weights, request.forces, derivatives);
+    for (size_t k = 0; k < derivatives.size(); k++)
+        (*getData(context).energyParameterDerivatives)[bias->derivatives[k]] += derivatives[k];
+    return request.energy ? outputs[Bias::VALUE] : 0;
 }
 
 } // namespace DensityPlugin

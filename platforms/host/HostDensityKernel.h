@@ -1,6 +1,7 @@
 #pragma once
 
 #include "HostGather.h"
+#include "HostSteps.h"
 #include "density/DensityKernel.h"
 
 namespace DensityPlugin {
@@ -19,10 +20,12 @@ public:
     double addBias(const Input& input, const BiasRequest& request) override;
 
 protected:
+    /** What evaluate() takes a formula's steps with. */
+    virtual HostSteps& getSteps() = 0;
     /** Writes the value of each particle. */
     virtual void evaluate(const std::vector<Vec3>& positions, const Lattice& lattice, double* values) = 0;
-    /** Writes the values of every frame. By default it gathers and evaluates them one after another. */
-    virtual void evaluateFrames(const Input& input, double* values);
+    /** Writes the values of every frame. */
+    virtual void evaluateFrames(const Input& input, double* values) = 0;
     /** For particle k and each of its sources, adds weights[k] * slope * (x_j - x_i) to i's force, and the opposite to
      * j's. */
     virtual void addPairForces(const std::vector<Vec3>& positions, const Lattice& lattice,
@@ -31,8 +34,15 @@ protected:
     OpenMM::ContextImpl& context;
     HostGather gatherer;
     std::shared_ptr<const DensitySettings> settings;
+    /** Those of a formula, for the present query. */
+    std::vector<double> uniforms;
 
 private:
+    void followGlobals(const Input& input);
+    /** Adds the forces of the frame that was evaluated last, and what a formula adds to the derivatives. */
+    void addGradient(const Lattice& lattice, const std::vector<double>& densities, std::vector<double>& weights,
+                     bool withForces, std::vector<double>& derivatives);
+
     std::vector<Vec3> framePositions;
     std::vector<SampleSums> sums;
     std::shared_ptr<const Bias> bias;

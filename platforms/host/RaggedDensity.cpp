@@ -19,6 +19,7 @@ void RaggedDensity::compute(int64_t system, double* values, const Evaluate& eval
         return;
     const int64_t first = systems.starts[system];
     const int64_t end = systems.starts[system + 1];
+    own.firstAtom = static_cast<int>(first);
     if (!settings.coefficients.empty())
         own.coefficients.assign(settings.coefficients.begin() + first, settings.coefficients.begin() + end);
     std::vector<double> ownValues(own.points.particles.size());

@@ -7,14 +7,12 @@
 
 namespace DensityPlugin {
 
-/** The energy U = sum of F(rho_i) over the particles, and the parameters of F. */
-struct EnergyFunction {
+/** The energy U = G(sum of F(rho_i) over the particles), and the Parameters of F, of G and of a formula. */
+struct EnergyFunction : Parameters {
     /** F, an OpenMM expression in rho and the parameters. Empty for an observer. */
     std::string expression;
-    /** Names and default values. */
-    std::vector<std::pair<std::string, double>> globalParameters;
-    /** Names, and a value for every particle of the System. */
-    std::vector<std::pair<std::string, std::vector<double>>> perParticleParameters;
+    /** G, an OpenMM expression in total and the global parameters. If it is empty, U is the sum itself. */
+    std::string total;
     /** The global parameters with respect to which U is differentiated. */
     std::vector<std::string> derivatives;
 };
@@ -88,8 +86,11 @@ public:
 
     const EnergyFunction& getEnergyDefinition() const { return energy; }
     const std::string& getEnergyFunction() const { return energy.expression; }
-    /** Makes this a bias with energy sum of F(rho_i), in kJ/mol. An empty expression makes it an observer again. */
-    void setEnergyFunction(const std::string& expression) { energy.expression = expression; }
+    /**
+     * Makes this a bias with energy sum of F(rho_i) in kJ/mol, or with `total` a function of that sum. An empty
+     * expression makes it an observer again, and fails if there is a total.
+     */
+    void setEnergyFunction(const std::string& expression, const std::string& total = "");
     /** Adds a parameter that Context::setParameter() can change, and returns its index. Fails if the name is in use. */
     int addGlobalParameter(const std::string& name, double defaultValue);
     /** Sets the value that new Contexts start with. */
@@ -98,6 +99,13 @@ public:
     int addPerParticleParameter(const std::string& name, std::vector<double> values);
     /** Replaces a parameter's values, which must be finite. */
     void setPerParticleParameterValues(int index, std::vector<double> values);
+    /** Adds a function that the formula and the energy may call, and returns its index. The Force takes ownership. */
+    int addTabulatedFunction(const std::string& name, OpenMM::TabulatedFunction* function) {
+        return addTabulatedFunction(name, std::shared_ptr<OpenMM::TabulatedFunction>(function));
+    }
+    int addTabulatedFunction(const std::string& name, std::shared_ptr<OpenMM::TabulatedFunction> function);
+    /** Changes to it reach a Context through updateParametersInContext(). */
+    OpenMM::TabulatedFunction& getTabulatedFunction(int index);
     /** Asks for the derivative of the energy with respect to a global parameter. */
     void addEnergyParameterDerivative(const std::string& name);
 

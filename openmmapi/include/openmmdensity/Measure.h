@@ -1,5 +1,6 @@
 #pragma once
 
+#include "openmm/Vec3.h"
 #include <map>
 #include <optional>
 #include <string>
@@ -19,7 +20,8 @@ public:
         Gaussian,
         Custom,
         Switch,
-        SurfaceArea
+        SurfaceArea,
+        Formula
     };
     /** Numeric arguments by name. One that is absent or empty takes its default. */
     using Arguments = std::map<std::string, std::optional<double>>;
@@ -69,10 +71,28 @@ public:
     static Measure surfaceArea(double probe = 0.14, int points = 960) {
         return create("surfaceArea", {{"probe", probe}, {"points", points}});
     }
-    /** The sum of an OpenMM expression in r, over r < cutoff if there is one. */
+    /** The sum of an OpenMM expression in r, over r < cutoff if there is one: the formula sum(expression). */
     static Measure custom(const std::string& expression, std::optional<double> cutoff = {}) {
         return create("custom", {{"cutoff", cutoff}}, expression);
     }
+    /**
+     * An OpenMM expression for one particle's value, in which sum(...) adds over its sources. docs/formulas.md has the
+     * language. A name that the text does not define must be among the Parameters with which the measure is used.
+     */
+    static Measure formula(const std::string& text, std::optional<double> cutoff = {}) {
+        return create("formula", {{"cutoff", cutoff}}, text);
+    }
+    /**
+     * The formula of Steinhardt's bond order of degree l, from 1 to 20, with a switching function as switch_() takes it.
+     * The kind is "own", "averaged" over the neighbors, or "local" for the correlation with theirs.
+     */
+    static Measure steinhardt(int l, const std::string& switchText, const std::string& kind = "own");
+    /**
+     * The formula of Piaggi and Parrinello's overlap between a particle's neighbors and the vectors of a template, or
+     * a smooth maximum over several templates. The default cutoff is the longest vector plus 3 sigma.
+     */
+    static Measure environmentSimilarity(const std::vector<std::vector<OpenMM::Vec3>>& templates, double sigma,
+                                         std::optional<double> cutoff = {});
 
     Kind getKind() const { return kind; }
     /** The name of the factory that makes this measure. */

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "openmmdensity/Parameters.h"
 #include <optional>
 #include <tuple>
 #include <vector>
@@ -18,10 +19,12 @@ struct Selection {
     std::optional<std::vector<double>> radii;
     /** A number for every atom, by which its term as a source is multiplied. Only for measures that are sums. */
     std::optional<std::vector<double>> weights = {};
+    /** For a measure that is a formula. A DensityForce keeps its own in its EnergyFunction. */
+    Parameters parameters = {};
 
     bool operator==(const Selection& other) const {
-        return std::tie(particles, sources, groups, radii, weights) ==
-               std::tie(other.particles, other.sources, other.groups, other.radii, other.weights);
+        return std::tie(particles, sources, groups, radii, weights, parameters) ==
+               std::tie(other.particles, other.sources, other.groups, other.radii, other.weights, other.parameters);
     }
 };
 

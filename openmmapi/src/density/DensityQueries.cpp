@@ -8,7 +8,7 @@ namespace DensityPlugin {
 bool DensityQueries::configure(const Measure& measure, const Selection& newSelection, int numAtoms) {
     if (settings && settings->points.numAtoms == numAtoms && settings->measure == measure && selection == newSelection)
         return false;
-    const auto newSettings = std::make_shared<const DensitySettings>(measure, newSelection, numAtoms);
+    const auto newSettings = std::make_shared<const DensitySettings>(measure, newSelection, numAtoms, derivatives);
     kernel->configure(newSettings);
     settings = newSettings;
     probeSettings = nullptr;

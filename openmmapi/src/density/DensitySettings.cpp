@@ -12,8 +12,8 @@ namespace {
 constexpr double FEW_IMAGES = 3375;
 } // namespace
 
-DensitySettings::DensitySettings(const Measure& measure, const Selection& selection, int numAtoms)
-    : measure(measure), type(getMeasureType(measure.getKind())), isExpression(isUserExpression(type.kind)),
+DensitySettings::DensitySettings(const Measure& measure, const Selection& selection, int numAtoms, const Derivatives& derivatives)
+    : measure(measure), type(getMeasureType(measure.getKind())),
       points(selection, numAtoms) {
     const MeasureProperties properties = type.derive(measure);
     numbers = properties.numbers;
@@ -34,6 +34,30 @@ DensitySettings::DensitySettings(const Measure& measure, const Selection& select
         applyRadii(*selection.radii, properties);
     if (selection.weights)
         applyWeights(*selection.weights);
+    if (type.isFormula())
+        makeProgram(selection.parameters, derivatives);
+    else if (!(selection.parameters == Parameters()))
+        fail("parameters are for a formula or a custom measure, and ", type.name, " is neither; leave them out");
+}
+
+void DensitySettings::makeProgram(const Parameters& parameters, const Derivatives& derivatives) {
+    struct Source {
+        Measure measure;
+        Parameters parameters;
+        std::vector<double> weights;
+        double weightUnit;
+        int numAtoms;
+    };
+    const auto source = std::make_shared<const Source>(
+        Source{measure, parameters, std::exchange(coefficients, {}), std::exchange(weightUnit, 1), points.numAtoms});
+    isWeighted = false;
+    compile = [source](bool hasOneSet, const Derivatives& wanted) {
+        Translator translator(&source->parameters, source->numAtoms);
+        if (!source->weights.empty())
+            translator.setWeights(source->weights, source->weightUnit);
+        return std::make_shared<const Program>(translator, translator.read(source->measure), hasOneSet, wanted);
+    };
+    program = compile(points.hasOneSet(), derivatives);
 }
 
 void DensitySettings::dropSourcesWithZero(const std::vector<double>& values) {
@@ -89,7 +113,21 @@ DensitySettings DensitySettings::withProbes(int numProbes) const {
         fail("the measure ", type.name, " belongs to atoms, and has no value at other points or on a grid");
     DensitySettings probed = *this;
     probed.points.particles = listRange(points.numAtoms, numProbes);
+    probed.hasProbes = true;
+    if (program) {
+        probed.program = compile(false, {});
+        if (probed.program->reads(Op::Parameter, Side::Particles))
+            fail("the formula uses the particle's own value of a per-particle parameter, so it has no value at other ",
+                 "points or on a grid; use only the sources' values, such as NAME2");
+    }
     return probed;
+}
+
+void DensitySettings::requireFiniteValues(const Input& input, const double* values) const {
+    for (int64_t frame = 0; refusesBadValues() && frame < input.getNumFrames(); frame++)
+        for (const int atom : points.particles)
+            if (!std::isfinite(*values++))
+                input.failBadValue(frame, atom);
 }
 
 std::vector<int> DensitySettings::countPartners(const SystemPoints* systems) const {

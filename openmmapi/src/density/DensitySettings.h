@@ -1,6 +1,7 @@
 #pragma once
 
 #include "MeasureType.h"
+#include "formula/Program.h"
 #include "geometry/Input.h"
 #include "geometry/PointSet.h"
 
@@ -11,7 +12,11 @@ constexpr int FEWEST_FLOAT_TERMS = 16;
 
 /** Everything but the positions that a density depends on. */
 struct DensitySettings {
-    DensitySettings(const Measure& measure, const Selection& selection, int numAtoms);
+    /** For a bias, the global parameters whose derivatives it gives. Otherwise nothing. */
+    using Derivatives = std::optional<std::vector<std::string>>;
+
+    DensitySettings(const Measure& measure, const Selection& selection, int numAtoms,
+                    const Derivatives& derivatives = {});
 
     /** The same sources, seen from the Input's probes. */
     DensitySettings withProbes(int numProbes) const;
@@ -24,6 +29,10 @@ struct DensitySettings {
     double countMostImages(const Input& input, int64_t firstSystem, int64_t numSystems) const;
     /** Fails if the range reaches so many images that a sum would not end. Areas have a limit of their own. */
     void requireFewImages(const Input& input) const;
+    /** Whether a value that is not finite is an error, as it is for a formula at atoms. */
+    bool refusesBadValues() const { return type.kind == Measure::Kind::Formula && !hasProbes; }
+    /** Fails if one of the values of an input is such an error. */
+    void requireFiniteValues(const Input& input, const double* values) const;
     /** Whether the value is ln of a plain product of distances, which has paths of its own. */
     bool isProduct() const { return type.isLogProduct() && !isWeighted; }
     /** For such a product, ln of what each distance is divided by. */
@@ -41,8 +50,10 @@ struct DensitySettings {
 
     Measure measure;
     const MeasureType& type;
-    /** Whether the term is the user's expression instead of a formula. */
-    bool isExpression;
+    /** The steps of a formula or a custom measure. It has the weights too, so `isWeighted` is then false. */
+    std::shared_ptr<const Program> program;
+    /** In the settings of one system of a ragged batch, where the program's per-particle parameters have its atoms. */
+    int firstAtom = 0;
     MeasureNumbers numbers;
     /** In nm, and for weights of at most 1. */
     FloatBounds bounds;
@@ -66,9 +77,13 @@ private:
     void makeSpheres(const std::vector<double>& radii, const MeasureProperties& properties);
     void applyRadii(const std::vector<double>& radii, const MeasureProperties& properties);
     void applyWeights(const std::vector<double>& weights);
+    void makeProgram(const Parameters& parameters, const Derivatives& derivatives);
     void dropSourcesWithZero(const std::vector<double>& values);
 
     double rangeInWidths = 0;
+    bool hasProbes = false;
+    /** Makes the program, given whether the particles are the sources. */
+    std::function<std::shared_ptr<const Program>(bool, const Derivatives&)> compile;
 };
 
 } // namespace DensityPlugin

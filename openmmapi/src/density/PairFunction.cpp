@@ -3,24 +3,8 @@
 
 namespace DensityPlugin {
 
-PairFunction::PairFunction(const DensitySettings& settings) : settings(settings) {
-    if (settings.isExpression) {
-        expression = parseCustomMeasure(settings.measure.getExpression());
-        derivative = expression->differentiate("r");
-    }
-}
-
 void PairFunction::compute(bool isSlope, const double* squares, const int* sources, int count, double* results) const {
     const MeasureNumbers& c = settings.numbers;
-    if (expression) {
-        double distances[BLOCK_SIZE];
-        for (int k = 0; k < count; k++)
-            distances[k] = std::sqrt(squares[k]);
-        const double* column = distances;
-        (isSlope ? derivative : expression)->evaluate(&column, count, results);
-        for (int k = 0; isSlope && k < count; k++)
-            results[k] = squares[k] > 0 ? results[k] / distances[k] : 0;
-    } else {
         visitFormula(settings.type.kind, [&](auto formula) {
             for (int k = 0; k < count; k++) {
                 if (formula.HAS_CUTOFF && !(squares[k] < c.threshold))
@@ -30,7 +14,6 @@ void PairFunction::compute(bool isSlope, const double* squares, const int* sourc
                     isSlope ? formula.slope(squares[k], coefficient, c) : formula.term(squares[k], coefficient, c);
             }
         });
-    }
     for (int k = 0; std::isfinite(c.threshold) && k < count; k++)
         results[k] = squares[k] < c.threshold ? results[k] : 0;
     for (int k = 0; settings.isWeighted && k < count; k++)

@@ -1,18 +1,17 @@
 #pragma once
 
 #include "DensitySettings.h"
-#include "support/Expression.h"
 
 namespace DensityPlugin {
 
-/** The terms and slopes of a measure in double, with its cutoff and its weights. Safe across threads. */
+/** The terms and slopes of a built-in measure in double, with its cutoff and its weights. Safe across threads. */
 class PairFunction {
 public:
     /** The most pairs in one call. */
     static constexpr int BLOCK_SIZE = 512;
 
     /** The settings must outlive it. */
-    explicit PairFunction(const DensitySettings& settings);
+    explicit PairFunction(const DensitySettings& settings) : settings(settings) {}
 
     /** Returns a value with the terms of some more pairs, given by their squared distances and their source atoms. */
     double addTerms(double value, const double* squares, const int* sources, int count) const;
@@ -23,7 +22,6 @@ private:
     void compute(bool isSlope, const double* squares, const int* sources, int count, double* results) const;
 
     const DensitySettings& settings;
-    std::optional<Expression> expression, derivative;
 };
 
 } // namespace DensityPlugin

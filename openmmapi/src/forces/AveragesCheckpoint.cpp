@@ -3,6 +3,7 @@
 
 #include "AveragesCheckpoint.h"
 #include "contexts/ForceLookup.h"
+#include "formula/Tables.h"
 #include "support/Errors.h"
 #include <algorithm>
 #include <iostream>
@@ -60,6 +61,14 @@ uint64_t digestSettings(const DensityForceImpl& density) {
     digest.add(selection.groups);
     digest.add(selection.radii);
     digest.add(selection.weights);
+    const Parameters parameters = selectForMeasure(force);
+    for (const auto& parameter : parameters.perParticleParameters)
+        digest.add(parameter.second);
+    for (const auto& function : parameters.tabulatedFunctions) {
+        const TableData table = TableData::read(*function.second);
+        digest.add(table.limits);
+        digest.add(table.values);
+    }
     const Averaging& averaging = force.getAveraging();
     digest.add(std::array{force.usesPeriodicBoundaryConditions() ? 1 : 0, averaging.interval});
     digest.add(std::array{averaging.alpha, averaging.beta});

@@ -1,15 +1,16 @@
 #include "Bias.h"
-#include "support/Require.h"
+#include "formula/Derivatives.h"
+#include "formula/Translator.h"
 
 namespace DensityPlugin {
 
 namespace {
 
-std::vector<std::string> listVariables(const EnergyFunction& definition) {
-    std::vector<std::string> names = {"rho"};
-    for (const auto& parameter : definition.globalParameters)
-        names.push_back(parameter.first);
-    for (const auto& parameter : definition.perParticleParameters)
+template <class List>
+std::vector<std::string> listNames(const List& parameters) {
+    std::vector<std::string> names;
+    names.reserve(parameters.size());
+    for (const auto& parameter : parameters)
         names.push_back(parameter.first);
     return names;
 }
@@ -17,24 +18,30 @@ std::vector<std::string> listVariables(const EnergyFunction& definition) {
 } // namespace
 
 Bias::Bias(const EnergyFunction& definition, int numAtoms)
-    : definition(definition), energy(definition.expression, listVariables(definition), "the energy function"),
-      slope(energy.differentiate("rho")) {
-    for (const auto& [name, values] : definition.perParticleParameters)
-        requireLength("the per-particle parameter '" + name + "'", values.size(), numAtoms);
-    for (const std::string& name : definition.derivatives)
-        parameterSlopes.push_back(energy.differentiate(name));
-}
-
-bool Bias::hasSameForm(const Bias& other) const {
-    return definition.expression == other.definition.expression &&
-           listVariables(definition) == listVariables(other.definition) &&
-           definition.derivatives == other.definition.derivatives;
+    : derivatives(definition.derivatives), form{{definition.expression, definition.total},
+                                                listNames(definition.globalParameters),
+                                                listNames(definition.perParticleParameters),
+                                                derivatives} {
+    Translator translator(&definition, numAtoms);
+    std::vector<Value> leaves = {translator.graph.add(Op::Input)};
+    for (const std::string& name : derivatives)
+        leaves.push_back(translator.getGlobal(name));
+    const auto compile = [&](const std::string& text, Language language, const char* role) {
+        const Value value = translator.read(text, language, role);
+        std::vector<Value> outputs = differentiate(translator.graph, value, leaves);
+        outputs.insert(outputs.begin(), value);
+        return translator.makeRoutine(outputs);
+    };
+    energy = compile(definition.expression, Language::Energy, "the energy function");
+    if (!definition.total.empty())
+        ofTotal = compile(definition.total, Language::Total, "the function of the total");
+    operands = translator.finish();
 }
 
 BadForce::BadForce(int atom)
     : OpenMMException("the DensityForce's force on particle " + std::to_string(atom) +
-                      " is NaN, infinite or beyond the platform's range; it may coincide with a source, or the "
-                      "simulation may have blown up"),
+                      " is NaN, infinite or beyond the platform's range; it may coincide with a source, a "
+                      "formula may have no value there, or the simulation may have blown up"),
       atom(atom) {}
 
 void failBadForce(int atom) {

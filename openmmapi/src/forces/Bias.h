@@ -1,24 +1,32 @@
 #pragma once
 
+#include "formula/Routine.h"
 #include "openmm/OpenMMException.h"
 #include "openmmdensity/DensityForce.h"
-#include "support/Expression.h"
 
 namespace DensityPlugin {
 
-/** A checked EnergyFunction. The expressions' variables are rho, the global parameters, then the per-particle ones. */
+/**
+ * A checked EnergyFunction. The outputs of both its Routines are a function of their Input, its slope, and then its
+ * derivative with respect to each of `derivatives`.
+ */
 struct Bias {
+    static constexpr int VALUE = 0, SLOPE = 1, FIRST_DERIVATIVE = 2;
+
     Bias(const EnergyFunction& definition, int numAtoms);
 
-    /** Whether the two differ only in the values of parameters. */
-    bool hasSameForm(const Bias& other) const;
+    /** Whether the two differ only in the values of parameters and tables. */
+    bool hasSameForm(const Bias& other) const { return form == other.form; }
 
-    EnergyFunction definition;
-    Expression energy;
-    /** With respect to rho. */
-    Expression slope;
-    /** With respect to each of definition.derivatives. */
-    std::vector<Expression> parameterSlopes;
+    /** F, of one particle's rho. */
+    Routine energy;
+    /** G, of the sum of those. */
+    std::optional<Routine> ofTotal;
+    std::vector<std::string> derivatives;
+    Operands operands;
+
+private:
+    std::vector<std::vector<std::string>> form;
 };
 
 /** The error of a bias whose force on an atom has no finite value, or none that the platform can hold. */

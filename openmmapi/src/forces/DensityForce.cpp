@@ -85,7 +85,7 @@ void DensityForce::getValuesOnGrid(OpenMM::Context& context, const Grid& grid, R
     const auto& inContext = dynamic_cast<const DensityForce&>(impl.getSettings());
     const Input input = impl.getInput();
     auto& grids = impl.get<GridQueries>();
-    grids.prepare(input, inContext.measure, inContext.selection, grid);
+    grids.prepare(input, inContext.measure, impl.getQueries().getSelection(), grid);
     grids.getKernel()->computeMaps(input, grid, results);
 }
 
@@ -110,9 +110,16 @@ void DensityForce::resetAverages(OpenMM::Context& context) const {
     asDensityImpl(getImplInContext(context)).resetAverages();
 }
 
+void DensityForce::setEnergyFunction(const std::string& expression, const std::string& total) {
+    if (expression.empty() && !total.empty())
+        fail("a function of the total needs an energy function whose sum that is, such as \"rho\"");
+    energy.expression = expression;
+    energy.total = total;
+}
+
 void DensityForce::requireNewName(const std::string& name) const {
     if (name.empty() || name == "rho" || hasName(energy.globalParameters, name) ||
-        hasName(energy.perParticleParameters, name))
+        hasName(energy.perParticleParameters, name) || hasName(energy.tabulatedFunctions, name))
         fail("the parameter name '", name, "' is empty or already in use");
 }
 
@@ -140,6 +147,20 @@ void DensityForce::setPerParticleParameterValues(int index, std::vector<double> 
     auto& entry = getEntry(energy.perParticleParameters, index);
     requireFinite(entry.first, values);
     entry.second = std::move(values);
+}
+
+int DensityForce::addTabulatedFunction(const std::string& name, std::shared_ptr<OpenMM::TabulatedFunction> function) {
+    // A function is called and a parameter is not, so a table may be named rho, as an embedded atom's density is.
+    if (name != "rho" || hasName(energy.tabulatedFunctions, name))
+        requireNewName(name);
+    if (!function)
+        fail("the tabulated function '", name, "' is a null pointer");
+    energy.tabulatedFunctions.emplace_back(name, std::move(function));
+    return static_cast<int>(energy.tabulatedFunctions.size()) - 1;
+}
+
+OpenMM::TabulatedFunction& DensityForce::getTabulatedFunction(int index) {
+    return *getEntry(energy.tabulatedFunctions, index).second;
 }
 
 void DensityForce::addEnergyParameterDerivative(const std::string& name) {

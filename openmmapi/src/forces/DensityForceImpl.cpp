@@ -1,10 +1,20 @@
 #include "DensityForceImpl.h"
 #include "contexts/ContextHooks.h"
+#include "formula/Translator.h"
 #include "support/Errors.h"
 #include <algorithm>
 #include <cmath>
 
 namespace DensityPlugin {
+
+Parameters selectForMeasure(const DensityForce& force) {
+    if (!getMeasureType(force.getMeasure().getKind()).isFormula())
+        return {};
+    Parameters parameters = selectMentioned(force.getEnergyDefinition(), force.getMeasure().getExpression());
+    for (auto& parameter : parameters.globalParameters)
+        parameter.second = 0;
+    return parameters;
+}
 
 void DensityForceImpl::configure(const SelectionForce& wanted, int numAtoms) {
     const auto& force = dynamic_cast<const DensityForce&>(wanted);
@@ -14,19 +24,25 @@ void DensityForceImpl::configure(const SelectionForce& wanted, int numAtoms) {
     if (newBias && getMeasureType(force.getMeasure().getKind()).reduction == Reduction::Area)
         fail("the measure ", force.getMeasure().getName(), " has no forces, so it cannot be biased; remove the energy ",
              "function, or bias a smooth measure of burial such as a coordination number");
+    Selection selection = force.getSelection();
+    selection.parameters = selectForMeasure(force);
     const bool isNew = !queries;
     if (isNew) {
-        queries.emplace(*context);
+        queries.emplace(*context, newBias ? std::optional(definition.derivatives) : std::nullopt);
         defaultParameters.insert(definition.globalParameters.begin(), definition.globalParameters.end());
     } else {
         if (bias && newBias ? !bias->hasSameForm(*newBias) : bias != newBias)
             fail("updateParametersInContext cannot change the energy function or add parameters to it; ",
                  "call Context.reinitialize(preserveState=True) instead");
+        for (const auto& parameter : selection.parameters.globalParameters)
+            if (context->getParameters().count(parameter.first) == 0)
+                fail("updateParametersInContext cannot add the global parameter '", parameter.first,
+                     "'; call Context.reinitialize(preserveState=True) instead");
         sampleIfDue();
     }
 
     const bool newPeriodic = force.usesPeriodicBoundaryConditions();
-    if (queries->configure(force.getMeasure(), force.getSelection(), numAtoms) || newPeriodic != periodic) {
+    if (queries->configure(force.getMeasure(), selection, numAtoms) || newPeriodic != periodic) {
         numSamples = 0;
         sampleFailure.clear();
         stepInput.reset();
@@ -69,13 +85,15 @@ void DensityForceImpl::sampleIfDue() {
     const bool isDue = stepSeen == step - 1 && step % averaging.interval == 0;
     stepSeen = step;
     if (isDue) {
-        queries->getKernel()->addSample(getInputWithinStep(), averaging, numSamples == 0);
+        queries->getKernel()->addSample(getInputWithinStep().withGlobals(globalsOfStep), averaging, numSamples == 0);
         numSamples++;
     }
 }
 
 void DensityForceImpl::updateContextState(OpenMM::ContextImpl& /*context*/, bool& /*forcesInvalid*/) {
     sampleIfDue();
+    for (const auto& parameter : queries->getSelection().parameters.globalParameters)
+        globalsOfStep[parameter.first] = context->getParameter(parameter.first);
     if (bias)
         stepBegun = context->getStepCount();
 }
@@ -136,6 +154,7 @@ Averages DensityForceImpl::getAverages() {
         averages.variance.push_back(std::max(sums.sumOfSquares / count - deviation * deviation, 0.0));
         averages.movingAverage.push_back(sums.movingAverage);
     }
+    queries->getSettings().requireFiniteValues(Input(*context, false), averages.mean.data());
     return averages;
 }
 

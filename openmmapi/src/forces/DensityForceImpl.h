@@ -12,6 +12,9 @@ struct SavedAverages {
     std::vector<SampleSums> sums;
 };
 
+/** The Parameters that a Force's measure uses. The global ones are 0, since their values are a Context's. */
+Parameters selectForMeasure(const DensityForce& force);
+
 class DensityForceImpl : public SelectionForceImpl {
 public:
     using SelectionForceImpl::SelectionForceImpl;
@@ -51,6 +54,8 @@ private:
     Box boxOfStepInput;
     /** The step count when sampleIfDue() last looked, and when the integrator last began a step. */
     std::optional<long long> stepSeen, stepBegun;
+    /** A step's sample is taken late, and must not see global parameters that were set after that step. */
+    std::map<std::string, double> globalsOfStep;
 };
 
 } // namespace DensityPlugin

@@ -1,7 +1,7 @@
 #include "SelectionForceImpl.h"
+#include "DensityForceImpl.h"
 #include "contexts/ContextObserver.h"
 #include "geometry/Exclusions.h"
-#include "openmmdensity/DensityForce.h"
 #include "openmmdensity/NeighborListForce.h"
 #include "support/Errors.h"
 #include <utility>
@@ -21,7 +21,7 @@ auto withOwnType(const SelectionForce& force, const Function& function) {
 }
 
 bool haveSameFormula(const DensityForce& first, const DensityForce& second) {
-    return first.getMeasure() == second.getMeasure();
+    return first.getMeasure() == second.getMeasure() && selectForMeasure(first) == selectForMeasure(second);
 }
 
 bool haveSameFormula(const NeighborListForce& first, const NeighborListForce& second) {

@@ -19,7 +19,7 @@ struct Input::ManyLattices {
     std::vector<Lattice> list;
 };
 
-Input::Input(OpenMM::ContextImpl& context, bool periodic) : numAtoms(context.getSystem().getNumParticles()) {
+Input::Input(OpenMM::ContextImpl& context, bool periodic) : globals(&context.getParameters()), numAtoms(context.getSystem().getNumParticles()) {
     Box box;
     context.getPeriodicBoxVectors(box[0], box[1], box[2]);
     sharedLattice = std::make_shared<Lattice>(periodic ? Lattice(box, {true, true, true}) : Lattice());
@@ -155,6 +155,19 @@ Input Input::withProbes(const std::vector<Vec3>& points) const {
     return probed;
 }
 
+double Input::getGlobal(const std::string& name) const {
+    for (const auto* values : {otherGlobals, globals})
+        if (values != nullptr && values->count(name) != 0)
+            return values->at(name);
+    fail("the Context has no global parameter '", name, "'; call Context.reinitialize(preserveState=True)");
+}
+
+Input Input::withGlobals(const std::map<std::string, double>& values) const {
+    Input changed = *this;
+    changed.otherGlobals = &values;
+    return changed;
+}
+
 void Input::requireSingleFrame() const {
     if (getNumFrames() != 1)
         fail("positions must be a single frame here, got ", getNumFrames());
@@ -173,12 +186,21 @@ std::string Input::describeFrame(int64_t system) const {
     return " in frame " + std::to_string(frames->firstFrame + system);
 }
 
-void Input::failBadPosition(int64_t frame, int atom) const {
+std::string Input::describeAtom(int64_t frame, int atom) const {
     int64_t system = frame;
     if (isRagged())
         system = std::upper_bound(frames->systems.begin(), frames->systems.end(), atom) - frames->systems.begin() - 1;
-    fail("the position of particle ", firstAtom + atom, describeFrame(system),
-         " is not finite: a coordinate is NaN, infinite or beyond ", Limits::largestLength, " nm");
+    return "particle " + std::to_string(firstAtom + atom) + describeFrame(system);
+}
+
+void Input::failBadPosition(int64_t frame, int atom) const {
+    fail("the position of ", describeAtom(frame, atom), " is not finite: a coordinate is NaN, infinite or beyond ",
+         Limits::largestLength, " nm");
+}
+
+void Input::failBadValue(int64_t frame, int atom) const {
+    fail("the formula's value for ", describeAtom(frame, atom), " is NaN or infinite; the particle may have no neighbor, ",
+         "coincide with one, or lie beyond a discrete table. select(n, a/n, 0) divides only where n is not 0");
 }
 
 } // namespace DensityPlugin

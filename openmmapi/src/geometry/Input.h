@@ -55,6 +55,11 @@ public:
     /** The same input with these probes, which must outlive it. Fails if one is not finite. */
     Input withProbes(const std::vector<Vec3>& points) const;
 
+    /** A global parameter of a live Context. */
+    double getGlobal(const std::string& name) const;
+    /** The same input with other values of those parameters, which must outlive it. */
+    Input withGlobals(const std::map<std::string, double>& values) const;
+
     void requireSingleFrame() const;
     /** For a consumer that takes no ragged batch. */
     void requireEqualSystems() const;
@@ -62,16 +67,20 @@ public:
     std::string describeFrame(int64_t system) const;
     /** Reports a coordinate that is not finite or is beyond the limit on lengths. */
     [[noreturn]] void failBadPosition(int64_t frame, int atom) const;
+    /** Reports a formula's value that is not finite. */
+    [[noreturn]] void failBadValue(int64_t frame, int atom) const;
 
 private:
     struct ManyLattices;
 
     Input() = default;
     void requireSystems() const;
+    std::string describeAtom(int64_t frame, int atom) const;
     Lattice makeLattice(int64_t system) const;
 
     const Frames* frames = nullptr;
     const std::vector<Vec3>* probes = nullptr;
+    const std::map<std::string, double>*globals = nullptr, *otherGlobals = nullptr;
     int numAtoms = 0;
     std::shared_ptr<const Lattice> sharedLattice;
     std::shared_ptr<ManyLattices> manyLattices;

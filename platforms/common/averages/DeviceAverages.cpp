@@ -6,7 +6,7 @@ namespace DensityPlugin {
 void DeviceAverages::addSample(const Input& input, const Averaging& averaging, bool isFirst) {
     // The simulation may move the atoms as soon as gather has read them.
     device.queueBeside(1, [&] {
-        sums.points.gather.queue(input, Use::OnceWithAnyImage, [&] { sums.sum(input, 0, 1, 0, false); });
+        sums.points.gather.queue(input, sums.getUse(), [&] { sums.sum(input, 0, 1, 0, false); });
         sums.finish({"averages.cc", "addSample", ""},
                     Arguments(sampleSums.fit<SampleSums>(sums.points.getNumParticles()), badAtom, averaging.alpha,
                               averaging.beta, isFirst));

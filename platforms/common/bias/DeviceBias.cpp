@@ -10,21 +10,8 @@ namespace {
 /** The sums of an atom in forceSums.cc. */
 constexpr int64_t FORCE_SUMS_SIZE = 4 * sizeof(int64_t);
 
-/** COMPUTE_BIAS of biasWeights.cc. `energies` holds an array for the energy, then one for each derivative. */
-std::string defineBias(OpenMM::ComputeContext& context, const Bias& bias) {
-    std::map<std::string, std::string> variables = {{"rho", "rho"}};
-    for (const auto& [name, value] : bias.definition.globalParameters)
-        variables[name] = "((double)globals[" + std::to_string(context.registerGlobalParam(name)) + "])";
-    int index = 0;
-    for (const auto& parameter : bias.definition.perParticleParameters)
-        variables[parameter.first] = "parameters[" + std::to_string(index++) + " * (mm_long)numAtoms + atom]";
-    std::map<std::string, Lepton::ParsedExpression> expressions = {{"weight = ", bias.slope.getParsed()},
-                                                                   {"energies[row] = ", bias.energy.getParsed()}};
-    index = 1;
-    for (const Expression& slope : bias.parameterSlopes)
-        expressions["energies[" + std::to_string(index++) + " * (mm_long)numRows + row] = "] = slope.getParsed();
-    return defineIf(true, "COMPUTE_BIAS", generateCode(context, expressions, variables, "double"));
-}
+/** Up to this many energies, each block adds up all of them. More are first added in this many parts. */
+constexpr int MOST_ADDENDS = 32 * BLOCK, NUM_PARTS = 256;
 
 } // namespace
 
@@ -51,8 +38,7 @@ private:
 };
 
 DeviceBias::DeviceBias(Device& device, DensitySums& sums, const Bias& bias)
-    : device(device), sums(sums), defines(defineBias(device.getContext(), bias)),
-      derivatives(bias.definition.derivatives) {
+    : device(device), sums(sums), derivatives(bias.derivatives) {
     OpenMM::ComputeContext& context = device.getContext();
     for (OpenMM::ComputeContext* each : context.getAllContexts())
         for (const std::string& name : derivatives)
@@ -63,12 +49,18 @@ DeviceBias::DeviceBias(Device& device, DensitySums& sums, const Bias& bias)
     lastSteps.insert(lastSteps.begin(), new EndOfEvaluation(*this));
 }
 
-void DeviceBias::setParameters(const Bias& bias) {
-    std::vector<double> values;
-    for (const auto& parameter : bias.definition.perParticleParameters)
-        values.insert(values.end(), parameter.second.begin(), parameter.second.end());
-    parameters.assign(values);
+void DeviceBias::configure(std::shared_ptr<const Bias> newBias) {
+    definition = std::move(newBias);
+    operands.configure(definition->operands);
+    defines = defineRoutine(definition->energy);
+    if (definition->ofTotal)
+        totalDefines = defineIf(sums.points.isWide(), "WIDE") + defineRoutine(*definition->ofTotal);
     chain.forget();
+}
+
+void DeviceBias::followGlobals(const Input& input) {
+    operands.followGlobals(input);
+    sums.followGlobals(input);
 }
 
 void DeviceBias::startEarly(bool withForces, int groups) {
@@ -76,24 +68,41 @@ void DeviceBias::startEarly(bool withForces, int groups) {
     hasStartedEarly = false;
     if (!chain.isKept() || groups != chainGroups || withForces != chainHasForces)
         return;
+    followGlobals(*chainInput);
     device.queueBeside(0, [&] {
-        sums.points.gather.queue(*chainInput, Use::OnceWithAnyImage,
+        sums.points.gather.queue(*chainInput, sums.getUse(),
                                  [&] { hasStartedEarly = chain.repeat(*chainInput); });
     });
 }
 
+void DeviceBias::queueTotal() {
+    const int numRows = sums.points.getNumParticles();
+    const bool hasParts = numRows > MOST_ADDENDS;
+    if (hasParts)
+        device.launch({"total.cc", "addParts", totalDefines}, int64_t{NUM_PARTS} * BLOCK, BLOCK, energies, numRows,
+                      NUM_PARTS, parts.fit<double>(NUM_PARTS));
+    device.launch({"total.cc", "applyTotal", totalDefines}, std::max(numRows, 1), BLOCK, hasParts ? parts : energies,
+                  hasParts ? NUM_PARTS : numRows, operands.getArguments(), sums.points.atoms, numRows, weights, energies,
+                  ofTotal.fit<double>(static_cast<int64_t>(1 + derivatives.size())), forceSums);
+}
+
 void DeviceBias::queueKernels(const Input& input, bool withForces) {
     const int64_t numAtoms = input.getNumAtoms();
+    const auto numDerivatives = static_cast<int64_t>(derivatives.size());
     weights.fit<char>(numAtoms * sums.getScalarSize());
-    energies.fit<double>(static_cast<int64_t>(1 + derivatives.size()) * sums.points.getNumParticles());
+    energies.fit<double>((1 + numDerivatives) * sums.points.getNumParticles());
     const Cleared cleared = {&forceSums.fit<char>(numAtoms * FORCE_SUMS_SIZE),
                              withForces ? numAtoms * FORCE_SUMS_SIZE : 0};
     sums.sumForForces(input, cleared);
     sums.finish({"biasWeights.cc", "findWeights", defines},
-                Arguments(device.getContext().getGlobalParamValues(), parameters, input.getNumAtoms(), weights,
-                          energies, forceSums));
-    if (withForces)
-        sums.addForces(weights, forceSums);
+                Arguments(operands.getArguments(), weights, energies, forceSums));
+    if (definition->ofTotal)
+        queueTotal();
+    if (hasSlopes())
+        sums.points.gather.clear({&slopes.fit<double>(numDerivatives * numAtoms),
+                                  numDerivatives * numAtoms * int64_t{sizeof(double)}});
+    if (withForces || hasSlopes())
+        sums.addForces(weights, forceSums, slopes);
 }
 
 void DeviceBias::begin(const Input& input, const BiasRequest& request) {
@@ -102,8 +111,9 @@ void DeviceBias::begin(const Input& input, const BiasRequest& request) {
         chainInput = input;
         chainHasForces = request.forces;
         chainGroups = presentGroups;
+        followGlobals(input);
         device.queueBeside(0, [&] {
-            sums.points.gather.queue(input, Use::OnceWithAnyImage,
+            sums.points.gather.queue(input, sums.getUse(),
                                      [&] { chain.record(input, [&] { queueKernels(input, request.forces); }); });
         });
     }
@@ -115,16 +125,23 @@ void DeviceBias::begin(const Input& input, const BiasRequest& request) {
 void DeviceBias::addEnergies() {
     OpenMM::ComputeContext& context = device.getContext();
     const int numRows = sums.points.getNumParticles();
-    const int blockSize = OpenMM::ComputeContext::ThreadBlockSize;
-    const int64_t threads = std::min(numRows, context.getNumThreadBlocks() * blockSize);
-    const KernelName name = {"applyBias.cc", "applySum", ""};
-    if (pending->energy)
-        device.launch(name, threads, blockSize, energies, 0, numRows, context.getEnergyBuffer(), 0, 1);
+    // Adds one of the arrays in a buffer to the energy if k is 0, and otherwise to a derivative.
     const std::vector<std::string>& columns = context.getEnergyParamDerivNames();
-    for (size_t k = 0; k < derivatives.size(); k++) {
-        const auto column = std::find(columns.begin(), columns.end(), derivatives[k]) - columns.begin();
-        device.launch(name, threads, blockSize, energies, static_cast<int>(k + 1), numRows,
-                      context.getEnergyParamDerivBuffer(), static_cast<int>(column), static_cast<int>(columns.size()));
+    const auto add = [&](size_t k, Buffer& buffer, size_t array, int count) {
+        const int blockSize = OpenMM::ComputeContext::ThreadBlockSize;
+        const auto column = k == 0 ? 0 : std::find(columns.begin(), columns.end(), derivatives[k - 1]) - columns.begin();
+        device.launch({"applyBias.cc", "applySum", ""}, std::min(count, context.getNumThreadBlocks() * blockSize),
+                      blockSize, buffer, static_cast<int>(array), count,
+                      k == 0 ? context.getEnergyBuffer() : context.getEnergyParamDerivBuffer(), static_cast<int>(column),
+                      k == 0 ? 1 : static_cast<int>(columns.size()));
+    };
+    for (size_t k = pending->energy ? 0 : 1; k <= derivatives.size(); k++) {
+        if (definition->ofTotal)
+            add(k, ofTotal, k, 1);
+        if (k > 0 || !definition->ofTotal)
+            add(k, energies, k, numRows);
+        if (k > 0 && hasSlopes())
+            add(k, slopes, k - 1, context.getNumAtoms());
     }
 }
 
@@ -146,11 +163,11 @@ double DeviceBias::end() {
     if (request.withinStep)
         return 0;
     device.finish();
-    const int* report = failure.read<int>(2);
+    const int* report = failure.read<int>(4);
     if (report[0] != evaluation)
         return 0;
     if (!isForMinimizer)
-        failBadForce(report[1]);
+        failBadForce(report[2] == evaluation ? report[3] : report[1]);
     return std::numeric_limits<double>::infinity(); // The minimizer repeats this evaluation on the CPU.
 }
 

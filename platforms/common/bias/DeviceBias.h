@@ -18,7 +18,8 @@ public:
     /** Must be made while the Context is, and live as long as the Context evaluates forces. */
     DeviceBias(Device& device, DensitySums& sums, const Bias& bias);
 
-    void setParameters(const Bias& bias);
+    /** The first call must follow at once. Later ones change only the values of parameters and tables. */
+    void configure(std::shared_ptr<const Bias> newBias);
     void begin(const Input& input, const BiasRequest& request);
 
 private:
@@ -27,16 +28,25 @@ private:
 
     /** Repeats the kernels, if the last evaluation that called begin() was like this one. */
     void startEarly(bool withForces, int groups);
+    void followGlobals(const Input& input);
     void queueKernels(const Input& input, bool withForces);
+    void queueTotal();
+    /** Whether the values themselves may depend on the parameters whose derivatives are wanted. */
+    bool hasSlopes() const { return sums.getSettings().program && !derivatives.empty(); }
     /** Returns what to add to the energy on the host. */
     double end();
     void addEnergies();
 
     Device& device;
     DensitySums& sums;
-    std::string defines;
+    std::shared_ptr<const Bias> definition;
+    std::string defines, totalDefines;
     std::vector<std::string> derivatives;
-    Buffer parameters{device}, weights{device}, energies{device}, forceSums{device};
+    DeviceOperands operands{device};
+    Buffer weights{device}, forceSums{device};
+    /** The energy and then each derivative: by row, and of the total's own function. `slopes` are a formula's, by atom. */
+    Buffer energies{device}, ofTotal{device}, slopes{device};
+    Buffer parts{device};
     Buffer failure{device, Buffer::Kind::Mapped};
     RepeatedKernels chain{device, sums.points.gather};
     /** What the chain was last queued for. */

@@ -2,7 +2,8 @@
 // and itself adds forces atomically, since PME may still be adding on a stream of its own.
 //
 // A force with no value cannot be stored there. Within a step its atom's position becomes NaN, as a NaN force would
-// have made it. Otherwise the host is waiting, and finds the evaluation's number and the atom in `failure`.
+// have made it. Otherwise the host is waiting, and finds the evaluation's number and the atom in `failure`, followed by the
+// same for an atom that is the cause.
 
 #include "doubleGeometry.cc"
 
@@ -18,6 +19,10 @@ KERNEL void applyForces(GLOBAL const mm_long* RESTRICT forceSums, GLOBAL const G
         if (sums[3] > LARGEST_LOAD) {
             failure[0] = evaluation;
             failure[1] = atom;
+            if (sums[3] >= LOAD_OF_CAUSE) {
+                failure[2] = evaluation;
+                failure[3] = atom;
+            }
             if (isWithinStep)
                 posq[slot].x = NOT_A_NUMBER;
         } else if (sums[0] != 0 || sums[1] != 0 || sums[2] != 0) {

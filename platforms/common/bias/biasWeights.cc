@@ -1,12 +1,13 @@
-// Passes each row's value through the energy function.
+// Passes each row's value through the energy function. `energies` has an array for that, then one for each derivative.
 
 #include "rowValue.cc"
 
 #include "forceSums.cc"
+#include "routine.cc"
 
-KERNEL void findWeights(ROW_PARAMETERS, GLOBAL const real* RESTRICT globals, GLOBAL const double* RESTRICT parameters,
-                        int numAtoms, GLOBAL Storage* RESTRICT weights, GLOBAL double* RESTRICT energies,
+KERNEL void findWeights(ROW_PARAMETERS, OPERAND_PARAMETERS, GLOBAL Storage* RESTRICT weights, GLOBAL double* RESTRICT energies,
                         GLOBAL mm_ulong* RESTRICT forceSums) {
+    typedef double Real;
     FOR_EACH_ROW(row) {
         const RowValue r = findRowValue(ROW_ARGUMENTS, row);
         if (row >= numRows)
@@ -14,9 +15,13 @@ KERNEL void findWeights(ROW_PARAMETERS, GLOBAL const real* RESTRICT globals, GLO
         const int atom = r.atom;
         const double rho = r.value;
         const bool isSound = r.badAtom == NO_ATOM;
-        double weight;
-        // This sets `weight`, and the row's energy and its derivatives in `energies`.
-        COMPUTE_BIAS
+        const double* input = &rho;
+        double outputs[NUM_OUTPUTS];
+        COMPUTE_OUTPUTS
+        energies[row] = outputs[0];
+        for (int k = 2; k < NUM_OUTPUTS; k++)
+            energies[(k - 1) * (mm_long)numRows + row] = outputs[k];
+        double weight = outputs[1];
         // A particle with no neighbor pulls on nothing, even if the energy function has no slope at 0.
 #ifdef IS_LOGARITHM
         const bool isLone = numPartners[r.particle] == 0;
@@ -32,6 +37,6 @@ KERNEL void findWeights(ROW_PARAMETERS, GLOBAL const real* RESTRICT globals, GLO
         if (!isSound || !isFinite(rho))
             energies[row] = NOT_A_NUMBER;
         if (!isSound || !isFinite(rho) || !isFinite(weight))
-            markBadForce(forceSums, isSound ? atom : r.badAtom);
+            markCause(forceSums, isSound ? atom : r.badAtom);
     }
 }

@@ -19,10 +19,10 @@ void CommonDensityKernel::configure(std::shared_ptr<const DensitySettings> setti
     sums.configure(std::move(settings));
 }
 
-void CommonDensityKernel::writeValues(Memory& values, int64_t firstValue) {
+void CommonDensityKernel::writeValues(Memory& values, int64_t firstValue, int slot) {
     const std::optional<SystemPoints>& systems = sums.points.getSystems();
     sums.finish({"values.cc", "writeValues", ""},
-                Arguments(values, firstValue, systems && !systems->rows.empty(), sums.points.resultRows));
+                Arguments(values, firstValue, systems && !systems->rows.empty(), sums.points.resultRows, sums.getSettings().refusesBadValues(), sums.points.getFaults(slot)));
 }
 
 // While the device works on one batch, the next is on its way there, and the host collects the one before.
@@ -68,7 +68,7 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
         Memory& destination = onDevice ? onDevice->get() : buffer.fit<double>(batch.size * rowsPerFrame).get();
         sums.points.gather.queue(input, Use::Awaited, [&] {
             sums.sum(input, batch.first, batch.size, batch.slot, true);
-            writeValues(destination, onDevice ? firstRow : 0);
+            writeValues(destination, onDevice ? firstRow : 0, batch.slot);
             device->mark(batch.slot);
         });
         if (!isMapped && !onDevice)
@@ -90,11 +90,12 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
 const double* CommonDensityKernel::computeMapped(const Input& input, const std::function<void()>& meanwhile) {
     const int numRows = sums.points.getNumParticles();
     Buffer& mapped = mappedValues[0].fit<double>(numRows);
+    sums.followGlobals(input);
     sums.points.gather.queue(input, Use::Awaited, [&] {
         if (!mappingKernels.repeat(input))
             mappingKernels.record(input, [&] {
                 sums.sum(input, 0, 1, 0, true);
-                writeValues(mapped.get(), 0);
+                writeValues(mapped.get(), 0, 0);
             });
         device->mark(0);
     });
@@ -126,7 +127,7 @@ std::shared_future<std::vector<double>> CommonDensityKernel::startValues(const I
     Buffer& mapped = mappedValues[FUTURE_SLOT].fit<double>(numRows);
     device->queueBeside(1, [&] {
         sums.points.gather.queue(input, Use::Once, [&] { sums.sum(input, 0, 1, FUTURE_SLOT, false); });
-        writeValues(mapped.get(), 0);
+        writeValues(mapped.get(), 0, FUTURE_SLOT);
         device->mark(FUTURE_SLOT);
     });
     startedValues = std::async(std::launch::deferred, [this, input, numRows, &mapped] {
@@ -157,7 +158,7 @@ void CommonDensityKernel::setBias(std::shared_ptr<const Bias> definition) {
     const DeviceScope scope(*device);
     if (!bias)
         bias.emplace(*device, sums, *definition);
-    bias->setParameters(*definition);
+    bias->configure(std::move(definition));
 }
 
 double CommonDensityKernel::addBias(const Input& input, const BiasRequest& request) {

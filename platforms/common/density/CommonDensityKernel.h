@@ -27,7 +27,7 @@ private:
     /** The values of one system, which last until the next call. `meanwhile` runs while the device works. */
     const double* computeMapped(const Input& input, const std::function<void()>& meanwhile);
     /** Queues the last kernel of the batch that was summed. */
-    void writeValues(Memory& values, int64_t firstValue);
+    void writeValues(Memory& values, int64_t firstValue, int slot);
     /** Afterwards the future no longer depends on this kernel. */
     void waitForStartedValues();
 

@@ -23,6 +23,9 @@ static_assert(MOST_IMAGES == Limits::images);
 DensitySums::DensitySums(Device& device) : device(device), wide(device.getContext().getUseDoublePrecision()) {}
 
 void DensitySums::configure(std::shared_ptr<const DensitySettings> newSettings) {
+    if (newSettings->program)
+        steps.configure(newSettings->program, newSettings->range);
+    readsPositions = newSettings->program && newSettings->program->reads(Op::Coordinate);
     measure.configure(*newSettings);
     settings = std::move(newSettings);
     mesh.forget();
@@ -41,6 +44,11 @@ void DensitySums::followSystems(const Input& input) {
         numPartners.assign(settings->countPartners(input.isRagged() ? &*points.getSystems() : nullptr));
 }
 
+void DensitySums::followGlobals(const Input& input) {
+    if (settings->program)
+        steps.followGlobals(input);
+}
+
 bool DensitySums::isSymmetric(int64_t system) const {
     return settings->isProduct() && points.hasOneSet() && strips.suits(points.countRows(system));
 }
@@ -57,6 +65,8 @@ bool DensitySums::mayUseMesh(const Input& input, int64_t system) const {
 DensitySums::Plan DensitySums::choosePlan(const Input& input, int64_t system) const {
     if (settings->isArea())
         return {Path::Areas, 0};
+    if (settings->program)
+        return {Path::Steps, steps.describePlan(system)};
     const int64_t numRows = points.countRows(system);
     const int64_t numPairs = numRows * points.countSources(system);
     // The cells are right but slow if a source may have two images in range. Of a box on the device, that is unknown.
@@ -103,6 +113,8 @@ void DensitySums::sumDirectly(const Input& input, const Request& request) {
     imagesPerPair =
         plan.path == Path::Tiles ? static_cast<int64_t>(settings->countMostImages(input, firstSystem, numSystems)) : 1;
     switch (plan.path) {
+    case Path::Steps:
+        return steps.goForward(input, firstSystem, numSystems, slot, mayWait, isForForces, cleared, rowSums);
     case Path::Cells:
         points.placeInCells(input, firstSystem, numSystems, settings->range, CellOrder::Fixed, slot, cleared);
         rowSums.reserve(points, [](int) { return 1; });
@@ -160,7 +172,9 @@ void DensitySums::finish(KernelName name, const Arguments& rest) {
     }
 }
 
-void DensitySums::addForces(Buffer& weights, Buffer& forceSums) {
+void DensitySums::addForces(Buffer& weights, Buffer& forceSums, Buffer& slopes) {
+    if (plan.path == Path::Steps)
+        return steps.goBack(weights, forceSums, slopes);
     const std::string defines = points.getDefines() + measure.getDefines() + defineIf(points.hasOneSet(), "ONE_SET");
     const Arguments rest(measure.getArguments(), weights, forceSums);
     if (plan.path == Path::Cells) {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "MeasureCode.h"
-#include "RowSums.h"
 #include "SymmetricPath.h"
 #include "area/AreaSums.h"
+#include "formula/DeviceSteps.h"
 #include "mesh/MeshPath.h"
 #include "pairs/Tiles.h"
 
@@ -18,6 +18,10 @@ public:
     const DensitySettings& getSettings() const { return *settings; }
     /** Must precede the other calls for an Input that may be ragged, or that follows one. */
     void followSystems(const Input& input);
+    /** Must precede the repeating of recorded kernels, which then see a Context's current global parameters. */
+    void followGlobals(const Input& input);
+    /** What a query that does not wait needs of a live Context's positions. */
+    Use getUse() const { return readsPositions ? Use::Once : Use::OnceWithAnyImage; }
     /** How many systems, from this one on, go into one call of sum(). */
     int getBatchSize(const Input& input, int64_t firstSystem) const;
 
@@ -27,18 +31,18 @@ public:
     void sumForForces(const Input& input, Cleared cleared);
     /** Launches a kernel with a thread for each row. It takes ROW_PARAMETERS, of rowValue.cc, and then `rest`. */
     void finish(KernelName name, const Arguments& rest);
-    /** Adds the forces of the frame that was summed last, given each atom's weight. */
-    void addForces(Buffer& weights, Buffer& forceSums);
+    /** Adds the forces of the frame that was summed last, given each atom's weight. A formula adds to `slopes` too. */
+    void addForces(Buffer& weights, Buffer& forceSums, Buffer& slopes);
 
     /** The bytes in a Scalar. */
     int64_t getScalarSize() const { return wide ? sizeof(double) : sizeof(float); }
 
 private:
-    enum class Path { Tiles, Symmetric, Cells, Areas };
+    enum class Path { Tiles, Symmetric, Cells, Areas, Steps };
     /** Systems share a batch only if they agree on this, so that a system's values do not depend on its batch. */
     struct Plan {
         Path path;
-        /** The rows of a thread on the tiles, the subwarpBits on the cells, or whether strips take whole numbers. */
+        /** The rows of a thread on the tiles, the subwarpBits on the cells, or what the strips or steps go by. */
         int width;
 
         bool operator==(const Plan& other) const { return path == other.path && width == other.width; }
@@ -69,6 +73,8 @@ private:
     Plan plan = {Path::Tiles, 1};
     /** Whether the last batch was summed over all pairs, and not by cells or a mesh. */
     bool hasAllPairs = false;
+    /** Whether a formula reads x, y or z. */
+    bool readsPositions = false;
     /** The most images that each of its pairs may have had. */
     int64_t imagesPerPair = 1;
 
@@ -80,6 +86,7 @@ private:
     Tiles tiles{device, points}, forceTiles{device, points};
     SymmetricPath strips{device, points};
     MeshPath mesh{device, points};
+    DeviceSteps steps{device, points};
 };
 
 } // namespace DensityPlugin

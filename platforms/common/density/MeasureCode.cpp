@@ -2,9 +2,7 @@
 
 #include "MeasureCode.h"
 #include "MeasureList.h"
-#include "openmm/common/ExpressionUtilities.h"
 #include <algorithm>
-#include <locale>
 
 namespace DensityPlugin {
 
@@ -17,13 +15,7 @@ constexpr double PEAK_DIVISOR = 16;
 class Code {
 public:
     Code(std::string text, std::string* statements) : text(std::move(text)), statements(statements) {}
-    Code(double number) {
-        std::ostringstream stream;
-        stream.imbue(std::locale::classic());
-        stream.precision(std::numeric_limits<double>::max_digits10);
-        stream << "((Scalar)" << number << ")";
-        text = stream.str();
-    }
+    Code(double number) : text("((Scalar)" + writeNumber(number) + ")") {}
 
     /** An expression of some operands. It gets a variable of its own, unless they are all plain numbers. */
     static Code assign(const char* type, const std::string& expression, std::initializer_list<Code> operands) {
@@ -102,26 +94,12 @@ std::string traceFormula(const DensitySettings& settings, bool isSlope) {
     return statements + "result = " + result.text + ";";
 }
 
-std::string translateExpression(OpenMM::ComputeContext& context, const Expression& expression) {
-    return "const real r = sqrt(r2); " +
-           generateCode(context, {{"result = ", expression.getParsed()}}, {{"r", "r"}}, "real");
-}
-
 /** They depend on the measure's form, and not on its other numbers. */
-std::string defineMeasure(OpenMM::ComputeContext& context, const DensitySettings& settings) {
-    if (settings.isArea())
-        return defineIf(true, "IS_AREA");
-    std::string term;
-    std::string slope;
-    if (settings.isExpression) {
-        const Expression f = parseCustomMeasure(settings.measure.getExpression());
-        term = translateExpression(context, f);
-        slope = translateExpression(context, f.differentiate("r")) + "result = r2 > 0 ? result / r : 0;";
-    } else {
-        term = traceFormula(settings, false);
-        slope = traceFormula(settings, true);
-    }
-    return defineIf(true, "COMPUTE_TERM", term) + defineIf(true, "COMPUTE_SLOPE", slope) +
+std::string defineMeasure(const DensitySettings& settings) {
+    if (settings.isArea() || settings.program)
+        return defineIf(true, "HAS_NO_TERM");
+    return defineIf(true, "COMPUTE_TERM", traceFormula(settings, false)) +
+           defineIf(true, "COMPUTE_SLOPE", traceFormula(settings, true)) +
            defineIf(settings.isProduct(), "IS_PRODUCT") + defineIf(settings.type.isLogProduct(), "IS_LOGARITHM") +
            defineIf(settings.type.reduction == Reduction::Union, "IS_UNION") +
            defineIf(settings.type.usesRadii, "HAS_WIDTHS") + defineIf(settings.isWeighted, "HAS_WEIGHTS") +
@@ -131,7 +109,7 @@ std::string defineMeasure(OpenMM::ComputeContext& context, const DensitySettings
 } // namespace
 
 void MeasureCode::configure(const DensitySettings& settings) {
-    defines = defineMeasure(device.getContext(), settings);
+    defines = defineMeasure(settings);
     numbers = settings.numbers;
     leastPeak = wide ? 0 : settings.bounds.leastPeak / PEAK_DIVISOR;
     if (wide)
@@ -142,14 +120,6 @@ void MeasureCode::configure(const DensitySettings& settings) {
 
 Arguments MeasureCode::getArguments(bool inDouble) {
     return inDouble ? Arguments(coefficients, numbers) : Arguments(coefficients, numbers.as<float>());
-}
-
-std::string generateCode(OpenMM::ComputeContext& context,
-                         const std::map<std::string, Lepton::ParsedExpression>& expressions,
-                         const std::map<std::string, std::string>& variables, const std::string& type) {
-    std::string code = context.getExpressionUtilities().createExpressions(expressions, variables, {}, {}, "temp", type);
-    std::replace(code.begin(), code.end(), '\n', ' ');
-    return code;
 }
 
 } // namespace DensityPlugin

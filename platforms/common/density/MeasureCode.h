@@ -2,7 +2,6 @@
 
 #include "density/DensitySettings.h"
 #include "runtime/Buffer.h"
-#include "support/Expression.h"
 
 namespace DensityPlugin {
 
@@ -10,7 +9,7 @@ namespace DensityPlugin {
 class MeasureCode {
 public:
     /** `wide` makes Scalar double. */
-    MeasureCode(Device& device, bool wide) : device(device), wide(wide) {}
+    MeasureCode(Device& device, bool wide) : wide(wide), coefficients(device) {}
 
     void configure(const DensitySettings& settings);
     const std::string& getDefines() const { return defines; }
@@ -24,17 +23,11 @@ public:
     Arguments getArguments(bool inDouble);
 
 private:
-    Device& device;
     bool wide;
     std::string defines;
     MeasureNumbers numbers{};
     double leastPeak = 0;
-    Buffer coefficients{device};
+    Buffer coefficients;
 };
-
-/** Statements on one line that evaluate expressions, each after its own prefix such as "x = ". */
-std::string generateCode(OpenMM::ComputeContext& context,
-                         const std::map<std::string, Lepton::ParsedExpression>& expressions,
-                         const std::map<std::string, std::string>& variables, const std::string& type);
 
 } // namespace DensityPlugin

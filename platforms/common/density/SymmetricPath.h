@@ -1,6 +1,6 @@
 #pragma once
 
-#include "RowSums.h"
+#include "pairs/RowSums.h"
 
 namespace DensityPlugin {
 

@@ -34,7 +34,7 @@ FUNCTION Scalar unite(Scalar a, Scalar b) {
 #define WEIGHTED(result) (result)
 #endif
 
-#ifndef IS_AREA
+#ifndef HAS_NO_TERM
 // r2 is in nm^2. If the term JUMPS_AT_CUTOFF, the caller must decide which pairs are within it.
 FUNCTION Scalar measureTerm(Scalar r2, Scalar coefficient, MeasureConstants c) {
     Scalar result;

@@ -41,6 +41,7 @@ typedef struct {
     double value;
     int particle; // its place in the list of atoms
     int atom;
+    int system;
     int badAtom; // of its system
 } RowValue;
 
@@ -48,7 +49,7 @@ FUNCTION bool isFinite(double x) {
     return fabs(x) < INFINITE;
 }
 
-#ifndef IS_AREA
+#ifndef HAS_NO_TERM
 #ifdef HAS_CUTOFF
 // The terms of all images of source j within the cutoff of atom i.
 FUNCTION double sumSource(ROW_PARAMETERS, GLOBAL const Position* x, int system, int i, int j) {
@@ -134,7 +135,7 @@ FUNCTION RowValue findRowValue(ROW_PARAMETERS, int batchRow) {
     }
 #endif
 
-#ifndef IS_AREA
+#ifndef HAS_NO_TERM
     const bool isOpen = batchRow < numRows && layout->badAtom == NO_ATOM && sums.kind != SUMS_FINISHED;
     bool isDoubtful = isOpen && !isFinite(value);
 #ifdef IS_LOGARITHM
@@ -162,6 +163,6 @@ FUNCTION RowValue findRowValue(ROW_PARAMETERS, int batchRow) {
             value = sum;
     }
 #endif
-    const RowValue result = {value * weightUnit, particle, atom, layout->badAtom};
+    const RowValue result = {value * weightUnit, particle, atom, system, layout->badAtom};
     return result;
 }

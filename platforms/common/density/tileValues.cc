@@ -156,11 +156,7 @@ KERNEL void sumTiles(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT coefficients
     }
 
         for (int first = t.begin; first < t.end; first += TILE_BLOCK) {
-            const Point source = t.sources[min(first + (int)LOCAL_ID, t.end - 1)];
-            SYNC_THREADS;
-            tile[LOCAL_ID] = withKey(source, groups);
-            tileCoefficients[LOCAL_ID] = COEFFICIENT_OF(source.id);
-            SYNC_THREADS;
+            LOAD_TILE(tile, t, first, tileCoefficients[LOCAL_ID] = COEFFICIENT_OF(source.id))
             const int numColumns = t.firstRow < t.numRows ? min(TILE_BLOCK, t.end - first) : 0;
             int next = 0;
 #ifdef HAS_CUTOFF

@@ -64,7 +64,7 @@ bool DeviceGrid::sumBricks(const Input& frame, const Grid& grid, Memory& values,
     // The margin covers the kernel's float arithmetic.
     bricks.brickRadius = std::sqrt(diagonal.dot(diagonal)) / 2 * 1.0001;
     const double reach = settings->range + bricks.brickRadius;
-    if (settings->isExpression || frame.hasDeviceBoxes() || !frame.getLattice(0).hasSingleImage(reach) ||
+    if (settings->program || frame.hasDeviceBoxes() || !frame.getLattice(0).hasSingleImage(reach) ||
         bricks.brickRadius > LARGEST_BRICK_IN_RANGES * settings->range || !std::isfinite(reach))
         return false;
 

@@ -2,7 +2,7 @@
 
 #include "Convolution.h"
 #include "DeviceCensus.h"
-#include "density/RowSums.h"
+#include "pairs/RowSums.h"
 
 namespace DensityPlugin {
 

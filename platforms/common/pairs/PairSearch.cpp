@@ -159,13 +159,14 @@ void PairSearch::sortIntoCells(int numSets, bool fixedOrder) {
 void PairSearch::placeInCells(const Input& input, int64_t firstSystem, int numSystems, Reach reach, CellOrder cellOrder,
                               int slot, Cleared cleared, int leastCells) {
     describeSystems(input, firstSystem, numSystems, leastCells);
-    const int numSets = cellOrder == CellOrder::WithRows && !oneSet ? 2 : 1;
+    const bool isBoth = cellOrder == CellOrder::FixedWithRows;
+    const int numSets = (isBoth || cellOrder == CellOrder::WithRows) && !oneSet ? 2 : 1;
     const int64_t numCells = numSets * spans.back().firstCell;
     cellStarts.fit<int>(numCells);
     gather.run(input, firstSystem, numSystems, {&cellCounts.fit<int>(numCells), numCells * int64_t{sizeof(int)}},
                cleared);
     deriveLayout(reach, slot);
-    sortIntoCells(numSets, cellOrder == CellOrder::Fixed);
+    sortIntoCells(numSets, isBoth || cellOrder == CellOrder::Fixed);
 }
 
 void PairSearch::requireFinite(const Input& input, int64_t firstSystem, int numSystems, int slot) {
@@ -173,6 +174,8 @@ void PairSearch::requireFinite(const Input& input, int64_t firstSystem, int numS
     for (int k = 0; k < numSystems; k++) {
         if (bad[k] == BAD_BOX)
             gather.boxes.failBadBox(input, firstSystem + k);
+        if (bad[k] <= BAD_VALUE)
+            input.failBadValue(firstSystem + k, BAD_VALUE - bad[k]);
         if (bad[k] != NO_ATOM)
             input.failBadPosition(firstSystem + k, bad[k]);
     }

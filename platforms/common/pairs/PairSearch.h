@@ -11,7 +11,9 @@ enum class CellOrder {
     /** It is that of the sources, so that sums in floating point repeat. */
     Fixed,
     /** Like Any, and the rows are sorted into cells as well if they are not the sources. */
-    WithRows
+    WithRows,
+    /** Both. */
+    FixedWithRows
 };
 
 /** How far a cell list must reach. */
@@ -57,6 +59,9 @@ public:
                       int slot, Cleared cleared = {}, int leastCells = 1);
     /** Fails if a position was not finite or a box was bad. The kernels must have been waited for. */
     void requireFinite(const Input& input, int64_t firstSystem, int numSystems, int slot);
+
+    /** What requireFinite() reads: for each system of the batch, as Layout::badAtom or a BAD_VALUE. */
+    Buffer& getFaults(int slot) { return badAtoms.at(slot); }
 
     /** WIDE, SKEWED and HAS_GROUPS, for the batch that was placed last. */
     std::string getDefines() const;

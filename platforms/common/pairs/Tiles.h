@@ -12,9 +12,10 @@ public:
 
     /**
      * Cuts the sources of the batch that was placed last into chunks. A system's chunks depend on it alone. Launches
-     * are kept short for a kernel that visits this many images of each pair.
+     * are kept short for a kernel that visits this many images of each pair. The rows are the particles and the columns
+     * the sources, unless the flags say otherwise.
      */
-    void cut(int rowsPerThread, int64_t numImages = 1);
+    void cut(int rowsPerThread, int64_t numImages = 1, bool rowsAreSources = false, bool columnsAreParticles = false);
     int getNumChunks(int system) const;
     /** Launches a kernel that takes TILE_PARAMETERS and then `rest`. `mayWait` is as for launchInSlices(). */
     void launch(const KernelName& name, bool mayWait, const Arguments& rest);
@@ -22,8 +23,10 @@ public:
 private:
     Device& device;
     PairSearch& points;
-    Table<TileSpan> spans{device};
     int64_t rowsPerItem = 1, longestChunk = 1, imagesPerPair = 1;
+
+public:
+    Table<TileSpan> spans{device};
 };
 
 /** Calls launch(first, end) for slices of `count` items. With `mayWait` it waits between them, and can be interrupted.

@@ -86,17 +86,18 @@ KERNEL void fillCells(SORT_PARAMETERS, GLOBAL const int* RESTRICT ranks, GLOBAL 
     }
 }
 
-// The order within a cell came from atomic operations. Sums need it fixed, so this ranks each source among its cell's.
+// The order within a cell came from atomic operations. Sums need it fixed, so this ranks each point among its cell's.
 KERNEL void rankWithinCells(SORT_PARAMETERS, GLOBAL const int* RESTRICT looseOrder, GLOBAL Point* RESTRICT sorted,
                             GLOBAL int* RESTRICT order) {
-    FOR_EACH_ITEM (loosePlace, numPoints - firstSource) {
-        const int source = looseOrder[loosePlace];
-        const mm_long cell = CELL_OF(firstSource + source);
+    FOR_EACH_ITEM (loosePlace, numPoints - firstBinned) {
+        const int member = looseOrder[loosePlace];
+        const int item = loosePlace < numPoints - firstSource ? firstSource + member : member;
+        const mm_long cell = CELL_OF(item);
         const int end = cellStarts[cell + 1];
         int place = cellStarts[cell];
         for (int k = cellStarts[cell]; k < end; k++)
-            place += looseOrder[k] < source ? 1 : 0;
-        sorted[place] = points[firstSource + source];
-        order[place] = source;
+            place += looseOrder[k] < member ? 1 : 0;
+        sorted[place] = points[item];
+        order[place] = member;
     }
 }

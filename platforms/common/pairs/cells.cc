@@ -38,8 +38,8 @@
 // A kernel that takes more than a single frame starts the work on each row with this. For the rest of the scope it
 // defines `system`, and makes those four parameters that system's. The subwarps of a warp may be in different systems.
 #ifdef BATCHED
-#define ENTER_SYSTEM(item)                                                                                             \
-    const int system = spans[1].firstRow > (item) ? 0 : systemOfPoint[item];                                           \
+#define ENTER_SYSTEM_NUMBER(number)                                                                                    \
+    const int system = (number);                                                                                       \
     GLOBAL const Metric* systemsMetric = metric + system;                                                              \
     GLOBAL const Position* systemsPositions = positions + spans[system].firstPosition;                                 \
     GLOBAL const Geometry* systemsGeometry = geometry + system * geometryStride;                                       \
@@ -49,8 +49,9 @@
     GLOBAL const Geometry* RESTRICT geometry = systemsGeometry;                                                        \
     GLOBAL const int* RESTRICT cellStarts = systemsCellStarts
 #else
-#define ENTER_SYSTEM(item) const int system = 0
+#define ENTER_SYSTEM_NUMBER(number) const int system = 0
 #endif
+#define ENTER_SYSTEM(item) ENTER_SYSTEM_NUMBER(spans[1].firstRow > (item) ? 0 : systemOfPoint[item])
 
 #define SUBWARP_SIZE (1 << subwarpBits)
 #define SUBWARP_LANE (LANE & (SUBWARP_SIZE - 1))
@@ -223,13 +224,11 @@ FUNCTION bool nextSpan(Walk* walk, Point point, bool isBusy, int subwarpBits, GL
     return true;
 }
 
-// The whole warp runs the body together, with each subwarp's span in SPAN.
-#define FOR_EACH_SPAN(point, isBusy)                                                                                   \
-    for (Walk walk = beginWalk(metric, 0); nextSpan(&walk, point, isBusy, subwarpBits, metric, cellStarts);)
-// The same for a symmetric consumer. If the rows are the sources, only one of two points finds the other.
-#define FOR_EACH_SPAN_ONCE(point, item, isBusy)                                                                        \
-    for (Walk walk = beginWalk(metric, hasOneSet ? (item) + 1 : 0);                                                    \
-         nextSpan(&walk, point, isBusy, subwarpBits, metric, cellStarts);)
+// The whole warp runs the body together, with each subwarp's span in SPAN. `halfFrom` is as in a Walk.
+#define FOR_EACH_SPAN_FROM(point, isBusy, halfFrom)                                                                    \
+    for (Walk walk = beginWalk(metric, halfFrom); nextSpan(&walk, point, isBusy, subwarpBits, metric, cellStarts);)
+#define FOR_EACH_SPAN(point, isBusy) FOR_EACH_SPAN_FROM (point, isBusy, 0)
+#define FOR_EACH_SPAN_ONCE(point, item, isBusy) FOR_EACH_SPAN_FROM (point, isBusy, hasOneSet ? (item) + 1 : 0)
 #define SPAN walk.span
 
 // This lane's share of the span. The body must not use the warp's operations.

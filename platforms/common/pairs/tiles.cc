@@ -6,8 +6,7 @@
 
 #define TILE_PARAMETERS                                                                                                \
     GLOBAL const Point *RESTRICT points, GLOBAL const Metric *RESTRICT metrics, GLOBAL const int *RESTRICT groups,     \
-        GLOBAL const SystemSpan *RESTRICT spans, GLOBAL const TileSpan *RESTRICT tileSpans, int numSystems,            \
-        int firstSource, int firstItem, int endItem, int numSkipped, int passLength
+        GLOBAL const TileSpan *RESTRICT tileSpans, int numSystems, int firstItem, int endItem, int numSkipped, int passLength
 
 typedef struct {
     int system, chunk;
@@ -20,20 +19,28 @@ typedef struct {
 FUNCTION TileItem findTileItem(TILE_PARAMETERS, int item) {
     TileItem t;
     t.system = FIND_SYSTEM(tileSpans, firstItem, numSystems, item);
-    const SystemSpan span = spans[t.system];
     const TileSpan tiles = tileSpans[t.system];
-    const int numRowBlocks = (span.numRows + ROWS * TILE_BLOCK - 1) / (ROWS * TILE_BLOCK);
-    t.rows = points + span.firstRow;
-    t.sources = points + firstSource + span.firstSource;
-    t.numRows = span.numRows;
+    const int numRowBlocks = (tiles.numRows + ROWS * TILE_BLOCK - 1) / (ROWS * TILE_BLOCK);
+    t.rows = points + tiles.firstRow;
+    t.sources = points + tiles.firstColumn;
+    t.numRows = tiles.numRows;
     t.firstRow = (item - tiles.firstItem) % numRowBlocks * ROWS * TILE_BLOCK + LOCAL_ID;
     t.chunk = (item - tiles.firstItem) / numRowBlocks;
     t.begin = t.chunk * tiles.chunkLength + numSkipped;
-    t.end = min(t.begin + passLength, min((t.chunk + 1) * tiles.chunkLength, span.numSources));
+    t.end = min(t.begin + passLength, min((t.chunk + 1) * tiles.chunkLength, tiles.numColumns));
     return t;
 }
 
 #define FOR_EACH_TILE_ITEM(item) for (int item = firstItem + GROUP_ID; item < endItem; item += NUM_GROUPS)
-#define TILE_ITEM(item)                                                                                                \
-    findTileItem(points, metrics, groups, spans, tileSpans, numSystems, firstSource, firstItem, endItem, numSkipped,   \
-                 passLength, item)
+#define TILE_ITEM(item) findTileItem(points, metrics, groups, tileSpans, numSystems, firstItem, endItem, numSkipped, passLength, item)
+
+// The whole block puts the sources from `first` on in a local array, each with its key. The statement `alsoStore` may
+// keep more of this thread's `source`.
+#define LOAD_TILE(tile, t, first, alsoStore)                                                                           \
+    {                                                                                                                  \
+        const Point source = (t).sources[min((first) + (int)LOCAL_ID, (t).end - 1)];                                   \
+        SYNC_THREADS;                                                                                                  \
+        (tile)[LOCAL_ID] = withKey(source, groups);                                                                    \
+        alsoStore;                                                                                                     \
+        SYNC_THREADS;                                                                                                  \
+    }

@@ -150,7 +150,8 @@ void Gather::run(const Input& source, int64_t firstSystem, int count, Cleared fi
     runNumber++;
     numSystems = count;
     numPositions = source.getNumAtoms() + numProbes;
-    positions.fit<Position>(cutIntoParts(source, firstSystem));
+    numBatchPositions = cutIntoParts(source, firstSystem);
+    positions.fit<Position>(numBatchPositions);
     partBounds.fit<double>(int64_t{getNumParts()} * NUM_BOUNDS);
     if (numProbes > 0)
         probes.assign(source.getProbes());

@@ -66,6 +66,8 @@ public:
     int getNumParts() const { return spans.back().firstPart; }
     /** The atoms and probes of one frame. */
     int getNumPositions() const { return numPositions; }
+    /** Those of the whole batch. */
+    int64_t countBatchPositions() const { return numBatchPositions; }
     int getGeometryStride() const { return boxes.getStride(); }
     bool isSkewed() const { return boxes.isSkewed(); }
 
@@ -86,6 +88,7 @@ private:
     CellOffsets cellOffsets{device};
     bool usesOffsets = false, isHeld = false;
     int numSystems = 0, numPositions = 0;
+    int64_t numBatchPositions = 0;
     /** The range of the atoms in use. */
     int firstUsed = 0, endUsed = 0;
 

@@ -1,7 +1,9 @@
 #include "Device.h"
 #include "support/Errors.h"
+#include <cmath>
 #include <cstdlib>
 #include <fstream>
+#include <locale>
 #include <set>
 
 namespace DensityPlugin {
@@ -100,6 +102,16 @@ std::string defineIf(bool condition, std::string_view name, std::string_view val
         line.append(DIRECTIVE).append(name).append(" ").append(value).append("\n");
     }
     return line;
+}
+
+std::string writeNumber(double number) {
+    if (!std::isfinite(number))
+        return std::isnan(number) ? "NOT_A_NUMBER" : number > 0 ? "INFINITE" : "-INFINITE";
+    std::ostringstream stream;
+    stream.imbue(std::locale::classic());
+    stream.precision(std::numeric_limits<double>::max_digits10);
+    stream << number;
+    return stream.str();
 }
 
 } // namespace DensityPlugin

@@ -156,6 +156,9 @@ private:
 /** "#define name value" as a line, or nothing if `condition` is false. */
 std::string defineIf(bool condition, std::string_view name, std::string_view value = "");
 
+/** A number as kernel source, with all its digits. */
+std::string writeNumber(double number);
+
 inline int64_t divideUp(int64_t a, int64_t b) {
     return (a + b - 1) / b;
 }

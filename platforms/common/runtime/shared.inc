@@ -24,6 +24,8 @@
 
 // What a system reports in place of a bad atom if its box is bad.
 #define BAD_BOX (-1)
+// It reports this less an atom's index if that atom's value is an error.
+#define BAD_VALUE (-2)
 
 // Where gather finds and leaves the atoms of one system of a batch. A table of these has one more for the end.
 typedef struct {
@@ -45,6 +47,7 @@ typedef struct {
 // How the tiles share out the pairs of one system. A table of these has one more for the end.
 typedef struct {
     int firstItem, chunkLength;
+    int firstRow, numRows, firstColumn, numColumns; // among the batch's Points
 } TileSpan;
 
 // One system's partial sums: numChunks arrays, each with a number for every row.

@@ -2,7 +2,7 @@
 // that touch, with a bit for each frame of a block in which they do.
 
 #include "atomics.cc"
-#include "cellPairs.cc"
+#include "pairWalk.cc"
 
 // A table in which an entry finds no slot in this many tries counts as full.
 #define MOST_PROBES 128
@@ -45,25 +45,16 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
     findContacts(CELL_PARAMETERS, double threshold, int firstFrame, GLOBAL Contact* table, int slotBits) {
     FOR_EACH_SUBWARP_ITEM (item, numRows) {
         ENTER_SYSTEM(item);
-        const DistanceTest test = loadDistanceTest(metric);
-        const Point point = POINT_OF(item);
-        const int group = groups[point.id];
-        const bool isBusy = IS_BUSY(item) && IS_FULL(table, slotBits) == 0;
-        int lastGroup = group;
-        FOR_EACH_SPAN_ONCE (point, item, isBusy) {
-            FOR_EACH_PLACE (place) {
-                const Point source = sorted[place];
-                const Scalar r2 = square(separate(point, source, test.shape));
-                if (r2 > test.outside)
-                    continue;
-                const int other = groups[source.id];
-                if (other == group || other == lastGroup)
-                    continue;
-                if (r2 < test.inside ||
-                    separateExactly(positions[point.id], positions[source.id], geometry, threshold).isInside) {
-                    noteContact(table, slotBits, group, other, firstFrame + system);
-                    lastGroup = other;
-                }
+        Row row = ROW_AT(item);
+        row.isBusy = row.isBusy && IS_FULL(table, slotBits) == 0;
+        row.halfFrom = HALF_FROM(item);
+        row.tooClose = 0;
+        int lastGroup = row.key;
+        FOR_EACH_PAIR (pair, row) {
+            const int other = groups[pair.source.id];
+            if (other != lastGroup && (pair.isSure || SEPARATE_EXACTLY(pair, row).isInside)) {
+                noteContact(table, slotBits, row.key, other, firstFrame + system);
+                lastGroup = other;
             }
         }
     }

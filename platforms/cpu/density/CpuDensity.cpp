@@ -1,22 +1,15 @@
 #include "CpuDensity.h"
 #include "host/RaggedDensity.h"
-#include "openmmdensity/Interrupt.h"
 #include "support/KernelRegistry.h"
 
 namespace DensityPlugin {
 
 namespace {
 
-/** Frames of up to this many points go to one thread each, if there are enough of them to keep all threads busy. */
-constexpr size_t LARGEST_SOLO_FRAME = 1 << 17;
-constexpr int64_t FRAMES_PER_THREAD = 4;
-
-/** What a thread needs to sum a frame by itself. */
-struct FrameScratch {
-    std::vector<Vec3> positions;
-    MeshSums byMesh;
-    PairSums byPairs;
-};
+/** In nanoseconds, for a system and for each of its pairs. */
+constexpr double SYSTEM_TIME = 1000, PAIR_TIME = 1;
+/** The scratch of the other threads is kept for the next query if no system had more points. */
+constexpr int64_t MOST_KEPT_POINTS = 1 << 15;
 
 const KernelRegistration<CpuDensityKernel> registration;
 
@@ -30,73 +23,59 @@ void CpuDensityKernel::configure(std::shared_ptr<const DensitySettings> newSetti
     meshPlan = std::move(newMeshPlan);
 }
 
-void CpuDensityKernel::evaluate(const std::vector<Vec3>& positions, const Lattice& lattice, double* values) {
-    pairSums.computeValues(*plan, workers, positions, lattice, values);
+HostSteps& CpuDensityKernel::getSteps() {
+    scratches[0].bySteps.workers = workers;
+    return scratches[0].bySteps;
 }
 
-void CpuDensityKernel::sumFrame(const Workers& threads, const std::vector<Vec3>& positions, const Lattice& lattice,
-                                MeshSums& byMesh, PairSums& byPairs, double* values) const {
-    if (!meshPlan || !byMesh.computeValues(*meshPlan, threads, positions, lattice, values))
-        byPairs.computeValues(*plan, threads, positions, lattice, values);
+void CpuDensityKernel::evaluate(const std::vector<Vec3>& positions, const Lattice& lattice, double* values) {
+    sumFrame(*plan, nullptr, {workers, 0}, positions, lattice, values);
+}
+
+void CpuDensityKernel::sumFrame(const DensityPlan& own, const MeshPlan* ownMesh, const Team& team,
+                                const std::vector<Vec3>& positions, const Lattice& lattice, double* values) {
+    Scratch& scratch = scratches[team.first];
+    scratch.bySteps.workers = team.workers;
+    if (own.settings.program)
+        scratch.bySteps.computeValues({own.settings, positions, lattice, uniforms}, values);
+    else if (ownMesh == nullptr || !scratch.byMesh.computeValues(*ownMesh, team.workers, positions, lattice, values))
+        scratch.byPairs.computeValues(own, team.workers, positions, lattice, values);
 }
 
 void CpuDensityKernel::evaluateSystems(const Input& input, double* values) {
     const RaggedDensity batch(*settings, input, gatherer);
-    const auto compute = [&](int64_t system, const Workers& threads, MeshSums& byMesh, PairSums& byPairs) {
-        batch.compute(system, values, [&](const DensitySettings& own, auto& positions, auto& lattice, double* result) {
-            const auto ownMesh = MeshPlan::create(own, meshResources);
-            if (!ownMesh || !byMesh.computeValues(*ownMesh, threads, positions, lattice, result))
-                byPairs.computeValues(DensityPlan(own, loops), threads, positions, lattice, result);
-        });
+    const auto findCost = [&](int64_t system) {
+        const int64_t size = batch.countAtoms(system);
+        return SystemCost{2 * size, SYSTEM_TIME + PAIR_TIME * static_cast<double>(size * size)};
     };
-    // A system is large if it would hold up the other threads.
-    const int64_t largest =
-        std::min<int64_t>(LARGEST_SOLO_FRAME, input.getNumAtoms() / FRAMES_PER_THREAD / workers.size());
-    std::vector<int64_t> small;
-    double nanoseconds = 0;
-    for (int64_t system = 0; system < input.getNumSystems(); system++) {
-        const auto size = static_cast<double>(batch.countAtoms(system));
-        if (size > static_cast<double>(largest)) {
-            compute(system, workers, meshSums, pairSums);
-        } else {
-            small.push_back(system);
-            nanoseconds += 1000 + size * size;
-        }
-    }
-    std::vector<Own<FrameScratch>> scratches(workers.size());
-    workers.forEach(static_cast<int64_t>(small.size()), nanoseconds, [&](int64_t k, int worker) {
-        compute(small[k], Workers(), scratches[worker].byMesh, scratches[worker].byPairs);
+    forEachSystem(workers, input.getNumSystems(), findCost, [&](int64_t system, const Team& team) {
+        batch.compute(system, values, [&](const DensitySettings& own, auto& positions, auto& lattice, double* result) {
+            sumFrame({own, loops}, MeshPlan::create(own, meshResources).get(), team, positions, lattice, result);
+        });
     });
 }
 
 void CpuDensityKernel::evaluateFrames(const Input& input, double* values) {
+    const auto numParticles = static_cast<int64_t>(settings->points.particles.size());
+    const auto numSources = static_cast<int64_t>(settings->points.sources.size());
+    const SystemCost cost = {numParticles + numSources,
+                             SYSTEM_TIME + PAIR_TIME * static_cast<double>(numParticles * numSources)};
+    const auto sumOne = [&](int64_t frame, const Team& team) {
+        std::vector<Vec3>& positions = scratches[team.first].positions;
+        gatherer.gather(input, frame, positions);
+        sumFrame(*plan, meshPlan.get(), team, positions, input.getLattice(frame), values + frame * numParticles);
+    };
     if (input.isRagged())
-        return evaluateSystems(input, values);
-    const size_t numPoints = input.getNumAtoms() + input.getProbes().size();
-    const size_t numParticles = settings->points.particles.size();
-    if (input.getNumFrames() < FRAMES_PER_THREAD * workers.size() || numPoints > LARGEST_SOLO_FRAME) {
-        for (int64_t frame = 0; frame < input.getNumFrames(); frame++) {
-            InterruptScope::check();
-            gatherer.gather(input, frame, gathered);
-            sumFrame(workers, gathered, input.getLattice(frame), meshSums, pairSums, values + frame * numParticles);
-        }
-        return;
-    }
-
-    std::vector<Own<FrameScratch>> scratches(workers.size());
-    const double perFrame =
-        1000 + static_cast<double>(numParticles) * static_cast<double>(settings->points.sources.size());
-    workers.forEach(input.getNumFrames(), perFrame * input.getNumFrames(), [&](int64_t frame, int worker) {
-        FrameScratch& scratch = scratches[worker];
-        gatherer.gather(input, frame, scratch.positions);
-        sumFrame(Workers(), scratch.positions, input.getLattice(frame), scratch.byMesh, scratch.byPairs,
-                 values + frame * numParticles);
-    });
+        evaluateSystems(input, values);
+    else
+        forEachSystem(workers, input.getNumFrames(), [&](int64_t) { return cost; }, sumOne);
+    if (input.getNumSystems() > 1 && input.getNumAtoms() + numParticles > MOST_KEPT_POINTS)
+        scratches = std::vector<Own<Scratch>>(workers.size());
 }
 
 void CpuDensityKernel::addPairForces(const std::vector<Vec3>& positions, const Lattice& lattice,
                                      const std::vector<double>& weights, std::vector<Vec3>& forces) {
-    pairSums.addForces(*plan, workers, positions, lattice, weights, forces);
+    scratches[0].byPairs.addForces(*plan, workers, positions, lattice, weights, forces);
 }
 
 } // namespace DensityPlugin

@@ -1,9 +1,11 @@
 #pragma once
 
 #include "PairSums.h"
+#include "formula/CpuSteps.h"
 #include "host/HostDensityKernel.h"
 #include "mesh/MeshSums.h"
 #include "runtime/CpuResources.h"
+#include "runtime/Scheduler.h"
 
 namespace DensityPlugin {
 
@@ -15,23 +17,29 @@ public:
     void configure(std::shared_ptr<const DensitySettings> newSettings) override;
 
 private:
+    /** What a team of threads needs to sum a frame. */
+    struct Scratch {
+        std::vector<Vec3> positions;
+        MeshSums byMesh;
+        PairSums byPairs;
+        CpuSteps bySteps;
+    };
+
+    HostSteps& getSteps() override;
     void evaluate(const std::vector<Vec3>& positions, const Lattice& lattice, double* values) override;
     void evaluateFrames(const Input& input, double* values) override;
     void addPairForces(const std::vector<Vec3>& positions, const Lattice& lattice, const std::vector<double>& weights,
                        std::vector<Vec3>& forces) override;
-    /** A ragged batch: the large systems one after another on all threads, and the small ones each on one. */
     void evaluateSystems(const Input& input, double* values);
-    /** By mesh if that suits the frame, and otherwise directly. */
-    void sumFrame(const Workers& threads, const std::vector<Vec3>& positions, const Lattice& lattice, MeshSums& byMesh,
-                  PairSums& byPairs, double* values) const;
+    /** A formula by its steps. Other measures by mesh if there is one and it suits the frame, or else directly. */
+    void sumFrame(const DensityPlan& own, const MeshPlan* ownMesh, const Team& team, const std::vector<Vec3>& positions,
+                  const Lattice& lattice, double* values);
 
-    std::vector<Vec3> gathered;
     std::unique_ptr<const DensityPlan> plan;
-    PairSums pairSums;
     MeshResources meshResources;
     /** Null if no mesh can pay. A bias never uses it, since its energy must be smooth and agree with its forces. */
     std::unique_ptr<const MeshPlan> meshPlan;
-    MeshSums meshSums;
+    std::vector<Own<Scratch>> scratches{static_cast<size_t>(workers.size())};
 };
 
 } // namespace DensityPlugin

@@ -43,8 +43,7 @@ DensityPlan::DensityPlan(const DensitySettings& settings, const DensityLoops& lo
     : settings(settings), loops(loops), doubleRows(settings, loops), table(tabulateTerm(settings, loops.tableShape)),
       hasOneSet(settings.points.hasOneSet()), particlesByKey(sortByKey(settings.points.particles, settings.points)),
       sourcesByKey(sortByKey(settings.points.sources, settings.points)), detail(settings.bounds.detail),
-      widestTile(settings.isExpression ? -1
-                 : detail > 0          ? 2 * RESOLUTION * detail - settings.bounds.core
+      widestTile(detail > 0 ? 2 * RESOLUTION * detail - settings.bounds.core
                                        : INFINITE) {
     if (settings.isArea())
         areas.emplace(settings);

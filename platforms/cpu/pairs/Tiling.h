@@ -68,6 +68,7 @@ public:
     /** For the range that it was built with. */
     const CountedImages& getCountedImages() const { return *countedImages; }
     bool hasGroups() const { return !points->groups.empty(); }
+    int getKey(int atom) const { return points->getKey(atom); }
     const Side& getRows() const { return rows; }
     const Side& getColumns() const { return isShared ? rows : columns; }
     const PlainLattice& getPlainLattice() const { return plain; }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pairs/PairSearch.h"
+#include "PairSearch.h"
 
 namespace DensityPlugin {
 

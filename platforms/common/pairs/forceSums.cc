@@ -15,6 +15,13 @@ FUNCTION void markBadForce(GLOBAL mm_ulong* forceSums, int atom) {
     ATOMIC_ADD(&forceSums[4 * (mm_long)atom + 3], (mm_ulong)(2 * LARGEST_LOAD));
 }
 
+// The load of an atom whose own position or value is at fault. The forces on its neighbors are then bad as well.
+#define LOAD_OF_CAUSE ((mm_long)1 << 60)
+
+FUNCTION void markCause(GLOBAL mm_ulong* forceSums, int atom) {
+    forceSums[4 * (mm_long)atom + 3] = LOAD_OF_CAUSE;
+}
+
 FUNCTION void addForce(GLOBAL mm_ulong* forceSums, int atom, Scalar x, Scalar y, Scalar z) {
     GLOBAL mm_ulong* sums = forceSums + 4 * (mm_long)atom;
     const Scalar load = (fabs(x) + fabs(y) + fabs(z)) / LOAD_UNIT;
