@@ -20,7 +20,7 @@ from harness import Bench, Row, require_close
 import openmmdensity as od
 
 _FEW_FRAMES, _PEER_FRAMES, _RUNS = 50, 8, 3
-_PROTEIN, _OXYGENS = ["--select", "protein"], ["--select", "water and name O", "--periodic"]
+_PROTEIN, _OXYGENS = ["--select", "protein"], ["--select", "water and name O*", "--periodic"]
 #: Each job's command, and the time for a frame that we aim for on a GPU.
 _JOBS = {
     "distance product of the protein": (["density", *_PROTEIN], 40e-6),
@@ -38,7 +38,7 @@ def _write_frames(bench: Bench, path: Path, count: int) -> None:
     from MDAnalysis.lib.formats.libmdaxdr import XTCFile
 
     dhfr, random = bench.structures["DHFR"], np.random.default_rng(0)
-    frames = dhfr.positions + random.normal(0, 0.004, (_FEW_FRAMES, *dhfr.positions.shape))
+    frames = dhfr.positions + random.normal(0, 0.002, (_FEW_FRAMES, *dhfr.positions.shape))
     with XTCFile(str(path), "w") as file:
         for frame in range(count):
             file.write(frames[frame % _FEW_FRAMES], dhfr.box, frame, float(frame), 1000.0)
@@ -59,7 +59,7 @@ def _with_mdanalysis(structure: Path, frames: Path) -> dict[str, Callable[[], An
     from MDAnalysis.lib.distances import self_capped_distance, self_distance_array
 
     universe = mda.Universe(structure, frames, to_guess=("types", "masses", "bonds"))
-    protein, oxygens = universe.select_atoms("protein"), universe.select_atoms("resname HOH and name O")
+    protein, oxygens = universe.select_atoms("protein"), universe.select_atoms("not protein and type O")
     heavy = protein.select_atoms("not type H")
 
     def each(compute: Callable[[], Any]) -> Callable[[], Any]:

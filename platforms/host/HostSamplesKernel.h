@@ -16,7 +16,7 @@ public:
         block->onHost.resize(numRows * atoms.size());
         return block;
     }
-    void add(int row) override {
+    void add(int row, bool /*anyImage*/) override {
         const std::vector<Vec3>& positions = *getData(context).positions;
         for (size_t place = 0; place < atoms.size(); place++)
             block->onHost[row * atoms.size() + place] = positions[atoms[place]];

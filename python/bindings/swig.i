@@ -88,6 +88,6 @@ PyObject* exportDeviceArray(PyObject* capsule);
 %include "interfaces/electrostatics.i"
 %include "interfaces/statistics.i"
 %include "interfaces/samples.i"
-%include "interfaces/text.i"
+%include "interfaces/rows.i"
 %include "interfaces/molecules.i"
 %include "interfaces/trajectory.i"

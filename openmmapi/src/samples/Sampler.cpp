@@ -71,9 +71,9 @@ private:
     std::vector<std::pair<Sampler*, Queries*>> members;
 };
 
-Sampler::Sampler(std::vector<int> atoms, int64_t interval, int capacity)
-    : atoms(std::move(atoms)), interval(interval), capacity(capacity), boxes(capacity), times(capacity),
-      steps(capacity) {
+Sampler::Sampler(std::vector<int> atoms, int64_t interval, int capacity, bool anyImage)
+    : atoms(std::move(atoms)), interval(interval), capacity(capacity), anyImage(anyImage), boxes(capacity),
+      times(capacity), steps(capacity) {
     requireIndices("atoms", this->atoms);
     if (interval < 1 || capacity < 1)
         fail("the interval and the capacity of a Sampler must be at least 1, got ", interval, " and ", capacity);
@@ -119,7 +119,7 @@ void Sampler::add(Queries& queries, OpenMM::ContextImpl& context) {
         queries.hasBlock = true;
         numAdded = numFinished = numTaken = 0;
     }
-    queries.kernel->add(numAdded);
+    queries.kernel->add(numAdded, anyImage);
     Box& box = boxes[numAdded];
     context.getPeriodicBoxVectors(box[0], box[1], box[2]);
     times[numAdded] = context.getTime();

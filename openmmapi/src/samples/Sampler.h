@@ -14,8 +14,8 @@ namespace DensityPlugin {
  */
 class Sampler {
 public:
-    /** `capacity` is the number of samples in a block. */
-    Sampler(std::vector<int> atoms, int64_t interval, int capacity);
+    /** `capacity` is the number of samples in a block. With `anyImage`, atoms may lie in any periodic image. */
+    Sampler(std::vector<int> atoms, int64_t interval, int capacity, bool anyImage);
 
     /**
      * Takes steps, and gives each Sampler a sample whenever the step count is a multiple of its interval. Returns the
@@ -54,6 +54,7 @@ private:
     const std::vector<int> atoms;
     const int64_t interval;
     const int capacity;
+    const bool anyImage;
     std::shared_ptr<void> identity = std::make_shared<char>();
     std::shared_ptr<Analyzer> analyzer;
 

@@ -21,8 +21,8 @@ public:
 
     /** Returns a new block for these atoms, which later calls fill. */
     virtual std::shared_ptr<SampleBlock> startBlock(const std::vector<int>& atoms, int numRows) = 0;
-    /** Fills a row with the current positions. It does not wait for the device. */
-    virtual void add(int row) = 0;
+    /** Fills a row with the current positions. It does not wait for the device. Any image is quicker to get. */
+    virtual void add(int row, bool anyImage) = 0;
     /** Waits until these rows can be read. */
     virtual void finish(int firstRow, int endRow) = 0;
     /** Called in a linked Context, so that its work runs beside that of the Context it is linked to. */

@@ -26,11 +26,14 @@ public:
         return block;
     }
 
-    void add(int row) override {
+    void add(int row, bool anyImage) override {
         const DeviceScope scope(*device);
-        offsets.refresh();
-        const auto [firstSlot, endSlot] = offsets.getSlots();
-        device->launch({"samples.cc", "addSample", ""}, endSlot - firstSlot, BLOCK, offsets.describeContext(true),
+        int firstSlot = 0, endSlot = device->getContext().getNumAtoms();
+        if (!anyImage) {
+            offsets.refresh();
+            std::tie(firstSlot, endSlot) = offsets.getSlots();
+        }
+        device->launch({"samples.cc", "addSample", ""}, endSlot - firstSlot, BLOCK, offsets.describeContext(!anyImage),
                        placeOfAtom, firstSlot, endSlot, *memory, row * numAtoms);
     }
 

@@ -17,7 +17,7 @@ WITHOUT_GIL(sampleIfDue)
 }
 class Sampler {
 public:
-    Sampler(const std::vector<int>& atoms, int64_t interval, int capacity);
+    Sampler(const std::vector<int>& atoms, int64_t interval, int capacity, bool anyImage);
     ~Sampler();
     int getNumWaiting() const;
     bool isFull() const;

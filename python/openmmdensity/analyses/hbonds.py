@@ -92,7 +92,6 @@ class HydrogenBondAnalysis(PairAnalysis):
         self._donors, self._acceptors, self._loose = selection.rows(donors), selection.rows(acceptors), loose
         self._donating = selection.rows(donating) if len(loose) else None
         self._criterion: Arrays = {"cutoff": as_length("cutoff", self.cutoff), "angle": as_degrees(self.angle)}
-        self._numbers = selection.read.astype(np.int32)
         groups = selection.per_atom.get("groups")
         if self.sources is not None and not selection.followed:
             groups = self._label_sides(selection.particles, selection.all_sources)
@@ -135,10 +134,7 @@ class HydrogenBondAnalysis(PairAnalysis):
         if self.sources is not None and self.exclude is not None:
             is_kept = atoms["groups"][bonds[:, 0]] != atoms["groups"][bonds[:, 2]]
             bonds, offsets = bonds[is_kept], np.append(0, is_kept.cumsum())[offsets]
-        return {
-            "bonds": bonds if len(self._numbers) == self._size else self._numbers.take(bonds),
-            "lengths": np.diff(offsets),
-        }
+        return {"bonds": self.selection.renumber(bonds), "lengths": np.diff(offsets)}
 
     def _label_sides(self, first: NDArray[Any], second: NDArray[Any]) -> Indices:
         """Groups in which each side is one, but an atom of both may bond to any other. Those of neither have -1."""

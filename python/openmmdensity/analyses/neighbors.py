@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.analyzer import Analyzer
-from ..core.inputs import Length, as_length
+from ..core.inputs import Frames, Length, as_length
+from ..core.lists import list_stack
 from ..core.neighborlist import NeighborList
 from ..files import Description, Field, FrameFile, Table
 from ..files.identities import label_atoms
@@ -61,38 +62,36 @@ class Neighbors(_Entries, PairAnalysis):
 
     def describe(self, source: Source, selection: Selection) -> None:
         """The part of `prepare` that is left once the atoms are known."""
-        self.selection, self.cutoff, atoms = selection, as_length("cutoff", self.cutoff), source.atoms
-        self._entries = {name: field for name, field in _ENTRY_FIELDS.items() if getattr(self, name)}
+        self.selection, self._cutoff, atoms = selection, as_length("cutoff", self.cutoff), source.atoms
+        entry_fields = {name: field for name, field in _ENTRY_FIELDS.items() if getattr(self, name)}
         fields = {"offsets": Field("int64", (len(selection.particles) + 1,)), "indices": Field("int32", ragged=True)}
-        fields |= self._entries | ({"boxes": Field("float64", (3, 3), "nm")} if selection.periodic else {})
+        fields |= entry_fields | ({"boxes": Field("float64", (3, 3), "nm")} if selection.periodic else {})
         if "particles" in selection.followed:
             fields["selected"] = Field("uint8", selection.particles.shape)
         attributes = {
-            "cutoff": self.cutoff,
+            "cutoff": self._cutoff,
             "periodic": selection.periodic,
             "half": bool(self.half),
             "numAtoms": len(atoms),
         }
         constants = atoms.selection(**selection.for_file()) | atoms.constants()
         self.description = Description("neighbors", fields, attributes | selection.followed_attributes(), constants)
-        self._numbers = None if len(selection.read) == len(atoms) else selection.read.astype(np.int32)
+        self.shows_images = bool(self.shifts)
         share = len(selection.all_sources) / len(atoms)
-        entries = 4 / 3 * np.pi * min(self.cutoff, 1e3) ** 3 * _ATOMS_PER_NM3 * share if self.cutoff > 0 else 0
+        entries = 4 / 3 * np.pi * min(self._cutoff, 1e3) ** 3 * _ATOMS_PER_NM3 * share if self._cutoff > 0 else 0
         self.weight += int(entries * (1 + 2 * self.distances + 6 * self.vectors + 3 * self.shifts) / 6)
 
     def compute(self, analyzer: Analyzer, batch: Batch, atoms: Arrays) -> Arrays:
-        wanted: Arrays = dict.fromkeys(self._entries, True) | {"half": self.half}
-        lists: Any = analyzer.neighbors(batch.positions, self.cutoff, box=batch.boxes, **atoms | wanted)
-        arrays = {name: np.concatenate([getattr(each, name) for each in lists]) for name in ("indices", *self._entries)}
-        if self._numbers is not None:
-            arrays["indices"] = self._numbers.take(arrays["indices"])
-        offsets = np.array([each.offsets for each in lists])
+        flags = {name: bool(getattr(self, name)) for name in (*_ENTRY_FIELDS, "half")}
+        arrays = list_stack(analyzer, Frames(batch.positions, batch.boxes), self._cutoff, atoms, **flags)
+        lengths, offsets = np.diff(arrays.pop("frameOffsets")), arrays["offsets"]
+        self.selection.renumber(arrays["indices"])
         if "particles" in self.selection.followed:
-            selected, lengths = np.zeros((2, 1, len(self.selection.read)), np.int64)
-            selected[0, atoms["particles"]], lengths[0, atoms["particles"]] = 1, np.diff(offsets[0])
-            arrays["selected"], offsets = selected.astype(np.uint8), np.pad(lengths.cumsum(1), ((0, 0), (1, 0)))
+            selected, counts = np.zeros((2, 1, len(self.selection.read)), np.int64)
+            selected[0, atoms["particles"]], counts[0, atoms["particles"]] = 1, np.diff(offsets[0])
+            arrays["selected"], offsets = selected.astype(np.uint8), np.pad(counts.cumsum(1), ((0, 0), (1, 0)))
         boxes = {} if batch.boxes is None else {"boxes": batch.boxes}
-        return arrays | boxes | {"offsets": offsets, "lengths": offsets[:, -1]}
+        return arrays | boxes | {"offsets": offsets, "lengths": lengths}
 
     def list_formats(self, trajectory: Trajectory) -> dict[str, Exporter | None]:
         return FRAMES

@@ -74,6 +74,15 @@ def _as_cutoffs(cutoff: Lengths | None, types: ArrayLike | None) -> dict[str, An
     return {"cutoffs": table, "types": as_indices("types", types)}
 
 
+def list_stack(
+    analyzer: "ListMethods", frames: Frames, cutoff: float, atoms: dict[str, Any], **flags: bool
+) -> dict[str, Any]:
+    """The lists of a stack as whole arrays, in which "frameOffsets" tell where each frame's entries start."""
+    fields = as_fields(flags["distances"], flags["vectors"], flags["shifts"], np.float64)
+    options = as_selection(**atoms) | fields | {"cutoff": cutoff, "half": flags["half"]}
+    return analyzer._native.neighbors(frames.native(), options, False)
+
+
 class ListMethods:
     """The part of ``Analyzer`` that gives pairs."""
 

@@ -4,13 +4,12 @@ Frames are not forced to the disk, so after a power cut the first page may count
 as zeros. Each frame therefore has the sum of all its numbers' bits, which readers check at the end of the file.
 """
 
-import math
-from typing import Any
-
 import h5py
 import numpy as np
 from numpy.typing import NDArray
+from openmm import OpenMMException
 
+from .._binary import swig
 from .description import Description, Field
 
 #: For each frame its checksum, and its witness or 0.
@@ -22,25 +21,8 @@ SEED = 1
 
 _TRUSTED_BYTES = 1 << 24  # The system writes a file's pages in order, so no loss lies before this many sound ones.
 _BLOCK_BYTES = 1 << 20
-_WORDS = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
 Sums = NDArray[np.uint64]
-
-
-def sum_bits(array: NDArray[Any], lengths: NDArray[Any] | None = None) -> Sums:
-    """Return a sum for each frame of a contiguous array, in which a frame has one row or has these numbers of rows."""
-    words = array.view(_WORDS[array.itemsize])
-    if lengths is None and words.ndim == 1:
-        return words.astype(np.uint64, copy=False)
-    words = words.reshape(len(array), math.prod(array.shape[1:]))
-    if lengths is None:
-        return np.asarray(np.add.reduce(words, 1, np.uint64))
-    sums, filled = np.zeros(len(lengths), np.uint64), lengths > 0
-    if words.size:
-        sums[filled] = np.add.reduceat(
-            words.ravel(), (lengths.cumsum() - lengths)[filled] * words.shape[1], 0, np.uint64
-        )
-    return sums
 
 
 def count_sound_frames(file: h5py.File, description: Description) -> int:
@@ -72,11 +54,11 @@ def _find_first_bad(file: h5py.File, description: Description, start: int, end: 
             sums = np.full(end - start, SEED, np.uint64)
             for name, field in description.datasets().items():
                 rows = slice(ranges[0, 0], ranges[-1, 1]) if field.ragged else slice(start, end)
-                sums += sum_bits(file[name][rows], lengths if field.ragged else None)
+                swig.addBitSums(file[name][rows], lengths if field.ragged else None, sums, False)
             return start + int(np.append((sums != stored) & (stored != SEED), True).argmax())
         if not stored.any():
             return start
-    except (OSError, IndexError):  # A lost page of the index of chunks.
+    except (OSError, IndexError, OpenMMException):  # A lost page of the index of chunks.
         pass
     if end - start == 1:
         return start

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._binary import swig
 from ..core.inputs import PathLike
-from .checks import LARGEST_CHECKED, SEED, Sums, sum_bits
+from .checks import LARGEST_CHECKED, SEED, Sums
 from .description import Description, require_same
 from .growing import GrowingFile, build_skeleton
 from .output import name_aside, open_output, release, write_failure
@@ -253,13 +254,12 @@ class FrameWriter(Writer):
 
     def _write(self, rows: Rows) -> None:
         columns, count = self._store.columns, len(rows.steps)
-        checks, added, size = np.zeros((count, 2), np.uint64), {}, 0
-        sums = checks[:, 0]
+        checks, added, size = np.array([(SEED, 0)], np.uint64).repeat(count, 0), {}, 0
 
         def store(name: str, array: Any, lengths: Any = None) -> None:
-            nonlocal sums, size
+            nonlocal size
             columns[name].write(array)
-            sums += sum_bits(array, lengths)
+            swig.addBitSums(array, lengths, checks, False)
             size += array.nbytes
 
         for name, field in self.description.fields.items():
@@ -284,15 +284,15 @@ class FrameWriter(Writer):
                 raise ValueError(f"the ragged fields of a frame must have one length, not {added}")
             name = next(iter(added))
             lengths = np.array([added[name]]) if rows.lengths is None else rows.lengths
-            ends = columns[name].rows + lengths.cumsum()
-            store("ranges", np.column_stack([ends - lengths, ends]))
+            ranges = (lengths.cumsum() + columns[name].rows).repeat(2).reshape(count, 2)
+            ranges[:, 0] -= lengths
+            store("ranges", ranges)
         store("times", rows.times)
         store("steps", rows.steps)
         if "checks" in columns:
             if size > count * LARGEST_CHECKED:
                 self.sync()
-                sums[:] = 0
-            sums += SEED
+                checks[:, 0] = SEED
             if rows.witnesses is not None:
                 checks[:, 1] = rows.witnesses
             columns["checks"].write(checks)

@@ -15,8 +15,8 @@ class Background:
     batches until the error has been raised.
     """
 
-    def __init__(self, take: Callable[[], Any], process: Callable[[Any], None], looks: bool) -> None:
-        self._take, self._process, self._looks = take, process, looks
+    def __init__(self, take: Callable[[], Any], process: Callable[[Any], None]) -> None:
+        self._take, self._process = take, process
         self._batches: queue.Queue[Any] = queue.Queue(1)
         self._taking = threading.Lock()
         self._error: BaseException | None = None
@@ -56,7 +56,7 @@ class Background:
     def _work(self) -> None:
         while True:
             try:
-                batch = self._batches.get(timeout=_IDLE_SECONDS if self._looks else None)
+                batch = self._batches.get(timeout=_IDLE_SECONDS)
             except queue.Empty:
                 self._look()
                 continue

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import openmm
 
+from .._binary import swig
 from ..core.analyzer import Analyzer
 from ..core.exclusions import allowing_no_pairs
-from ..files.checks import Sums, sum_bits
+from ..files.checks import Sums
 from ..files.writer import Rows
 from ..trajectory.trajectory import Batch
 from .analysis import Analysis, Arrays
@@ -25,8 +26,11 @@ class Work(NamedTuple):
 
 def find_witnesses(batch: Batch) -> Sums:
     """A number for each frame that changes with any of its coordinates."""
-    of_boxes = np.uint64(1) if batch.boxes is None else sum_bits(batch.boxes)
-    return np.asarray(sum_bits(np.ascontiguousarray(batch.positions)) + of_boxes)
+    sums = np.ones(len(batch.frames), np.uint64)
+    for array in (batch.positions, batch.boxes):
+        if array is not None:
+            swig.addBitSums(np.ascontiguousarray(array), None, sums, True)
+    return sums
 
 
 class FrameLoop:

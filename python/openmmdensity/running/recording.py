@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 
 _BLOCK_BYTES, _BLOCK_SAMPLES = 1 << 25, 512  # Up to four blocks are in use at once.
 _BATCH_SECONDS = 0.1  # What a batch should take, so that a frame is in the file within a second.
-_THREAD_SECONDS = float(os.environ.get("THR", 3e-4))  # Handing a quicker frame to the thread costs more than it gains.
 
 
 class Recording:
@@ -46,7 +45,6 @@ class Recording:
         self.sampler: swig.Sampler
         self._reporter, self._after_write, self._append = weakref.ref(reporter), after_write, reporter.append
         self._step_ahead: int | None = None
-        self._seconds = 0.0  # What the latest frame took.
         self._thread: Background | None = None
         self._process = os.getpid()
 
@@ -56,7 +54,8 @@ class Recording:
         analysis, selection = self.analysis, self.analysis.selection
         row_bytes = 24 * max(1, len(selection.read)) * analysis.weight
         self._capacity = max(1, min(_BLOCK_SAMPLES, _BLOCK_BYTES // row_bytes))
-        self.sampler = swig.Sampler(selection.read.astype(np.int32), self.interval, self._capacity)
+        any_image = selection.periodic and not analysis.shows_images and not selection.followed
+        self.sampler = swig.Sampler(selection.read.astype(np.int32), self.interval, self._capacity, any_image)
         self._loop = FrameLoop(analysis, Analyzer._beside(self.sampler, simulation.context), "at step")
         self._assembly = (
             source.find_assembly(selection.read, selection.particles) if assembles and not selection.periodic else None
@@ -116,26 +115,25 @@ class Recording:
 
     def pass_on(self) -> None:
         """Hands the waiting samples to the thread if they make a batch. It waits if the thread is behind."""
-        thread, waiting = self._get_thread(), self.sampler.getNumWaiting()
+        thread = self._thread = self._thread or Background(self._take, self._write)
         thread.check()
+        waiting = self.sampler.getNumWaiting()
         if waiting:
             self.last_step = self.context.getStepCount() // self.interval * self.interval
-        if self._has_batch():
-            thread.hand_over()
+            if self._has_batch():
+                thread.hand_over()
 
     def is_due(self, simulation: "app.Simulation", step: int) -> bool:
         """Whether, in the default mode, the Simulation is about to ask its reporter for this step's frame."""
         is_new = self.last_step is None or self.last_step < step
         return not self.background and step % self.interval == 0 and is_new and self.context is simulation.context
 
-    def start_ahead(self, step: int) -> None:
-        """Notes the sample that another reporter has just taken for it. If that takes long, the thread starts on it."""
+    def note_sample(self, step: int) -> None:
+        """Notes that it has a sample for this step's report, which has yet to come."""
         self.last_step = self._step_ahead = step
-        if self._has_batch() and self._seconds > _THREAD_SECONDS:
-            self._get_thread().hand_over()
 
     def is_ahead(self, step: int) -> bool:
-        """Whether it has this step's sample already, from `start_ahead` or from the background."""
+        """Whether it has this step's sample already, from `note_sample` or from the background."""
         return self.last_step == step and (self.background or self._step_ahead == step)
 
     def finish_report(self) -> None:
@@ -143,22 +141,15 @@ class Recording:
         self._step_ahead = None
         if self.background or self._has_batch():
             self.flush()
-        else:
-            self.wait()
 
     def _has_batch(self) -> bool:
         return self.sampler.getNumWaiting() >= self.batch_size or self.sampler.isFull()
 
-    def wait(self) -> None:
-        """Waits until the batches that were handed over are in the file, and raises their error."""
-        if self._thread is not None:
-            self._thread.wait()
-
     def flush(self) -> None:
         """Waits until every sample is in the file."""
-        if self.background and self._thread is not None:
+        if self._thread is not None:
             self._thread.hand_over()
-        self.wait()
+            self._thread.wait()
         if self.context is not None and (batch := self._take()) is not None:
             self._write(batch)
 
@@ -177,11 +168,6 @@ class Recording:
             vars(self).pop("_loop", None)
             vars(self).pop("sampler", None)
             self.store.close()
-
-    def _get_thread(self) -> Background:
-        if self._thread is None:
-            self._thread = Background(self._take, self._write, self.background)
-        return self._thread
 
     def _take(self) -> Any:
         if not self.sampler.getNumWaiting():
@@ -205,9 +191,9 @@ class Recording:
             raise
         if self._after_write is not None:
             self._after_write(store)
-        self._seconds = (time.perf_counter() - started) / len(batch.frames)
         if self.background and not self.analysis.summed:
-            self.batch_size = max(1, min(int(_BATCH_SECONDS / self._seconds), 4 * self.batch_size, self._capacity))
+            seconds = (time.perf_counter() - started) / len(batch.frames)
+            self.batch_size = max(1, min(int(_BATCH_SECONDS / seconds), 4 * self.batch_size, self._capacity))
 
     def _rewind(self) -> None:
         self.last_step = None if self.analysis.summed and self.last_step is not None else self.store.last_step

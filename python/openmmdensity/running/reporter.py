@@ -106,7 +106,7 @@ class Reporter(Options):
         self.close()
 
     def _report(self, simulation: "app.Simulation", step: int) -> None:
-        """The first reporter of a step samples for all that are due, and those work side by side."""
+        """The first reporter of a step samples for all that are due, with one wait for the device."""
         recording = self._recording
         if recording is None or not (recording.context is simulation.context and recording.is_ahead(step)):
             recording = self._continue_after(simulation, step - 1, True)
@@ -115,9 +115,8 @@ class Reporter(Options):
             )
             others = [each for each in all_others if each is not None and each.is_due(simulation, step)]
             swig.sampleNow(simulation.context, [each.sampler for each in (recording, *others)])
-            recording.last_step = step
-            for each in others:
-                each.start_ahead(step)
+            for each in (recording, *others):
+                each.note_sample(step)
         else:
             self._require_unchanged(simulation.context)
         recording.finish_report()

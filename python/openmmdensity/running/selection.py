@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._binary import swig
 from ..core.inputs import Floats, InputError, as_integers, require_flat
 from ..trajectory.residues import Integers, Mask
 from ..trajectory.selections import Selector
@@ -56,6 +57,12 @@ class Selection:
     def rows(self, indices: NDArray[Any]) -> NDArray[np.int32]:
         """Where these atoms of the structure are among those `read`."""
         return np.searchsorted(self.read, indices).astype(np.int32)
+
+    def renumber(self, rows: NDArray[np.int32]) -> NDArray[np.int32]:
+        """The inverse of `rows`, for a contiguous array that it changes."""
+        if self.read[-1] >= len(self.read):
+            swig.renumber(rows, self.read.astype(np.int32))
+        return rows
 
     def for_file(self) -> dict[str, Any]:
         """The keyword arguments that describe a result file."""
