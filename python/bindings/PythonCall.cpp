@@ -32,18 +32,6 @@ struct RaisedWarning : OpenMM::OpenMMException {
 
 } // namespace
 
-void callPython(PyObject* function) {
-    const Locked locked;
-    own(PyObject_CallNoArgs(function));
-}
-
-void callPython(PyObject* function, const void* data, size_t bytes) {
-    const Locked locked;
-    char* start = const_cast<char*>(bytes > 0 ? static_cast<const char*>(data) : "");
-    const Reference view = own(PyMemoryView_FromMemory(start, static_cast<Py_ssize_t>(bytes), PyBUF_READ));
-    own(PyObject_CallOneArg(function, view.get()));
-}
-
 void warnInPython(const std::string& message) {
     const Locked locked;
     const Reference warn = own(importName("openmmdensity.core.warning", "warn"));

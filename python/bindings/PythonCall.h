@@ -18,10 +18,6 @@ PyObject* checked(PyObject* object);
 /** Sets the Python exception for the C++ exception that is being handled. */
 void translateException();
 
-/** Takes the GIL and calls a function: with no argument, or with a read-only view that it must not keep. */
-void callPython(PyObject* function);
-void callPython(PyObject* function, const void* data, size_t bytes);
-
 /** A WarningHandler. */
 void warnInPython(const std::string& message);
 

@@ -21,8 +21,6 @@ struct BiasRequest {
     bool withinStep;
 };
 
-using ValueUser = std::function<void(const double* values, size_t count)>;
-
 class CalcDensityKernel : public OpenMM::KernelImpl {
 public:
     static std::string Name() { return "DensityPluginCalcDensity"; }
@@ -38,16 +36,6 @@ public:
         std::promise<std::vector<double>> promise;
         promise.set_value(std::move(values));
         return promise.get_future();
-    }
-    /**
-     * For a reporter, which keeps a simulation waiting. Calls `meanwhile`, if possible while the device works, and then
-     * `use` with the values of a live input where they lie. They are valid only during that call.
-     */
-    virtual void lendValues(const Input& input, const std::function<void()>& meanwhile, const ValueUser& use) {
-        meanwhile();
-        std::vector<double> values;
-        computeValues(input, VectorResults().bind("values", values));
-        use(values.data(), values.size());
     }
 
     /** Adds the values of a live input to the sums, or starts them afresh. It does not wait for the device. */

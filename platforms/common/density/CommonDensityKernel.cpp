@@ -39,11 +39,8 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
     else
         values = static_cast<double*>(allocateOnHost(results, spec, Remedy::frames));
     const bool isMapped = !onDevice && rowsPerFrame <= MOST_MAPPED_VALUES;
-    if (isMapped && input.getNumSystems() == 1) {
-        const size_t bytes = rowsPerFrame * sizeof(double);
-        const double* mapped = computeMapped(input, [&] { device->expectCopy(bytes); });
-        return device->copyOnHost(values, mapped, bytes);
-    }
+    if (isMapped && input.getNumSystems() == 1)
+        return device->copyOnHost(values, computeMapped(input), rowsPerFrame * sizeof(double));
 
     struct Batch {
         int64_t first;
@@ -87,7 +84,7 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
         onDevice->deliver();
 }
 
-const double* CommonDensityKernel::computeMapped(const Input& input, const std::function<void()>& meanwhile) {
+const double* CommonDensityKernel::computeMapped(const Input& input) {
     const int numRows = sums.points.getNumParticles();
     Buffer& mapped = mappedValues[0].fit<double>(numRows);
     sums.points.gather.queue(input, Use::Awaited, [&] {
@@ -98,18 +95,10 @@ const double* CommonDensityKernel::computeMapped(const Input& input, const std::
             });
         device->mark(0);
     });
-    meanwhile();
+    device->expectCopy(numRows * sizeof(double));
     device->waitForMark(0);
     sums.points.requireFinite(input, 0, 1, 0);
     return mapped.read<double>(numRows);
-}
-
-void CommonDensityKernel::lendValues(const Input& input, const std::function<void()>& meanwhile, const ValueUser& use) {
-    const int numRows = sums.points.getNumParticles();
-    if (numRows > MOST_MAPPED_VALUES)
-        return CalcDensityKernel::lendValues(input, meanwhile, use);
-    const DeviceScope scope(*device);
-    use(computeMapped(input, meanwhile), numRows);
 }
 
 void CommonDensityKernel::waitForStartedValues() {

@@ -16,7 +16,6 @@ public:
     void configure(std::shared_ptr<const DensitySettings> settings) override;
     void computeValues(const Input& input, Results& results) override;
     std::shared_future<std::vector<double>> startValues(const Input& input) override;
-    void lendValues(const Input& input, const std::function<void()>& meanwhile, const ValueUser& use) override;
     void addSample(const Input& input, const Averaging& averaging, bool isFirst) override;
     std::vector<SampleSums> getSampleSums() override;
     void setSampleSums(const std::vector<SampleSums>& values) override;
@@ -24,8 +23,8 @@ public:
     double addBias(const Input& input, const BiasRequest& request) override;
 
 private:
-    /** The values of one system, which last until the next call. `meanwhile` runs while the device works. */
-    const double* computeMapped(const Input& input, const std::function<void()>& meanwhile);
+    /** The values of one system, which last until the next call. */
+    const double* computeMapped(const Input& input);
     /** Queues the last kernel of the batch that was summed. */
     void writeValues(Memory& values, int64_t firstValue);
     /** Afterwards the future no longer depends on this kernel. */

@@ -27,6 +27,8 @@ public:
     }
 
     void add(int row, bool anyImage) override {
+        if (numAtoms == 0)
+            return;
         const DeviceScope scope(*device);
         int firstSlot = 0, endSlot = device->getContext().getNumAtoms();
         if (!anyImage) {
@@ -38,8 +40,10 @@ public:
     }
 
     void finish(int firstRow, int endRow) override {
+        if (numAtoms == 0)
+            return;
         const DeviceScope scope(*device);
-        if (block->onDevice || numAtoms == 0)
+        if (block->onDevice)
             device->finish();
         else
             device->download(*memory, firstRow * numAtoms * sizeof(Position), &block->onHost[firstRow * numAtoms],

@@ -1,7 +1,7 @@
 %{
 #include "contexts/Attach.h"
 #include "contexts/ForceLookup.h"
-#include "forces/DensityForceImpl.h"
+#include "forces/SelectionForceImpl.h"
 #include "geometry/Exclusions.h"
 
 OpenMM::Force* copyInContext(const SelectionForce& force, OpenMM::Context& context) {
@@ -12,12 +12,6 @@ bool isUnchanged(const SelectionForce& force, OpenMM::Context& context, const Se
     return giveSameResults(force, earlier, system) &&
            giveSameResults(getSettingsInContext(force, context), earlier, system);
 }
-void lendValues(const DensityForce& force, OpenMM::Context& context, PyObject* meanwhile, PyObject* use) {
-    auto& impl = dynamic_cast<DensityForceImpl&>(findImpl(openContext(context), force));
-    impl.getQueries().getKernel()->lendValues(
-        impl.getInput(), [&] { callPython(meanwhile); },
-        [&](const double* values, size_t count) { callPython(use, values, count * sizeof(double)); });
-}
 %}
 %init %{
     setWarningHandler(warnInPython);
@@ -26,8 +20,6 @@ void lendValues(const DensityForce& force, OpenMM::Context& context, PyObject* m
 void requireFits(const SelectionForce& force, OpenMM::Context& context);
 bool canJoin(const SelectionForce& force);
 void joinContext(const SelectionForce& force, OpenMM::Context& context);
-WITHOUT_GIL(lendValues)
-void lendValues(const DensityForce& force, OpenMM::Context& context, PyObject* meanwhile, PyObject* use);
 %newobject copyInContext;
 OpenMM::Force* copyInContext(const SelectionForce& force, OpenMM::Context& context);
 bool isUnchanged(const SelectionForce& force, OpenMM::Context& context, const SelectionForce& earlier);

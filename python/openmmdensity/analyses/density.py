@@ -121,6 +121,17 @@ class Call(Density, FrameRun):
     """``TrajectoryAnalyzer.density``."""
 
 
+class _LiveDensity(Density):
+    """What a Force gives in its Context. For a single frame that is twice as quick as a sample."""
+
+    def describe_force(self, source: Source, selection: Selection, force: DensityForce) -> None:
+        self.describe(source, selection)
+        self._force, self.takes_context, selection.read = force, True, np.arange(len(source.structure))
+
+    def compute(self, analyzer: Analyzer, batch: Batch, atoms: Arrays) -> Arrays:
+        return {"values": self._in_columns(self._force.getValues(batch.positions)[None], None)}
+
+
 class DensityReporter(ForceReporter):
     """Writes a DensityForce's values at regular steps."""
 
@@ -138,8 +149,13 @@ class DensityReporter(ForceReporter):
         super().__post_init__()
 
     def _prepare(self, source: SimulationSource) -> Density:
+        if not self.background:
+            live = _LiveDensity(self._force.getMeasure(), perResidue=self.perResidue)
+            live.describe_force(source, self._select(source), self._force)
+            return live
         analysis = Density(self._force.getMeasure(), perResidue=self.perResidue)
         analysis.describe(source, self._select(source))
+        analysis.shows_images = True  # In the last bits, which are to be those of the Force.
         return analysis
 
     def _list_settings(self, force: DensityForce) -> dict[str, Any]:

@@ -59,6 +59,8 @@ class Analysis(Options):
         self.summed = False
         #: Whether `compute` hands the positions to the Analyzer untouched, so that they may lie on its device.
         self.takes_device = True
+        #: Whether a reporter gives `compute` the Context in place of the positions, and no Analyzer.
+        self.takes_context = False
         #: Whether, with periodic images, a result tells which image an atom is stored in.
         self.shows_images = False
         #: The "output", "summary", "series" and "plot" of a run on a Trajectory, which are known before `prepare`.

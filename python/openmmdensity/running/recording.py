@@ -55,14 +55,16 @@ class Recording:
         row_bytes = 24 * max(1, len(selection.read)) * analysis.weight
         self._capacity = max(1, min(_BLOCK_SAMPLES, _BLOCK_BYTES // row_bytes))
         any_image = selection.periodic and not analysis.shows_images and not selection.followed
-        self.sampler = swig.Sampler(selection.read.astype(np.int32), self.interval, self._capacity, any_image)
-        self._loop = FrameLoop(analysis, Analyzer._beside(self.sampler, simulation.context), "at step")
+        atoms = selection.read[: 0 if analysis.takes_context else None].astype(np.int32)
+        self.sampler = swig.Sampler(atoms, self.interval, self._capacity, any_image)
+        analyzer: Any = None if analysis.takes_context else Analyzer._beside(self.sampler, simulation.context)
+        self._loop = FrameLoop(analysis, analyzer, "at step")
         self._assembly = (
             source.find_assembly(selection.read, selection.particles) if assembles and not selection.periodic else None
         )
-        self._on_device = analysis.takes_device and not selection.followed and self._assembly is None
+        self._on_device = len(atoms) > 0 and analysis.takes_device and not selection.followed and self._assembly is None
         self.context = simulation.context
-        hooks = Hooks.of(simulation)
+        self.hooks = hooks = Hooks.of(simulation)
         hooks.recordings.add(self)
         if self.background:
             hooks.sample_steps(simulation)
@@ -89,6 +91,7 @@ class Recording:
 
     def continue_after(self, step: int) -> None:
         """Leaves the file no frames later than this step, since the simulation is about to repeat those."""
+        self.hooks.quiet_steps = 0
         if self._thread is not None:
             self._thread.check()
         if self.last_step is None or self.last_step <= step:
@@ -113,19 +116,19 @@ class Recording:
             writer.discardAfter(step)
         self._rewind()
 
-    def pass_on(self) -> None:
-        """Hands the waiting samples to the thread if they make a batch. It waits if the thread is behind."""
+    def pass_on(self, step: int) -> None:
+        """Hands the samples up to this step to the thread if they make a batch. It waits if the thread is behind."""
         thread = self._thread = self._thread or Background(self._take, self._write)
         thread.check()
         waiting = self.sampler.getNumWaiting()
         if waiting:
-            self.last_step = self.context.getStepCount() // self.interval * self.interval
+            self.last_step = step // self.interval * self.interval
             if self._has_batch():
                 thread.hand_over()
 
     def is_due(self, simulation: "app.Simulation", step: int) -> bool:
-        """Whether, in the default mode, the Simulation is about to ask its reporter for this step's frame."""
-        is_new = self.last_step is None or self.last_step < step
+        """Whether, in the default mode, the Simulation is about to ask its reporter for a sample of this step."""
+        is_new = not self.analysis.takes_context and (self.last_step is None or self.last_step < step)
         return not self.background and step % self.interval == 0 and is_new and self.context is simulation.context
 
     def note_sample(self, step: int) -> None:
@@ -173,7 +176,7 @@ class Recording:
         if not self.sampler.getNumWaiting():
             return None
         arrays = self.sampler.take(self._on_device)
-        positions, boxes = take(arrays, "positions"), arrays["boxes"]
+        positions, boxes = self.context if self.analysis.takes_context else take(arrays, "positions"), arrays["boxes"]
         if self._assembly is not None:
             self._assembly(positions, boxes)
         return Batch(arrays["steps"], arrays["times"], positions, boxes if self.analysis.selection.periodic else None)

@@ -90,9 +90,10 @@ class Sampled(Protocol):
 
     sampler: swig.Sampler
     background: bool
+    interval: int
 
     def is_reporting_to(self, simulation: "app.Simulation") -> bool: ...
-    def pass_on(self) -> None: ...
+    def pass_on(self, step: int) -> None: ...
     def flush(self) -> None: ...
     def release_context(self) -> None: ...
 
@@ -107,6 +108,8 @@ class Hooks:
         self.recordings: weakref.WeakSet[Sampled] = weakref.WeakSet()
         self._simulation, self._context = weakref.ref(simulation), weakref.ref(simulation.context)
         self._samples_steps = False
+        #: The number of coming steps that are known to need no sample.
+        self.quiet_steps = 0
         _precede(simulation.context, "reinitialize", self._release_context)
 
     @classmethod
@@ -140,10 +143,13 @@ class Hooks:
             recording.flush()
 
     def _step(self, integrator: Any, steps: int) -> None:
-        recordings, own_step = self._list_background(), type(integrator).step
-        if not recordings:
-            return own_step(integrator, steps)  # type: ignore[no-any-return]
-        context, samplers = self._context(), [each.sampler for each in recordings]
+        own_step = type(integrator).step
+        self.quiet_steps -= steps
+        if self.quiet_steps >= 0 or not (recordings := self._list_background()):
+            own_step(integrator, steps)
+            return
+        context: Any = self._context()
+        samplers = [each.sampler for each in recordings]
         is_native = own_step.__module__ == "openmm.openmm"
         while steps > 0:
             if is_native:
@@ -152,8 +158,10 @@ class Hooks:
                 own_step(integrator, 1)
                 steps -= 1
                 swig.sampleIfDue(context, samplers)
+            step = context.getStepCount()
             for recording in recordings:
-                recording.pass_on()
+                recording.pass_on(step)
+            self.quiet_steps = min(each.interval - 1 - step % each.interval for each in recordings)
 
 
 def _precede(owner: Any, name: str, first: Callable[[], object]) -> None:
