@@ -17,8 +17,21 @@ function(find_sources result)
     set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
-# Sets the cache variable `result` to the folder that has `header`: `folder` within a Python package, which is how pip's
-# builds get headers, or else one of the usual places. `remedy` says how to install it.
+# Sets the cache variable `result` to the folder of a library's own package, if the system or conda has one whose
+# `header` defines `macro` as `least` or more. Without a macro any version will do.
+function(find_own_header result header macro least)
+    find_path(own_folder ${header} NO_CACHE)
+    if(own_folder AND NOT ${result})
+        file(STRINGS "${own_folder}/${header}" line REGEX "^#define ${macro} [0-9]+")
+        string(REGEX MATCH "[0-9]+$" version "${line}")
+        if(NOT macro OR version GREATER_EQUAL least)
+            set(${result} "${own_folder}" CACHE PATH "The folder of ${header}" FORCE)
+        endif()
+    endif()
+endfunction()
+
+# Unless it is set already, sets the cache variable `result` to the folder that has `header`: `folder` within a Python
+# package, which is how pip's builds get headers, or else one of the usual places. `remedy` says how to install it.
 function(find_header result header package folder remedy)
     if(Python_EXECUTABLE AND NOT ${result})
         execute_process(

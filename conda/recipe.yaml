@@ -29,10 +29,10 @@ requirements:
     - pip
     - scikit-build-core >=1.1
     - openmm ${{ openmm }}.*
-    - dlpack
-    - xsimd
+    - dlpack >=1,<2
+    - xsimd >=13,<15
     # For its copy of pocketfft.
-    - pythran >=0.17
+    - pythran >=0.17,<0.20
     # Headers only. The CUDA plugin then fits whichever CUDA the user's OpenMM has.
     - cuda-cudart-dev_${{ target_platform }}
     - cuda-crt-dev_${{ target_platform }}
@@ -42,7 +42,7 @@ requirements:
     - numpy
     - scipy
     - h5py
-    - mdanalysis >=2.10
+    - mdanalysis >=2.10,<2.12
     - gemmi >=0.7
     - gsd >=3.4
     - matplotlib-base

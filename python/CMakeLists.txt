@@ -22,6 +22,7 @@ Python_add_library(_swig MODULE WITH_SOABI
     "${CMAKE_CURRENT_BINARY_DIR}/swig_wrap.cpp" ${sources})
 configure_density_target(_swig)
 target_include_directories(_swig PRIVATE bindings)
+find_own_header(DENSITY_DLPACK_DIR dlpack/dlpack.h DLPACK_MAJOR_VERSION 1)
 find_header(DENSITY_DLPACK_DIR dlpack/dlpack.h tvm_ffi include "pip install apache-tvm-ffi, or conda install dlpack")
 target_include_directories(_swig SYSTEM PRIVATE "${DENSITY_DLPACK_DIR}")
 target_compile_definitions(_swig PRIVATE "DENSITY_VERSION=\"${PROJECT_VERSION}\"")

@@ -9,6 +9,7 @@ target_include_directories(OpenMMDensityCPU PRIVATE .)
 # Release builds at -O2 would leave the plain loops scalar.
 target_compile_options(OpenMMDensityCPU PRIVATE -ftree-vectorize)
 
+find_own_header(DENSITY_XSIMD_DIR xsimd/config/xsimd_config.hpp XSIMD_VERSION_MAJOR 13)
 find_header(DENSITY_XSIMD_DIR xsimd/xsimd.hpp pythran . "pip install pythran, or conda install xsimd")
 
 # The inner loops, compiled once for each instruction set.

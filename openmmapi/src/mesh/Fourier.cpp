@@ -3,7 +3,11 @@
 // OpenMM exports its own copy of pocketfft, which may be of another version. A namespace of our own keeps them apart.
 #define pocketfft densityfft // NOLINT(readability-identifier-naming)
 #define POCKETFFT_NO_MULTITHREADING
+#if __has_include(<pocketfft.hpp>) // Its name in pythran.
 #include <pocketfft.hpp>
+#else
+#include <pocketfft_hdronly.h>
+#endif
 
 namespace DensityPlugin {
 

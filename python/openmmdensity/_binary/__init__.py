@@ -16,8 +16,9 @@ loadFailures: dict[str, str] = {}
 
 _SUPPORTED_OPENMM = ("8.4", "8.5", "8.6")
 _REBUILD = (
-    "in its source folder, run `pip install scikit-build-core 'swig=={swig}.*' apache-tvm-ffi pythran "
-    "nvidia-cuda-runtime nvidia-cuda-crt`, then `pip install --force-reinstall --no-deps --no-build-isolation .`"
+    "in its source folder, run `pip install scikit-build-core 'swig=={swig}.*' 'apache-tvm-ffi<0.1.17' "
+    "'pythran<0.20' nvidia-cuda-runtime nvidia-cuda-crt`, then "
+    "`pip install --force-reinstall --no-deps --no-build-isolation .`"
 )
 # Without its driver, a GPU platform is not expected to load.
 _DRIVERS = {"CUDA": "libcuda.so.1", "OpenCL": "libOpenCL.so.1"}
