@@ -1,5 +1,6 @@
 #include "AnalyzerContext.h"
 #include "contexts/ForceLookup.h"
+#include "support/Cores.h"
 #include "support/Errors.h"
 #include "support/KernelRegistry.h"
 
@@ -45,7 +46,10 @@ std::unique_lock<std::mutex> AnalyzerContext::lock() {
 
 void AnalyzerContext::open(Platform& platform, const std::map<std::string, std::string>& properties) {
     integrator.emplace(0.001);
-    context = std::make_unique<OpenMM::Context>(system, *integrator, platform, properties);
+    std::map<std::string, std::string> chosen = properties;
+    if (platform.getName() == "CPU" && chosen.count("CpuThreads") == 0) // OpenMM would take every core of the machine.
+        chosen.emplace("Threads", std::to_string(countUsableThreads()));
+    context = std::make_unique<OpenMM::Context>(system, *integrator, platform, chosen);
 }
 
 void AnalyzerContext::openFastest(const std::map<std::string, std::string>& properties) {

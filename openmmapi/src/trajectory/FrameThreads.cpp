@@ -1,14 +1,11 @@
 #include "FrameThreads.h"
 #include "openmm/internal/ThreadPool.h"
+#include "support/Cores.h"
 #include <algorithm>
 #include <atomic>
-#include <cmath>
-#include <cstdlib>
-#include <fstream>
 #include <memory>
 #include <mutex>
 #include <pthread.h>
-#include <sched.h>
 
 namespace DensityPlugin {
 
@@ -35,23 +32,7 @@ Pool& getPool() {
     return *pool;
 }
 
-/** How many cores' time a container has been given. */
-int readQuota() {
-    double quota = 0, period = 0;
-    const bool isLimited = static_cast<bool>(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period);
-    return isLimited ? static_cast<int>(std::clamp<double>(std::ceil(quota / period), 1, MOST_THREADS)) : MOST_THREADS;
-}
-
 } // namespace
-
-int countFrameThreads() {
-    static const int quota = readQuota();
-    cpu_set_t cores;
-    const int count = sched_getaffinity(0, sizeof(cores), &cores) == 0 ? std::min(CPU_COUNT(&cores), quota) : quota;
-    const char* text = std::getenv("OPENMM_CPU_THREADS");
-    const long limit = text == nullptr ? 0 : std::strtol(text, nullptr, 10);
-    return limit > 0 ? static_cast<int>(std::min<long>(count, limit)) : count;
-}
 
 int64_t forEachFrame(int64_t numFrames, int64_t atoms, const std::function<bool(int64_t)>& task) {
     std::atomic<int64_t> next = 0, end = numFrames;
@@ -74,7 +55,8 @@ int64_t forEachFrame(int64_t numFrames, int64_t atoms, const std::function<bool(
             }
     };
 
-    const int numHelpers = numFrames > 1 && numFrames * atoms >= LEAST_SHARED_ATOMS ? countFrameThreads() - 1 : 0;
+    const bool isShared = numFrames > 1 && numFrames * atoms >= LEAST_SHARED_ATOMS;
+    const int numHelpers = isShared ? std::min(countUsableThreads(), MOST_THREADS) - 1 : 0;
     if (numHelpers > 0) {
         Pool& pool = getPool();
         const std::lock_guard<std::mutex> lock(pool.turn);

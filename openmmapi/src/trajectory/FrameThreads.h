@@ -5,9 +5,6 @@
 
 namespace DensityPlugin {
 
-/** One for each core that the process may use, and no more than OPENMM_CPU_THREADS. */
-int countFrameThreads();
-
 /**
  * Calls task(frame) for each frame, on the caller's thread and on those of a pool that needs no Context.
  *

@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from openmm import Context
 
-from .. import files
 from ..core.analyzer import Analyzer
 from ..core.inputs import InputError, Lengths, as_points
 from ..electrostatics.solver import Electrostatics
-from ..files import Description, FrameFile, Table
+from ..files import Description, Field, FrameFile, Table
 from ..files.identities import label_atoms
 from ..files.pictures import plain
 from ..files.reduce import mean_and_spread
@@ -53,7 +52,7 @@ def _exclude_option() -> str | ArrayLike | None:
     )
 
 
-class Field(PlacedAnalysis):
+class ElectricField(PlacedAnalysis):
     """Find the electric field and the potential at atoms, along bonds or at probes; or the mean map of the potential.
 
     The summary has the mean and standard deviation at each site, with fields in MV/cm. A map has none.
@@ -134,8 +133,8 @@ class Field(PlacedAnalysis):
             name: array for name, array in {"groups": groups, "sources": sources}.items() if array is not None
         }
         fields = {
-            "potential": files.Field("float64", (count,), "kJ/mol/e"),
-            "field": files.Field("float64", (count, 3), "kJ/mol/nm/e"),
+            "potential": Field("float64", (count,), "kJ/mol/e"),
+            "field": Field("float64", (count, 3), "kJ/mol/nm/e"),
         }
         self._request = {
             "groups": None if groups is None else groups[selection.read],
@@ -156,7 +155,7 @@ class Field(PlacedAnalysis):
                 "sites": np.array([" > ".join(row) for row in names]),
             }
         if sites.shape[1] == 2:
-            fields["along"] = files.Field("float64", (count,), "kJ/mol/nm/e")
+            fields["along"] = Field("float64", (count,), "kJ/mol/nm/e")
         self.description = Description(
             "field", fields, attributes | {"periodic": selection.periodic, "numAtoms": len(atoms)}, constants
         )
@@ -220,7 +219,7 @@ class Field(PlacedAnalysis):
         return np.concatenate(rows)
 
 
-class Call(Field, Run[Table]):
+class Call(ElectricField, Run[Table]):
     """``TrajectoryAnalyzer.field``."""
 
 
@@ -271,7 +270,7 @@ class ElectrostaticsReporter(Reporter):
             energy = Solvation(part=self.part, perAtom=self.perAtom)
             energy.describe(source, selection, solver)
             return energy
-        field = Field(probes=self.points, atoms=self.atoms, bonds=self.bonds, exclude=self.groups)
+        field = ElectricField(probes=self.points, atoms=self.atoms, bonds=self.bonds, exclude=self.groups)
         solver = solver._with_bonds_of(source.context.getSystem(), 2 * field._excludes("bonded"))
         sources = None if self.sources is None else find_atoms(source, "sources", self.sources, None)
         field.describe(source, selection, solver, field._find_sites(source), sources)

@@ -8,6 +8,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from .._binary import swig
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -16,7 +18,7 @@ def map_ahead(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int = 1, ahead: int = 0
 ) -> Generator[Result, None, None]:
     """Like `map`, but on threads that keep `ahead` results ready, or one each. An error is raised in its turn."""
-    executor = ThreadPoolExecutor(threads, "openmm-density")
+    executor = ThreadPoolExecutor(min(threads, swig.countUsableThreads()), "openmm-density")
     try:
         futures = (executor.submit(function, item) for item in items)
         waiting = collections.deque(itertools.islice(futures, ahead or threads))

@@ -21,6 +21,7 @@ from typing import Any
 
 import openmm
 
+from .._binary import swig
 from ..core.analyzer import Analyzer
 from ..core.inputs import InputError
 from ..core.warning import warn
@@ -202,8 +203,7 @@ def _run(
 def _share_of_machine(platform: str) -> dict[str, object]:
     """The properties that give one of the LocalWorkers its own GPU or cores. A cluster sees to that itself."""
     if _state.place is not None and platform == "CPU":
-        threads = int(openmm.Platform.getPlatformByName("CPU").getPropertyDefaultValue("Threads"))
-        return {"Threads": max(1, threads // _state.place[1])}
+        return {"Threads": max(1, swig.countUsableThreads() // _state.place[1])}
     if _state.place is not None and platform == "CUDA":
         driver, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
         driver.cuInit(0)

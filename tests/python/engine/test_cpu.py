@@ -1,5 +1,8 @@
 """What is particular to the CPU platform: threads, instruction sets, and inputs that change its way of working."""
 
+import subprocess
+import sys
+
 import numpy as np
 import openmm
 import pytest
@@ -202,3 +205,15 @@ def test_a_system_that_all_threads_sort_into_cells_does_not_depend_on_them():
         return [values, *list_arrays(analyzer.neighbors(positions, 0.02))]
 
     assert_same_for_any_threads(compute)
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [
+        "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])",
+        "import os; os.environ['OPENMM_CPU_THREADS'] = '1'",
+    ],
+)
+def test_the_threads_are_those_that_the_process_may_use(limit):
+    script = f"{limit}; import openmmdensity as od; print(od.Analyzer('CPU').properties['Threads'])"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1\n"
