@@ -26,17 +26,24 @@ public:
         return block;
     }
 
-    void add(int row) override {
+    void add(int row, bool anyImage) override {
+        if (numAtoms == 0)
+            return;
         const DeviceScope scope(*device);
-        offsets.refresh();
-        const auto [firstSlot, endSlot] = offsets.getSlots();
-        device->launch({"samples.cc", "addSample", ""}, endSlot - firstSlot, BLOCK, offsets.describeContext(true),
+        int firstSlot = 0, endSlot = device->getContext().getNumAtoms();
+        if (!anyImage) {
+            offsets.refresh();
+            std::tie(firstSlot, endSlot) = offsets.getSlots();
+        }
+        device->launch({"samples.cc", "addSample", ""}, endSlot - firstSlot, BLOCK, offsets.describeContext(!anyImage),
                        placeOfAtom, firstSlot, endSlot, *memory, row * numAtoms);
     }
 
     void finish(int firstRow, int endRow) override {
+        if (numAtoms == 0)
+            return;
         const DeviceScope scope(*device);
-        if (block->onDevice || numAtoms == 0)
+        if (block->onDevice)
             device->finish();
         else
             device->download(*memory, firstRow * numAtoms * sizeof(Position), &block->onHost[firstRow * numAtoms],
