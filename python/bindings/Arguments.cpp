@@ -1,5 +1,6 @@
 #include "Arguments.h"
 #include "DeviceArrays.h"
+#include "ParameterArguments.h"
 
 namespace DensityPlugin {
 
@@ -18,6 +19,8 @@ void convert(PyObject* object, Selection& selection) {
     const Named named(object);
     named.read("particles", selection.particles).read("sources", selection.sources).read("groups", selection.groups);
     named.read("radii", selection.radii).read("weights", selection.weights);
+    if (auto* parameters = named.get<PyObject*>("parameters"))
+        convert(parameters, selection.parameters);
 }
 
 void convert(PyObject* object, Frames& frames) {

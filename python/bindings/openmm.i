@@ -5,6 +5,7 @@ namespace OpenMM {
 %nodefaultctor;
 class Context {};
 class System {};
+class TabulatedFunction {};
 class Force {
 public:
     virtual ~Force();

@@ -13,6 +13,7 @@
 #include "Arguments.h"
 #include "DeviceArrays.h"
 #include "ListArguments.h"
+#include "ParameterArguments.h"
 #include "StatisticsArguments.h"
 using namespace DensityPlugin;
 %}
@@ -76,6 +77,7 @@ PyObject* sliceDeviceArray(PyObject* capsule, int64_t first, int64_t end);
 PyObject* indexDeviceArray(PyObject* capsule, int64_t row);
 void downloadDeviceArray(PyObject* capsule, Results& results);
 PyObject* exportDeviceArray(PyObject* capsule);
+PyObject* pointToFunction(OpenMM::TabulatedFunction& function);
 
 %include "interfaces/measure.i"
 %include "interfaces/forces.i"

@@ -23,7 +23,6 @@ TEST(Host, BadMeasuresAndSettings) {
     EXPECT_ERROR(Measure::coordination(0.3, 6, 12, 0.5, 0.4), "cutoff", "0.4");
     EXPECT_ERROR(Measure::gaussian(NOT_A_NUMBER), "sigma", "nan");
     EXPECT_ERROR(Measure::gaussian(1, 0), "exponent", "0");
-    EXPECT_ERROR(Measure::custom("exp(-r/width)"), "width");
     EXPECT_ERROR(Measure::custom("exp(-r"), "exp(-r");
     EXPECT_ERROR(Measure::custom("r", -1), "cutoff", "-1");
     EXPECT_ERROR(NeighborListForce(0), "cutoff", "0");

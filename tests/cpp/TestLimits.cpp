@@ -74,7 +74,8 @@ TEST(Host, ExpressionsBeyondTheLimitsAreRefused) {
         return text + "; x" + std::to_string(length) + " = r";
     };
     EXPECT_ERROR(Measure::custom(chain(5000, "r")), "nested too deeply");
-    EXPECT_ERROR(Measure::custom(chain(70, "")), "too large", "100000 operations");
+    EXPECT_NO_THROW(Measure::custom(chain(70, "")));
+    EXPECT_ERROR(Measure::custom("r" + repeat("; a=r" + repeat("+r", 40), 3000)), "too large", "100000 operations");
 }
 
 } // namespace DensityPlugin::Testing

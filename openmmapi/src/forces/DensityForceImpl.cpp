@@ -1,16 +1,28 @@
 #include "DensityForceImpl.h"
 #include "contexts/ContextHooks.h"
-#include "formula/Translator.h"
+#include "formula/Statements.h"
 #include "support/Errors.h"
 #include <algorithm>
 #include <cmath>
 
 namespace DensityPlugin {
 
+bool usesInMeasure(const DensityForce& force, const std::string& name) {
+    const Measure& measure = force.getMeasure();
+    // A custom measure's r is the distance, though its Force may have a parameter r for the energy function.
+    return getMeasureType(measure.getKind()).isFormula() && mentions(measure.getExpression(), name) &&
+           !(measure.getKind() == Measure::Kind::Custom && name == "r");
+}
+
 Parameters selectForMeasure(const DensityForce& force) {
-    if (!getMeasureType(force.getMeasure().getKind()).isFormula())
-        return {};
-    Parameters parameters = selectMentioned(force.getEnergyDefinition(), force.getMeasure().getExpression());
+    const auto select = [&](const auto& all, auto& some) {
+        std::copy_if(all.begin(), all.end(), std::back_inserter(some),
+                     [&](const auto& entry) { return usesInMeasure(force, entry.first); });
+    };
+    Parameters parameters;
+    select(force.getEnergyDefinition().globalParameters, parameters.globalParameters);
+    select(force.getEnergyDefinition().perParticleParameters, parameters.perParticleParameters);
+    select(force.getEnergyDefinition().tabulatedFunctions, parameters.tabulatedFunctions);
     for (auto& parameter : parameters.globalParameters)
         parameter.second = 0;
     return parameters;

@@ -12,6 +12,7 @@ struct SavedAverages {
     std::vector<SampleSums> sums;
 };
 
+bool usesInMeasure(const DensityForce& force, const std::string& name);
 /** The Parameters that a Force's measure uses. The global ones are 0, since their values are a Context's. */
 Parameters selectForMeasure(const DensityForce& force);
 

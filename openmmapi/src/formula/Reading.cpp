@@ -169,8 +169,7 @@ private:
         if (const auto next = std::upper_bound(places.begin(), places.end(), current); next != places.end())
             return define(*next);
         const std::optional<Value> variable = findVariable(name), parameter = owner.findParameter(name);
-        // The parameters of a custom measure's Force may be meant for its energy function alone.
-        if (variable && parameter && !(language == Language::Term && name == "r"))
+        if (variable && parameter)
             failAt(name, "'", name, "' is both a variable and a parameter; give the parameter another name");
         if (parameter && language == Language::Total && graph.getScope(*parameter) == Scope::Atom)
             failAt(name, "'", name, "' is a per-particle parameter, and the total belongs to no particle");

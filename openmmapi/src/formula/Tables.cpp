@@ -108,7 +108,7 @@ TableFunction::TableFunction(const std::string& name, const TabulatedFunction& f
         fail(what, " brings the tables beyond the limit of ", MOST_ENTRIES, " coefficients; use fewer points");
     requireFinite(what, data.values);
     requireFinite("the limits of " + what, data.limits);
-    for (const std::vector<double>& part : data.limits.empty() ? std::vector{data.values} : fitSpline(data))
+    for (const std::vector<double>& part : data.limits.empty() ? std::vector(1, data.values) : fitSpline(data))
         entries.insert(entries.end(), part.begin(), part.end());
 }
 

@@ -106,16 +106,4 @@ Operands Translator::finish() {
     return std::move(operands);
 }
 
-Parameters selectMentioned(const Parameters& parameters, const std::string& text) {
-    Parameters mentioned;
-    const auto select = [&](const auto& all, auto& some) {
-        std::copy_if(all.begin(), all.end(), std::back_inserter(some),
-                     [&](const auto& entry) { return mentions(text, entry.first); });
-    };
-    select(parameters.globalParameters, mentioned.globalParameters);
-    select(parameters.perParticleParameters, mentioned.perParticleParameters);
-    select(parameters.tabulatedFunctions, mentioned.tabulatedFunctions);
-    return mentioned;
-}
-
 } // namespace DensityPlugin

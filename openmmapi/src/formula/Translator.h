@@ -68,7 +68,4 @@ private:
     std::map<int, std::string> places;
 };
 
-/** Those of the parameters that a text may use. */
-Parameters selectMentioned(const Parameters& parameters, const std::string& text);
-
 } // namespace DensityPlugin

@@ -14,8 +14,6 @@
     OPERAND_PARAMETERS, GLOBAL const Scalar *RESTRICT roughUniforms, GLOBAL const Scalar *RESTRICT roughTables,        \
         double cutoff, double threshold
 
-#define FOR_EACH_OUTPUT(k) UNROLL for (int k = 0; k < NUM_OUTPUTS; k++)
-
 typedef struct {
     Scalar outputs[NUM_OUTPUTS];
 } Terms;
@@ -61,7 +59,10 @@ FUNCTION bool findTerms(Terms* terms, Vector along, Scalar square, Frame frame, 
     Real* outputs = terms->outputs;
     bool isDoubtful = false;
     COMPUTE_OUTPUTS
-    return !isDoubtful || sizeof(Real) == sizeof(double);
+#ifdef WIDE
+    isDoubtful = false;
+#endif
+    return !isDoubtful;
 }
 
 // The sum over the images that count. `areMany` tells whether there may be others than the nearest.

@@ -16,15 +16,25 @@
 #define STORE_VALUE(row, value)
 #endif
 
-#define STORE_OUTPUTS(place, row, outputs)                                                                             \
-    {                                                                                                                  \
-        UNROLL                                                                                                         \
-        for (int first = 0; first < NUM_OUTPUTS; first += 4) {                                                         \
-            Quad quad;                                                                                                 \
-            UNROLL                                                                                                     \
-            for (int k = 0; k < 4; k++)                                                                                \
-                quad.slots[k] = (Scalar)outputs[first + k < NUM_OUTPUTS ? first + k : first];                          \
-            newRecords[(mm_long)(place)*numQuads + firstQuad + first / 4] = quad;                                      \
-        }                                                                                                              \
-        STORE_VALUE(row, outputs[0]);                                                                                  \
+FUNCTION void storeQuads(GLOBAL Quad* quads, const Scalar* outputs) {
+    UNROLL
+    for (int first = 0; first < NUM_OUTPUTS; first += 4) {
+        Quad quad;
+        UNROLL
+        for (int k = 0; k < 4; k++)
+            quad.slots[k] = outputs[first + k < NUM_OUTPUTS ? first + k : first];
+        quads[first / 4] = quad;
+    }
+}
+
+#define FOR_EACH_OUTPUT(k) UNROLL for (int k = 0; k < NUM_OUTPUTS; k++)
+
+// `outputs` is an array of Scalars or of doubles.
+#define STORE_OUTPUTS(place, row, outputs) \
+    { \
+        Scalar rounded[NUM_OUTPUTS]; \
+        FOR_EACH_OUTPUT (output) \
+            rounded[output] = (Scalar)(outputs)[output]; \
+        storeQuads(newRecords + (mm_long)(place)*numQuads + firstQuad, rounded); \
+        STORE_VALUE(row, (outputs)[0]); \
     }

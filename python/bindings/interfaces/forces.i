@@ -8,6 +8,17 @@ WITHOUT_GIL(getFingerprint)
 WITHOUT_GIL(readAverages)
 
 %{
+#include "forces/DensityForceImpl.h"
+#include "formula/Tables.h"
+
+template <class Names, class GetName>
+PyObject* listNames(const Names& names, GetName getName) {
+    Reference list = own(PyList_New(0));
+    for (const auto& entry : names)
+        PyList_Append(list.get(), own(PyUnicode_FromString(getName(entry).c_str())).get());
+    return list.release();
+}
+
 struct Lifetime {
     std::weak_ptr<void> token;
     bool hasEnded() const { return token.expired(); }
@@ -54,7 +65,7 @@ public:
     void setMovingAverageWeights(double alpha, double beta);
     void resetAverages(OpenMM::Context& context) const;
     const std::string& getEnergyFunction() const;
-    void setEnergyFunction(const std::string& expression);
+    void setEnergyFunction(const std::string& expression, const std::string& total);
     int addGlobalParameter(const std::string& name, double defaultValue);
     void setGlobalParameterDefaultValue(int index, double defaultValue);
     int addPerParticleParameter(const std::string& name, const std::vector<double>& values);
@@ -83,10 +94,23 @@ public:
                 giveVector(results, name, DataType::Float64, values);
         }
         PyObject* listDerivatives() const {
-            Reference list = own(PyList_New(0));
-            for (const std::string& name : $self->getEnergyDefinition().derivatives)
-                PyList_Append(list.get(), own(PyUnicode_FromString(name.c_str())).get());
-            return list.release();
+            return listNames($self->getEnergyDefinition().derivatives, [](const std::string& name) { return name; });
         }
+        const std::string& getTotalFunction() const { return $self->getEnergyDefinition().total; }
+        int shareTabulatedFunction(const std::string& name, OpenMM::TabulatedFunction& function, PyObject* owner) {
+            return $self->addTabulatedFunction(name, shareFunction(function, owner));
+        }
+        PyObject* listTabulatedFunctions() const {
+            return listNames($self->getEnergyDefinition().tabulatedFunctions, [](auto& entry) { return entry.first; });
+        }
+        /** As an object of OpenMM's own class for it, which does not own it. */
+        PyObject* getTabulatedFunction(int index) {
+            OpenMM::TabulatedFunction& function = $self->getTabulatedFunction(index);
+            const TableData data = TableData::read(function);
+            const std::string type = std::string(data.limits.empty() ? "OpenMM::Discrete" : "OpenMM::Continuous") +
+                                     std::to_string(data.sizes.size()) + "DFunction *";
+            return SWIG_NewPointerObj(dynamic_cast<void*>(&function), SWIG_TypeQuery(type.c_str()), 0);
+        }
+        bool measureUses(const std::string& name) const { return usesInMeasure(*$self, name); }
     }
 };

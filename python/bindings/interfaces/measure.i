@@ -27,7 +27,14 @@ public:
     std::string getName() const;
     const std::string& getExpression() const;
     double getRange(double radius) const;
+    static Measure steinhardt(int l, const std::string& switchText, const std::string& kind);
     %extend {
+        static Measure fromTemplates(PyObject* arrays, double sigma, const std::optional<double>& cutoff) {
+            std::vector<std::vector<OpenMM::Vec3>> templates(PyList_Size(arrays));
+            for (size_t k = 0; k < templates.size(); k++)
+                convert(PyList_GetItem(arrays, k), templates[k]);
+            return Measure::environmentSimilarity(templates, sigma, cutoff);
+        }
         static Measure fromArguments(const std::string& name, PyObject* numbers, const std::string& text) {
             Measure::Arguments arguments;
             for (const MeasureParameter& parameter : findMeasureType(name).parameters)

@@ -1,4 +1,4 @@
-"""The options that describe a measure: its name and parameters, and the radii and weights of the atoms."""
+"""The options that describe a measure: its name and parameters, the radii and weights of the atoms, and its names."""
 
 import os
 import re
@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+import openmm
+from numpy.typing import ArrayLike, NDArray
 
 from ..core.inputs import Floats, InputError, Length, Lengths, PathLike, as_atom_values, as_lengths
-from ..core.measure import MEASURE_TYPES, Measure, Parameter
+from ..core.measure import MEASURE_TYPES, Measure, Parameter, Parameters, plain_parameters
 from ..running.options import Flag, option, spell_flag
 from ..running.selection import Selection
 from ..running.sources import Source
@@ -21,21 +22,36 @@ Radii: TypeAlias = Lengths | Mapping[str, Length] | None
 Weights: TypeAlias = ArrayLike | PathLike
 
 _METAVARS = {"length": "NM", "number": "X", "integer": "N", "text": "TEXT", "flag": ""}
+#: The arguments of each method of Measure, with those of the two that write a formula.
+_ARGUMENTS = {name: kind.parameters for name, kind in MEASURE_TYPES.items()} | {
+    "steinhardt": (
+        Parameter("l", "integer", "the degree of the harmonics", None, False),
+        Parameter("switch", "text", "what weighs a neighbor, such as 'CUBIC D_0=0.3 D_MAX=0.35'", None, False),
+        Parameter("kind", "text", "own (the default), averaged or local", None, True),
+    ),
+    "environmentSimilarity": (
+        Parameter("templates", "text", "text or .npy files of vectors in nm, separated by commas", None, False),
+        Parameter("sigma", "length", "the width of each neighbor in nm", None, False),
+        MEASURE_TYPES["formula"].parameters[-1],
+    ),
+}
 
 
 def measure_option() -> Measure | None:
     """The option for a Measure, which on the command line is its name and its parameters."""
-    parameters: dict[str, tuple[Parameter, list[str]]] = {}
-    for measure in MEASURE_TYPES.values():
-        for parameter in measure.parameters:
-            parameters.setdefault(parameter.name, (parameter, []))[1].append(measure.name)
-    names = {name.lower(): name for name in MEASURE_TYPES}
-    spelled = {"type": lambda text: names.get(re.sub("[-_]", "", text).lower(), text), "choices": list(MEASURE_TYPES)}
-    flags = [Flag("--measure", f"{', '.join(MEASURE_TYPES)} (default: the first)", "NAME", "measure", spelled)]
-    for name, (parameter, measures) in parameters.items():
-        default = "" if parameter.default is None else f" (default: {parameter.default:g})"
-        text = f"{', '.join(measures)}: {parameter.description}{default}"
-        flags.append(Flag(spell_flag(name), text, _METAVARS[parameter.type], name))
+    metavars: dict[str, str] = {}
+    meanings: dict[str, dict[str, list[str]]] = {}
+    for measure, parameters in _ARGUMENTS.items():
+        for name, kind, description, default, _ in parameters:
+            metavars.setdefault(name, _METAVARS[kind])
+            meaning = description + ("" if default is None else f" (default: {default:g})")
+            meanings.setdefault(name, {}).setdefault(meaning, []).append(measure)
+    names = {name.lower(): name for name in _ARGUMENTS}
+    spelled = {"type": lambda text: names.get(re.sub("[-_]", "", text).lower(), text), "choices": list(_ARGUMENTS)}
+    flags = [Flag("--measure", f"{', '.join(_ARGUMENTS)} (default: the first)", "NAME", "measure", spelled)]
+    for name, users in meanings.items():
+        text = "; ".join(f"{', '.join(measures)}: {meaning}" for meaning, measures in users.items())
+        flags.append(Flag(spell_flag(name), text, metavars[name], name))
     return option(
         None, "what is added up for each atom: by default the distance product", flags=flags, convert=_make_measure
     )
@@ -43,13 +59,15 @@ def measure_option() -> Measure | None:
 
 def _make_measure(given: dict[str, Any]) -> Measure:
     kind = given.pop("measure", next(iter(MEASURE_TYPES)))
-    known = {parameter.name: parameter for parameter in MEASURE_TYPES[kind].parameters}
+    known = {parameter.name: parameter for parameter in _ARGUMENTS[kind]}
     for name in sorted(given.keys() - known.keys()):
         takes = ", ".join(map(spell_flag, known)) or "none"
         raise InputError(f"{spell_flag(name)} is not a parameter of --measure {kind}, which takes {takes}")
     for name, parameter in known.items():
         if name not in given and parameter.default is None and not parameter.is_optional:
             raise InputError(f"--measure {kind} needs {spell_flag(name)}")
+    if "templates" in given:
+        given["templates"] = [_read("templates", path, 2) for path in given["templates"].split(",")]
     measure: Measure = getattr(Measure, kind)(**given)
     return measure
 
@@ -89,38 +107,81 @@ def add_radii(selection: Selection, source: Source, measure: Measure, radii: Rad
     selection.per_atom["radii"] = found
 
 
-def find_weights(selection: Selection, source: Source, weights: Weights) -> Floats:
-    """A weight for every atom of the structure."""
-    structure, sources = source.structure, selection.list_possible("sources")
-    if isinstance(weights, str) and weights in ("mass", "charge"):
-        values = np.asarray(structure.masses if weights == "mass" else structure.column("charges", 0.0), np.float64)
-        is_unknown = np.isnan(values[sources])
-        if is_unknown.any() or not values[sources].any():
-            which = (
-                structure.name_atom(sources[is_unknown][0]) if 0 < is_unknown.sum() < len(sources) else "the sources"
-            )
+def find_numbers(what: str, given: Weights, source: Source, needed: NDArray[Any]) -> Floats:
+    """A weight or a parameter for every atom of the structure. The atoms that are not `needed` may lack a mass."""
+    structure = source.structure
+    if isinstance(given, str) and given in ("mass", "charge"):
+        values = np.asarray(structure.masses if given == "mass" else structure.column("charges", 0.0), np.float64)
+        is_unknown = np.isnan(values[needed])
+        if is_unknown.any() or not values[needed].any():
+            which = structure.name_atom(needed[is_unknown][0]) if 0 < is_unknown.sum() < len(needed) else "the sources"
             raise InputError(
-                f"the structure gives {which} no {weights} to use as weights; use a topology such as a PSF, prmtop or "
-                "TPR file, or give a file of numbers as weights=..."
+                f"the structure gives {which} no {given} to use as {what}; use a topology such as a PSF, prmtop or "
+                f"TPR file, or give a file of numbers{' as weights=...' * (what == 'weights')}"
             )
         return np.nan_to_num(values)
-    values = _read(weights) if isinstance(weights, str | os.PathLike) else as_atom_values("weights", weights)
+    if isinstance(given, str | os.PathLike) and not os.path.isfile(given):
+        raise InputError(f"{what} must be 'mass', 'charge' or a file of numbers, and there is no file '{given}'")
+    values = _read(what, given, 1) if isinstance(given, str | os.PathLike) else as_atom_values(what, given)
     if len(values) != len(structure):
         raise InputError(
-            f"weights must have one number for each of the structure's {len(structure)} atoms, got {len(values)}"
+            f"{what} must have one number for each of the structure's {len(structure)} atoms, got {len(values)}"
         )
     for atom in np.flatnonzero(~np.isfinite(values))[:1]:
-        raise InputError(f"weights must be finite, got {values[atom]} for atom {atom}")
+        raise InputError(f"{what} must be finite, got {values[atom]} for atom {atom}")
     return values
 
 
-def _read(path: PathLike) -> Floats:
-    if not os.path.isfile(path):
-        raise InputError(f"weights must be 'mass', 'charge' or a file of numbers, and there is no file '{path}'")
+def _read(what: str, path: PathLike, dimensions: int) -> Floats:
     try:
         is_array = os.fspath(path).lower().endswith(".npy")
-        return as_atom_values("weights", np.load(path) if is_array else np.loadtxt(path, ndmin=1, encoding="utf-8-sig"))
-    except (ValueError, EOFError) as error:
-        raise InputError(
-            f"cannot read weights from {path}, which must hold one number for each atom: {error}"
-        ) from None
+        values = np.load(path) if is_array else np.loadtxt(path, ndmin=dimensions, encoding="utf-8-sig")
+        return as_atom_values(what, values) if dimensions == 1 else as_lengths(what, values)
+    except (ValueError, EOFError, OSError) as error:
+        content = "one number for each atom" if dimensions == 1 else "rows of three numbers"
+        raise InputError(f"cannot read {what} from {path}, which must hold {content}: {error}") from None
+
+
+def parameters_option() -> Any:
+    """The option for the names that a formula uses."""
+    text = "a name that a formula uses: a number, or for each atom 'mass', 'charge' or a text or .npy file; repeatable"
+    flags = [Flag("--parameter", text, "NAME=VALUE", more={"action": "append", "type": name_and_value})]
+    python = "Each may also be a number for every atom, or one of OpenMM's tabulated functions."
+    return option(None, "the names that a formula uses, as a dict", python=python, flags=flags, convert=dict)
+
+
+def name_and_value(text: str) -> tuple[str, float | str]:
+    """What --parameter takes. The parser's error has this function's name."""
+    name, value = text.split("=", 1)
+    try:
+        return name, float(value)
+    except ValueError:
+        return name, value
+
+
+class FormulaParameters:
+    """A formula's parameters for a whole structure. Indexed by some atoms, it gives those for an Analyzer of them."""
+
+    def __init__(self, parameters: Parameters, source: Source, needed: NDArray[Any]) -> None:
+        self.files = [each for each in parameters.values() if isinstance(each, str | os.PathLike)]
+        self._values = plain_parameters(
+            {
+                name: find_numbers(f"the parameter '{name}'", value, source, needed)
+                if isinstance(value, str | os.PathLike) or np.ndim(getattr(value, "_value", value))
+                else value
+                for name, value in parameters.items()
+            }
+        )
+
+    def __getitem__(self, atoms: NDArray[Any] | slice) -> Parameters:
+        return {name: each[atoms] if isinstance(each, np.ndarray) else each for name, each in self._values.items()}
+
+
+def describe_parameters(parameters: Parameters) -> dict[str, NDArray[Any]]:
+    """The constants of a result file. A tabulated function is its XML."""
+    return {
+        f"parameters/{name}": np.atleast_1d(
+            openmm.XmlSerializer.serialize(value) if isinstance(value, openmm.TabulatedFunction) else value
+        )
+        for name, value in parameters.items()
+    }

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.analyzer import Analyzer
-from ..core.inputs import Floats, PathLike
-from ..core.measure import MEASURE_TYPES, Measure, native_measure
+from ..core.inputs import Floats, InputError, PathLike
+from ..core.measure import MEASURE_TYPES, Measure, Parameters, native_measure
 from ..files import Field, FrameFile, Table, describeDensity
 from ..files.density import count_sources, holds_product
 from ..files.output import HDF5
@@ -26,7 +26,7 @@ from ..running.selection import AtomChoice, Selection, add_solute, find_atoms, f
 from ..running.simulation import SimulationSource
 from ..running.sources import Source
 from ..trajectory.trajectory import Batch, Trajectory
-from ._measures import Radii, Weights, add_radii, find_weights, measure_option, radii_option
+from ._measures import (FormulaParameters, Radii, Weights, add_radii, describe_parameters, find_numbers, measure_option, parameters_option, radii_option)
 from ._profile import ResidueProfile, list_means
 
 if TYPE_CHECKING:
@@ -62,6 +62,7 @@ class Density(PairAnalysis):
         "NAME|FILE",
         python="It may also be a number for every atom.",
     )
+    parameters: Parameters | None = parameters_option()
     perResidue: bool = option(False, _PER_RESIDUE)
 
     def prepare(self, source: Source) -> None:
@@ -79,7 +80,7 @@ class Density(PairAnalysis):
         selection = self._select_pairs(source, default, has_images=not kind.keeps_molecules_whole)
         add_radii(selection, source, self.measure, self.radii)
         if self.weights is not None:
-            selection.per_atom["weights"] = find_weights(selection, source, self.weights)
+            selection.per_atom["weights"] = find_numbers("weights", self.weights, source, selection.list_possible("sources"))
             self.inputs += [self.weights] if isinstance(self.weights, str | os.PathLike) else []
         self.describe(source, selection)
 
@@ -89,6 +90,11 @@ class Density(PairAnalysis):
         self.description = describeDensity(
             measure, source.atoms, periodic=selection.periodic, perResidue=self.perResidue, **selection.for_file()
         )
+        if self.parameters:
+            needed = np.union1d(*map(selection.list_possible, ("particles", "sources")))
+            parameters: Any = FormulaParameters(self.parameters, source, needed)
+            selection.per_atom["parameters"], self.inputs = parameters, self.inputs + parameters.files
+            self.description.constants |= describe_parameters(parameters[:])
         self.description.attributes |= selection.followed_attributes()
         if "sources" in selection.followed and holds_product(self.description):
             self.description.fields["sourceCounts"] = Field("float32", self.description.fields["values"].shape)
@@ -149,17 +155,30 @@ class DensityReporter(ForceReporter):
         super().__post_init__()
 
     def _prepare(self, source: SimulationSource) -> Density:
+        selection, measure = self._select(source), self._force.getMeasure()
+        parameters = _list_fixed_parameters(self._described)
         if not self.background:
-            live = _LiveDensity(self._force.getMeasure(), perResidue=self.perResidue)
-            live.describe_force(source, self._select(source), self._force)
+            live = _LiveDensity(measure, parameters=parameters, perResidue=self.perResidue)
+            live.describe_force(source, selection, self._force)
             return live
-        analysis = Density(self._force.getMeasure(), perResidue=self.perResidue)
-        analysis.describe(source, self._select(source))
+        for name in sorted(self._described._list_formula_parameters().keys() - parameters.keys()):
+            raise InputError(
+                f"background=True cannot follow the global parameter '{name}' of the formula, which may change before "
+                "a sample is analysed; leave background out, or define the name in the formula's text"
+            )
+        analysis = Density(measure, parameters=parameters, perResidue=self.perResidue)
+        analysis.describe(source, selection)
         analysis.shows_images = True  # In the last bits, which are to be those of the Force.
         return analysis
 
     def _list_settings(self, force: DensityForce) -> dict[str, Any]:
-        return super()._list_settings(force) | {"measure": force.getMeasure()}
+        parameters = describe_parameters(_list_fixed_parameters(force))
+        return super()._list_settings(force) | {"measure": force.getMeasure()} | parameters
+
+
+def _list_fixed_parameters(force: DensityForce) -> dict[str, Any]:
+    """Those of a Force's formula that are not the Context's to change."""
+    return {name: value for name, value in force._list_formula_parameters().items() if not isinstance(value, float)}
 
 
 class DensityFile(FrameFile, kind="density"):

@@ -24,7 +24,7 @@ from .inputs import (
     require_flat,
 )
 from .lists import ListMethods
-from .measure import MEASURE_TYPES, Measure, native_measure
+from .measure import MEASURE_TYPES, Measure, Parameters, native_measure, native_parameters
 from .statistics import StatisticsMethods
 
 
@@ -34,6 +34,7 @@ class _SourceOptions(TypedDict, total=False):
     sources: ArrayLike | None
     radii: Lengths | None
     weights: ArrayLike | None
+    parameters: Parameters | None
     firstFrame: int
 
 
@@ -114,6 +115,7 @@ class Analyzer(ListMethods, StatisticsMethods):
         radii: Lengths | None = None,
         weights: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        parameters: Parameters | None = None,
         points: Lengths | None = None,
         device: bool = False,
         firstFrame: int = 0,
@@ -136,6 +138,8 @@ class Analyzer(ListMethods, StatisticsMethods):
         radii, weights, groups : arrays of shape (N,), optional
             Each atom's radius in nm, for measures that need one; what its term as a source is multiplied by; and an
             integer, within which pairs are left out.
+        parameters : dict, optional
+            The names that a formula uses: each is a number, an array of shape (N,), or an OpenMM tabulated function.
         points : array of shape (Q, 3), optional
             Places in nm that get the values instead of the particles.
         device : bool
@@ -149,7 +153,7 @@ class Analyzer(ListMethods, StatisticsMethods):
         Raises
         ------
         OpenMMException
-            If an argument is bad or a coordinate is not finite. The message names it.
+            If an argument is bad or a coordinate or a formula's value is not finite. The message names it.
         """
         if points is not None and systems is not None:
             raise InputError("points cannot be combined with systems; make a call for each system")
@@ -157,7 +161,8 @@ class Analyzer(ListMethods, StatisticsMethods):
         # The host checks that a box is large enough for an area.
         gpu_boxes = box is not None and points is None and not MEASURE_TYPES[native.getName()].is_area
         frames = Frames(positions, box, periodic, firstFrame, systems, gpu_boxes=gpu_boxes)
-        job = frames.native(), native, as_selection(particles, sources, groups, radii, weights)
+        selection = as_selection(particles, sources, groups, radii, weights) | native_parameters(parameters)
+        job = frames.native(), native, selection
         if points is None:
             arrays = self._native.density(*job, bool(device))
         else:
@@ -190,6 +195,7 @@ class Analyzer(ListMethods, StatisticsMethods):
         sources: ArrayLike | None = None,
         radii: Lengths | None = None,
         weights: ArrayLike | None = None,
+        parameters: Parameters | None = None,
         dtype: DTypeLike = np.float64,
         scale: float = 1,
         offset: float = 0,
@@ -200,7 +206,7 @@ class Analyzer(ListMethods, StatisticsMethods):
 
         Parameters
         ----------
-        positions, measure, box, periodic, sources, radii, weights, firstFrame
+        positions, measure, box, periodic, sources, radii, weights, parameters, firstFrame
             As for ``density``.
         grid : Grid
             Where the measure is taken.
@@ -222,7 +228,7 @@ class Analyzer(ListMethods, StatisticsMethods):
             If a position is not finite, the measure has no value away from atoms, or the maps do not fit in memory.
         """
         frames = Frames(positions, box, periodic, firstFrame).native()
-        selection = as_selection(sources=sources, radii=radii, weights=weights)
+        selection = as_selection(sources=sources, radii=radii, weights=weights) | native_parameters(parameters)
         request = native_grid(grid, dtype, scale, offset)
         maps: NDArray[np.floating] | DeviceArray = take(
             self._native.densityOnGrid(frames, native_measure(measure), selection, request, bool(device)), "values"

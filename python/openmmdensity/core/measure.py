@@ -1,10 +1,16 @@
 """What a density adds up."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+import openmm
+
 from .._binary import swig
-from .inputs import InputError, Length, as_integer, as_length
+from .inputs import InputError, Length, Lengths, as_atom_values, as_integer, as_length, as_lengths, as_md_units
+
+#: A formula's names: a number for a global parameter, a number for every atom, or one of OpenMM's tabulated functions.
+Parameters = Mapping[str, Any]
 
 
 class Parameter(NamedTuple):
@@ -178,7 +184,7 @@ class Measure:
 
     @staticmethod
     def custom(expression: str, cutoff: Length | None = None) -> "Measure":
-        """The sum of any function of the distance.
+        """The sum of any function of the distance: the `formula` ``sum(expression)``.
 
         Parameters
         ----------
@@ -188,6 +194,63 @@ class Measure:
             If given, only sources with r < cutoff count.
         """
         return _create("custom", expression, cutoff)
+
+    @staticmethod
+    def formula(text: str, cutoff: Length | None = None) -> "Measure":
+        """Any function of sums over an atom's neighbors, and of theirs.
+
+        Parameters
+        ----------
+        text
+            An OpenMM expression for one particle's value, in which ``sum(...)`` adds over its sources. Within a sum,
+            ``r``, ``dx``, ``dy`` and ``dz`` lead to the source, and NAME1 and NAME2 are the particle's and the source's
+            values of a parameter or a definition. Outside there are NAME, ``x``, ``y``, ``z`` and ``periodicdistance``.
+        cutoff
+            If given, only sources with r < cutoff count, at every periodic image.
+        """
+        return _create("formula", text, cutoff)
+
+    @staticmethod
+    def steinhardt(l: int, switch: str, kind: str = "own") -> "Measure":  # noqa: E741
+        """The `formula` of Steinhardt's bond order Q_l. Its ``parameters["text"]`` shows it.
+
+        Parameters
+        ----------
+        l
+            The degree of the spherical harmonics, from 1 to 20.
+        switch
+            What weighs a neighbor, as `switch` takes it, such as ``"CUBIC D_0=0.3 D_MAX=0.35"``.
+        kind
+            "own"; "averaged" over the particle and its neighbors; or "local", the mean correlation with theirs.
+        """
+        if not isinstance(switch, str) or not isinstance(kind, str):
+            raise InputError(f"switch and kind must be strings, got {switch!r} and {kind!r}")
+        return Measure(swig.Measure.steinhardt(as_integer("l", l), switch, kind))
+
+    @staticmethod
+    def environmentSimilarity(
+        templates: Lengths | Sequence[Lengths], sigma: Length, cutoff: Length | None = None
+    ) -> "Measure":
+        """The `formula` of the overlap between a particle's neighbors and a template, which is near 1 if they match.
+
+        Parameters
+        ----------
+        templates : array of shape (n, 3), or a list of such
+            The vectors from an atom to its neighbors in a crystal. Of several, a smooth maximum is taken.
+        sigma
+            The width of each neighbor.
+        cutoff
+            By default the longest vector plus 3 sigma.
+        """
+        parts = templates if isinstance(templates, list | tuple) else [templates]
+        arrays = [as_lengths("templates", part) for part in parts]
+        if arrays and all(array.shape == (3,) for array in arrays):
+            arrays = [np.array(arrays)]
+        arrays = list(arrays[0]) if len(arrays) == 1 and arrays[0].ndim == 3 else arrays
+        for array in (array for array in arrays if array.shape[1:] != (3,)):
+            raise InputError(f"each of templates must have shape (n, 3), got shape {array.shape}")
+        reach = None if cutoff is None else as_length("cutoff", cutoff)
+        return Measure(swig.Measure.fromTemplates(arrays, as_length("sigma", sigma), reach))
 
     @property
     def name(self) -> str:
@@ -238,3 +301,25 @@ def native_measure(measure: Measure | None) -> swig.Measure:
     if not isinstance(measure, Measure):
         raise InputError(f"measure must be a Measure, such as Measure.distanceProduct(), got {measure!r}")
     return measure._native
+
+
+def plain_parameters(parameters: Parameters | None) -> dict[str, Any]:
+    """Each as a float, an array in OpenMM's units, or a tabulated function."""
+    if not isinstance(parameters, Mapping | None) or not all(isinstance(name, str) for name in parameters or {}):
+        raise InputError(f"parameters must be a dict of names and their values, got {parameters!r}")
+    plain = dict(parameters or {})
+    for name, value in plain.items():
+        if not isinstance(value, openmm.TabulatedFunction):
+            is_single = not isinstance(value, list | tuple) and np.ndim(as_md_units(value)) == 0
+            values = as_atom_values(f"the parameter '{name}'", [value] if is_single else value)
+            plain[name] = float(values[0]) if is_single else values
+    return plain
+
+
+def native_parameters(parameters: Parameters | None) -> dict[str, Any]:
+    """The entry of a Selection that the bindings take. It points to the caller's tabulated functions."""
+    if parameters is None:
+        return {}
+    plain = plain_parameters(parameters)
+    functions = {name: value for name, value in plain.items() if isinstance(value, openmm.TabulatedFunction)}
+    return {"parameters": plain | {name: swig.pointToFunction(value) for name, value in functions.items()}}

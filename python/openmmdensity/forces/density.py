@@ -1,7 +1,8 @@
 """The Force that measures a density, and can bias it."""
 
+import copy
 from collections.abc import Callable
-from typing import Literal, NamedTuple, overload
+from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 import openmm
@@ -12,6 +13,7 @@ from ..core.device import DeviceArray, take
 from ..core.grid import Grid, native_grid
 from ..core.inputs import (
     Floats,
+    InputError,
     Lengths,
     as_atom_values,
     as_integer,
@@ -304,16 +306,22 @@ class DensityForce(SelectionForce[swig.DensityForce]):
         """The expression F, or an empty string for an observer."""
         return self._native.getEnergyFunction()
 
-    def setEnergyFunction(self, expression: str) -> None:
-        """Makes this a bias, whose energy is the sum of F(rho) over the particles.
+    def getTotalFunction(self) -> str:
+        """The expression G, or an empty string if the energy is the sum of F itself."""
+        return self._native.getTotalFunction()
+
+    def setEnergyFunction(self, expression: str, total: str | None = None) -> None:
+        """Makes this a bias, whose energy is the sum of F(rho) over the particles, or a function G of that sum.
 
         Parameters
         ----------
         expression : str
             F in kJ/mol: an OpenMM expression in ``rho`` and the parameters. It is checked when a Context is made. An
             empty string makes the Force an observer again.
+        total : str, optional
+            G in kJ/mol: an expression in ``total``, the sum of F, and in the global parameters and tabulated functions.
         """
-        self._native.setEnergyFunction(expression)
+        self._native.setEnergyFunction(expression, "" if total is None else total)
 
     def addGlobalParameter(self, name: str, defaultValue: float) -> int:
         """Adds a parameter that ``Context.setParameter`` can change.
@@ -321,7 +329,7 @@ class DensityForce(SelectionForce[swig.DensityForce]):
         Parameters
         ----------
         name : str
-            Its name in the energy function.
+            Its name in the energy function and in a formula.
         defaultValue : float
             The value that new Contexts start with. A Quantity is taken in OpenMM's units.
 
@@ -359,7 +367,7 @@ class DensityForce(SelectionForce[swig.DensityForce]):
         Parameters
         ----------
         name : str
-            Its name in the energy function.
+            Its name in the energy function and in a formula.
         values : array_like, shape (N,)
             For every particle of the System, selected or not. Quantities are taken in OpenMM's units.
 
@@ -390,6 +398,39 @@ class DensityForce(SelectionForce[swig.DensityForce]):
             For every particle of the System.
         """
         self._native.setPerParticleParameterValues(as_integer("index", index), as_atom_values("values", values))
+
+    def addTabulatedFunction(self, name: str, function: openmm.TabulatedFunction) -> int:
+        """Adds a function that a formula and the energy function may call, and returns its index.
+
+        Parameters
+        ----------
+        name : str
+            Its name in them.
+        function : openmm.TabulatedFunction
+            Continuous or discrete, of up to three arguments. Changes to it reach a Context through
+            ``updateParametersInContext``. One that belongs to another Force is copied.
+
+        Raises
+        ------
+        openmm.OpenMMException
+            If the name is in use.
+        """
+        if not isinstance(function, openmm.TabulatedFunction):
+            raise InputError(f"function must be one of OpenMM's tabulated functions, got {function!r}")
+        owned = function if function.thisown else copy.deepcopy(function)
+        return self._native.shareTabulatedFunction(name, owned, owned)
+
+    def getTabulatedFunction(self, index: int) -> openmm.TabulatedFunction:
+        """The function that `addTabulatedFunction` gave this index. It lasts as long as the Force."""
+        function = self._native.getTabulatedFunction(as_integer("index", index))
+        function._force = self
+        return function
+
+    def _list_formula_parameters(self) -> dict[str, Any]:
+        """What its measure uses, as an Analyzer takes it. The global parameters have their default values."""
+        functions = {name: self.getTabulatedFunction(k) for k, name in enumerate(self._native.listTabulatedFunctions())}
+        everything = self.getGlobalParameters() | self.getPerParticleParameters() | functions
+        return {name: value for name, value in everything.items() if self._native.measureUses(name)}
 
     def addEnergyParameterDerivative(self, name: str) -> None:
         """Asks for the energy's derivative, which ``getState(parameterDerivatives=True)`` then has.

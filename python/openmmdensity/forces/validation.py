@@ -89,8 +89,8 @@ def compare_density(positions: Any, measure: Measure, **options: Any) -> Compari
     )
 
 
-def compare_neighbors(positions: Any, cutoff: float, **options: Any) -> Comparison:
-    """The Comparison of ``Analyzer.neighbors``, for a stack of frames."""
+def compare_neighbors(positions: Any, cutoff: float, parameters: object = None, **options: Any) -> Comparison:
+    """The Comparison of ``Analyzer.neighbors``, for a stack of frames. A formula's ``parameters`` mean nothing to it."""
     return Comparison(
         "neighbors, rows that differ",
         (0, 0),
@@ -178,7 +178,9 @@ def validate(context: openmm.Context, force: openmm.Force) -> list[Check]:
     result: Floats | list[NeighborList]
     if isinstance(force, DensityForce):
         result = force.getValues(context)
-        options |= {"radii": force.getRadii(), "weights": force.getWeights()}
+        parameters = force._list_formula_parameters()
+        parameters |= {name: context.getParameter(name) for name in parameters.keys() & force.getGlobalParameters()}
+        options |= {"radii": force.getRadii(), "weights": force.getWeights(), "parameters": parameters}
         comparison = compare_density(positions, force.getMeasure(), **options)
     else:
         result = [force.getNeighbors(context, shifts=True)]
