@@ -130,8 +130,8 @@ SHAPES = (  # noqa: SIM905
     "(A+B) (A-B) (A*B) (A/(2+B^2)) (-A) sqrt(1+A^2) exp(-A^2) log(2+A^2) sin(A) cos(A) tan(sin(A)/2) sec(sin(A)) "
     "csc(1.5+sin(A)/2) cot(1.5+sin(A)/2) asin(sin(A)/2) acos(cos(A)/2) atan(A) atan2(A,2+B^2) sinh(sin(A)) "
     "cosh(sin(A)) tanh(A) erf(A) erfc(A) min(A,B) max(A,B) abs(A) square(sin(A)) cube(cos(A)) recip(2+A^2) "
-    "((2+sin(A))^cos(B)) ((2+sin(A))^-2.5) ((2+sin(A))^-3) select(step(A-0.4),A,B) (A*floor(B/7+0.3)) "
-    "(A*ceil(B/7+0.3)) (A+delta(B)) wave(A) sheet(A,B)"
+    "((2+sin(A))^cos(B)) ((2+sin(A))^-2.5) ((2+sin(A))^-3) select(step(A-0.4),A,B) (A+floor(B/7+0.3)) "
+    "(A-ceil(B/7+0.3)) (A+delta(B)) wave(A) sheet(A,B)"
 ).split()
 
 
