@@ -32,17 +32,17 @@ heavy = [atom for atom in pdb.topology.atoms() if atom.element != app.element.hy
 protein = [atom.index for atom in heavy if atom.residue.name not in ("HOH", "Cl")]
 oxygens = [atom.index for atom in heavy if atom.residue.name == "HOH"]
 
-surface = od.DensityForce(od.Measure.surfaceArea(), periodic=True)
+surface = od.DensityForce(od.Measure.surfaceArea())
 surface.setParticles(protein)
 surface.setRadii(od.getRadii(pdb.topology))
 surface.setAveragingInterval(args.interval)
 system.addForce(surface)
 
-density = od.DensityForce(od.Measure.distanceProduct(), periodic=False)
+density = od.DensityForce(od.Measure.distanceProduct())
 density.setParticles(protein)
 system.addForce(density)
 
-contacts = od.NeighborListForce(0.4 * unit.nanometer, periodic=True)
+contacts = od.NeighborListForce(0.4 * unit.nanometer)
 contacts.setParticles(protein)
 contacts.setSources(oxygens)
 system.addForce(contacts)

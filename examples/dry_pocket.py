@@ -37,10 +37,10 @@ lining = analyzer.neighbors(pdb.positions, 0.5, particles=[oxygens[enclosure.arg
 residues = dict.fromkeys(f"{atoms[index].residue.name} {atoms[index].residue.id}" for index in lining)
 print(f"The pocket is lined by {len(lining)} atoms of {', '.join(residues)}")
 
-restraint = od.DensityForce(od.Measure.coordination(r0=0.35, cutoff=0.6), periodic=True)
+restraint = od.DensityForce(od.Measure.coordination(r0=0.35, cutoff=0.6))
 restraint.setEnergyFunction("0.5*k*rho^2")
 restraint.addGlobalParameter("k", 0)
-contacts = od.NeighborListForce(0.4, periodic=True)
+contacts = od.NeighborListForce(0.4)
 for force in (restraint, contacts):
     force.setParticles(lining)
     force.setSources(oxygens)
