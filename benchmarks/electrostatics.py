@@ -41,7 +41,7 @@ def _write_pqr(folder: Path, positions: Any, solver: od.Electrostatics) -> None:
 
 
 def _find_shape(positions: Any, solver: od.Electrostatics) -> Any:
-    """The solver's grid, as docs/electrostatics.md gives it."""
+    """The solver's grid, as docs/poisson-boltzmann.md gives it."""
     reach = np.ptp(positions, axis=0) / 2 + solver.radii.max() + solver.padding
     return 4 * np.ceil((reach / _SPACING + 2.5) / 2).astype(int)
 

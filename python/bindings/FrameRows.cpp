@@ -1,4 +1,5 @@
 #include "FrameRows.h"
+#include "geometry/Lattice.h"
 #include "support/Errors.h"
 #include "trajectory/FrameThreads.h"
 #include "trajectory/WideLoops.h"
@@ -39,6 +40,25 @@ void addBitSums(const ArrayView& array, const ArrayView& lengths, const ArrayVie
             sum(findRow(frame), findRow(frame + 1));
         return true;
     });
+}
+
+bool isStretched(const ArrayView& positions, const ArrayView& boxes, const ArrayView& pairs, double limit) {
+    const int64_t numPairs = pairs.shape.at(0), numAtoms = positions.shape.at(1);
+    const auto isSound = [&](int64_t frame) {
+        const Vec3* atoms = positions.as<Vec3>() + frame * numAtoms;
+        std::optional<Lattice> lattice;
+        if (boxes.bytes > 0)
+            lattice.emplace(boxes.as<Box>()[frame], std::array{true, true, true});
+        for (const int32_t* pair = pairs.as<int32_t>(); pair != pairs.as<int32_t>() + 2 * numPairs; pair += 2) {
+            Vec3 delta = atoms[pair[1]] - atoms[pair[0]];
+            if (lattice && delta.dot(delta) > limit * limit)
+                delta = lattice->nearestImage(delta);
+            if (delta.dot(delta) > limit * limit)
+                return false;
+        }
+        return true;
+    };
+    return forEachFrame(positions.shape.at(0), numPairs / 8, isSound) >= 0;
 }
 
 void renumber(const ArrayView& indices, const ArrayView& numbers) {

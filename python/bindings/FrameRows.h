@@ -16,4 +16,7 @@ void addBitSums(const ArrayView& array, const ArrayView& lengths, const ArrayVie
 /** Replaces each of `indices` by that entry of `numbers`. Both are int32. */
 void renumber(const ArrayView& indices, const ArrayView& numbers);
 
+/** Whether two atoms of `pairs` (int32) are farther apart than `limit` in some frame. There may be no `boxes`. */
+bool isStretched(const ArrayView& positions, const ArrayView& boxes, const ArrayView& pairs, double limit);
+
 } // namespace DensityPlugin

@@ -4,9 +4,13 @@
 #include "openmm/Integrator.h"
 #include "support/Require.h"
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 
 namespace DensityPlugin {
+
+/** Samples can be taken only between rounds, so those of a slow simulation are short. */
+constexpr std::chrono::milliseconds LONGEST_ROUND(50);
 
 /** What a Sampler has in one Context. The Context deletes it before it closes its device. */
 class Sampler::Queries {
@@ -50,7 +54,9 @@ public:
 
     int step(int numSteps) {
         int done = 0;
-        for (bool isFull = false; done < numSteps && !isFull;) {
+        const auto end = std::chrono::steady_clock::now() + LONGEST_ROUND;
+        for (bool isFull = false;
+             done < numSteps && !isFull && (done == 0 || std::chrono::steady_clock::now() < end);) {
             int64_t stretch = numSteps - done;
             for (const auto& [sampler, queries] : members)
                 stretch = std::min<int64_t>(stretch, sampler->interval - context.getStepCount() % sampler->interval);

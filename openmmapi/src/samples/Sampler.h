@@ -19,7 +19,7 @@ public:
 
     /**
      * Takes steps, and gives each Sampler a sample whenever the step count is a multiple of its interval. Returns the
-     * number of steps, which is less than was asked for if a Sampler has become full.
+     * number of steps, which is less than was asked for if a Sampler has become full, or some time has passed.
      */
     static int step(OpenMM::Context& context, const std::vector<Sampler*>& samplers, int numSteps);
     /** Gives each Sampler a sample of the current step, with one wait for all. */

@@ -137,6 +137,11 @@ class PlacedAnalysis(SoluteAnalysis):
         selection, path = self.selection, self.reference
         refuse(selection.periodic, self._list_placing(), "needs whole molecules without images; use periodic=False")
         refuse(self.fit is False, self._list_placing(), "has no effect with fit=False; leave out one of them")
+        if selection.periodic and source.choice is None and self.fit is not False:
+            raise InputError(
+                "maps and probes stand by a fitted solute, but the chosen atoms include solvent or lipids, whose "
+                "images a fit would turn; use fit=False to keep those, or periodic=False to fit all as one solute"
+            )
         fitted = None if self.fit is False or selection.periodic else solute
         if not isinstance(self.fit, bool):
             fitted = solute[np.isin(solute, find_atoms(source, "fit", self.fit))]
@@ -146,10 +151,10 @@ class PlacedAnalysis(SoluteAnalysis):
             path = source.name
         reference = np.zeros((len(selection.read), 3))
         if path is None:
-            reference[selection.rows(solute)] = source.read_frame(solute, selection.periodic).positions[0]
+            reference[selection.rows(solute)] = source.read_frame(solute, selection.periodic, solute=True).positions[0]
         else:
             self.inputs.append(path)
-            reference[selection.rows(solute)] = read_other(source, solute, path, False)[0]
+            reference[selection.rows(solute)] = read_other(source, solute, path, False, solute=True)[0]
         self.takes_device = False
         return Placement(reference, None if fitted is None else selection.rows(fitted))
 

@@ -1,5 +1,6 @@
 """The options that describe a measure: its name and parameters, and the radii and weights of the atoms."""
 
+import argparse
 import os
 import re
 from collections.abc import Mapping
@@ -31,7 +32,15 @@ def measure_option() -> Measure | None:
             parameters.setdefault(parameter.name, (parameter, []))[1].append(measure.name)
     names = {name.lower(): name for name in MEASURE_TYPES}
     spelled = {"type": lambda text: names.get(re.sub("[-_]", "", text).lower(), text), "choices": list(MEASURE_TYPES)}
-    flags = [Flag("--measure", f"{', '.join(MEASURE_TYPES)} (default: the first)", "NAME", "measure", spelled)]
+    flags = [
+        Flag(
+            "--measure",
+            f"{', '.join(MEASURE_TYPES)}. The first is the default; the first three have no images unasked",
+            "NAME",
+            "measure",
+            spelled,
+        )
+    ]
     for name, (parameter, measures) in parameters.items():
         default = "" if parameter.default is None else f" (default: {parameter.default:g})"
         text = f"{', '.join(measures)}: {parameter.description}{default}"
@@ -57,16 +66,19 @@ def _make_measure(given: dict[str, Any]) -> Measure:
 def radii_option(python: str = "It is a dict of those, or a radius for every atom of the structure.") -> Any:
     """The option for radii that add to the table of elements, or change it."""
     flag = Flag("--radius", "add to or change the elements' radii, as in Gd=0.24; repeatable", "ELEMENT=NM")
-    flags = [flag._replace(more={"action": "append", "type": element_and_nm})]
+    flags = [flag._replace(more={"action": "append", "type": _parse_radius})]
     return option(
         None, "radii in nm that add to the table of elements or change it", python=python, flags=flags, convert=dict
     )
 
 
-def element_and_nm(text: str) -> tuple[str, float]:
-    """What --radius takes. The parser's error has this function's name."""
+def _parse_radius(text: str) -> tuple[str, float]:
+    """What --radius takes."""
     element, _, radius = text.partition("=")
-    return element, float(radius)
+    try:
+        return element, float(radius)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected an element and nm, as in Gd=0.24, got '{text}'") from None
 
 
 def add_radii(selection: Selection, source: Source, measure: Measure, radii: Radii) -> None:

@@ -98,6 +98,12 @@ class DensityAnalysis(AnalysisBase):  # type: ignore[misc]
     def _single_frame(self) -> None:
         selection, done = self._analysis.selection, self._frame_index + 1
         positions, box = self._frames.read(selection.periodic)
+        if (
+            selection.periodic
+            and self._frames.scene.periodic is None
+            and done in (1, self.n_frames // 2 + 1, self.n_frames)
+        ):
+            self._frames.scene.require_fitting_box(positions, box, self._ts.frame)
         self._waiting.append((self._extractor.take(positions, box, self._ts.frame), box))
         batch_size = frames_per_batch(len(selection.read)) if self._followed is None else 1
         if done == self.n_frames or len(self._waiting) == batch_size:

@@ -72,7 +72,9 @@ class SoluteAnalysis(Analysis):
         if source.choice and not has_images:
             raise InputError("a solute in implicit solvent must be whole; leave out periodic=True")
         select = find_solute(source) if self.select is None else self.select
-        return select_atoms(source, select, follow=self.follow, can_follow=(), has_images=has_images)
+        selection = select_atoms(source, select, follow=self.follow, can_follow=(), has_images=has_images)
+        selection.is_solute = True
+        return selection
 
     def _read_parameters(self, source: Source, atoms: NDArray[Any], needs_radii: bool = True) -> tuple[Floats, Floats]:
         """The radii and charges of these atoms. The charges are zero if there are none."""
@@ -128,9 +130,11 @@ def _read_system(path: str) -> openmm.System:
     return system
 
 
-def record_solver(solver: Electrostatics, atoms: NDArray[Any]) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+def record_solver(
+    solver: Electrostatics, atoms: NDArray[Any], periodic: bool = False
+) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     """The attributes and the constants by which a file records a solver, which has these atoms of the structure."""
     constants: Arrays = {"particles": atoms[solver.solute].astype(np.int32), "charges": solver.charges[solver.solute]}
-    return solver._attributes(atoms), constants | (
+    return solver._attributes(atoms, periodic), constants | (
         {} if solver.dielectric is None else {"radii": solver.radii[solver.solute]}
     )

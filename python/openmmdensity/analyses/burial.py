@@ -59,7 +59,9 @@ class Burial(Analysis):
     accessible area (nm^2), its relative area, its coordination, and its geometric mean distance to the sources (nm).
     """
 
-    output_help: ClassVar[str] = "every frame's values (.h5), the summary (.csv), or the same as pdb=... (.pdb)"
+    output_help: ClassVar[str] = (
+        "every frame's values (.h5), the summary (.csv), or the relative areas as B-factors (.pdb)"
+    )
 
     _: KW_ONLY
     select: "AtomChoice | None" = option(

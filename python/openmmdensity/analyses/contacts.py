@@ -40,8 +40,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# In nm: the usual contact distances between residues given by their atoms, and by one atom each.
-_ATOM_CONTACT, _BEAD_CONTACT = 0.45, 0.8
+# In nm: the usual contact distances between residues given by their atoms, by beads, and by one atom each.
+_ATOM_CONTACT, _BEAD_CONTACT, _TRACE_CONTACT = 0.45, 0.6, 0.8
 _MOST_DENSE_GROUPS = 8192
 _MOST_PIXELS = 500  # Along a side of the map. More would hide single contacts.
 _MOST_NAMED_GROUPS = 30
@@ -61,12 +61,16 @@ class ContactMap(NamedTuple):
 class Contacts(Analysis):
     """Find how often residues or other groups touch, and each frame's fraction of the native contacts.
 
-    The method returns the ContactMap, which holds at most 8,192 groups. The summary has any number of pairs.
+    The summary has each pair's frequency, and the series each frame's number of contacts and native fraction.
+
+    The method returns the ContactMap, which holds at most 8,192 groups.
     """
 
     output_help: ClassVar[str] = "every frame's contacts (.h5), the summary (.csv), or the square map (.npy)"
 
-    cutoff: Length | None = option(None, "in nm: by default 0.45, or 0.8 if each group has one selected atom", "NM")
+    cutoff: Length | None = option(
+        None, "in nm: by default 0.45, for beads 0.6, and 0.8 if each group has one selected atom, water apart", "NM"
+    )
     _: KW_ONLY
     select: "AtomChoice | None" = option(None, "the atoms that can touch: by default the solute's heavy ones", "TEXT")
     sources: "AtomChoice | None" = option(None, "take only the contacts between those and these atoms", "TEXT")
@@ -92,20 +96,21 @@ class Contacts(Analysis):
         by_residue = self.groups is None or (isinstance(self.groups, str) and self.groups == "residue")
         labels = find_labels(source, "groups", "residue" if self.groups is None else self.groups)
         used = np.union1d(selection.list_possible("particles"), selection.list_possible("sources"))
-        names, numbers = np.unique(labels[selection.read], return_inverse=True)
-        if len(np.unique(labels[used])) < 2:
+        names, numbers = np.unique(labels[used], return_inverse=True)
+        if len(names) < 2:
             raise InputError(
                 f"all the chosen atoms lie in one {self.groups if isinstance(self.groups, str) else 'group'}, which "
                 "touches no other; see select=... and groups=..."
             )
         selection.per_atom["groups"] = np.zeros(len(labels), np.int32)
-        selection.per_atom["groups"][selection.read] = numbers
+        selection.per_atom["groups"][used] = numbers
         self._count = len(names)
         if extension_of(self.wanted.get("output") or "") == ".npy":
             _require_dense(self._count)
         table = {"labels/name": np.array([str(name) for name in names.tolist()])}
-        table = source.atoms.residue_constants(selection.read.astype(np.int32)) if by_residue else table
-        default = _BEAD_CONTACT if len(np.unique(labels[used])) == len(used) else _ATOM_CONTACT
+        table = source.atoms.residue_constants(used.astype(np.int32)) if by_residue else table
+        default = _BEAD_CONTACT if (source.structure.elements[used] == "").mean() > 0.5 else _ATOM_CONTACT
+        default = _TRACE_CONTACT if len(names) == len(used) and not source.structure.is_water[used].all() else default
         self._cutoff = default if self.cutoff is None else as_length("cutoff", self.cutoff)
         self._pairs = self._find_native(source, table)
         fields, constants = {"pairs": Field("int32", (2,), ragged=True)}, source.atoms.selection(**selection.for_file())

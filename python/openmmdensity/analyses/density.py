@@ -126,6 +126,7 @@ class _LiveDensity(Density):
 
     def describe_force(self, source: Source, selection: Selection, force: DensityForce) -> None:
         self.describe(source, selection)
+        self.is_as_stored = True
         self._force, self.takes_context, selection.read = force, True, np.arange(len(source.structure))
 
     def compute(self, analyzer: Analyzer, batch: Batch, atoms: Arrays) -> Arrays:
@@ -149,12 +150,16 @@ class DensityReporter(ForceReporter):
         super().__post_init__()
 
     def _prepare(self, source: SimulationSource) -> Density:
-        if not self.background:
+        # A Force that acts is reported as it acts. Otherwise a complex is put in one image, as in a file.
+        selection, is_bias = self._select(source), bool(self._force.getEnergyFunction())
+        is_as_stored = selection.periodic or is_bias or source.find_assembly(selection.read, None) is None
+        if is_as_stored and not self.background:
             live = _LiveDensity(self._force.getMeasure(), perResidue=self.perResidue)
-            live.describe_force(source, self._select(source), self._force)
+            live.describe_force(source, selection, self._force)
             return live
         analysis = Density(self._force.getMeasure(), perResidue=self.perResidue)
-        analysis.describe(source, self._select(source))
+        analysis.describe(source, selection)
+        analysis.is_as_stored = is_as_stored
         analysis.shows_images = True  # In the last bits, which are to be those of the Force.
         return analysis
 

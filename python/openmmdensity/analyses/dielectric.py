@@ -56,7 +56,7 @@ class LocalDielectric(PlacedAnalysis):
     perResidue: bool = option(False, "give the mean over each residue's atoms instead")
     spacing: Length | None = option(None, f"{_SPACING}: by default 0.05, and for APBS as its energy needs", "NM")
     padding: Length = option(1.0, _PADDING, "NM")
-    picture: PathLike | None = option(None, "with a map, a file for a picture of three slices through it", "FILE")
+    picture: PathLike | None = option(None, "with a map, a further file for its plot", "FILE")
     apbs: bool = option(False, "with the map of one frame, write input for APBS beside it. That needs charges")
     salt: float = option(0, "for APBS, the concentration of a 1:1 salt in mol/L", "MOLAR")
     temperature: float = option(298.15, "for APBS, in kelvin", "K")
@@ -155,7 +155,7 @@ class LocalDielectric(PlacedAnalysis):
                 "apbs=True takes one frame, since the charges of one do not belong in the mean map of several; choose "
                 "it with start=... and stop=..., or use the command 'solvation' for the energies of many"
             )
-        positions = self._placement.apply(source.read_frame(self.selection.read, False))[0]
+        positions = self._placement.apply(source.read_frame(self.selection.read, False, solute=True))[0]
         options: dict[str, Any] = {name: getattr(self, name) for name in ("spacing", "padding", "salt", "temperature")}
         model = copy.copy(self._model)
         model.analyzer = get_host_analyzer()
@@ -238,6 +238,7 @@ class DielectricReporter(Reporter):
             raise InputError(f"the model has {len(model.radii)} atoms, but the System has {len(everything)} particles")
         analysis = LocalDielectric()
         analysis.selection, analysis.summed, analysis.takes_device = Selection(model.solute, everything), True, False
+        analysis.selection.is_solute = True
         if self.reference is not None:
             reference = as_lengths("reference", self.reference)
         elif source.earlier is not None:

@@ -31,7 +31,7 @@ class Distances(Analysis):
     """Write all distances between the selected atoms in each frame.
 
     The summary has each pair's mean and standard deviation, and the series each frame's least, mean and greatest
-    distance. A result too large for the disk raises OSError at once.
+    distance. A result too large for the disk is refused at once.
     """
 
     output_help: ClassVar[str] = "frames by pairs (.h5, .npy), in nm and in the order of SciPy's pdist"

@@ -23,6 +23,7 @@ from ..running.runner import Run
 from ..running.selection import AtomChoice, Selection, find_atoms, find_everything, find_groups
 from ..running.simulation import SimulationSource
 from ..running.sources import Source
+from ..trajectory.boxes import is_box
 from ..trajectory.trajectory import Batch, Trajectory
 from ._maps import MeanMap, PlacedAnalysis, Placement
 from ._solute import record_solver, solver_option
@@ -72,7 +73,7 @@ class ElectricField(PlacedAnalysis):
     )
     exclude: str | ArrayLike | None = _exclude_option()
     sources: "AtomChoice | None" = option(
-        None, "the atoms whose charges count: by default the solute, or with explicit all", "TEXT"
+        None, "the atoms whose charges count: by default the solute, or in an explicit sum all", "TEXT"
     )
     explicit: bool = option(False, "use no dielectric, but sum Coulomb's law over the solvent's atoms too")
     solver: Mapping[str, Any] | None = solver_option()
@@ -97,7 +98,7 @@ class ElectricField(PlacedAnalysis):
         else:
             whole = self._select_solute(source, has_images=False)
             self.selection, solute = Selection(whole.particles, None if is_placed else sites.ravel()), whole.particles
-            self.selection.words = whole.words
+            self.selection.words, self.selection.is_solute = whole.words, True
             for index in np.setdiff1d([] if sources is None else sources, solute)[:1]:
                 raise InputError(
                     f"sources=... has atom {index}, which is not in the solute; see select=... and explicit=True"
@@ -125,12 +126,14 @@ class ElectricField(PlacedAnalysis):
         """
         self.selection, self._solver, self._placement = selection, solver, placement
         self.is_slow, count, atoms = solver.dielectric is not None, len(sites), source.atoms
-        attributes, constants = record_solver(solver, selection.read)
+        attributes, constants = record_solver(solver, selection.read, selection.periodic)
         groups = None
         if sites.shape[1] < 3 and self.exclude is not None and not self._excludes("atom"):
             groups = find_groups(source, "residue" if self._excludes("bonded") else self.exclude)
         constants |= {
-            name: array for name, array in {"groups": groups, "sources": sources}.items() if array is not None
+            name: array.astype(np.int32)
+            for name, array in {"groups": groups, "sources": sources}.items()
+            if array is not None
         }
         fields = {
             "potential": Field("float64", (count,), "kJ/mol/e"),
@@ -176,11 +179,6 @@ class ElectricField(PlacedAnalysis):
         """Sets the selection of a sum over these sources, and returns the solute if probes need one to stand by."""
         charged = find_everything(source).atoms if sources is None else sources
         periodic = source.is_periodic(charged)
-        if sites is None and periodic and source.choice is None and self.fit is not False:
-            raise InputError(
-                "probes stand by a fitted solute, but the solvent needs periodic images, which a fit would turn; use "
-                "fit=False to keep the probes at their place in the box, or atoms=... for sites that follow atoms"
-            )
         solute = self._select_solute(source, True).particles if sites is None and not periodic else charged
         self.selection = Selection(charged, solute if sites is None else sites, periodic)
         return solute
@@ -241,6 +239,7 @@ class ElectrostaticsReporter(Reporter):
     part: "AtomChoice | None" = option(
         None, "without sites: give the energy less that of these atoms and that of the rest"
     )
+    follow: bool | None = option(None, "False keeps the first atoms of a selection that depends on positions")
     perAtom: bool = option(False, "without sites: give the energy's shares for atoms, and not for residues")
 
     def __post_init__(self) -> None:
@@ -263,16 +262,17 @@ class ElectrostaticsReporter(Reporter):
         solver._require_parameters(source.context)
         if len(solver.charges) != count:
             raise InputError(f"the solver has {len(solver.charges)} charges, but the System has {count} particles")
-        selection = Selection(
-            solver.solute, np.arange(count), solver.dielectric is None and bool(source.scene.periodic)
-        )
+        selection = Selection(solver.solute, np.arange(count), solver.dielectric is None and is_box(source.scene.box))
+        selection.is_solute = solver.dielectric is not None
         if self.points is None and self.atoms is None and self.bonds is None:
-            energy = Solvation(part=self.part, perAtom=self.perAtom)
+            energy = Solvation(part=self.part, follow=self.follow, perAtom=self.perAtom)
             energy.describe(source, selection, solver)
             return energy
-        field = ElectricField(probes=self.points, atoms=self.atoms, bonds=self.bonds, exclude=self.groups)
+        field = ElectricField(
+            probes=self.points, atoms=self.atoms, bonds=self.bonds, exclude=self.groups, follow=self.follow
+        )
         solver = solver._with_bonds_of(source.context.getSystem(), 2 * field._excludes("bonded"))
-        sources = None if self.sources is None else find_atoms(source, "sources", self.sources, None)
+        sources = None if self.sources is None else find_atoms(source, "sources", self.sources, self.follow)
         field.describe(source, selection, solver, field._find_sites(source), sources)
         if source.earlier is not None and "periodic" not in source.earlier.attributes:  # As older reporters wrote it.
             del field.description.attributes["periodic"]

@@ -33,7 +33,6 @@ _DRAWN_BONDS = 20
 # A solvent forms new bonds without end. The table has room for this many, and for all that have this occupancy.
 _MOST_BONDS = 2**20
 _ALWAYS_LISTED = 0.01
-_FEW_HYDROGENS = 4096  # Proton transfer is simulated with fewer. With more, it is looked for in a batch's last frame.
 
 
 class HydrogenBondAnalysis(PairAnalysis):
@@ -64,7 +63,7 @@ class HydrogenBondAnalysis(PairAnalysis):
         scene, self._size = source.scene, len(source.structure)
         atoms = np.union1d(selection.list_possible("particles"), selection.list_possible("sources"))
         chemistry = Chemistry.of_structure(
-            source.structure, lambda: (scene.positions, scene.box if is_box(scene.box) else None)
+            source.structure, lambda: (scene.positions, scene.box if is_box(scene.box) else None), atoms
         )
 
         def find(name: str, choice: "AtomChoice | None") -> NDArray[Any]:
@@ -112,9 +111,7 @@ class HydrogenBondAnalysis(PairAnalysis):
 
     def compute(self, analyzer: Analyzer, batch: Batch, atoms: Arrays) -> Arrays:
         donors, acceptors, groups = self._donors, self._acceptors, self._groups
-        checked = slice(None if len(self._loose) <= _FEW_HYDROGENS else -1, None)
-        boxes = None if batch.boxes is None else batch.boxes[checked]
-        if len(self._loose) and have_moved(batch.positions[checked], boxes, donors[self._loose]):
+        if len(self._loose) and have_moved(batch.positions, batch.boxes, donors[self._loose]):
             if len(batch.frames) > 1:
                 frames = [
                     self.compute(analyzer, cut_batch(batch, row, row + 1), atoms) for row in range(len(batch.frames))

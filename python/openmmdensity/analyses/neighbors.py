@@ -47,7 +47,9 @@ class _Entries(Options):
 class Neighbors(_Entries, PairAnalysis):
     """List the neighbors of each atom in each frame.
 
-    ``load(output)[i]`` is the NeighborList of frame i. The summary has each atom's mean number of neighbors.
+    The summary has each atom's mean number of neighbors, and the series the length of each frame's list.
+
+    ``load(output)[i]`` is the NeighborList of frame i.
     """
 
     output_help: ClassVar[str] = "every frame's list (.h5), whose indices count all atoms of the structure"
@@ -113,6 +115,7 @@ class NeighborListReporter(_Entries, ForceReporter):
     def _prepare(self, source: SimulationSource) -> Neighbors:
         analysis = Neighbors.copy_from(self, cutoff=self._force.getCutoff(), half=self._force.getHalf())
         analysis.describe(source, self._select(source))
+        analysis.is_as_stored = True
         return analysis
 
     def _list_settings(self, force: NeighborListForce) -> dict[str, Any]:

@@ -29,8 +29,8 @@ _SHELL_END = 1.7  # The minimum after a peak is looked for up to this multiple o
 class Rdf(PairAnalysis):
     """Compute the radial distribution function g(r) of the sources around the selected atoms.
 
-    The frames need a box. The summary has, for each bin, its middle rNm, g, upperEdgeNm, the cumulative number of
-    neighbors up to that edge, and the count of pairs.
+    The frames need a box, of which a solute alone takes only the first volume. The summary has, for each bin, its
+    middle rNm, g, upperEdgeNm, the cumulative number of neighbors up to that edge, and the count of pairs.
     """
 
     cutoff: Length = option(1.2, "the end of the last bin in nm, at most half the box", "NM")
@@ -43,11 +43,10 @@ class Rdf(PairAnalysis):
         if not 1 <= bins <= _MOST_BINS:
             raise InputError(f"bins must be from 1 to {_MOST_BINS}, got {bins}")
         source.require_box("an RDF")
-        self.selection = self._select_pairs(
-            source,
-            find_everything(source, with_sites=False),
-        )
-        self.selection.periodic = True
+        self.selection = self._select_pairs(source, find_everything(source, with_sites=False))
+        self.selection.periodic |= source.is_box_given and source.choice is None
+        self.takes_device, self._volume = self.selection.periodic, abs(float(np.linalg.det(source.scene.box)))
+        attributes: dict[str, Any] = {} if self.selection.periodic else {"periodic": False}
         self.description = Description(
             "rdf",
             {
@@ -56,24 +55,26 @@ class Rdf(PairAnalysis):
                 "numPairs": Field("int64"),
                 "numParticles": Field("int64"),
             },
-            {"cutoff": cutoff, "numAtoms": len(source.atoms)} | self.selection.followed_attributes(),
+            {"cutoff": cutoff, "numAtoms": len(source.atoms)} | attributes | self.selection.followed_attributes(),
             {"edges": np.linspace(0, cutoff, bins + 1)} | source.atoms.selection(**self.selection.for_file()),
         )
 
     def compute(self, analyzer: Analyzer, batch: Batch, atoms: Arrays) -> Arrays:
-        count = len(batch.frames)
+        count, boxes = len(batch.frames), batch.boxes
+        if boxes is None:  # In this one no image is within the cutoff.
+            boxes = np.diag(np.ptp(batch.positions, axis=1).max(0) + 2.1 * as_length("cutoff", self.cutoff))[None]
         if is_empty(atoms):
-            volumes = np.abs(np.linalg.det(np.asarray(batch.boxes)))
+            volumes = np.abs(np.linalg.det(boxes))
             found = {
                 "frameCounts": np.zeros(self.bins, np.int64),
                 "numPairs": np.zeros(1, np.int64),
                 "volumes": volumes,
             }
         else:
-            found = count_distances(analyzer, Frames(batch.positions, batch.boxes), self.cutoff, self.bins, atoms, True)
+            found = count_distances(analyzer, Frames(batch.positions, boxes), self.cutoff, self.bins, atoms, True)
         return {
             "counts": found["frameCounts"].reshape(count, -1),
-            "volumes": found["volumes"],
+            "volumes": np.full(count, self._volume) if batch.boxes is None else found["volumes"],
             "numPairs": found["numPairs"].repeat(count),
             "numParticles": np.full(count, len(atoms["particles"])),
         }

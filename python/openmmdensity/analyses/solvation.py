@@ -32,7 +32,7 @@ _PARTS = ("complex", "part", "rest")
 class Solvation(SoluteAnalysis):
     """Find each frame's polar solvation energy from the Poisson-Boltzmann equation, and each residue's share.
 
-    The summary has the mean and standard deviation of each share in kJ/mol, and the total in its note.
+    The summary has the mean and standard deviation of each share in kJ/mol, and the series each frame's energy.
     """
 
     output_help: ClassVar[str] = "every frame's energy and shares (.h5), or the series (.csv)"

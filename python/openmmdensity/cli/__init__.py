@@ -41,9 +41,7 @@ def _make_parser(name: str) -> _Parser:
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
     if argv and argv[0] in _MODULES:
         return _make_parser(argv[0]).parse_intermixed_args(argv[1:])
-    parser = _Parser(
-        prog=_PROGRAM, description="Densities, neighbors and distances of the atoms of saved trajectories."
-    )
+    parser = _Parser(prog=_PROGRAM, description="Analyse each atom's surroundings in every frame of a trajectory.")
     parser.add_argument("--version", action="version", version=f"{_PROGRAM} {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in sorted(_MODULES):

@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import re
 import sys
 from typing import Any
 
@@ -19,7 +18,7 @@ def configure(parser: argparse.ArgumentParser, name: str) -> None:
     """Adds the command's arguments."""
     call = find_call(name)
     definition, options = call.get_definition(), call.list_options()
-    parser.description = re.sub("``", "", definition.about)
+    parser.description = "\n".join(definition.about.split("\n\n")[:2])
     parser.set_defaults(call=call)
     add_input(parser, definition.has_images)
     add_flags(parser.add_argument_group("analysis"), {name: options[name] for name in definition.list_options()})
@@ -50,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
             _print(table, analysis.prints_all, call.summary)
     if not args.quiet:
         frames = f"{len(call.trajectory)} frame{'s' * (len(call.trajectory) != 1)} of {analysis.selection.describe()}"
-        files = f"{', '.join(written)}: " * bool(written)
+        files = f"{', '.join(written)}: " * bool(written) + "already complete, " * call.was_finished
         print(f"{files}{frames}, on the {call.runner.platform} platform", file=sys.stderr)
 
 

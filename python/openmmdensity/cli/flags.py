@@ -62,4 +62,5 @@ def name_flags(parser: argparse.ArgumentParser, message: str) -> str:
             return keyword[0]
         return flags[0] if value in ("True", "False", "...") else " ".join([flags[0], value.strip("'")])
 
-    return _KEYWORD.sub(replace, message)
+    # An alternative that this command lacks is left out.
+    return re.sub(r"\b[a-z]\w*=(True|False) [^,;]*, or ", "", _KEYWORD.sub(replace, message))

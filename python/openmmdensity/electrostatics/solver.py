@@ -338,13 +338,13 @@ class Electrostatics:
         model = None if self.dielectric is None else self.dielectric._as_native()
         return swig.Electrostatics(model, self.charges, {name: getattr(self, name) for name in names})
 
-    def _attributes(self, indices: NDArray[Any]) -> dict[str, Any]:
+    def _attributes(self, indices: NDArray[Any], periodic: bool = False) -> dict[str, Any]:
         """The numbers by which a file records this solver, whose atoms have these indices in the file's structure."""
         attributes: dict[str, Any] = {"surface": "none"}
         if self.dielectric is not None:
             attributes = self.dielectric._attributes() | {name: getattr(self, name) for name in _RECORDED}
             attributes["spacing"] = "chosen" if self.spacing is None else self.spacing
-        if self.covalentBonds is not None and (self.dielectric is None or self.excludeBonded):
+        if self.covalentBonds is not None and len(self.covalentBonds) and (periodic or self.excludeBonded):
             bonds = np.unique(np.sort(np.asarray(indices, "<i8")[self.covalentBonds], axis=1), axis=0)
             attributes["covalentBonds"] = f"{len(bonds)} with the CRC {zlib.crc32(bonds.tobytes()):08x}"
             attributes["excludeBonded"] = self.excludeBonded or 0

@@ -63,7 +63,7 @@ class DensityCsvWriter(Writer):
                 stored = None
         if stored is not None:
             require_version(self.path, stored.get("formatVersion"))
-            require_same(self.path, stored, self._summary)
+            require_same(self.path, stored, self._summary, with_chains=True)
         if os.pread(self._descriptor, len(self._header), 0) != self._header:
             raise FileFormatError(f"cannot append to {self.path}: its columns are not {self._header.decode().strip()}")
         self._whole = _, frames, _ = self._scan(math.inf)

@@ -89,10 +89,13 @@ class Description:
         }
 
 
-def require_same(path: object, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
-    """Refuse to continue a file whose summary differs from the new run's, naming the first difference."""
+def require_same(path: object, stored: dict[str, Any], wanted: dict[str, Any], with_chains: bool = False) -> None:
+    """Refuse to continue a file whose summary differs from the new run's, naming the first difference.
+
+    Chains may have been given names of their own since, which changes no number.
+    """
     for name in wanted | stored:
-        if stored.get(name) != wanted.get(name):
+        if stored.get(name) != wanted.get(name) and (with_chains or not name.endswith("/chainId")):
             raise ValueError(
                 f"cannot append to {path}: '{name}' is {stored.get(name, 'absent')} in the file but "
                 f"{wanted.get(name, 'absent')} in this run; use the original settings or another file"

@@ -23,8 +23,8 @@ Arrays = dict[str, Any]
 class Analysis(Options):
     """An analysis of some atoms, frame by frame.
 
-    A subclass declares its options as fields, and the first line of its docstring is the help of its command. Once it
-    is prepared it is sent to workers, so it may hold only what can be pickled.
+    A subclass declares its options as fields, and the first two paragraphs of its docstring are the help of its
+    command. Once it is prepared it is sent to workers, so it may hold only what can be pickled.
     """
 
     #: What the option `output` can be, for its help.
@@ -40,7 +40,7 @@ class Analysis(Options):
     select: "AtomChoice | None" = option(None, "the atoms: by default all", "TEXT")
     follow: bool | None = option(
         None,
-        "whether selections that depend on positions, such as 'around 6 protein', follow the frames; by default so",
+        "whether selections that depend on positions, such as 'around 6 protein', follow the frames, as by default",
     )
 
     def __post_init__(self) -> None:
@@ -61,6 +61,8 @@ class Analysis(Options):
         self.takes_device = True
         #: Whether a reporter gives `compute` the Context in place of the positions, and no Analyzer.
         self.takes_context = False
+        #: Whether a reporter leaves a solute's molecules in the images that the Context has them in.
+        self.is_as_stored = False
         #: Whether, with periodic images, a result tells which image an atom is stored in.
         self.shows_images = False
         #: The "output", "summary", "series" and "plot" of a run on a Trajectory, which are known before `prepare`.
@@ -105,7 +107,9 @@ class Analysis(Options):
         write_table(self.tabulate(file), path)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not hasattr(value, "universe")}
+        return {
+            name: value.atoms.indices if hasattr(value, "universe") else value for name, value in vars(self).items()
+        }
 
 
 class PairAnalysis(Analysis):

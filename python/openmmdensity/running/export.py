@@ -53,8 +53,8 @@ def write_pdb(
 ) -> None:
     """Writes these atoms in the first chosen frame, with a value for each as its B-factor, to colour by."""
     finite = np.isfinite(means)
-    if not finite.all():
-        warnings.warn(f"{(~finite).sum()} atoms have no finite mean; they get occupancy and B-factor 0", stacklevel=2)
+    if count := np.isinf(means).sum():  # NaN is for atoms that were never chosen.
+        warnings.warn(f"{count} atoms have no finite mean; they get occupancy and B-factor 0", stacklevel=2)
     offset, scale = _fit_to_column(means[finite])
 
     first = trajectory.read(particles, trajectory.frames[:1], bool(periodic))

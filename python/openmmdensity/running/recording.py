@@ -1,9 +1,10 @@
 """An analysis of a running simulation: its samples, their way through the frame loop, and the life of its file."""
 
+import contextlib
 import os
 import threading
 import time
-import warnings
+import traceback
 import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -13,7 +14,9 @@ import numpy as np
 from .._binary import swig
 from ..core.analyzer import Analyzer
 from ..core.device import take
-from ..files.output import HDF5, extension_of, name_aside
+from ..core.warning import warn
+from ..files import Description
+from ..files.output import HDF5, extension_of, holding, name_aside
 from ..files.reader import open_file
 from ..trajectory.trajectory import Batch
 from .analysis import Analysis
@@ -27,6 +30,22 @@ if TYPE_CHECKING:
 
 _BLOCK_BYTES, _BLOCK_SAMPLES = 1 << 25, 512  # Up to four blocks are in use at once.
 _BATCH_SECONDS = 0.1  # What a batch should take, so that a frame is in the file within a second.
+
+_open: "weakref.WeakSet[Recording]" = weakref.WeakSet()
+
+
+def _flush_all() -> None:
+    """Runs before other exit handlers take h5py apart, and in the children of multiprocessing, which skip those."""
+    for each in list(_open):
+        if each._process == os.getpid() and (each._owner is threading.main_thread() or not each._owner.is_alive()):
+            try:
+                each.flush()
+            except Exception:
+                traceback.print_exc()
+
+
+with contextlib.suppress(RuntimeError):  # The main thread has ended already.
+    threading._register_atexit(_flush_all)  # type: ignore[attr-defined]
 
 
 class Recording:
@@ -45,13 +64,19 @@ class Recording:
         self.sampler: swig.Sampler
         self._reporter, self._after_write, self._append = weakref.ref(reporter), after_write, reporter.append
         self._step_ahead: int | None = None
+        self._names: object = None
+        self._owner = threading.current_thread()
+        _open.add(self)
         self._thread: Background | None = None
         self._process = os.getpid()
 
-    def bind(self, simulation: "app.Simulation", source: SimulationSource, assembles: bool) -> None:
+    def bind(self, simulation: "app.Simulation", source: SimulationSource, interval: int) -> None:
         """Takes its samples from this Simulation from now on."""
         self.flush()
-        analysis, selection = self.analysis, self.analysis.selection
+        names = Description("", constants=source.atoms.constants()).summary()
+        if self._names not in (None, names):
+            raise ValueError(f"{self.store.path} is of other atoms than this Simulation's; report to a new file")
+        self._names, self.interval, analysis, selection = names, interval, self.analysis, self.analysis.selection
         row_bytes = 24 * max(1, len(selection.read)) * analysis.weight
         self._capacity = max(1, min(_BLOCK_SAMPLES, _BLOCK_BYTES // row_bytes))
         any_image = selection.periodic and not analysis.shows_images and not selection.followed
@@ -59,9 +84,9 @@ class Recording:
         self.sampler = swig.Sampler(atoms, self.interval, self._capacity, any_image)
         analyzer: Any = None if analysis.takes_context else Analyzer._beside(self.sampler, simulation.context)
         self._loop = FrameLoop(analysis, analyzer, "at step")
-        self._assembly = (
-            source.find_assembly(selection.read, selection.particles) if assembles and not selection.periodic else None
-        )
+        self._assembly = None
+        if not (selection.periodic or analysis.is_as_stored):
+            self._assembly = source.find_assembly(selection.read, selection.particles if selection.is_solute else None)
         self._on_device = len(atoms) > 0 and analysis.takes_device and not selection.followed and self._assembly is None
         self.context = simulation.context
         self.hooks = hooks = Hooks.of(simulation)
@@ -82,10 +107,12 @@ class Recording:
         """Refuses to go on once it is closed, or in a forked process."""
         self.store.open()._require_open()
 
-    def start(self) -> None:
+    def start(self, step: int, is_afresh: bool) -> None:
         """Opens the file, once the current state has been analysed: what cannot work must not replace a file."""
         swig.sampleNow(self.context, [self.sampler])
         list(self._loop.run([Work(self._take())]))
+        if is_afresh:
+            self._set_aside(step)
         self.store.open(self._append)
         self._rewind()
 
@@ -106,15 +133,24 @@ class Recording:
                 f"{writer.lastStep}; report to a new file, or pass append=True to replace them"
             )
         if step < (store.first_step if isinstance(store, SumStore) else 1):
-            aside = name_aside(store.path)
-            warnings.warn(f"the run starts again from step {step}, so {store.path} moves to {aside}", stacklevel=4)
-            os.rename(os.path.realpath(store.path), aside)
             store.close()
+            self._set_aside(step)
             self.store = make_store(store.path, self.analysis, False)
             self.store.open()
-        elif not isinstance(store, SumStore):  # A sum keeps its frames, and skips the steps that are repeated.
+        elif isinstance(store, SumStore):
+            warn(
+                f"the run resumes from step {step}, but a sum cannot give frames back, so {store.path} keeps those up "
+                f"to step {writer.lastStep} and skips the steps that are repeated"
+            )
+        else:
             writer.discardAfter(step)
         self._rewind()
+
+    def _set_aside(self, step: int) -> None:
+        path, aside = self.store.path, name_aside(self.store.path)
+        with holding(path):
+            warn(f"the run starts again from step {step}, so {path} moves to {aside}")
+            os.rename(os.path.realpath(path), aside)
 
     def pass_on(self, step: int) -> None:
         """Hands the samples up to this step to the thread if they make a batch. It waits if the thread is behind."""

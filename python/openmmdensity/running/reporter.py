@@ -11,6 +11,7 @@ from openmm import Context, State
 
 from .._binary import swig
 from ..core.inputs import InputError, PathLike, as_integer
+from ..files import Description
 from ..files.output import HDF5, extension_of, require_output
 from ..files.reader import open_file
 from .analysis import Analysis
@@ -37,8 +38,6 @@ class Reporter(Options):
     """Runs an analysis on a Simulation's own device. A subclass with an Analysis as its first base has its options."""
 
     _extensions: ClassVar[tuple[str, ...]] = HDF5
-    #: Whether the molecules of a solute without images are put in one.
-    _assembles: ClassVar[bool] = True
 
     file: PathLike = required("an HDF5 file (.h5, .hdf5). It is opened when the simulation first steps")
     reportInterval: int = required("a frame is taken whenever the step count is a multiple of this")
@@ -125,23 +124,29 @@ class Reporter(Options):
         """Return the recording, with no frames later than `step`. Before it samples, its settings must still hold."""
         recording = self._recording
         if recording is None:
-            source = SimulationSource(simulation)
-            path = self._name_store()
+            path, earlier, is_afresh = self._name_store(), None, False
             if self.append and extension_of(path) in HDF5 and os.path.isfile(path) and os.path.getsize(path):
-                with open_file(path, verify=False) as earlier:
-                    source.earlier = earlier.description
+                with open_file(path, verify=False) as file:
+                    first = file.summedFrames[0, 0] if "summedFrames" in file.units and len(file) else 1
+                    is_afresh = len(file) > 0 and step < first and step < file.steps[-1]
+                    earlier = None if is_afresh else file.description
+            source = SimulationSource(simulation, self._choose_periodicity(earlier))
+            source.earlier = earlier
             recording = self._record(self._prepare(source), path)
-            recording.bind(simulation, source, self._assembles)
-            recording.start()
+            recording.bind(simulation, source, self.reportInterval)
+            recording.start(step, is_afresh)
             self._recording = recording
             weakref.finalize(self, recording.close)
         recording.require_open()
         if is_sampling:
             self._require_unchanged(simulation.context)
-        if recording.context is not simulation.context:
-            recording.bind(simulation, SimulationSource(simulation), self._assembles)
+        if recording.context is not simulation.context or recording.interval != self.reportInterval:
+            recording.bind(simulation, SimulationSource(simulation), self.reportInterval)
         recording.continue_after(step)
         return recording
+
+    def _choose_periodicity(self, earlier: Description | None) -> bool | None:
+        return None
 
     def _name_store(self) -> str:
         return self._path
@@ -168,6 +173,14 @@ class PairReporter(Reporter):
 
     _: KW_ONLY
     particles: ArrayLike | None = option(None, "indices, as for an Analyzer, in place of ``select``")
+    periodic: bool | None = option(
+        None,
+        "whether to take nearest images: by default if the System is periodic and the atoms include solvent or lipids",
+    )
+
+    def _choose_periodicity(self, earlier: Description | None) -> bool | None:
+        """A file goes on as it began. That of an RDF is periodic unless it says otherwise."""
+        return bool(earlier.attributes.get("periodic", True)) if earlier and self.periodic is None else self.periodic
 
     def _rename(self, **values: Any) -> dict[str, Any]:
         """Return those of these options of the analysis that were given under the Analyzer's names."""
@@ -179,8 +192,6 @@ class PairReporter(Reporter):
 
 class ForceReporter(Reporter):
     """Takes its settings from a Force, and sees to it that the file, the Force and the Context agree on them."""
-
-    _assembles = False
 
     def _hold(self, force: Any) -> None:
         """Takes the Force, as an object of its own class."""

@@ -40,6 +40,8 @@ def require_same_run(
     # A reporter's file has no witnesses, and settings can reach a result by other ways than the description.
     rows = [] if reader.analysis.summed else sorted({0, len(frames) - 1})
     for row, result in zip(rows, list(compute(Task(frames[row : row + 1]) for row in rows)), strict=True):
+        if not np.allclose(file.times[row], result.times[0], 1e-5, 0, equal_nan=True):
+            raise refuse(f"times: frame {frames[row]} is at {file.times[row]:g} ps there; see timestep=...")
         for name, new in result.arrays.items():
             is_ragged = file.description.fields[name].ragged
             new = np.asarray(new if is_ragged else new[0])

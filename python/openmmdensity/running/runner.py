@@ -78,6 +78,9 @@ class Run(Options, Generic[Answer]):
     #: That of the method, if it is not that of the module.
     method_name: ClassVar[str] = ""
 
+    #: Whether `execute` found that an earlier run had done all.
+    was_finished = False
+
     runner: Runner
     trajectory: Trajectory = required("the frames")
     _: KW_ONLY
@@ -130,6 +133,7 @@ class Run(Options, Generic[Answer]):
             )
             if outputs.is_finished:
                 outputs.require_stamp(self._stamp(store, read_witnesses(reader, trajectory.frames)))
+                self.was_finished = True
                 return None
 
             def compute(tasks: Iterable[Task]) -> Iterator[Rows]:

@@ -39,6 +39,8 @@ class Selection:
         self.followed: dict[str, Selector] = {}
         #: The atoms that those may be.
         self.allowed: Mask | None = None
+        #: Whether all its molecules are put in one image, be they solvent.
+        self.is_solute = False
         #: What the particles are, if they are a default.
         self.words = ""
 
@@ -108,7 +110,7 @@ def select_atoms(
     """The Selection that the options of an analysis make.
 
     Choices that depend on positions follow the frames if their side `can_follow`, and are refused if not, unless
-    `follow` is False. An analysis without `has_images` is periodic only if the user says so.
+    `follow` is False. An analysis without `has_images` is periodic only if the user says so, or it follows solvent.
     """
     words, select = (select.words, select.atoms) if isinstance(select, Default) else ("", select)
     choices = {"particles": select, "sources": select if sources is None else sources}
@@ -127,7 +129,8 @@ def select_atoms(
     if followed and not any("altloc" in selector.text.lower() for selector in followed.values()):
         selection.allowed = ~source.structure.is_later_location
     involved = [followed[side].involved if side in followed else selection.list_possible(side) for side in choices]
-    selection.periodic = source.is_periodic(np.union1d(*involved)) if has_images else bool(source.choice)
+    # Solvent that follows a solute lies in any image.
+    selection.periodic = source.is_periodic(np.union1d(*involved)) if has_images or followed else bool(source.choice)
     return selection
 
 

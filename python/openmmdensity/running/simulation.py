@@ -12,9 +12,11 @@ from openmm import unit
 from .._binary import swig
 from ..core.inputs import Floats, as_lengths
 from ..files import Atoms
-from ..trajectory.boxes import NO_BOX
+from ..trajectory.boxes import NO_BOX, is_box
+from ..trajectory.residues import Integers
 from ..trajectory.scene import Scene
 from ..trajectory.structure import Structure
+from ..trajectory.trajectory import Batch
 from .sources import Source
 
 if TYPE_CHECKING:
@@ -22,34 +24,46 @@ if TYPE_CHECKING:
 
 
 class SimulationSource(Source):
-    """The current state of a Simulation. It is periodic if the System is, since its frames are never fitted."""
+    """The current state of a Simulation, and the user's `choice` of periodicity."""
 
     name = "the Topology"
 
-    def __init__(self, simulation: "app.Simulation") -> None:
+    def __init__(self, simulation: "app.Simulation", choice: bool | None = None) -> None:
         self.context, system = simulation.context, simulation.system
         state, periodic = self.context.getState(positions=True), system.usesPeriodicBoundaryConditions()
         box = as_lengths("box", state.getPeriodicBoxVectors(asNumpy=True)) if periodic else NO_BOX
         self._named = Atoms.fromTopology(simulation.topology, system.getNumParticles())
         positions = as_lengths("positions", state.getPositions(asNumpy=True))
-        super().__init__(Scene(self._read_structure(simulation), positions, box, periodic, as_stored=True))
-        self.choice = None
+        super().__init__(Scene(self._read_structure(simulation), positions, box, choice, as_stored=True))
+        self.choice = self.scene.periodic = choice
+        if choice:
+            self.require_box("periodic=True")
 
     @functools.cached_property
     def atoms(self) -> Atoms:
         return Atoms(**vars(self._named) | {"chainId": self.scene.composition.chains})
 
-    def find_assembly(self, atoms: NDArray[Any], solute: NDArray[Any]) -> Callable[[Floats, Floats], object] | None:
-        """What puts a solute's molecules in one image, if it has several, in frames of these atoms with boxes.
+    def read_frame(self, atoms: Integers, periodic: bool, frame: int | None = None, solute: bool = False) -> Batch:
+        batch = super().read_frame(atoms, periodic, frame)
+        if not periodic and (assemble := self.find_assembly(atoms, atoms if solute else None)) is not None:
+            assemble(batch.positions, self.scene.box[None])
+        return batch
 
-        OpenMM keeps each of them whole.
+    def find_assembly(
+        self, atoms: NDArray[Any], solute: NDArray[Any] | None
+    ) -> Callable[[Floats, Floats], object] | None:
+        """What puts a solute's molecules in one image, in frames of these atoms with boxes, if there are several.
+
+        They are those of the atoms `solute`, by default all that is not solvent. OpenMM keeps each of them whole.
         """
-        if not self.scene.periodic:
+        if not is_box(self.scene.box):
             return None
-        labels = np.empty(len(self.structure), np.int32)
+        labels, is_solvent = np.empty(len(self.structure), np.int32), self.scene.composition.is_solvent
         for number, molecule in enumerate(self.context.getMolecules()):
             labels[list(molecule)] = number
-        labels = np.where(np.isin(labels, labels[solute]) & ~self.structure.is_water, labels, -1)[atoms]
+        is_moved = ~is_solvent if solute is None else np.isin(labels, labels[solute])
+        is_moved &= ~self.structure.is_water | (not is_moved[self.structure.is_water].all())
+        labels = np.where(is_moved, labels, -1)[atoms]
         if len(np.unique(labels[labels >= 0])) < 2:
             return None
         native = swig.Extractor(numAtoms=len(atoms), ends=np.empty(0, np.int32), limits=np.empty(0), labels=labels)

@@ -25,6 +25,8 @@ class Source:
     has_positions = False
     #: Whether those are apart from the frames.
     has_own_positions = False
+    #: Whether the user has given the box.
+    is_box_given = False
     #: The description of the file that a reporter is to continue, which holds what its first run took from its start.
     earlier: Description | None = None
 
@@ -49,14 +51,12 @@ class Source:
         """Refuses frames that cannot be periodic."""
         if not is_box(self.scene.box):
             raise InputError(f"{purpose} needs a box, but {self._explain_no_box()}")
-        if self.choice is False and not self.scene.as_stored:
-            raise InputError(f"{purpose} needs periodic images; leave out periodic=False")
 
-    def read_frame(self, atoms: Integers, periodic: bool, frame: int | None = None) -> Batch:
+    def read_frame(self, atoms: Integers, periodic: bool, frame: int | None = None, solute: bool = False) -> Batch:
         """These atoms in the frame of this number, by default the first chosen."""
         if frame is not None:
             raise InputError(f"only saved trajectories have a frame {frame} to go back to; give positions or a file")
-        positions = self.scene.make_extractor(atoms, periodic).take(self.scene.positions, self.scene.box)
+        positions = self.scene.make_extractor(atoms, periodic, solute).take(self.scene.positions, self.scene.box)
         return Batch(range(1), np.zeros(1), positions[None], self.scene.box[None] if periodic else None)
 
     def _explain_no_box(self) -> str:
@@ -72,26 +72,29 @@ class FileSource(Source):
         super().__init__(trajectory._scene)
         self.trajectory, self.name, self.moves = trajectory, trajectory.paths[0], len(trajectory) > 1
         self.has_positions = trajectory.structureHasFrames
+        self.is_box_given = trajectory._box is not None
         self.has_own_positions = self.has_positions and len(trajectory.paths) > 1
 
     def is_periodic(self, atoms: Integers) -> bool:
         return self.trajectory._is_periodic(atoms)
 
-    def read_frame(self, atoms: Integers, periodic: bool, frame: int | None = None) -> Batch:
+    def read_frame(self, atoms: Integers, periodic: bool, frame: int | None = None, solute: bool = False) -> Batch:
         count = self.trajectory.numFrames
         if frame is not None and not -count <= frame < count:
             raise InputError(f"there is no frame {frame} among the {count} of the trajectory")
         number = self.trajectory.frames[0] if frame is None else frame % count
-        return self.trajectory.read(atoms, range(number, number + 1), periodic)
+        return self.trajectory.read(atoms, range(number, number + 1), periodic, solute=solute)
 
     def _explain_no_box(self) -> str:
         return f"{self.trajectory._files.explain_no_box(self.trajectory.frames[0])}; give one with box=..."
 
 
-def read_other(source: Source, atoms: Integers, path: PathLike, periodic: bool) -> tuple[Floats, Floats | None]:
+def read_other(
+    source: Source, atoms: Integers, path: PathLike, periodic: bool, solute: bool = False
+) -> tuple[Floats, Floats | None]:
     """Where a structure file has these atoms. They are whole, unless they may be `periodic` and the file has a box."""
     other = Trajectory(path, stop=1, asStored=source.scene.as_stored)
     is_own = other.paths[0] == source.name
     found = atoms if is_own else match_atoms(source.structure, atoms, other.structure, os.fspath(path))
-    frame = other.read(found, other.frames, periodic and is_box(other._scene.box))
+    frame = other.read(found, other.frames, periodic and is_box(other._scene.box), solute=solute)
     return frame.positions[0], None if frame.boxes is None else frame.boxes[0]

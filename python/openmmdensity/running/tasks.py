@@ -41,7 +41,7 @@ class Reader:
         """The frames of a task. The parts of a frame read it once."""
         work, selection = self._last, self.analysis.selection
         if work is None or work.batch.frames != task.frames:
-            batch = self.trajectory.read(selection.read, task.frames, selection.periodic)
+            batch = self.trajectory.read(selection.read, task.frames, selection.periodic, solute=selection.is_solute)
             work = Work(batch, 0, find_witnesses(batch))
         self._last = work if self.analysis.parts > 1 else None
         return work._replace(part=task.part)

@@ -20,7 +20,8 @@ from .structure import Structure
 _MANY = 8
 #: Particles to the nm^3, hydrogens apart. Liquids and crystals have about 30, and a protein in its water box under 10.
 _DENSE = 20
-_TOUCHING = 0.6  # In nm.
+_TOUCHING, _COVALENT, _WIDEST_BOND = 0.6, 0.18, 0.25  # In nm.
+_FEWEST_OF_SHEET = 64
 
 _LIPID = re.compile(
     r"[DPSO][A-Z]P[ACEGIS]\w?|[DPS][A-Z]SM|[PS]SM|CHL1?|CHOL|ERG|T[LMO]CL\d?|CDL\d?|DPC|SDS|LMT|BOG|P[ACES]|PGR|OL|MY|ST"
@@ -76,6 +77,7 @@ class Composition:
             is_solvent |= is_lipid
         for is_kind in self._list_frequent(~is_solvent & ~is_chain & ~self._is_ion):
             is_bound = self._count_near(is_kind & self.is_heavy, is_chain & self.is_heavy, _TOUCHING) > 0
+            is_bound |= self._count_near(is_kind & self.is_heavy, ~is_kind & ~is_solvent & self.is_heavy, _COVALENT) > 0
             if self._count(is_bound) < 0.9 * self._count(is_kind):
                 is_solvent |= is_kind
         is_other = ~is_solvent & ~self._is_ion
@@ -99,7 +101,8 @@ class Composition:
         if not self.has_molecules:
             return True
         is_heavy = self.is_solute & self.is_heavy
-        if is_box(self._box) and is_heavy.sum() > _DENSE * abs(np.linalg.det(self._box)):
+        is_dense = is_box(self._box) and is_heavy.sum() > _DENSE * abs(np.linalg.det(self._box))
+        if (is_dense and not self.is_polymer.any()) or self._spans_box(atoms[~self.is_polymer[atoms]]):
             return True
         for is_kind in self._list_frequent(self.is_solute & self.is_polymer):
             if is_kind[atoms].any() and not self._is_one_complex(is_heavy, is_kind):
@@ -114,7 +117,7 @@ class Composition:
         chains = np.where(named != "", named, np.where(segments == "SYSTEM", "", segments)).astype(object)
         # Without bonds, a named chain that lacks a loop looks like two molecules.
         has_bonds = 2 * len(structure.bonds) > (~structure.is_water).sum()
-        is_unclear = ~self.is_solvent & ((chains == "") | (self.is_polymer & has_bonds))
+        is_unclear = ~self.is_solvent & ((chains == "") | has_bonds)
         firsts = np.unique(self.molecules[is_unclear]) if self._has_residues or has_bonds else np.empty(0, np.intp)
         used = set(chains.tolist())
         letters = (name for name in itertools.chain(string.ascii_uppercase, map(str, itertools.count(27))))
@@ -122,7 +125,11 @@ class Composition:
         for name in dict.fromkeys(chains[firsts].tolist()):
             if len(sharing := firsts[chains[firsts] == name]) > 1:
                 for number, first in enumerate(sharing, 1):
-                    renamed[first] = f"{name}{number}" if name else next(each for each in letters if each not in used)
+                    renamed[first] = (
+                        f"{name}{number if number > 1 else ''}"
+                        if name
+                        else next(each for each in letters if each not in used)
+                    )
         return np.where(renamed[self.molecules] != "", renamed[self.molecules], chains).astype(str)
 
     @property
@@ -161,6 +168,19 @@ class Composition:
 
     def _count_near(self, these: Mask, others: Mask, reach: float, most: int = 1) -> NDArray[Any]:
         return count_near(self._finite, self._images, these, others, reach, most)
+
+    def _spans_box(self, atoms: Integers) -> bool:
+        """Whether one of these atoms is in a sheet, a tube or a slab: a large molecule with no gap along some axis."""
+        if not is_box(self._box):
+            return False
+        sizes, inverse = np.bincount(self.molecules, self.is_heavy), np.linalg.inv(self._box)
+        for first in np.unique(self.molecules[atoms][sizes[self.molecules[atoms]] >= _FEWEST_OF_SHEET]):
+            along = np.sort(self._finite[self.molecules == first] @ inverse % 1, axis=0)
+            if (
+                np.diff(along, axis=0, append=along[:1] + 1).max(0) < _WIDEST_BOND * np.linalg.norm(inverse, axis=0)
+            ).any():
+                return True
+        return False
 
     def _is_one_complex(self, is_heavy: Mask, is_kind: Mask) -> bool:
         """Whether the molecules of a kind all hold on to each other, directly or through other marked atoms."""

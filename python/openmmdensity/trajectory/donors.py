@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .._binary import swig
 from ..core.inputs import Floats, Indices, InputError, Lengths, as_lengths
 from .proximity import get_host_analyzer
 
@@ -39,9 +40,13 @@ class Chemistry:
         return cls(elements, bonds.reshape(-1, 2), get_frame)
 
     @classmethod
-    def of_structure(cls, structure: "Structure", get_frame: _GetFrame) -> Self:
-        """From a file's atoms."""
-        return cls(structure.elements, structure.bonds, get_frame)
+    def of_structure(cls, structure: "Structure", get_frame: _GetFrame, chosen: _Integers) -> Self:
+        """From a file's atoms. Of alternate locations the first count, unless later ones are among those `chosen`."""
+        is_ignored = structure.is_later_location.copy()
+        if is_ignored[chosen].any():
+            is_ignored = structure.column("altLocs") != ""
+            is_ignored[chosen] = False
+        return cls(np.where(is_ignored, "", structure.elements), structure.bonds, get_frame)
 
     def find_polar(self, atoms: _Integers | None = None) -> Indices:
         """Those of these atoms, or of all, that are nitrogen or oxygen. There must be some."""
@@ -99,12 +104,7 @@ def find_holders(positions: Floats, box: Floats | None, hydrogens: _Integers, he
 
 def have_moved(frames: Floats, boxes: Floats | None, donors: _Integers) -> bool:
     """Whether, in any of these frames, a hydrogen is so far from its heavy atom that another may be nearer."""
-    vectors = frames.take(donors[:, 1], 1) - frames.take(donors[:, 0], 1)
-    rows, places = np.nonzero(np.einsum("fij,fij->fi", vectors, vectors) > _HALFWAY**2)
-    if boxes is None or not len(rows):
-        return bool(len(rows))
-    long, inverses = vectors[rows, places][:, None], np.linalg.inv(boxes)[rows]
-    return bool((np.linalg.norm(long - np.rint(long @ inverses) @ boxes[rows], axis=2) > _HALFWAY).any())
+    return swig.isStretched(np.ascontiguousarray(frames), boxes, np.ascontiguousarray(donors, np.int32), _HALFWAY)
 
 
 def getDonorsAndAcceptors(
@@ -147,7 +147,8 @@ def getDonorsAndAcceptors(
         universe = source.universe
         has_frame = positions is None and hasattr(universe, "trajectory")
         frame = (lambda: _get_current_frame(universe)) if has_frame else get_frame
-        chemistry, atoms = Chemistry.of_structure(Structure.from_universe(universe), frame), source.atoms.indices
+        atoms = source.atoms.indices
+        chemistry = Chemistry.of_structure(Structure.from_universe(universe), frame, atoms)
     elif hasattr(source, "getNumAtoms"):
         chemistry, atoms = Chemistry.of_topology(source, get_frame), None
     else:

@@ -17,7 +17,9 @@ WEIGHTS = {element.name: element.weight for element in _TABLE}
 #: A particle lighter than this, in daltons, is a virtual site or a Drude particle.
 MASSLESS = 0.9
 #: The names that common force fields give to lone pairs, Drude particles and dummy masses.
-MASSLESS_NAME = re.compile(r"MW\d?|M\d?|OM|EP.*|LP.*|VS\d*|DUM|M[CN][A-Z]?\d|D[CNOSP].*|DMAG|DZN|DLIT|DBR.*|DF\d*")
+MASSLESS_NAME = re.compile(
+    r"MW\d?|M\d?|OM|EP.*|LP.*|VS\d*|DUM|M[CN][A-Z]?\d|D[CNOSP].*|DMAG|DM\d+|DZN|DLIT|DBR.*|DF\d*"
+)
 
 _ISOTOPES = [("H", 2.014), ("H", 3.016), ("C", 12.0), ("C", 13.003), ("N", 15.0), ("O", 16.999), ("O", 17.999)]
 # Beyond bismuth, masses are more likely those of coarse-grained beads.
@@ -26,7 +28,7 @@ _HEAVIEST_HYDROGEN = 5.0  # With mass moved to it from its neighbor, to allow lo
 _UNITED_HYDROGENS = 4.2  # The most that a united atom weighs above its element.
 
 # Within a molecule CA, CD, NA or HG is carbon, nitrogen or hydrogen. These are the exceptions.
-_TWO_LETTERS = re.compile(r"(BR|CL).*|(CU|FE|MG|MN|MO|NI|SE|SI|ZN)[\d+]*|(SE|SI)[A-Z]{2}")
+_TWO_LETTERS = re.compile(r"(BR|CL).*|(CU|FE|MG|MN|MO|NI|SE|SI|ZN)[\d+]*|ZN[A-Z]|(SE|SI)[A-Z]{2}")
 _IONS = {"SOD": "Na", "POT": "K", "CLA": "Cl", "CAL": "Ca", "LIT": "Li", "CES": "Cs", "RUB": "Rb", "MAG": "Mg"}
 _IONS |= {"BAR": "Ba", "IOD": "I", "OW": "O", "OH": "O"}  # The last two are water without its hydrogens.
 _DRUDE_MASS = 0.4  # What its atom has given to it, in nearly every force field.

@@ -19,7 +19,7 @@ class AtomExtractor:
     """Takes some atoms out of frames. Several threads may use one.
 
     With a `composition`, and the frame in nm that it was found in, it makes their molecules whole and puts those of the
-    solute in one image.
+    solute in one image. `solute` says that the atoms are one, even those of solvent, unless they have all of that.
     """
 
     def __init__(
@@ -29,6 +29,7 @@ class AtomExtractor:
         composition: Composition | None = None,
         positions: Floats | None = None,
         box: Floats = NO_BOX,
+        solute: bool = False,
     ) -> None:
         is_read = np.zeros(len(structure), bool)
         is_read[atoms] = True
@@ -41,7 +42,8 @@ class AtomExtractor:
             lengths = np.nan_to_num(nearest_lengths(positions[high] - positions[low], box))
             limits = 2 * np.minimum(lengths, max(1.0, 4 * float(np.median(lengths))) if len(lengths) else 0) + 0.2
             if is_box(box) and composition.has_molecules:
-                labels = np.where(composition.is_solvent, -1, composition.molecules)[is_read]
+                is_loose = composition.is_solvent & (not solute or is_read[composition.is_solvent].all())
+                labels = np.where(is_loose, -1, composition.molecules)[is_read]
         #: The ascending atoms that `finish` needs.
         self.atoms_read = np.flatnonzero(is_read)
         rows = is_read.cumsum() - 1

@@ -17,7 +17,7 @@ from .structure import Structure
 if TYPE_CHECKING:
     import MDAnalysis as mda
 
-_CLASH = 0.08  # In nm. No two heavy atoms are this close.
+_CLASH, _CLASH_OF_MOLECULES = 0.08, 0.19  # In nm. No two heavy atoms are this close, or none of two molecules.
 _FEW_CLASHES = 3
 
 
@@ -69,7 +69,12 @@ class Scene:
     def require_fitting_box(self, positions: Floats, box: Floats, frame: int) -> None:
         """Refuses a frame of all atoms whose images run into it, as they do if it was rotated and its box was not."""
         heavy = self.composition.is_heavy & ~self.structure.is_later_location & np.isfinite(positions).all(1)
-        with_images, without = (count_near(positions, each, heavy, heavy, _CLASH).sum() for each in (box, None))
+        reach, groups = (
+            (_CLASH_OF_MOLECULES, self.composition.molecules) if self.composition.has_molecules else (_CLASH, None)
+        )
+        with_images, without = (
+            count_near(positions, each, heavy, heavy, reach, 1, groups).sum() for each in (box, None)
+        )
         if with_images > 2 * (without + _FEW_CLASHES):
             raise InputError(
                 f"in frame {frame}, {with_images} atoms overlap with periodic images, so the frames were probably "
@@ -77,11 +82,11 @@ class Scene:
                 "do without images, or periodic=True to take the box as it is"
             )
 
-    def make_extractor(self, atoms: Integers, periodic: bool) -> AtomExtractor:
+    def make_extractor(self, atoms: Integers, periodic: bool, solute: bool = False) -> AtomExtractor:
         """What takes these atoms out of frames. Without images, it makes molecules whole and assembles the solute."""
         if periodic or self.as_stored:
             return AtomExtractor(self.structure, atoms)
-        return AtomExtractor(self.structure, atoms, self.composition, self.positions, self.box)
+        return AtomExtractor(self.structure, atoms, self.composition, self.positions, self.box, solute)
 
     def parse(self, selection: str) -> Selector:
         """A selection in MDAnalysis's language, with the keywords "water" and "solute"."""

@@ -148,7 +148,7 @@ class Trajectory:
         self._scene.lost_box = self._explain_lost_box()
         if self.periodic and not is_box(self._scene.box):
             self._refuse_no_box(self.frames[0])
-        self._extractors: list[tuple[Integers, bool | None, bool, AtomExtractor]] = []
+        self._extractors: list[tuple[Integers, object, bool, AtomExtractor]] = []
         self._blocks = collections.deque[memoryview](maxlen=_KEPT_BLOCKS)
         if self.periodic:
             self._refuse_shared_box(self.frames, periodic=True)
@@ -174,13 +174,14 @@ class Trajectory:
 
     @functools.cached_property
     def _has_fitting_box(self) -> bool:
-        """Raises if not. The first frame is often the one that the others were fitted to."""
-        try:
-            positions, box = self._read_stored(self.frames[-1])
-        except InputError:  # A damaged frame is reported in its turn.
-            return True
-        if is_box(box):
-            self._scene.require_fitting_box(positions, box, self.frames[-1])
+        """Raises if not. Any one frame may be that which the others were fitted to."""
+        for frame in dict.fromkeys([self.frames[-1], self.frames[len(self.frames) // 2], self.frames[0]]):
+            try:
+                positions, box = self._read_stored(frame)
+            except InputError:  # A damaged frame is reported in its turn.
+                continue
+            if is_box(box):
+                self._scene.require_fitting_box(positions, box, frame)
         return True
 
     def _find_shared_box(self, frames: range) -> str:
@@ -283,7 +284,7 @@ class Trajectory:
         periodic = self._is_periodic(chosen)
         return (self.read(chosen, frames, periodic) for frames in self.split(len(chosen)))
 
-    def read(self, atoms: SomeAtoms, frames: range, periodic: bool | None = None) -> Batch:
+    def read(self, atoms: SomeAtoms, frames: range, periodic: bool | None = None, *, solute: bool = False) -> Batch:
         """Some frames of some atoms, as one batch. Several threads may call this.
 
         Parameters
@@ -294,6 +295,8 @@ class Trajectory:
             Ascending frame numbers, counted through all the files. They need not be among the chosen ones.
         periodic : bool, optional
             In place of the Trajectory's own choice.
+        solute : bool
+            Whether, without images, chosen molecules of solvent are put in the solute's image too.
 
         Raises
         ------
@@ -301,7 +304,7 @@ class Trajectory:
             If a frame is damaged, lacks a box that is needed, or has a molecule that cannot be made whole.
         """
         self._require_frames(frames)
-        periodic, extractor = self._prepare(self._as_indices(atoms), periodic)
+        periodic, extractor = self._prepare(self._as_indices(atoms), periodic, solute)
         positions = self._allocate(len(frames), len(extractor.atoms_read), 3)
         boxes, times = self._read_into(positions, frames, extractor.atoms_read, whole=not self.asStored)
         if periodic:
@@ -314,14 +317,14 @@ class Trajectory:
             self._refuse_shared_box(frames, periodic=False)
         return Batch(frames, times, chosen, boxes if periodic else None)
 
-    def _prepare(self, atoms: Integers, choice: bool | None) -> tuple[bool, AtomExtractor]:
+    def _prepare(self, atoms: Integers, choice: bool | None, solute: bool) -> tuple[bool, AtomExtractor]:
         """Whether these atoms have images, and what extracts them. The latest are remembered."""
         for known, known_choice, periodic, extractor in self._extractors:
-            if known_choice == choice and np.array_equal(known, atoms):
+            if known_choice == (choice, solute) and np.array_equal(known, atoms):
                 return periodic, extractor
         periodic = self._is_periodic(atoms) if choice is None else choice
-        extractor = self._scene.make_extractor(atoms, periodic)
-        self._extractors = [(atoms.copy(), choice, periodic, extractor), *self._extractors][:_KEPT_EXTRACTORS]
+        extractor = self._scene.make_extractor(atoms, periodic, solute)
+        self._extractors = [(atoms.copy(), (choice, solute), periodic, extractor), *self._extractors][:_KEPT_EXTRACTORS]
         return periodic, extractor
 
     def _allocate(self, *shape: int) -> Floats:

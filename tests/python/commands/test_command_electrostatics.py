@@ -142,7 +142,7 @@ def test_the_explicit_field_takes_nearest_images_and_needs_no_radii(given):
         expected = [coulomb(x[given.bond[1:]], x[~left_out], given.charges[~left_out])[1] for x in given.frames]
         with od.load(f"{exclude}.h5") as file:
             np.testing.assert_allclose(file.field, expected, atol=0.1)
-    assert "use --no-fit to keep the probes" in fail(*command[:4], "--probe", 0, 0, 0)
+    assert "use --no-fit to keep those" in fail(*command[:4], "--probe", 0, 0, 0)
 
 
 def test_probes_and_maps_lie_on_the_reference(given):

@@ -7,8 +7,9 @@ import numpy as np
 import openmm
 import pytest
 from MDAnalysis.analysis.hydrogenbonds import HydrogenBondAnalysis
-from MDAnalysisTests.datafiles import GRO, GRO_MEMPROT, TPR, XTC
+from MDAnalysisTests.datafiles import GRO, GRO_MEMPROT, TPR, XTC, Martini_membrane_gro
 from openmm import app
+from scipy.spatial.distance import pdist
 from scipy.spatial.transform import Rotation
 from trajectorysamples import fail, open_universe, quietly, run, save
 
@@ -233,3 +234,117 @@ def test_a_long_table_shows_its_head_and_says_where_the_rest_is():
     lines = run("hbonds", WATER).splitlines()
     assert len(lines) < 30
     assert "more rows, which --summary FILE.csv saves" in lines[21]
+
+
+def write_gro(path, rows, box):
+    """Each row is a residue's number and name, and an atom's name and position in nm."""
+    lines = [
+        f"{n:5d}{residue:<5s}{name:>5s}{k:5d}{x:8.3f}{y:8.3f}{z:8.3f}"
+        for k, (n, residue, name, (x, y, z)) in enumerate(rows)
+    ]
+    Path(path).write_text("\n".join(["", str(len(rows)), *lines, " ".join(map(str, box)), ""]))
+    return od.Trajectory(path)
+
+
+def lone_villin(margin):
+    """In a box that is this much wider than it."""
+    protein = open_universe(VILLIN).select_atoms("protein")
+    x = protein.positions / 10 - protein.centroid() / 10
+    x = x @ np.linalg.svd(x, full_matrices=False)[2].T
+    rows = zip(protein.resids, protein.resnames, protein.names, x - x.min(0), strict=True)
+    return write_gro("villin.gro", list(rows), np.ptp(x, axis=0) + margin)
+
+
+def test_a_protein_in_a_tight_box_has_no_images_even_in_an_rdf():
+    trajectory = lone_villin(0)
+    ANALYZER.burial(trajectory, output="burial.h5", points=8)
+    assert not od.load("burial.h5").periodic
+    distances = pdist(next(trajectory.batches()).positions[0])
+    assert ANALYZER.rdf(trajectory)["count"].sum() == 2 * (distances < 1.2).sum()
+
+
+def test_a_reporters_solute_has_no_images_either():
+    system = openmm.XmlSerializer.clone(make_system()[1])
+    system.setDefaultPeriodicBoxVectors(*2.9 * np.eye(3))
+    ANALYZER.contacts(od.Trajectory(VILLIN), output="method.h5")
+    np.testing.assert_array_equal(
+        report(od.ContactReporter, make_system()[0], system).pairs, od.load("method.h5").pairs
+    )
+
+
+def test_a_sheet_that_spans_the_box_is_a_bulk():
+    cell = np.array([(0, 0, 0), (0.5, 0.5, 0), (1.5, 0.5, 0), (2, 0, 0)])
+    sheet = np.concatenate([cell + np.array([3 * i, j, 0]) for i, j in np.ndindex(5, 8)]) * [0.142, 0.246, 1]
+    trajectory = write_gro("sheet.gro", [(1, "GRA", "C", x) for x in sheet], (15 * 0.142, 8 * 0.246, 9))
+    assert set(ANALYZER.neighbors(trajectory, cutoff=0.16)["neighbors"]) == {3}
+
+
+def test_a_followed_shell_is_found_across_the_box_whatever_the_measure():
+    text, universe = "name OW and around 3.5 protein", open_universe(TPR, XTC)
+    ANALYZER.density(od.Trajectory(TPR, XTC, stop=2), "shell.npy", select=text)
+    expected = [len(universe.select_atoms(text)) for _ in universe.trajectory[:2]]
+    assert np.isfinite(np.load("shell.npy")).sum(1).tolist() == expected
+
+
+def test_water_that_is_chosen_into_the_solute_joins_its_image():
+    universe = open_universe(VILLIN)
+    shell = universe.select_atoms("byres (resname HOH and around 1.8 protein)")
+    frames = np.array([universe.atoms.positions / 10] * 2)
+    frames[1, shell.ix, 0] += universe.dimensions[0] / 10
+    trajectory = od.Trajectory(
+        VILLIN, save("run.trr", frames, [*universe.dimensions[:3] / 10, 90, 90, 90]), periodic=False
+    )
+    chosen = (universe.select_atoms("protein") + shell).ix
+    ANALYZER.dielectric(trajectory, "out.npy", select=chosen)
+    np.testing.assert_allclose(*np.load("out.npy"), atol=0.01)
+    with pytest.raises(od.InputError, match="use fit=False to keep those, or periodic=False"):
+        ANALYZER.dielectric(od.Trajectory(VILLIN), "map.dx", select=chosen)
+
+
+@pytest.mark.parametrize("degrees", [(0, 0, 3), (3, 3, 0), (0, 3, 0)])
+def test_a_small_turn_of_any_frame_is_noticed(degrees):
+    universe = open_universe(WATER)
+    frames = [
+        Rotation.from_rotvec(np.radians(angle) * np.ones(3)).apply(universe.atoms.positions / 10) for angle in degrees
+    ]
+    assert "probably fitted" in fail("hbonds", WATER, save("fitted.dcd", frames, [3, 3, 3, 90, 90, 90]))
+    with quietly(), pytest.raises(od.InputError, match="probably fitted"):
+        od.DensityAnalysis(open_universe(WATER, "fitted.dcd").atoms, od.Measure.coordination(0.1)).run()
+
+
+def test_the_cutoff_of_contacts_suits_the_particles():
+    assert ANALYZER.contacts(od.Trajectory(WATER)).cutoff == 0.45
+    assert ANALYZER.contacts(od.Trajectory(Martini_membrane_gro)).cutoff == 0.6
+    assert ANALYZER.contacts(od.Trajectory(VILLIN), select="name CA").cutoff == 0.8
+
+
+def test_a_zinc_with_dummy_sites_is_a_zinc():
+    structure = od.Trajectory(GRO_MEMPROT).structure
+    assert structure.elements[structure.column("resnames") == "ZNM"].tolist() == ["Zn", *[""] * 6] * 8
+
+
+def test_a_hydrogen_with_two_locations_bonds_once():
+    atoms = [
+        ("N", "SER", 1, (0, 0, 0)),
+        ("H", "SER", 1, (1, 0.05, 0)),
+        ("H", "SER", 1, (1, -0.05, 0)),
+        ("O", "GLY", 9, (2.9, 0, 0)),
+    ]
+    lines = Path(write_pdb("both.pdb", atoms)).read_text().splitlines()
+    lines[1:3] = (line[:16] + location + line[17:] for line, location in zip(lines[1:3], "AB", strict=True))
+    Path("both.pdb").write_text("\n".join(lines))
+    assert ANALYZER.hydrogenBonds(od.Trajectory("both.pdb"))["hydrogenIndex"].tolist() == [1]
+
+
+@pytest.mark.parametrize("background", [False, True])
+def test_a_density_reporter_puts_a_dimer_in_one_image(background):
+    system, bonds, force = openmm.System(), openmm.HarmonicBondForce(), od.DensityForce(od.Measure.distanceSum())
+    for _ in range(2):
+        bonds.addBond(system.addParticle(12), system.addParticle(12), 0.1, 0)
+    bonds.setUsesPeriodicBoundaryConditions(True)
+    system.addForce(bonds)
+    system.addForce(force)
+    x = np.array([[0, 0, 0], [0.1, 0, 0], [0.4, 0, 0], [0.5, 0, 0]])
+    make = functools.partial(od.DensityReporter, force=force, background=background)
+    file = report(make, app.Topology(), system, x + np.array([0, 0, 2, 2])[:, None])
+    np.testing.assert_allclose(file.values[0], [1, 0.8, 0.8, 1])

@@ -1,6 +1,10 @@
 """Nothing is lost or taken for something else: after a power cut, on resuming, on going back, or on Ctrl-C."""
 
+import inspect
+import os
 import signal
+import subprocess
+import sys
 import weakref
 from pathlib import Path
 
@@ -8,7 +12,7 @@ import numpy as np
 import pytest
 from framesamples import assert_frames, density, frame, neighbors, write
 from test_reporters import Run, gone_back
-from trajectorysamples import ADK, fail, open_universe, read_positions, run, run_failing, save
+from trajectorysamples import ADK, fail, open_universe, quietly, read_positions, run, run_failing, save
 
 import openmmdensity as od
 from openmmdensity import files
@@ -102,7 +106,8 @@ def test_a_mean_map_is_continued_from_a_checkpoint():
     first.close()
     simulation, second = start("parts.dx")
     simulation.loadCheckpoint("state.chk")
-    simulation.step(13)
+    with pytest.warns(UserWarning, match="keeps those up to step 12"):
+        simulation.step(13)
     assert second.count == whole.count == 10
     assert Path("parts.dx").read_bytes() == Path("whole.dx").read_bytes()
     second.close()
@@ -120,3 +125,52 @@ def test_ctrl_c_within_a_callback_still_stops(replicas, monkeypatch):
 
     monkeypatch.setattr(Rdf, "compute", compute_and_interrupt)
     assert "error: interrupted" in run_failing("rdf", "in.pdb", "first.dcd", "--box", "9,9,9")
+
+
+def test_resuming_with_other_times_is_refused(replicas):
+    run("density", "in.pdb", "first.dcd", "--timestep", 10, "--stop", 4, "-o", "out.h5")
+    assert "made from other times" in fail(
+        "density", "in.pdb", "first.dcd", "--timestep", 2, "-o", "out.h5", "--resume"
+    )
+
+
+def test_a_run_that_starts_afresh_has_its_own_native_contacts():
+    for scale in (1, 1.3):
+        simulation = Run().start().simulation
+        simulation.context.setPositions(Run().positions + (scale - 1) * Run().positions[::3].repeat(3, 0) * [1, 0, 0])
+        with od.ContactReporter("out.h5", 1, 0.37, separation=1, append=True) as reporter, quietly():
+            simulation.reporters.append(reporter)
+            simulation.step(1)
+    assert (od.load("out.h5").nativeFractions[0], len(od.load("out.old1.h5"))) == (1, 1)
+
+
+def test_a_reporter_refuses_a_simulation_of_other_atoms():
+    first, second = Run().start().simulation, Run().start().simulation
+    next(second.topology.atoms()).name = "OH2"
+    first.reporters = second.reporters = [od.ContactReporter("out.h5", 1)]
+    first.step(1)
+    second.currentStep = 1
+    with pytest.raises(ValueError, match="is of other atoms"):
+        second.step(1)
+
+
+_NEVER_CLOSED = """
+import multiprocessing, openmmdensity as od
+from test_reporters import Run
+def simulate(name):
+    global simulation
+    simulation = Run().start().simulation
+    model = od.Dielectric([0.1] * 81, range(3), analyzer=od.Analyzer("Reference"))
+    simulation.reporters.append(od.DielectricReporter(f"{name}.dx", 50, model, spacing=0.5, saveEvery=9))
+    simulation.reporters.append(od.RdfReporter(f"{name}.h5", 1, 0.5, background=True))
+    simulation.step(177)
+multiprocessing.get_context("fork").Process(target=simulate, args=["child"]).start()
+simulate("parent")
+"""
+
+
+def test_reporters_that_are_never_closed_lose_nothing():
+    path = os.pathsep.join([str(Path(inspect.getfile(Run)).parent), os.environ["PYTHONPATH"]])
+    subprocess.run([sys.executable, "-c", _NEVER_CLOSED], env=os.environ | {"PYTHONPATH": path}, check=True)
+    for name in ("parent", "child"):
+        assert (len(od.load(f"{name}.h5")), od.load(f"{name}.dx.sum.h5").count[0]) == (177, 3)

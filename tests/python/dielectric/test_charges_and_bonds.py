@@ -150,7 +150,7 @@ def test_a_protein_is_whole_if_it_fits_its_box_and_otherwise_counts_atom_by_atom
 
 def test_files_record_the_bonds_that_matter():
     def record(dielectric, **options):
-        return od.Electrostatics(dielectric, [1, 0, -1], **options)._attributes(np.arange(3))
+        return od.Electrostatics(dielectric, [1, 0, -1], **options)._attributes(np.arange(3), dielectric is None)
 
     first = record(None, covalentBonds=[[0, 1], [1, 2]])
     assert first != record(None, covalentBonds=[[0, 1], [1, 2]], excludeBonded=2)
