@@ -1,5 +1,6 @@
 """The options that describe a measure: its name and parameters, the radii and weights of the atoms, and its names."""
 
+import argparse
 import os
 import re
 from collections.abc import Mapping
@@ -48,7 +49,8 @@ def measure_option() -> Measure | None:
             meanings.setdefault(name, {}).setdefault(meaning, []).append(measure)
     names = {name.lower(): name for name in _ARGUMENTS}
     spelled = {"type": lambda text: names.get(re.sub("[-_]", "", text).lower(), text), "choices": list(_ARGUMENTS)}
-    flags = [Flag("--measure", f"{', '.join(_ARGUMENTS)} (default: the first)", "NAME", "measure", spelled)]
+    listed = f"{', '.join(_ARGUMENTS)}. The first is the default; the first three have no images unasked"
+    flags = [Flag("--measure", listed, "NAME", "measure", spelled)]
     for name, users in meanings.items():
         text = "; ".join(f"{', '.join(measures)}: {meaning}" for meaning, measures in users.items())
         flags.append(Flag(spell_flag(name), text, metavars[name], name))
@@ -75,16 +77,19 @@ def _make_measure(given: dict[str, Any]) -> Measure:
 def radii_option(python: str = "It is a dict of those, or a radius for every atom of the structure.") -> Any:
     """The option for radii that add to the table of elements, or change it."""
     flag = Flag("--radius", "add to or change the elements' radii, as in Gd=0.24; repeatable", "ELEMENT=NM")
-    flags = [flag._replace(more={"action": "append", "type": element_and_nm})]
+    flags = [flag._replace(more={"action": "append", "type": _parse_radius})]
     return option(
         None, "radii in nm that add to the table of elements or change it", python=python, flags=flags, convert=dict
     )
 
 
-def element_and_nm(text: str) -> tuple[str, float]:
-    """What --radius takes. The parser's error has this function's name."""
+def _parse_radius(text: str) -> tuple[str, float]:
+    """What --radius takes."""
     element, _, radius = text.partition("=")
-    return element, float(radius)
+    try:
+        return element, float(radius)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected an element and nm, as in Gd=0.24, got '{text}'") from None
 
 
 def add_radii(selection: Selection, source: Source, measure: Measure, radii: Radii) -> None:

@@ -132,6 +132,7 @@ class _LiveDensity(Density):
 
     def describe_force(self, source: Source, selection: Selection, force: DensityForce) -> None:
         self.describe(source, selection)
+        self.is_as_stored = True
         self._force, self.takes_context, selection.read = force, True, np.arange(len(source.structure))
 
     def compute(self, analyzer: Analyzer, batch: Batch, atoms: Arrays) -> Arrays:
@@ -155,19 +156,24 @@ class DensityReporter(ForceReporter):
         super().__post_init__()
 
     def _prepare(self, source: SimulationSource) -> Density:
-        selection, measure = self._select(source), self._force.getMeasure()
-        parameters = _list_fixed_parameters(self._described)
-        if not self.background:
+        # A Force that acts is reported as it acts. Otherwise a complex is put in one image, as in a file.
+        selection, is_bias = self._select(source), bool(self._force.getEnergyFunction())
+        is_as_stored = selection.periodic or is_bias or source.find_assembly(selection.read, None) is None
+        measure, parameters = self._force.getMeasure(), _list_fixed_parameters(self._described)
+        if is_as_stored and not self.background:
             live = _LiveDensity(measure, parameters=parameters, perResidue=self.perResidue)
             live.describe_force(source, selection, self._force)
             return live
         for name in sorted(self._described._list_formula_parameters().keys() - parameters.keys()):
+            cause = "background=True" if is_as_stored else "a reporter that puts a complex in one image"
+            remedy = "leave background out" if is_as_stored else "make the Force periodic"
             raise InputError(
-                f"background=True cannot follow the global parameter '{name}' of the formula, which may change before "
-                "a sample is analysed; leave background out, or define the name in the formula's text"
+                f"{cause} cannot follow the global parameter '{name}' of the formula, which may change before a sample "
+                f"is analysed; {remedy}, or define the name in the formula's text"
             )
         analysis = Density(measure, parameters=parameters, perResidue=self.perResidue)
         analysis.describe(source, selection)
+        analysis.is_as_stored = is_as_stored
         analysis.shows_images = True  # In the last bits, which are to be those of the Force.
         return analysis
 
