@@ -80,7 +80,7 @@ def _require_same_bias(ours: openmm.Context, theirs: openmm.Context) -> None:
     require_close("CustomGBForce", *energies, 1e-4 * energies[0])
 
 
-def _time_steps(simulations: list[app.Simulation], rounds: int) -> Any:
+def time_steps(simulations: list[app.Simulation], rounds: int) -> Any:
     """The time of a step, for each round and simulation. They take turns, so that a drift affects all alike."""
     times = np.empty((rounds, len(simulations)))
     random = np.random.default_rng(0)
@@ -132,7 +132,7 @@ def run(bench: Bench) -> Iterator[Row]:
         others.append(start_simulation(bench, _make_bias_in_openmm(*roles, nonbonded)))
         _require_same_bias(others[1].context, others[2].context)
 
-    medians = np.median(_time_steps(plain + idle + others, _ROUNDS), axis=0)
+    medians = np.median(time_steps(plain + idle + others, _ROUNDS), axis=0)
     plain_steps, idle_steps, other_steps = np.split(medians, [_REPLICAS, 2 * _REPLICAS])
     step = plain_steps.mean()
     noise = np.sqrt((plain_steps.var(ddof=1) + idle_steps.var(ddof=1)) / _REPLICAS) / step

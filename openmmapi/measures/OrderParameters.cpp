@@ -115,7 +115,8 @@ std::string writeLegendre(int l, int m) {
 std::string writeHarmonics(int l) {
     std::string text = "Y0c=" + writeLegendre(l, 0);
     for (int m = 1; m <= l; m++)
-        text += concatenate("; Y", m, "c=P", m, "*C", m, "; Y", m, "s=P", m, "*S", m, "; P", m, "=", writeLegendre(l, m));
+        text +=
+            concatenate("; Y", m, "c=P", m, "*C", m, "; Y", m, "s=P", m, "*S", m, "; P", m, "=", writeLegendre(l, m));
     for (int m = l; m > 1; m--)
         text += concatenate("; C", m, "=C", m - 1, "*ux-S", m - 1, "*uy; S", m, "=S", m - 1, "*ux+C", m - 1, "*uy");
     return text + "; C1=ux; S1=uy; ux=dx*recip(r); uy=dy*recip(r); uz=dz*recip(r)";

@@ -14,14 +14,9 @@ constexpr int64_t ROWS_PER_BLOCK = 4096;
 
 HostList::HostList(const Input& input, const NeighborSettings& settings, const HostGather& gatherer,
                    std::vector<Vec3>& positions, const NeighborFields& fields, Results& results)
-    : settings(settings), fields(fields), input(input), gatherer(gatherer), positions(positions), results(results),
-      isStack(!input.stackShape({}).empty()), hasOneSet(settings.points.hasOneSet()),
+    : HostBatch(input, settings.points, gatherer, positions), settings(settings), fields(fields), results(results),
       numRows(static_cast<int64_t>(settings.points.particles.size())),
       entryBytes(countEntryBytes(1, fields, input.getDimensions())) {
-    if (!isStack)
-        positions.resize(input.getNumAtoms());
-    if (input.isRagged())
-        ragged.emplace(settings.points, input.getFrames().systems);
     const auto allocate = [&](const char* name, const std::vector<int64_t>& shape) {
         return static_cast<int64_t*>(allocateOnHost(results, {name, DataType::Int64, shape}, Remedy::neighbors));
     };
@@ -33,39 +28,14 @@ HostList::HostList(const Input& input, const NeighborSettings& settings, const H
     affordable = ALWAYS_AVAILABLE / entryBytes;
 }
 
-int64_t HostList::countRows(int64_t number) const {
-    return ragged ? ragged->firstParticles[number + 1] - ragged->firstParticles[number] : numRows;
-}
-
-int64_t HostList::countPoints(int64_t number) const {
-    const auto numSources = static_cast<int64_t>(settings.points.sources.size());
-    return countRows(number) + (ragged ? ragged->firstSources[number + 1] - ragged->firstSources[number] : numSources);
-}
-
 void HostList::open(int64_t number, HostSystem& system) const {
-    system.lattice = &input.getLattice(number);
-    system.positions = isStack ? &system.ownPositions : &positions;
-    if (isStack)
-        gatherer.gather(input, number, system.ownPositions);
+    HostBatch::open(number, system);
     system.offsets = isStack ? offsets + number * (numRows + 1) : offsets;
     system.rows = nullptr;
-    system.particles = &settings.points.particles;
-    system.sources = &settings.points.sources;
-    if (ragged) {
-        const int first = ragged->firstParticles[number];
-        system.ownParticles.assign(ragged->particles.begin() + first,
-                                   ragged->particles.begin() + ragged->firstParticles[number + 1]);
-        system.ownSources.assign(ragged->sources.begin() + ragged->firstSources[number],
-                                 ragged->sources.begin() + ragged->firstSources[number + 1]);
-        system.particles = &system.ownParticles;
-        system.sources = &system.ownSources;
-        if (ragged->rows.empty())
-            system.offsets += first;
-        else
-            system.rows = ragged->rows.data() + first;
-    }
-    if (hasOneSet)
-        system.sources = system.particles;
+    if (ragged && ragged->rows.empty())
+        system.offsets += ragged->firstParticles[number];
+    else if (ragged)
+        system.rows = ragged->rows.data() + ragged->firstParticles[number];
 }
 
 PairJudge HostList::makeJudge(int64_t number) const {

@@ -1,20 +1,14 @@
 #pragma once
 
+#include "HostBatch.h"
 #include "HostEntries.h"
-#include "HostGather.h"
 #include <atomic>
 
 namespace DensityPlugin {
 
-/** One system of a batch, or one frame of a stack, while a thread lists it. Atoms have their indices in the frame. */
-class HostSystem {
+/** A system while a thread lists it. Its sources ascend. */
+class HostSystem : public OpenSystem {
 public:
-    const std::vector<Vec3>& getPositions() const { return *positions; }
-    const Lattice& getLattice() const { return *lattice; }
-    const std::vector<int>& getParticles() const { return *particles; }
-    /** They ascend. If they equal the particles, both are one object. */
-    const std::vector<int>& getSources() const { return *sources; }
-
     /** Sets the length of the row of getParticles()[member]. */
     void setLength(int member, int64_t length) const { getOffset(member)[1] = length; }
     /** Where that row has its offset. The next number is at first its length, and in the end the next row's offset. */
@@ -23,18 +17,12 @@ public:
 private:
     friend class HostList;
 
-    const std::vector<Vec3>* positions = nullptr;
-    const Lattice* lattice = nullptr;
-    const std::vector<int>*particles = nullptr, *sources = nullptr;
     int64_t* offsets = nullptr;
     const int* rows = nullptr;
-    /** What the pointers point to, if it is not shared with other systems. */
-    std::vector<Vec3> ownPositions;
-    std::vector<int> ownParticles, ownSources;
 };
 
 /** A list in host memory while it is made: first every row gets its length, and then its entries. */
-class HostList {
+class HostList : public HostBatch {
 public:
     /** Calls a task with each number below a count, perhaps on several threads. */
     using ForEach = std::function<void(int64_t count, const std::function<void(int64_t)>& task)>;
@@ -43,15 +31,6 @@ public:
     HostList(const Input& input, const NeighborSettings& settings, const HostGather& gatherer,
              std::vector<Vec3>& positions, const NeighborFields& fields, Results& results);
 
-    /** The atoms of the frame that all systems share, which must be gathered first. A stack has none. */
-    int64_t countSharedAtoms() const { return isStack ? 0 : gatherer.countAtoms(); }
-    /** Gathers a range of those. Safe across threads. */
-    void gatherSharedAtoms(int64_t begin, int64_t end) { gatherer.gatherRange(input, 0, begin, end, positions); }
-
-    int64_t getNumSystems() const { return input.getNumSystems(); }
-    int64_t countRows(int64_t number) const;
-    /** The particles and the sources of a system, together. */
-    int64_t countPoints(int64_t number) const;
     /** Points `system` to the one of this number. Safe across threads. */
     void open(int64_t number, HostSystem& system) const;
     /** The judge of a system's pairs. Fails, naming the system, if the cutoff reaches too many images. */
@@ -75,12 +54,7 @@ public:
     const NeighborFields& fields;
 
 private:
-    const Input& input;
-    const HostGather& gatherer;
-    std::vector<Vec3>& positions;
     Results& results;
-    std::optional<SystemPoints> ragged;
-    bool isStack, hasOneSet;
     int64_t numRows;
     double entryBytes;
     int64_t *offsets = nullptr, *frameOffsets = nullptr;

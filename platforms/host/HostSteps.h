@@ -1,7 +1,7 @@
 #pragma once
 
+#include "bias/Bias.h"
 #include "density/DensitySettings.h"
-#include "forces/Bias.h"
 
 namespace DensityPlugin {
 
@@ -23,7 +23,8 @@ struct StepFrame {
     int numSlots = 0;
 };
 
-/** Takes the steps of a Program on the host. A platform says how to take one. Callers give a frame up to its uniforms. */
+/** Takes the steps of a Program on the host. A platform says how to take one. Callers give a frame up to its uniforms.
+ */
 class HostSteps {
 public:
     HostSteps() = default;
@@ -36,7 +37,8 @@ public:
     void addGradient(StepFrame frame, const std::vector<double>& weights, std::vector<Vec3>& forces,
                      std::vector<double>& derivatives);
     /** For each output of a bias's energy, its value for each particle. */
-    std::vector<std::vector<double>> applyEnergy(const Bias& bias, StepFrame frame, const std::vector<double>& densities);
+    std::vector<std::vector<double>> applyEnergy(const Bias& bias, StepFrame frame,
+                                                 const std::vector<double>& densities);
 
 protected:
     /** The positions may have changed. */

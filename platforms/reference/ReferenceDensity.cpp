@@ -49,7 +49,8 @@ class ReferenceSteps : public HostSteps {
     static double read(const Node& leaf, const StepFrame& frame, int i, int j, const Vec3& vector) {
         switch (leaf.op) {
         case Op::Parameter:
-            return frame.operands->perAtom[int64_t{leaf.index} * frame.operands->numAtoms + frame.settings.firstAtom + i];
+            return frame.operands
+                ->perAtom[int64_t{leaf.index} * frame.operands->numAtoms + frame.settings.firstAtom + i];
         case Op::Coordinate:
             return frame.positions[i][leaf.index];
         case Op::Input:
@@ -92,7 +93,8 @@ public:
 
 private:
     HostSteps& getSteps() override { return steps; }
-    void evaluateWith(const DensitySettings& own, const std::vector<Vec3>& positions, const Lattice& lattice, double* values);
+    void evaluateWith(const DensitySettings& own, const std::vector<Vec3>& positions, const Lattice& lattice,
+                      double* values);
     void evaluate(const std::vector<Vec3>& positions, const Lattice& lattice, double* values) override;
     void evaluateFrames(const Input& input, double* values) override;
     void addPairForces(const std::vector<Vec3>& positions, const Lattice& lattice, const std::vector<double>& weights,

@@ -1,4 +1,4 @@
-#include "host/HostGather.h"
+#include "host/HostBatch.h"
 #include "openmmdensity/Interrupt.h"
 #include "statistics/StatisticsKernels.h"
 #include "support/KernelRegistry.h"
@@ -20,27 +20,38 @@ public:
         gatherer.setPoints(settings->gathered);
     }
 
+    void open(const Input& input) override {
+        batch.emplace(input, settings->points, gatherer, positions);
+        batch->gatherSharedAtoms(0, batch->countSharedAtoms());
+    }
+
 protected:
     /** Calls visit(i, j, separation) for each ordered pair of a frame. */
     template <class Visit>
-    void forEachPair(const Input& input, int64_t frame, Visit&& visit) {
-        gatherer.gather(input, frame, positions);
-        const Lattice& lattice = input.getLattice(frame);
+    void forEachPair(int64_t frame, Visit&& visit) {
+        batch->open(frame, system);
         const PointSet& points = settings->points;
-        for (const int i : points.particles) {
+        for (const int i : system.getParticles()) {
             InterruptScope::check();
-            for (const int j : points.sources) {
-                const Vec3 separation = lattice.nearestImage(positions[j] - positions[i]);
+            for (const int j : system.getSources()) {
+                const Vec3 separation = separate(i, j);
                 if (points.getKey(i) != points.getKey(j) && settings->isInRange(separation))
                     visit(i, j, separation);
             }
         }
     }
 
+    /** In the frame that is being visited. */
+    Vec3 separate(int from, int to) const {
+        return system.getLattice().nearestImage(system.getPositions()[to] - system.getPositions()[from]);
+    }
+
     std::shared_ptr<const typename Interface::Settings> settings;
-    std::vector<Vec3> positions;
 
 private:
+    std::optional<HostBatch> batch;
+    OpenSystem system;
+    std::vector<Vec3> positions;
     HostGather gatherer;
 };
 
@@ -49,10 +60,9 @@ public:
     using ReferenceStatisticsKernel::ReferenceStatisticsKernel;
 
     void countPairs(const Input& input, bool byFrame, std::vector<int64_t>& counts) override {
-        for (int64_t frame = 0; frame < input.getNumFrames(); frame++) {
+        for (int64_t frame = 0; frame < input.getNumSystems(); frame++) {
             int64_t* histogram = &counts[byFrame ? frame * settings->getNumBins() : 0];
-            forEachPair(input, frame,
-                        [&](int, int, const Vec3& separation) { histogram[settings->findBin(separation)]++; });
+            forEachPair(frame, [&](int, int, const Vec3& separation) { histogram[settings->findBin(separation)]++; });
         }
     }
 };
@@ -61,10 +71,10 @@ class ReferenceContactsKernel : public ReferenceStatisticsKernel<CalcContactsKer
 public:
     using ReferenceStatisticsKernel::ReferenceStatisticsKernel;
 
-    std::vector<Contact> findContacts(const Input& input, int64_t firstFrame, int numFrames) override {
+    std::vector<Contact> findContacts(const Input& /*input*/, int64_t firstFrame, int numFrames) override {
         std::map<uint64_t, uint64_t> framesByCode;
         for (int frame = 0; frame < numFrames; frame++)
-            forEachPair(input, firstFrame + frame, [&](int i, int j, const Vec3&) {
+            forEachPair(firstFrame + frame, [&](int i, int j, const Vec3&) {
                 framesByCode[settings->encodeGroupsOf(i, j)] |= uint64_t{1} << frame;
             });
         std::vector<Contact> contacts;
@@ -82,12 +92,10 @@ public:
     void findBonds(const Input& input, Results& results) override {
         std::vector<std::vector<Bond>> frames(input.getNumFrames());
         for (int64_t frame = 0; frame < input.getNumFrames(); frame++) {
-            forEachPair(input, frame, [&](int heavyAtom, int acceptor, const Vec3& toAcceptor) {
+            forEachPair(frame, [&](int heavyAtom, int acceptor, const Vec3& toAcceptor) {
                 for (int k = settings->firstDonors[heavyAtom]; k < settings->firstDonors[heavyAtom + 1]; k++) {
                     const int hydrogen = settings->donors[k][1];
-                    const Vec3 delta = positions[hydrogen] - positions[heavyAtom];
-                    if (hydrogen != acceptor &&
-                        settings->isStraight(input.getLattice(frame).nearestImage(delta), toAcceptor))
+                    if (hydrogen != acceptor && settings->isStraight(separate(heavyAtom, hydrogen), toAcceptor))
                         frames[frame].push_back({heavyAtom, hydrogen, acceptor});
                 }
             });

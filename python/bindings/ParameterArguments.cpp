@@ -29,7 +29,8 @@ void convert(PyObject* object, Parameters& parameters) {
         convert(key, name);
         if (PyCapsule_IsValid(value, CAPSULE_NAME) != 0) {
             auto* function = static_cast<TabulatedFunction*>(PyCapsule_GetPointer(value, CAPSULE_NAME));
-            parameters.tabulatedFunctions.emplace_back(name, std::shared_ptr<TabulatedFunction>(function, [](auto*) {}));
+            parameters.tabulatedFunctions.emplace_back(name,
+                                                       std::shared_ptr<TabulatedFunction>(function, [](auto*) {}));
         } else if (PyFloat_Check(value)) {
             convert(value, parameters.globalParameters.emplace_back(name, 0).second);
         } else {

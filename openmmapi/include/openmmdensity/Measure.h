@@ -83,8 +83,8 @@ public:
         return create("formula", {{"cutoff", cutoff}}, text);
     }
     /**
-     * The formula of Steinhardt's bond order of degree l, from 1 to 20, with a switching function as switch_() takes it.
-     * The kind is "own", "averaged" over the neighbors, or "local" for the correlation with theirs.
+     * The formula of Steinhardt's bond order of degree l, from 1 to 20, with a switching function as switch_() takes
+     * it. The kind is "own", "averaged" over the neighbors, or "local" for the correlation with theirs.
      */
     static Measure steinhardt(int l, const std::string& switchText, const std::string& kind = "own");
     /**

@@ -28,17 +28,17 @@ struct RdfOptions {
     bool byFrame = false;
 };
 
-/** A radial distribution function, summed over frames. */
+/** A radial distribution function, summed over frames. Each system of a ragged batch counts as a frame. */
 struct RadialDistribution {
     /** In nm. Bin k holds the distances from edges[k] up to, but not including, edges[k + 1]. */
     std::vector<double> edges;
     /** The ordered pairs in each bin. Two atoms that are both particles and sources count twice. */
     std::vector<int64_t> counts;
-    /** counts / (numPairs * the bin's volume * the sum over frames of 1 / volume), which is 1 for an ideal gas. */
+    /** counts / (the bin's volume * the sum over frames of their pairs / volume), which is 1 for an ideal gas. */
     std::vector<double> g;
     /** The running coordination number: the mean number of sources around a particle, up to each bin's upper edge. */
     std::vector<double> cumulative;
-    /** The ordered pairs that a frame has at any distance. */
+    /** The ordered pairs that a frame has at any distance, or all the systems of a ragged batch together. */
     int64_t numPairs = 0;
     /** Of each frame's box, in nm^3. For points in a plane, volumes are areas. */
     std::vector<double> volumes;
@@ -58,7 +58,7 @@ struct ContactOptions {
     bool byFrame = false;
 };
 
-/** The contacts of some frames. A pair has its lower group first, and pairs ascend. */
+/** The contacts of some frames, or systems of a ragged batch. A pair has its lower group first, and pairs ascend. */
 struct Contacts {
     /** The groups that are in contact in any frame, and in how many frames they are. */
     std::vector<std::array<int, 2>> pairs;

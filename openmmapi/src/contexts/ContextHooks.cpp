@@ -1,6 +1,6 @@
 #include "ContextHooks.h"
 #include "ForceLookup.h"
-#include "forces/Bias.h"
+#include "bias/Bias.h"
 #include "forces/SelectionForceImpl.h"
 #include "openmm/CustomCVForce.h"
 #include "openmm/Integrator.h"

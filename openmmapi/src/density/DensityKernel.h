@@ -1,7 +1,7 @@
 #pragma once
 
 #include "DensitySettings.h"
-#include "forces/Bias.h"
+#include "bias/Bias.h"
 #include "geometry/Input.h"
 #include "openmm/KernelImpl.h"
 #include <future>

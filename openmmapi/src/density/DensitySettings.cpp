@@ -1,7 +1,7 @@
 #include "DensitySettings.h"
 #include "MeasureList.h"
-#include "area/SpherePoints.h"
 #include "geometry/CountedImages.h"
+#include "geometry/SpherePoints.h"
 #include "support/Require.h"
 #include <algorithm>
 
@@ -12,9 +12,9 @@ namespace {
 constexpr double FEW_IMAGES = 3375;
 } // namespace
 
-DensitySettings::DensitySettings(const Measure& measure, const Selection& selection, int numAtoms, const Derivatives& derivatives)
-    : measure(measure), type(getMeasureType(measure.getKind())),
-      points(selection, numAtoms) {
+DensitySettings::DensitySettings(const Measure& measure, const Selection& selection, int numAtoms,
+                                 const Derivatives& derivatives)
+    : measure(measure), type(getMeasureType(measure.getKind())), points(selection, numAtoms) {
     const MeasureProperties properties = type.derive(measure);
     numbers = properties.numbers;
     bounds = properties.bounds;

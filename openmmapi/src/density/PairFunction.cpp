@@ -5,15 +5,14 @@ namespace DensityPlugin {
 
 void PairFunction::compute(bool isSlope, const double* squares, const int* sources, int count, double* results) const {
     const MeasureNumbers& c = settings.numbers;
-        visitFormula(settings.type.kind, [&](auto formula) {
-            for (int k = 0; k < count; k++) {
-                if (formula.HAS_CUTOFF && !(squares[k] < c.threshold))
-                    continue;
-                const double coefficient = formula.HAS_WIDTHS ? settings.coefficients[sources[k]] : 0;
-                results[k] =
-                    isSlope ? formula.slope(squares[k], coefficient, c) : formula.term(squares[k], coefficient, c);
-            }
-        });
+    visitFormula(settings.type.kind, [&](auto formula) {
+        for (int k = 0; k < count; k++) {
+            if (formula.HAS_CUTOFF && !(squares[k] < c.threshold))
+                continue;
+            const double coefficient = formula.HAS_WIDTHS ? settings.coefficients[sources[k]] : 0;
+            results[k] = isSlope ? formula.slope(squares[k], coefficient, c) : formula.term(squares[k], coefficient, c);
+        }
+    });
     for (int k = 0; std::isfinite(c.threshold) && k < count; k++)
         results[k] = squares[k] < c.threshold ? results[k] : 0;
     for (int k = 0; settings.isWeighted && k < count; k++)

@@ -185,7 +185,8 @@ private:
         for (auto& [side, atoms] : sides) {
             atoms.sweep.run([&](int id) { return isInStage(id) && isOperation(graph, id); });
             // A sum of 0 pulls on nothing, even if what follows has no slope there.
-            for (const auto& [id, adjoint] : atoms.sweep.list([&](int n) { return isInStage(n) && isSum(graph[n].op); }))
+            for (const auto& [id, adjoint] :
+                 atoms.sweep.list([&](int n) { return isInStage(n) && isSum(graph[n].op); }))
                 terms[side].emplace_back(graph.getValue(graph[id].arguments[0]),
                                          apply(Op::Select, graph.getValue(id), adjoint, apply(Op::Finite, adjoint)));
         }

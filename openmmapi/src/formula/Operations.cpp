@@ -51,8 +51,8 @@ double compute(Op op, double a, double b, double c) {
 }
 
 const char* getFunctionName(Op op) {
-    constexpr std::array NAMES = {"select", "step", "min",  "max",   "abs",  "floor", "ceil", "sqrt",
-                                  "pow",    "exp",  "log",  "sin",   "cos",  "tan",   "asin", "acos",
+    constexpr std::array NAMES = {"select", "step",  "min",  "max",  "abs",  "floor", "ceil", "sqrt",
+                                  "pow",    "exp",   "log",  "sin",  "cos",  "tan",   "asin", "acos",
                                   "atan",   "atan2", "sinh", "cosh", "tanh", "erf",   "erfc"};
     static_assert(NAMES.size() == static_cast<int>(Op::Erfc) - static_cast<int>(Op::Select) + 1);
     return NAMES.at(static_cast<int>(op) - static_cast<int>(Op::Select));

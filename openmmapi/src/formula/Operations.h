@@ -19,7 +19,8 @@ enum class Op {
     Separation,
     SquaredDistance,
 
-    /** The value that a pair's row, or its column, has. In a Routine the index is its slot, and there is no argument. */
+    /** The value that a pair's row, or its column, has. In a Routine the index is its slot, and there is no argument.
+     */
     Own,
     Other,
     /** Only in a Graph. The index is the stage. */

@@ -66,7 +66,8 @@ private:
         std::set<std::pair<Side, int>> shared;
         for (const int id : graph.listBelow(listTerms(sums), isShared))
             if (const Node node = graph[id]; isShared(id))
-                shared.emplace(findOwner(node.op == Op::Own ? std::get<1>(pass) : std::get<2>(pass)), node.arguments[0]);
+                shared.emplace(findOwner(node.op == Op::Own ? std::get<1>(pass) : std::get<2>(pass)),
+                               node.arguments[0]);
         return shared;
     }
 

@@ -184,7 +184,8 @@ private:
             names += ", " + parameter.first;
         for (const auto& parameter : owner.parameters->perParticleParameters)
             names += language == Language::Total ? "" : ", " + parameter.first;
-        return language == Language::Number ? "" : "; it may use " + names + ", its definitions and any parameter given";
+        return language == Language::Number ? ""
+                                            : "; it may use " + names + ", its definitions and any parameter given";
     }
 
     Value resolve(const std::string& name) {

@@ -19,7 +19,8 @@ struct Input::ManyLattices {
     std::vector<Lattice> list;
 };
 
-Input::Input(OpenMM::ContextImpl& context, bool periodic) : globals(&context.getParameters()), numAtoms(context.getSystem().getNumParticles()) {
+Input::Input(OpenMM::ContextImpl& context, bool periodic)
+    : globals(&context.getParameters()), numAtoms(context.getSystem().getNumParticles()) {
     Box box;
     context.getPeriodicBoxVectors(box[0], box[1], box[2]);
     sharedLattice = std::make_shared<Lattice>(periodic ? Lattice(box, {true, true, true}) : Lattice());
@@ -199,7 +200,8 @@ void Input::failBadPosition(int64_t frame, int atom) const {
 }
 
 void Input::failBadValue(int64_t frame, int atom) const {
-    fail("the formula's value for ", describeAtom(frame, atom), " is NaN or infinite; the particle may have no neighbor, ",
+    fail("the formula's value for ", describeAtom(frame, atom),
+         " is NaN or infinite; the particle may have no neighbor, ",
          "coincide with one, or lie beyond a discrete table. select(n, a/n, 0) divides only where n is not 0");
 }
 

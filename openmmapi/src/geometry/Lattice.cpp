@@ -72,6 +72,7 @@ Lattice::Lattice(const Box& vectors, const std::array<bool, 3>& periodic) {
     if (geometry.fault == BOX_IS_SINGULAR)
         fail("box is singular: its periodic vectors must be independent and not zero, got ", describe(vectors));
     numPeriodic = geometry.numPeriodic;
+    numCloserImages = geometry.numCloserImages;
     for (int k = 0; k < 3; k++) {
         box[k] = toVec3(geometry.box[k]);
         reciprocal[k] = toVec3(geometry.reciprocal[k]);
@@ -96,23 +97,11 @@ bool Lattice::hasSingleImage(double distance) const {
 }
 
 Vec3 Lattice::roundingShift(const Vec3& delta) const {
-    Vec3 shift;
-    for (int k = 0; k < numPeriodic; k++)
-        shift -= basisShifts[k] * std::rint(delta.dot(reciprocal[k]));
-    return shift;
+    return Images::roundingShift(delta, this);
 }
 
 Vec3 Lattice::nearestImage(const Vec3& delta) const {
-    if (numPeriodic == 0)
-        return delta;
-    const Vec3 rounded = applyShift(delta, roundingShift(delta));
-    Vec3 nearest = rounded;
-    for (const Vec3& v : closerImages) {
-        const Vec3 candidate = rounded.dot(v) > 0 ? rounded - v : rounded + v;
-        if (candidate.dot(candidate) < nearest.dot(nearest))
-            nearest = candidate;
-    }
-    return nearest;
+    return Images::nearestImage(delta, this);
 }
 
 std::vector<Vec3> Lattice::listImageOffsets(double cutoff) const {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "HostImages.h"
 #include "openmmdensity/Frames.h"
+#include <cmath>
 
 namespace DensityPlugin {
 
@@ -41,17 +43,22 @@ public:
 
     /** The shift that brings delta's fractional coordinates within [-1/2, 1/2]. */
     Vec3 roundingShift(const Vec3& delta) const;
-    /** delta + shift * box, in the order of operations that every platform follows. */
-    Vec3 applyShift(const Vec3& delta, const Vec3& shift) const {
-        return delta + ((box[0] * shift[0] + box[1] * shift[1]) + box[2] * shift[2]);
-    }
+    /** delta + shift * box. */
+    Vec3 applyShift(const Vec3& delta, const Vec3& shift) const { return Images::applyShift(delta, shift, this); }
     /** What to add to a rounding shift to reach every image within a cutoff, in ascending order. */
     std::vector<Vec3> listImageOffsets(double cutoff) const;
 
     bool operator==(const Lattice& other) const { return box == other.box; }
 
 private:
-    int numPeriodic = 0;
+    struct Rules {
+        static double rint(double x) { return std::rint(x); }
+        static Vec3 chooseIf(bool condition, const Vec3& a, const Vec3& b) { return condition ? a : b; }
+    };
+    using Images = HostImages<Vec3, Lattice, Rules>;
+    friend Images;
+
+    int numPeriodic = 0, numCloserImages = 0;
     Box box, basis, reciprocal, basisShifts, axes;
     std::vector<Vec3> closerImages;
 };

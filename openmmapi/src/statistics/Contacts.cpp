@@ -21,18 +21,21 @@ void forEachFrameOf(const Contact& contact, Visit&& visit) {
 
 // The functions below take the contacts of one block of frames, in ascending order.
 
-Tally addToTally(const Tally& tally, const std::vector<Contact>& block) {
-    Tally sum;
-    sum.reserve(std::max(tally.size(), block.size()));
-    auto old = tally.begin();
+// The systems of a batch often have groups of their own, which ascend, and so leave the start of the tally alone.
+void addToTally(Tally& tally, const std::vector<Contact>& block) {
+    if (block.empty())
+        return;
+    const auto first = std::lower_bound(tally.begin(), tally.end(), Tally::value_type(block.front().code, 0));
+    const Tally rest(first, tally.end());
+    tally.erase(first, tally.end());
+    auto old = rest.begin();
     for (const Contact& contact : block) {
-        while (old != tally.end() && old->first < contact.code)
-            sum.push_back(*old++);
-        const int64_t earlier = old != tally.end() && old->first == contact.code ? (old++)->second : 0;
-        sum.emplace_back(contact.code, earlier + __builtin_popcountll(contact.frames));
+        while (old != rest.end() && old->first < contact.code)
+            tally.push_back(*old++);
+        const int64_t earlier = old != rest.end() && old->first == contact.code ? (old++)->second : 0;
+        tally.emplace_back(contact.code, earlier + __builtin_popcountll(contact.frames));
     }
-    sum.insert(sum.end(), old, tally.end());
-    return sum;
+    tally.insert(tally.end(), old, rest.end());
 }
 
 void appendNativeFractions(const std::vector<Contact>& block, int numFrames, const std::vector<uint64_t>& native,
@@ -68,12 +71,13 @@ public:
         Contacts contacts;
         contacts.frameOffsets.resize(wanted.byFrame ? 1 : 0);
         Tally tally;
-        for (int64_t first = 0; first < input.getNumFrames(); first += Contact::MOST_FRAMES) {
+        kernel->open(input);
+        for (int64_t first = 0; first < input.getNumSystems(); first += Contact::MOST_FRAMES) {
             InterruptScope::check();
-            const auto size = static_cast<int>(std::min<int64_t>(Contact::MOST_FRAMES, input.getNumFrames() - first));
+            const auto size = static_cast<int>(std::min<int64_t>(Contact::MOST_FRAMES, input.getNumSystems() - first));
             std::vector<Contact> block = kernel->findContacts(input, first, size);
             std::sort(block.begin(), block.end(), [](const Contact& a, const Contact& b) { return a.code < b.code; });
-            tally = addToTally(tally, block);
+            addToTally(tally, block);
             if (!settings->native.empty())
                 appendNativeFractions(block, size, settings->native, contacts.nativeFractions);
             if (wanted.byFrame)

@@ -25,8 +25,10 @@ public:
         const auto tie = [](const HydrogenBondOptions& o) {
             return std::tie(o.cutoff, o.angle, o.donors, o.acceptors, o.groups);
         };
+        input.requireEqualSystems();
         if (configure(input, wanted, tie))
             warnOfOddCriterion(wanted);
+        kernel->open(input);
         kernel->findBonds(input, results);
     }
 

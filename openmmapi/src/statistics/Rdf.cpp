@@ -30,17 +30,14 @@ double measureShell(double inner, double outer, int dimensions) {
     return M_PI * (outer - inner) * factor;
 }
 
-/** Derives g and the coordination number from the counts. */
-void normalize(RadialDistribution& rdf, size_t numParticles, int dimensions) {
-    double pairDensity = 0;
-    for (const double volume : rdf.volumes)
-        pairDensity += static_cast<double>(rdf.numPairs) / volume;
+/** Derives g and the coordination number from the counts. Both numbers are sums over the frames. */
+void normalize(RadialDistribution& rdf, double pairDensity, size_t numParticles, int dimensions) {
     int64_t total = 0;
     for (size_t k = 0; k < rdf.counts.size(); k++) {
         const double expected = pairDensity * measureShell(rdf.edges[k], rdf.edges[k + 1], dimensions);
         rdf.g.push_back(static_cast<double>(rdf.counts[k]) / expected);
         total += rdf.counts[k];
-        rdf.cumulative.push_back(static_cast<double>(total) / static_cast<double>(numParticles * rdf.volumes.size()));
+        rdf.cumulative.push_back(static_cast<double>(total) / static_cast<double>(numParticles));
     }
 }
 
@@ -50,25 +47,36 @@ public:
 
     RadialDistribution compute(const Input& input, const RdfOptions& wanted) {
         configure(input, wanted, [](const RdfOptions& o) { return std::tie(o.cutoff, o.bins, o.selection); });
-        if (input.getNumFrames() == 0)
+        if (input.getNumSystems() == 0)
             fail("an RDF needs at least one frame, but positions has none");
         RadialDistribution rdf;
-        for (int64_t frame = 0; frame < input.getNumFrames(); frame++)
-            rdf.volumes.push_back(measureBox(input, frame, wanted.cutoff));
-        if (settings->numPairs == 0 && arePairsRequired())
-            fail("the selection is a single atom, which has no pairs for g(r); choose more atoms, or other sources");
         rdf.edges = settings->edges;
-        rdf.numPairs = settings->numPairs;
+        std::optional<SystemPoints> ragged;
+        if (input.isRagged())
+            ragged.emplace(settings->points, input.getFrames().systems);
+        double pairDensity = 0;
+        for (int64_t system = 0; system < input.getNumSystems(); system++) {
+            const int64_t numPairs =
+                ragged ? countOrderedPairs(ragged->select(settings->points, system)) : settings->numPairs;
+            rdf.volumes.push_back(measureBox(input, system, wanted.cutoff));
+            rdf.numPairs = ragged ? rdf.numPairs + numPairs : numPairs;
+            pairDensity += static_cast<double>(numPairs) / rdf.volumes.back();
+        }
+        if (rdf.numPairs == 0 && arePairsRequired())
+            fail(ragged ? "no system has a particle and a source, so there are"
+                        : "the selection is a single atom, which has",
+                 " no pairs for g(r); choose more atoms, or other sources");
         rdf.counts.resize(wanted.bins);
         if (wanted.byFrame) {
-            const int64_t size = input.getNumFrames() * wanted.bins;
+            const int64_t size = input.getNumSystems() * wanted.bins;
             requireHostMemory(static_cast<double>(size) * sizeof(int64_t), "every frame's histogram", Remedy::frames);
             rdf.frameCounts.resize(size);
         }
+        kernel->open(input);
         kernel->countPairs(input, wanted.byFrame, wanted.byFrame ? rdf.frameCounts : rdf.counts);
         for (size_t k = 0; k < rdf.frameCounts.size(); k++)
             rdf.counts[k % wanted.bins] += rdf.frameCounts[k];
-        normalize(rdf, settings->points.particles.size(), input.getDimensions());
+        normalize(rdf, pairDensity, settings->points.particles.size() * input.getNumFrames(), input.getDimensions());
         return rdf;
     }
 };

@@ -6,13 +6,23 @@
 
 namespace DensityPlugin {
 
-class CalcRdfKernel : public OpenMM::KernelImpl {
+/** To these kernels each system of a ragged batch is a frame. */
+template <class OwnSettings>
+class StatisticsKernel : public OpenMM::KernelImpl {
 public:
-    using Settings = RdfSettings;
-    static std::string Name() { return "CalcDensityRdf"; }
-    explicit CalcRdfKernel(const OpenMM::Platform& platform) : KernelImpl(Name(), platform) {}
+    using Settings = OwnSettings;
+    using KernelImpl::KernelImpl;
 
     virtual void configure(std::shared_ptr<const Settings> settings) = 0;
+    /** Comes once in each query, before the calls that take this input. */
+    virtual void open(const Input& input) = 0;
+};
+
+class CalcRdfKernel : public StatisticsKernel<RdfSettings> {
+public:
+    static std::string Name() { return "CalcDensityRdf"; }
+    explicit CalcRdfKernel(const OpenMM::Platform& platform) : StatisticsKernel(Name(), platform) {}
+
     /** Fills a histogram for each frame, or one for all, which starts as zeros. The cutoff is within half the box. */
     virtual void countPairs(const Input& input, bool byFrame, std::vector<int64_t>& counts) = 0;
 };
@@ -24,24 +34,20 @@ struct Contact {
     uint64_t code, frames;
 };
 
-class CalcContactsKernel : public OpenMM::KernelImpl {
+class CalcContactsKernel : public StatisticsKernel<ContactSettings> {
 public:
-    using Settings = ContactSettings;
     static std::string Name() { return "CalcDensityContacts"; }
-    explicit CalcContactsKernel(const OpenMM::Platform& platform) : KernelImpl(Name(), platform) {}
+    explicit CalcContactsKernel(const OpenMM::Platform& platform) : StatisticsKernel(Name(), platform) {}
 
-    virtual void configure(std::shared_ptr<const Settings> settings) = 0;
     /** The contacts of a block of at most Contact::MOST_FRAMES frames, each once and in any order. */
     virtual std::vector<Contact> findContacts(const Input& input, int64_t firstFrame, int numFrames) = 0;
 };
 
-class CalcHydrogenBondsKernel : public OpenMM::KernelImpl {
+class CalcHydrogenBondsKernel : public StatisticsKernel<HydrogenBondSettings> {
 public:
-    using Settings = HydrogenBondSettings;
     static std::string Name() { return "CalcDensityHydrogenBonds"; }
-    explicit CalcHydrogenBondsKernel(const OpenMM::Platform& platform) : KernelImpl(Name(), platform) {}
+    explicit CalcHydrogenBondsKernel(const OpenMM::Platform& platform) : StatisticsKernel(Name(), platform) {}
 
-    virtual void configure(std::shared_ptr<const Settings> settings) = 0;
     /** Gives the arrays that allocateBonds() and allocateFrameOffsets() make. */
     virtual void findBonds(const Input& input, Results& results) = 0;
 };

@@ -16,14 +16,13 @@ protected:
     /** `tie` gives the members of the options that the settings depend on. Returns whether those have changed. */
     template <class Tie>
     bool configure(const Input& input, const Options& newOptions, Tie tie) {
-        input.requireEqualSystems();
         if (settings && settings->points.numAtoms == input.getNumAtoms() && tie(options) == tie(newOptions)) {
-            requirePairs(settings->points);
+            requirePairs(settings->points, input);
             return false;
         }
         settings.reset();
         const auto newSettings = std::make_shared<const typename Kernel::Settings>(newOptions, input.getNumAtoms());
-        requirePairs(newSettings->points);
+        requirePairs(newSettings->points, input);
         kernel->configure(newSettings);
         options = newOptions;
         settings = newSettings;

@@ -16,17 +16,6 @@ std::vector<T> sortDistinct(std::vector<T> values) {
     return values;
 }
 
-/** The ordered pairs of a particle and a source that have different keys. */
-int64_t countOrderedPairs(const PointSet& points) {
-    std::vector<int> sourcesByKey(points.numAtoms);
-    for (const int j : points.sources)
-        sourcesByKey[points.getKey(j)]++;
-    int64_t count = 0;
-    for (const int i : points.particles)
-        count += static_cast<int64_t>(points.sources.size()) - sourcesByKey[points.getKey(i)];
-    return count;
-}
-
 /** Checks the atoms of hydrogen bonds, and selects the heavy atoms and the acceptors. */
 Selection selectHeavyAtoms(const HydrogenBondOptions& options, int numAtoms) {
     if (options.donors.empty())
@@ -53,6 +42,16 @@ Selection selectHeavyAtoms(const HydrogenBondOptions& options, int numAtoms) {
 }
 
 } // namespace
+
+int64_t countOrderedPairs(const PointSet& points) {
+    std::vector<int> sourcesByKey(points.numAtoms);
+    for (const int j : points.sources)
+        sourcesByKey[points.getKey(j)]++;
+    int64_t count = 0;
+    for (const int i : points.particles)
+        count += static_cast<int64_t>(points.sources.size()) - sourcesByKey[points.getKey(i)];
+    return count;
+}
 
 PairSettings::PairSettings(const Selection& selection, double cutoff, int numAtoms)
     : points(selection, numAtoms), gathered(points), cutoff(cutoff) {

@@ -9,6 +9,9 @@
 
 namespace DensityPlugin {
 
+/** The ordered pairs of a particle and a source that have different keys. */
+int64_t countOrderedPairs(const PointSet& points);
+
 /** Which pairs a statistic is made of. */
 struct PairSettings {
     /** Fails if there are no particles or no sources. */

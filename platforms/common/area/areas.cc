@@ -4,7 +4,7 @@
 // takes a few of the sphere's points at a time, and all read the caps together until every point is hidden. A point
 // too near a rim for float is decided in double, by the whole warp.
 
-#include "cells.cc"
+#include "pairWalk.cc"
 
 // An atom of a protein has about 60 caps. If there are more than this, they are collected piece by piece.
 #define MOST_CAPS 256
@@ -59,11 +59,12 @@ OUT_OF_LINE Position separateImage(Position from, Position to, int image, ImageB
     return applyShift(delta, shift, geometry);
 }
 
-FUNCTION bool shareGroup(int i, int j, GLOBAL const int* groups) {
+// An atom without a group meets its own images.
+FUNCTION Row makeAtomsRow(Point point, GLOBAL const Metric* metric, GLOBAL const int* groups) {
 #ifdef HAS_GROUPS
-    return groups[i] == groups[j];
+    return makeRowOf(point, true, metric, groups);
 #else
-    return false;
+    return makeRow(point, KEY_OF_NO_ATOM, true, metric);
 #endif
 }
 
@@ -71,12 +72,13 @@ FUNCTION bool shareGroup(int i, int j, GLOBAL const int* groups) {
 OUT_OF_LINE bool isHiddenExactly(CELL_PARAMETERS, GLOBAL const double* RESTRICT radii, ImageBlock block, Point point,
                                  Position u) {
     const double radius = radii[point.id];
-    FOR_EACH_SPAN (point, true)
-        for (int place = SPAN.begin + LANE; place - LANE < SPAN.end; place += LANES) {
-            const int source = sorted[min(place, SPAN.end - 1)].id;
+    const Row row = makeAtomsRow(point, metric, groups);
+    FOR_EACH_SPAN (row)
+        FOR_EACH_CANDIDATE (pair, row) {
+            const int source = pair.source.id;
             const double other = radii[source];
             bool isHidden = false;
-            for (int image = 0; image < block.count && !shareGroup(point.id, source, groups); image++) {
+            for (int image = 0; image < block.count && pair.isPossible; image++) {
                 const Position d = separateImage(positions[point.id], positions[source], image, block, geometry);
                 const double square = inner(d, d);
                 const double level = square + roundedProduct(radius - other, radius + other);
@@ -93,32 +95,27 @@ OUT_OF_LINE bool isHiddenExactly(CELL_PARAMETERS, GLOBAL const double* RESTRICT 
 // Stores an atom's caps from number `first` on, as many as fit, and returns how many it has in all.
 FUNCTION int collectCaps(CELL_PARAMETERS, GLOBAL const double* RESTRICT radii, ImageBlock block, Point point,
                          float margin, int first, CAP_SPACE Cap* caps) {
-    const DistanceTest test = loadDistanceTest(metric);
+    const Row row = makeAtomsRow(point, metric, groups);
     const double inverseRadius = 1 / radii[point.id];
     Vector axes[3];
     UNROLL
     for (int k = 0; k < 3; k++) {
-        const Position axis = times(geometry->axes[k], test.unit * inverseRadius);
+        const Position axis = times(geometry->axes[k], metric->unit * inverseRadius);
         axes[k] = makeVector(axis.x, axis.y, axis.z);
     }
     int total = 0;
     SYNC_WARP;
-    FOR_EACH_SPAN (point, true)
-        for (int place = SPAN.begin + LANE; place - LANE < SPAN.end; place += LANES) {
-            const Point source = sorted[min(place, SPAN.end - 1)];
-            const Vector rough = separate(point, source, test.shape);
-            const Scalar r2 = square(rough);
-            const bool isCandidate =
-                place < SPAN.end && !(r2 > test.outside) && !shareGroup(point.id, source.id, groups);
-            const bool isSure = r2 >= test.tooClose && r2 < test.inside;
-            const float radius = radii[source.id] * inverseRadius;
+    FOR_EACH_SPAN (row)
+        FOR_EACH_CANDIDATE (pair, row) {
+            const int source = pair.source.id;
+            const float radius = radii[source] * inverseRadius;
             for (int image = 0; image < block.count; image++) {
                 const bool isCentral = image == block.count / 2;
-                const bool counts = isCandidate && (isCentral ? source.id != point.id : !isSure);
+                const bool counts = pair.isPossible && (isCentral ? source != point.id : !pair.isSure);
                 Vector d = makeVector(0, 0, 0);
-                d = addScaled(addScaled(addScaled(d, axes[0], rough.x), axes[1], rough.y), axes[2], rough.z);
-                if (counts && !isSure) {
-                    const Position v = separateImage(positions[point.id], positions[source.id], image, block, geometry);
+                d = addScaled(addScaled(addScaled(d, axes[0], pair.d.x), axes[1], pair.d.y), axes[2], pair.d.z);
+                if (counts && !pair.isSure) {
+                    const Position v = separateImage(positions[point.id], positions[source], image, block, geometry);
                     d = makeVector(v.x * inverseRadius, v.y * inverseRadius, v.z * inverseRadius);
                 }
                 const float reach = radius + (1 + margin);

@@ -70,8 +70,7 @@ void DeviceBias::startEarly(bool withForces, int groups) {
         return;
     followGlobals(*chainInput);
     device.queueBeside(0, [&] {
-        sums.points.gather.queue(*chainInput, sums.getUse(),
-                                 [&] { hasStartedEarly = chain.repeat(*chainInput); });
+        sums.points.gather.queue(*chainInput, sums.getUse(), [&] { hasStartedEarly = chain.repeat(*chainInput); });
     });
 }
 
@@ -82,8 +81,8 @@ void DeviceBias::queueTotal() {
         device.launch({"total.cc", "addParts", totalDefines}, int64_t{NUM_PARTS} * BLOCK, BLOCK, energies, numRows,
                       NUM_PARTS, parts.fit<double>(NUM_PARTS));
     device.launch({"total.cc", "applyTotal", totalDefines}, std::max(numRows, 1), BLOCK, hasParts ? parts : energies,
-                  hasParts ? NUM_PARTS : numRows, operands.getArguments(), sums.points.atoms, numRows, weights, energies,
-                  ofTotal.fit<double>(static_cast<int64_t>(1 + derivatives.size())), forceSums);
+                  hasParts ? NUM_PARTS : numRows, operands.getArguments(), sums.points.atoms, numRows, weights,
+                  energies, ofTotal.fit<double>(static_cast<int64_t>(1 + derivatives.size())), forceSums);
 }
 
 void DeviceBias::queueKernels(const Input& input, bool withForces) {
@@ -99,8 +98,8 @@ void DeviceBias::queueKernels(const Input& input, bool withForces) {
     if (definition->ofTotal)
         queueTotal();
     if (hasSlopes())
-        sums.points.gather.clear({&slopes.fit<double>(numDerivatives * numAtoms),
-                                  numDerivatives * numAtoms * int64_t{sizeof(double)}});
+        sums.points.gather.clear(
+            {&slopes.fit<double>(numDerivatives * numAtoms), numDerivatives * numAtoms * int64_t{sizeof(double)}});
     if (withForces || hasSlopes())
         sums.addForces(weights, forceSums, slopes);
 }
@@ -129,11 +128,12 @@ void DeviceBias::addEnergies() {
     const std::vector<std::string>& columns = context.getEnergyParamDerivNames();
     const auto add = [&](size_t k, Buffer& buffer, size_t array, int count) {
         const int blockSize = OpenMM::ComputeContext::ThreadBlockSize;
-        const auto column = k == 0 ? 0 : std::find(columns.begin(), columns.end(), derivatives[k - 1]) - columns.begin();
+        const auto column =
+            k == 0 ? 0 : std::find(columns.begin(), columns.end(), derivatives[k - 1]) - columns.begin();
         device.launch({"applyBias.cc", "applySum", ""}, std::min(count, context.getNumThreadBlocks() * blockSize),
                       blockSize, buffer, static_cast<int>(array), count,
-                      k == 0 ? context.getEnergyBuffer() : context.getEnergyParamDerivBuffer(), static_cast<int>(column),
-                      k == 0 ? 1 : static_cast<int>(columns.size()));
+                      k == 0 ? context.getEnergyBuffer() : context.getEnergyParamDerivBuffer(),
+                      static_cast<int>(column), k == 0 ? 1 : static_cast<int>(columns.size()));
     };
     for (size_t k = pending->energy ? 0 : 1; k <= derivatives.size(); k++) {
         if (definition->ofTotal)

@@ -44,7 +44,8 @@ private:
     std::vector<std::string> derivatives;
     DeviceOperands operands{device};
     Buffer weights{device}, forceSums{device};
-    /** The energy and then each derivative: by row, and of the total's own function. `slopes` are a formula's, by atom. */
+    /** The energy and then each derivative: by row, and of the total's own function. `slopes` are a formula's, by atom.
+     */
     Buffer energies{device}, ofTotal{device}, slopes{device};
     Buffer parts{device};
     Buffer failure{device, Buffer::Kind::Mapped};

@@ -2,8 +2,8 @@
 // and itself adds forces atomically, since PME may still be adding on a stream of its own.
 //
 // A force with no value cannot be stored there. Within a step its atom's position becomes NaN, as a NaN force would
-// have made it. Otherwise the host is waiting, and finds the evaluation's number and the atom in `failure`, followed by the
-// same for an atom that is the cause.
+// have made it. Otherwise the host is waiting, and finds the evaluation's number and the atom in `failure`, followed by
+// the same for an atom that is the cause.
 
 #include "doubleGeometry.cc"
 

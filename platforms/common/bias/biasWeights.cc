@@ -5,8 +5,8 @@
 #include "forceSums.cc"
 #include "routine.cc"
 
-KERNEL void findWeights(ROW_PARAMETERS, OPERAND_PARAMETERS, GLOBAL Storage* RESTRICT weights, GLOBAL double* RESTRICT energies,
-                        GLOBAL mm_ulong* RESTRICT forceSums) {
+KERNEL void findWeights(ROW_PARAMETERS, OPERAND_PARAMETERS, GLOBAL Storage* RESTRICT weights,
+                        GLOBAL double* RESTRICT energies, GLOBAL mm_ulong* RESTRICT forceSums) {
     typedef double Real;
     FOR_EACH_ROW(row) {
         const RowValue r = findRowValue(ROW_ARGUMENTS, row);

@@ -37,7 +37,8 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
                 hasDoubts = 1;
         }
         if (warpAny(hasDoubts))
-            sum = COMBINE_TERMS(sum, sumDoubtfulPairs(CELL_ARGUMENTS, threshold, coefficients, constants, row.point, row.isBusy));
+            sum = COMBINE_TERMS(
+                sum, sumDoubtfulPairs(CELL_ARGUMENTS, threshold, coefficients, constants, row.point, row.isBusy));
         REDUCE_OVER_SUBWARP(sum, COMBINE_TERMS);
         if (IS_BUSY(item) && SUBWARP_LANE == 0)
             sums[ROW_OF(item)] = sum;

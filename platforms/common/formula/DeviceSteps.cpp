@@ -35,13 +35,15 @@ DeviceSteps::Kernel DeviceSteps::write(const Step& step, Doubts doubts) {
              "; merge sums that are only added, or use the CPU platform");
     const bool isCostly = numLines >= (size_t)getTuning("T_COSTLY", FEWEST_COSTLY_LINES);
     // The blocks that a processor should hold, which sets the registers of a thread.
-    const int numResident = numLines < FEWEST_COSTLY_LINES ? 8 : getTuning("T_RESIDENT", step.countOutputs() > 16 || numLines > 160 ? 4 : 5);
+    const int numResident = numLines < FEWEST_COSTLY_LINES
+                                ? 8
+                                : getTuning("T_RESIDENT", step.countOutputs() > 16 || numLines > 160 ? 4 : 5);
     return {defineRoutine(step.routine, step.columns ? doubts : Doubts::None) +
                 defineIf(step.yield == Step::Yield::Values, "YIELDS_VALUES") +
                 defineIf(step.yield == Step::Yield::Gradient, "YIELDS_GRADIENT") +
                 defineIf(step.columns && step.rows == Side::Sources, "ROWS_ARE_SOURCES") +
-                defineIf(step.columns == Side::Particles, "COLUMNS_ARE_PARTICLES") +
-                defineIf(isCostly, "IS_COSTLY") + defineIf(true, "RESIDENT_BLOCKS", std::to_string(numResident)),
+                defineIf(step.columns == Side::Particles, "COLUMNS_ARE_PARTICLES") + defineIf(isCostly, "IS_COSTLY") +
+                defineIf(true, "RESIDENT_BLOCKS", std::to_string(numResident)),
             isCostly};
 }
 
@@ -100,7 +102,8 @@ void DeviceSteps::launch(const Step& step, const Kernel& kernel, const Arrays& a
     const bool rowsAreSources = step.rows == Side::Sources;
     const int firstPoint = rowsAreSources ? points.getFirstSourcePoint() : 0;
     const int numRows = rowsAreSources ? points.getNumPoints() - firstPoint : points.getNumRows();
-    const Arguments rows(points.points, firstPoint, numRows, points.systemOfPoint, points.spans, points.getNumSystems());
+    const Arguments rows(points.points, firstPoint, numRows, points.systemOfPoint, points.spans,
+                         points.getNumSystems());
     const Arguments places(gather.positions, gather.geometries, gather.getGeometryStride());
     const Arguments slots(records, records, program->numSlots / QUAD, step.firstSlot / QUAD, arrays.values);
     if (!step.columns)
@@ -109,7 +112,8 @@ void DeviceSteps::launch(const Step& step, const Kernel& kernel, const Arrays& a
                              arrays.slopes);
 
     const std::string defines = points.getDefines() + kernel.defines;
-    const Arguments terms(operands.getArguments(), operands.getScalars(points.isWide()), range, squaredThreshold(range));
+    const Arguments terms(operands.getArguments(), operands.getScalars(points.isWide()), range,
+                          squaredThreshold(range));
     if (std::isfinite(range)) {
         const SystemSpan& first = points.spans[0];
         const int bits = chooseSubwarpBits(rowsAreSources ? first.numSources : first.numRows, kernel.isCostly);

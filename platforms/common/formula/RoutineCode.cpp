@@ -140,7 +140,8 @@ std::string defineRoutine(const Routine& routine, Doubts doubts) {
             text << "const Quad " << record << quad << " = " << record << "[" << quad << "]; ";
         }
         text << "const Real " << name(line) << " = " << writeOperation(node) << "; ";
-        if (const std::string doubt = writeDoubt(node, line, needs[line], facts); doubts != Doubts::None && !doubt.empty())
+        if (const std::string doubt = writeDoubt(node, line, needs[line], facts);
+            doubts != Doubts::None && !doubt.empty())
             text << "isDoubtful |= " << doubt << "; ";
     }
     for (size_t k = 0; k < routine.outputs.size(); k++)

@@ -23,7 +23,9 @@ public:
     /** OPERAND_PARAMETERS. */
     Arguments getArguments() { return Arguments(uniforms, tables, perAtom, operands->numAtoms); }
     /** The Uniforms and the tables as Scalars. */
-    Arguments getScalars(bool wide) { return wide ? Arguments(uniforms, tables) : Arguments(roughUniforms, roughTables); }
+    Arguments getScalars(bool wide) {
+        return wide ? Arguments(uniforms, tables) : Arguments(roughUniforms, roughTables);
+    }
 
 private:
     Device& device;

@@ -1,4 +1,5 @@
-// A step of a formula over the pairs within its cutoff. A subwarp owns a row, and each lane sums its share of the pairs.
+// A step of a formula over the pairs within its cutoff. A subwarp owns a row, and each lane sums its share of the
+// pairs.
 //
 // The rows are the particles unless ROWS_ARE_SOURCES, and the columns are the sources unless COLUMNS_ARE_PARTICLES,
 // which is only for a single system.

@@ -27,14 +27,16 @@ FUNCTION void storeQuads(GLOBAL Quad* quads, const Scalar* outputs) {
     }
 }
 
-#define FOR_EACH_OUTPUT(k) UNROLL for (int k = 0; k < NUM_OUTPUTS; k++)
+#define FOR_EACH_OUTPUT(k)                                                                                             \
+    UNROLL                                                                                                             \
+    for (int k = 0; k < NUM_OUTPUTS; k++)
 
 // `outputs` is an array of Scalars or of doubles.
-#define STORE_OUTPUTS(place, row, outputs) \
-    { \
-        Scalar rounded[NUM_OUTPUTS]; \
-        FOR_EACH_OUTPUT (output) \
-            rounded[output] = (Scalar)(outputs)[output]; \
-        storeQuads(newRecords + (mm_long)(place)*numQuads + firstQuad, rounded); \
-        STORE_VALUE(row, (outputs)[0]); \
+#define STORE_OUTPUTS(place, row, outputs)                                                                             \
+    {                                                                                                                  \
+        Scalar rounded[NUM_OUTPUTS];                                                                                   \
+        FOR_EACH_OUTPUT (output)                                                                                       \
+            rounded[output] = (Scalar)(outputs)[output];                                                               \
+        storeQuads(newRecords + (mm_long)(place)*numQuads + firstQuad, rounded);                                       \
+        STORE_VALUE(row, (outputs)[0]);                                                                                \
     }

@@ -7,7 +7,7 @@
 //
 // CUDA variant: BRICK_HEIGHT=8
 
-#include "cellPairs.cc"
+#include "pairWalk.cc"
 
 #include "measure.cc"
 
@@ -16,13 +16,11 @@
 OUT_OF_LINE Scalar sumAtPoint(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RESTRICT coefficients,
                               MeasureConstants constants, Point centre, Position position) {
     Scalar sum = 0;
-    FOR_EACH_SPAN (centre, true) {
-        FOR_EACH_PLACE (place) {
-            const int source = sorted[place].id;
-            const Position v = nearestImage(minus(positions[source], position), geometry);
-            if (inner(v, v) < threshold)
-                sum += measureTerm(inner(v, v), COEFFICIENT_OF(source), constants);
-        }
+    const Row row = makeRow(centre, KEY_OF_NO_ATOM, true, metric);
+    FOR_EACH_PAIR (pair, row) {
+        const Position v = nearestImage(minus(positions[pair.source.id], position), geometry);
+        if (inner(v, v) < threshold)
+            sum += measureTerm(inner(v, v), COEFFICIENT_OF(pair.source.id), constants);
     }
     REDUCE_OVER_WARP(sum, ADD);
     return warpShuffle(sum, 0);
@@ -35,7 +33,7 @@ KERNEL void sumBricks(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RE
                       MeasureConstants constants, GLOBAL const Layout* RESTRICT layout, Bricks grid,
                       GLOBAL OUTPUT_TYPE* RESTRICT values, mm_long firstValue, double exactThreshold, double leastPeak,
                       GLOBAL int* RESTRICT sizes) {
-    const DistanceTest test = loadDistanceTest(metric);
+    const Scalar unit = metric->unit;
     const int laneX = LANE / BRICK_HEIGHT;
     const int laneY = LANE % BRICK_HEIGHT;
     const Position middle =
@@ -48,8 +46,8 @@ KERNEL void sumBricks(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RE
     for (int k = 0; k < 3; k++)
         axes[k] = makeVector(geometry->axes[k].x, geometry->axes[k].y, geometry->axes[k].z);
 #ifdef JUMPS_AT_CUTOFF
-    const Scalar margin =
-        (test.inside > 0 ? (test.outside - test.inside) / 2 * test.unit * test.unit : 0) + (Scalar)(1e-6 * threshold);
+    const Scalar band = metric->surelyInside > 0 ? metric->surelyOutside - metric->surelyInside : 0;
+    const Scalar margin = band / 2 * unit * unit + (Scalar)(1e-6 * threshold);
 #endif
 
     FOR_EACH_SUBWARP_ITEM (brick, grid.numBricks[0] * grid.numBricks[1] * grid.numBricks[2]) {
@@ -59,23 +57,21 @@ KERNEL void sumBricks(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RE
         const Position centre =
             plus(grid.origin, makePosition((x + middle.x) * grid.spacing.x, (y + middle.y) * grid.spacing.y,
                                            (z + middle.z) * grid.spacing.z));
-        const Point point = makePoint(centre, NO_ATOM, layout);
+        const Row row = makeRow(makePoint(centre, NO_ATOM, layout), KEY_OF_NO_ATOM, true, metric);
         Scalar sums[BRICK_DEPTH] = {0};
 #ifdef JUMPS_AT_CUTOFF
         unsigned int doubts = 0; // a bit for each point of this lane's line
 #endif
 
-        FOR_EACH_SPAN (point, true)
-            for (int place = SPAN.begin + LANE; place - LANE < SPAN.end; place += LANES) {
-                const Point source = sorted[place < SPAN.end ? place : 0];
+        FOR_EACH_SPAN (row)
+            FOR_EACH_CANDIDATE (pair, row) {
+                Separation s = toNanometers(pair, unit);
+                s.isInside = pair.isPossible;
+                if (pair.isPossible && !pair.isSure)
+                    s = separateExactly(centre, positions[pair.source.id], geometry, threshold);
                 const Vector zero = makeVector(0, 0, 0);
-                const Vector scaled = separate(point, source, test.shape);
-                Separation s = {addScaled(zero, scaled, test.unit), 0,
-                                place < SPAN.end && !(square(scaled) > test.outside)};
-                if (s.isInside && !(square(scaled) >= test.tooClose && square(scaled) < test.inside))
-                    s = separateExactly(centre, positions[source.id], geometry, threshold);
                 const Vector d = addScaled(addScaled(addScaled(zero, axes[0], s.d.x), axes[1], s.d.y), axes[2], s.d.z);
-                const Scalar coefficient = COEFFICIENT_OF(source.id);
+                const Scalar coefficient = COEFFICIENT_OF(pair.source.id);
 #ifdef JUMPS_AT_CUTOFF
                 const bool reachesBrick = s.isInside;
 #else
@@ -109,8 +105,8 @@ KERNEL void sumBricks(CELL_PARAMETERS, double threshold, GLOBAL const Scalar* RE
             const Position steps = makePosition(roundedProduct(grid.spacing.x, x + lane / BRICK_HEIGHT),
                                                 roundedProduct(grid.spacing.y, y + lane % BRICK_HEIGHT),
                                                 roundedProduct(grid.spacing.z, z + countBits(bit - 1)));
-            const Scalar sum =
-                sumAtPoint(CELL_ARGUMENTS, exactThreshold, coefficients, constants, point, plus(grid.origin, steps));
+            const Scalar sum = sumAtPoint(CELL_ARGUMENTS, exactThreshold, coefficients, constants, row.point,
+                                          plus(grid.origin, steps));
             UNROLL
             for (int k = 0; k < BRICK_DEPTH; k++)
                 sums[k] = LANE == lane && bit == 1 << k ? sum : sums[k];

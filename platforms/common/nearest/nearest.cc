@@ -3,7 +3,7 @@
 // A finished row is kept in `nearAtoms` and `nearCells`, at k times its number, until the rows' lengths have been
 // summed.
 
-#include "cells.cc"
+#include "pairWalk.cc"
 
 #include "entries.cc"
 #include "nearestRow.cc"
@@ -124,17 +124,15 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS)
 #endif
         int numWaiting = 0;
         int work = 0;
-        FOR_EACH_SPAN (point, true) {
+        const Row walker = makeRow(point, KEY_OF_NO_ATOM, true, metric);
+        FOR_EACH_SPAN (walker) {
             work += SPAN.end - SPAN.begin;
             if (work > mostWork)
                 break;
-            for (int place = SPAN.begin + LANE; place - LANE < SPAN.end; place += LANES) {
-                const Point source = sorted[min(place, SPAN.end - 1)];
-                const bool isPossible =
-                    place < SPAN.end && !(square(separate(point, source, metric->shape)) > metric->surelyOutside);
-                const unsigned int possible = warpBallot(isPossible);
-                if (isPossible)
-                    waiting[numWaiting + countBits(possible & ((1u << LANE) - 1))] = source.id;
+            FOR_EACH_CANDIDATE (pair, walker) {
+                const unsigned int possible = warpBallot(pair.isPossible);
+                if (pair.isPossible)
+                    waiting[numWaiting + countBits(possible & ((1u << LANE) - 1))] = pair.source.id;
                 numWaiting += countBits(possible);
                 if (numWaiting >= LANES) {
                     SYNC_WARP;

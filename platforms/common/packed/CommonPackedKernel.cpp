@@ -1,7 +1,7 @@
 #include "host/HostResults.h"
 #include "openmmdensity/Interrupt.h"
 #include "packed/PackedKernel.h"
-#include "pairs/PairSearch.h"
+#include "pairs/Batches.h"
 #include "runtime/DeviceKernel.h"
 
 namespace DensityPlugin {
@@ -113,18 +113,19 @@ void CommonPackedKernel::quantizeDistances(const Input& input, const std::vector
                                            double resolution, uint16_t* steps) {
     const DeviceScope scope(*device);
     const auto numPairs = static_cast<int64_t>(pairs.size());
-    const int batchSize = Gather::getBatchSize(input, numPairs);
     operands.assign(pairs);
-    for (int64_t first = 0; first < input.getNumFrames(); first += batchSize) {
-        InterruptScope::check();
-        const auto size = static_cast<int>(std::min<int64_t>(batchSize, input.getNumFrames() - first));
-        points.gather.queue(input, Use::Awaited, [&] { points.gatherOnly(input, first, size, 0); });
-        device->launch(inPacked("quantizeDistances", DataType::Float64), size * numPairs, BLOCK,
-                       points.gather.positions, points.gather.getNumPositions(), size, operands,
-                       static_cast<int>(numPairs), resolution, piece.fit<uint16_t>(size * numPairs));
-        device->download(piece.get(), 0, steps + first * numPairs, size * numPairs * sizeof(uint16_t));
-        points.requireFinite(input, first, size, 0);
-    }
+    const auto countFrames = [&](int64_t) { return Gather::getBatchSize(input, numPairs); };
+    const auto queue = [&](const Batch& batch) {
+        const int64_t count = batch.size * numPairs;
+        points.gatherOnly(input, batch.first, batch.size, batch.slot);
+        device->launch(inPacked("quantizeDistances", DataType::Float64), count, BLOCK, points.gather.positions,
+                       points.gather.getNumPositions(), batch.size, operands, static_cast<int>(numPairs), resolution,
+                       piece.fit<uint16_t>(count));
+    };
+    const auto collect = [&](const Batch& batch) {
+        device->download(piece.get(), 0, steps + batch.first * numPairs, batch.size * numPairs * sizeof(uint16_t));
+    };
+    forEachBatch(*device, points, input, 0, input.getNumFrames(), {Use::Awaited, false, countFrames, queue, collect});
 }
 
 void CommonPackedKernel::computeTripletSums(const void* values, int numValues, const PackedRange& range,

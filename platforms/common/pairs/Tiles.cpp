@@ -49,8 +49,8 @@ void Tiles::launch(const KernelName& name, bool mayWait, const Arguments& rest) 
     launchInSlices(device, spans.back().firstItem, perSlice, mayWait, [&](int64_t first, int64_t end) {
         for (int64_t skipped = 0; skipped < longestChunk; skipped += passLength)
             device.launch(name, (end - first) * TILE_BLOCK, TILE_BLOCK, points.points, points.metrics, points.groups,
-                          spans, points.getNumSystems(), static_cast<int>(first), static_cast<int>(end), static_cast<int>(skipped),
-                          static_cast<int>(passLength), rest);
+                          spans, points.getNumSystems(), static_cast<int>(first), static_cast<int>(end),
+                          static_cast<int>(skipped), static_cast<int>(passLength), rest);
     });
 }
 

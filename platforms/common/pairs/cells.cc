@@ -69,18 +69,6 @@
 #define ROW_OF(item) (hasOneSet ? order[item] : (item))
 #define POINT_OF(item) (hasOneSet ? sorted[item] : points[item])
 
-// The parts of a Metric that the loops keep in registers.
-typedef struct {
-    Shape shape;
-    Scalar unit, tooClose, inside, outside;
-} DistanceTest;
-
-FUNCTION DistanceTest loadDistanceTest(GLOBAL const Metric* metric) {
-    const DistanceTest test = {metric->shape, metric->unit, metric->tooClose, metric->surelyInside,
-                               metric->surelyOutside};
-    return test;
-}
-
 typedef struct {
     int begin, end;
 } Span;
@@ -223,14 +211,3 @@ FUNCTION bool nextSpan(Walk* walk, Point point, bool isBusy, int subwarpBits, GL
     walk->wraps = warpBallot(!isWrapped && LANE == lane && walk->own.wrapped.begin < walk->own.wrapped.end);
     return true;
 }
-
-// The whole warp runs the body together, with each subwarp's span in SPAN. `halfFrom` is as in a Walk.
-#define FOR_EACH_SPAN_FROM(point, isBusy, halfFrom)                                                                    \
-    for (Walk walk = beginWalk(metric, halfFrom); nextSpan(&walk, point, isBusy, subwarpBits, metric, cellStarts);)
-#define FOR_EACH_SPAN(point, isBusy) FOR_EACH_SPAN_FROM (point, isBusy, 0)
-#define FOR_EACH_SPAN_ONCE(point, item, isBusy) FOR_EACH_SPAN_FROM (point, isBusy, hasOneSet ? (item) + 1 : 0)
-#define SPAN walk.span
-
-// This lane's share of the span. The body must not use the warp's operations.
-#define FOR_EACH_PLACE(place)                                                                                          \
-    _Pragma("unroll 1") for (int place = SPAN.begin + SUBWARP_LANE; place < SPAN.end; place += SUBWARP_SIZE)

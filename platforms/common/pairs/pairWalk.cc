@@ -27,8 +27,8 @@ typedef struct {
 } Pair;
 
 FUNCTION Row makeRow(Point point, int key, bool isBusy, GLOBAL const Metric* metric) {
-    const Row row = {point,          key, isBusy, 0, metric->shape, metric->tooClose, metric->surelyInside,
-                     metric->surelyOutside};
+    const Row row = {
+        point, key, isBusy, 0, metric->shape, metric->tooClose, metric->surelyInside, metric->surelyOutside};
     return row;
 }
 
@@ -58,12 +58,32 @@ FUNCTION Pair findPair(Row row, Point source, GLOBAL const Metric* metric, GLOBA
     return pair;
 }
 
+// The whole warp runs the body together, with each subwarp's span in SPAN.
+#define FOR_EACH_SPAN(row)                                                                                             \
+    for (Walk walk = beginWalk(metric, (row).halfFrom);                                                                \
+         nextSpan(&walk, (row).point, (row).isBusy, subwarpBits, metric, cellStarts);)
+#define SPAN walk.span
+
 // Runs the body for this lane's share of a row's possible pairs. The whole warp must get here, but the body must not
 // use the warp's operations.
 #define FOR_EACH_PAIR(pair, row)                                                                                       \
-    FOR_EACH_SPAN_FROM ((row).point, (row).isBusy, (row).halfFrom)                                                     \
-        FOR_EACH_PLACE (place)                                                                                         \
-            for (Pair pair = findPair(row, sorted[place], metric, groups); pair.isPossible; pair.isPossible = false)
+    FOR_EACH_SPAN (row)                                                                                                \
+    _Pragma("unroll 1") for (int place = SPAN.begin + SUBWARP_LANE; place < SPAN.end;                                  \
+                             place += SUBWARP_SIZE) for (Pair pair = findPair(row, sorted[place], metric, groups);     \
+                                                         pair.isPossible; pair.isPossible = false)
+
+FUNCTION Pair keepIf(bool isReal, Pair pair) {
+    pair.isPossible = pair.isPossible && isReal;
+    return pair;
+}
+
+// Within FOR_EACH_SPAN, for a visitor whose subwarp is a warp and that uses its operations. All lanes run the body
+// together, whether their pairs are possible or not.
+#define FOR_EACH_CANDIDATE(pair, row)                                                                                  \
+    for (int place = SPAN.begin + LANE; place - LANE < SPAN.end; place += LANES)                                       \
+        for (Pair pair = keepIf(place < SPAN.end, findPair(row, sorted[min(place, SPAN.end - 1)], metric, groups)),    \
+                  *once = &pair;                                                                                       \
+             once; once = 0)
 
 // A separation in nm along Geometry.axes, its square, and whether it is within the range.
 typedef struct {
@@ -134,5 +154,7 @@ FUNCTION bool fillQueue(Queue* queue, int* places, Row row, int subwarpBits, GLO
 #define FOR_EACH_QUEUED_PAIR(pair, row, places)                                                                        \
     for (Queue queue = beginQueue(row, subwarpBits, metric);                                                           \
          fillQueue(&queue, places, row, subwarpBits, sorted, cellStarts, metric, groups);)                             \
-        _Pragma("unroll 1") for (int entry = 0; entry < queue.length; entry++)                                         \
-            for (Pair pair = findPair(row, sorted[places[entry]], metric, groups), *once = &pair; once; once = 0)
+    _Pragma("unroll 1") for (int entry = 0; entry < queue.length;                                                      \
+                             entry++) for (Pair pair = findPair(row, sorted[places[entry]], metric, groups),           \
+                                           *once = &pair;                                                              \
+                                           once; once = 0)

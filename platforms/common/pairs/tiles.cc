@@ -6,7 +6,8 @@
 
 #define TILE_PARAMETERS                                                                                                \
     GLOBAL const Point *RESTRICT points, GLOBAL const Metric *RESTRICT metrics, GLOBAL const int *RESTRICT groups,     \
-        GLOBAL const TileSpan *RESTRICT tileSpans, int numSystems, int firstItem, int endItem, int numSkipped, int passLength
+        GLOBAL const TileSpan *RESTRICT tileSpans, int numSystems, int firstItem, int endItem, int numSkipped,         \
+        int passLength
 
 typedef struct {
     int system, chunk;
@@ -32,7 +33,8 @@ FUNCTION TileItem findTileItem(TILE_PARAMETERS, int item) {
 }
 
 #define FOR_EACH_TILE_ITEM(item) for (int item = firstItem + GROUP_ID; item < endItem; item += NUM_GROUPS)
-#define TILE_ITEM(item) findTileItem(points, metrics, groups, tileSpans, numSystems, firstItem, endItem, numSkipped, passLength, item)
+#define TILE_ITEM(item)                                                                                                \
+    findTileItem(points, metrics, groups, tileSpans, numSystems, firstItem, endItem, numSkipped, passLength, item)
 
 // The whole block puts the sources from `first` on in a local array, each with its key. The statement `alsoStore` may
 // keep more of this thread's `source`.

@@ -1,4 +1,4 @@
-// Double-precision geometry. Where a decision depends on it, it rounds exactly as Lattice.cpp does.
+// Double-precision geometry.
 // Its loops are short, and unrolling them would only make a first call wait longer for the compiler.
 
 #include "base.cc"
@@ -15,29 +15,17 @@ FUNCTION Position combine(GLOBAL const Position* vectors, Position counts) {
     return plus(plus(times(vectors[0], counts.x), times(vectors[1], counts.y)), times(vectors[2], counts.z));
 }
 
-FUNCTION Position roundingShift(Position delta, GLOBAL const Geometry* geometry) {
-    Position shift = makePosition(0, 0, 0);
-#pragma unroll 1
-    for (int k = 0; k < geometry->numPeriodic; k++)
-        shift = minus(shift, times(geometry->basisShifts[k], rint(inner(delta, geometry->reciprocal[k]))));
-    return shift;
+typedef Position Displacement;
+typedef Geometry Periodicity;
+#define NO_DISPLACEMENT makePosition(0, 0, 0)
+#define ROLLED _Pragma("unroll 1")
+
+FUNCTION double getPart(Position v, int k) {
+    return k == 0 ? v.x : k == 1 ? v.y : v.z;
 }
 
-FUNCTION Position applyShift(Position delta, Position shift, GLOBAL const Geometry* geometry) {
-    return plus(delta, combine(geometry->box, shift));
+FUNCTION Position chooseIf(bool condition, Position a, Position b) {
+    return condition ? a : b;
 }
 
-FUNCTION Position nearestImage(Position delta, GLOBAL const Geometry* geometry) {
-    if (geometry->numPeriodic == 0)
-        return delta;
-    const Position rounded = applyShift(delta, roundingShift(delta, geometry), geometry);
-    Position nearest = rounded;
-#pragma unroll 1
-    for (int k = 0; k < geometry->numCloserImages; k++) {
-        const Position v = geometry->closerImages[k];
-        const Position candidate = inner(rounded, v) > 0 ? minus(rounded, v) : plus(rounded, v);
-        if (inner(candidate, candidate) < inner(nearest, nearest))
-            nearest = candidate;
-    }
-    return nearest;
-}
+#include "nearestImage.inc"

@@ -20,6 +20,12 @@ class CommonContactsKernel : public DeviceStatistics<CalcContactsKernel> {
 public:
     using DeviceStatistics::DeviceStatistics;
 
+    void open(const Input& input) override {
+        DeviceStatistics::open(input);
+        const int64_t numBlocks = input.isRagged() ? divideUp(input.getNumSystems(), Contact::MOST_FRAMES) : 1;
+        makeRoom(SLOTS_PER_GROUP * numGroups / std::max<int64_t>(numBlocks, 1));
+    }
+
     // A block that overflows the table is searched again with a larger one, which then stays.
     std::vector<Contact> findContacts(const Input& input, int64_t firstFrame, int numFrames) override {
         const DeviceScope scope(*device);
@@ -42,11 +48,10 @@ private:
         const std::vector<int>& groups = settings->points.groups;
         const std::vector<int>& particles = settings->points.particles;
         // This counts a group again wherever it resumes, which does no harm to a guess.
-        int64_t numGroups = 1;
+        numGroups = 1;
         for (size_t k = 1; k < particles.size(); k++)
             numGroups += groups[particles[k]] != groups[particles[k - 1]] ? 1 : 0;
         slotBits = FEWEST_SLOT_BITS;
-        makeRoom(SLOTS_PER_GROUP * numGroups);
     }
 
     int64_t getNumSlots() const { return int64_t{1} << slotBits; }
@@ -62,7 +67,8 @@ private:
             requireDeviceMemory(*device, 2.0 * static_cast<double>(bytes), "the table of contacts", CONTACTS_REMEDY);
         const Cleared cleared = {&table.fit<Contact>(getNumSlots() + 1), bytes + int64_t{sizeof(TableState)}};
         list.fit<Contact>(getNumSlots());
-        searchAll(input, firstFrame, firstFrame + numFrames, cleared, [&](const Batch& batch) {
+        const auto findCleared = [&](const Batch& batch) { return batch.first == firstFrame ? cleared : Cleared{}; };
+        search(input, firstFrame, firstFrame + numFrames, findCleared, [&](const Batch& batch) {
             const int numRows = points.getNumRows();
             points.launchSubwarps(
                 {"contacts.cc", "findContacts", points.getDefines()}, numRows, points.chooseSubwarpBits(numRows),
@@ -75,6 +81,7 @@ private:
         return state;
     }
 
+    int64_t numGroups = 0;
     int slotBits = FEWEST_SLOT_BITS;
     Buffer table{*device}, list{*device};
 };

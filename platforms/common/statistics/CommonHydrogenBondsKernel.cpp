@@ -16,16 +16,23 @@ public:
         const int64_t numFrames = input.getNumFrames();
         frameOffsets.fit<int64_t>(numFrames);
         int64_t numBonds = 0;
-        for (int64_t first = 0; first < numFrames;) {
-            const Batch batch = startBatch(input, first, numFrames, 0);
-            first += batch.size;
-            const int64_t found = countBonds(input, batch);
-            makeRoom(numBonds, numBonds + found, static_cast<double>(numFrames) / static_cast<double>(first));
+        const auto findCleared = [&](const Batch& batch) {
+            return Cleared{&counts.fit<int64_t>(countRows(batch)), countRows(batch) * int64_t{sizeof(int64_t)}};
+        };
+        const auto countBonds = [&](const Batch& batch) {
+            starts.fit<int64_t>(countRows(batch) + 1);
+            launchSearch(false, 0);
+            scan.run(counts.get(), countRows(batch), starts.get());
+        };
+        search(input, 0, numFrames, findCleared, countBonds, [&](const Batch& batch) {
+            const int64_t found = scan.getTotal();
+            const double growth = static_cast<double>(numFrames) / static_cast<double>(batch.first + batch.size);
+            makeRoom(numBonds, numBonds + found, growth);
             launchSearch(true, numBonds);
             device->launch({"hydrogenBonds.cc", "finishBonds", ""}, countRows(batch), BLOCK, donors, getNumDonors(),
                            countRows(batch), starts, *bonds, numBonds, frameOffsets, batch.first);
             numBonds += found;
-        }
+        });
         int64_t* offsets = allocateFrameOffsets(results, numFrames);
         device->download(frameOffsets.get(), 0, offsets, numFrames * sizeof(int64_t));
         offsets[numFrames] = numBonds;
@@ -50,17 +57,6 @@ private:
                               points.chooseSubwarpBits(numRows),
                               Arguments(settings->threshold, settings->cosine, donors, firstDonors, getNumDonors(),
                                         counts, isWriting, starts, *bonds, firstBond));
-    }
-
-    int64_t countBonds(const Input& input, const Batch& batch) {
-        const int numRows = countRows(batch);
-        starts.fit<int64_t>(numRows + 1);
-        search(input, batch, {&counts.fit<int64_t>(numRows), numRows * int64_t{sizeof(int64_t)}}, [&] {
-            launchSearch(false, 0);
-            scan.run(counts.get(), numRows, starts.get());
-        });
-        await(input, batch);
-        return scan.getTotal();
     }
 
     /** Keeps the first bonds. If it must grow, it expects all frames to have `growth` times as many as are needed. */

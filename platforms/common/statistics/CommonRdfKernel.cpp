@@ -17,8 +17,10 @@ public:
         const DeviceScope scope(*device);
         const auto bytes = static_cast<int64_t>(result.size() * sizeof(int64_t));
         requireDeviceMemory(*device, static_cast<double>(bytes), "every frame's histogram", Remedy::frames);
-        searchAll(input, 0, input.getNumFrames(), {&counts.fit<char>(bytes), bytes},
-                  [&](const Batch& batch) { countBatch(batch, byFrame); });
+        const Cleared cleared = {&counts.fit<char>(bytes), bytes};
+        search(
+            input, 0, input.getNumSystems(), [&](const Batch& batch) { return batch.first == 0 ? cleared : Cleared{}; },
+            [&](const Batch& batch) { countBatch(batch, byFrame); });
         device->download(counts.get(), 0, result.data(), bytes);
     }
 
@@ -36,13 +38,17 @@ private:
             numBins <= MOST_LOCAL_BINS && int64_t{rowsPerChunk} * points.getNumSources() <= int64_t{UINT32_MAX};
         const std::string defines =
             points.getDefines() + defineIf(fitsLocally, "LOCAL_BINS", std::to_string(MOST_LOCAL_BINS));
-        const int64_t numChunks = batch.size * divideUp(points.getNumParticles(), rowsPerChunk);
-        points.launchSubwarps({"rdf.cc", "countDistances", defines}, numChunks * numSubwarps, bits,
-                              Arguments(points.layouts, points.getNumParticles(), rowsPerChunk, settings->cutoff,
+        std::vector<int> firsts(batch.size + 1);
+        for (int k = 0; k < batch.size; k++)
+            firsts[k + 1] = firsts[k] + static_cast<int>(divideUp(points.countRows(batch.first + k), rowsPerChunk));
+        firstChunks.update(std::move(firsts));
+        points.launchSubwarps({"rdf.cc", "countDistances", defines}, firstChunks.back() * numSubwarps, bits,
+                              Arguments(points.layouts, firstChunks, batch.size, rowsPerChunk, settings->cutoff,
                                         numBins, thresholds, batch.first, byFrame ? numBins : 0, counts));
     }
 
     Buffer thresholds{*device}, counts{*device};
+    Table<int> firstChunks{*device};
 };
 
 const KernelRegistration<CommonRdfKernel> rdfRegistration;

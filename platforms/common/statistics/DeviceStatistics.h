@@ -1,7 +1,6 @@
 #pragma once
 
-#include "openmmdensity/Interrupt.h"
-#include "pairs/PairSearch.h"
+#include "pairs/Batches.h"
 #include "runtime/DeviceKernel.h"
 #include "statistics/StatisticsKernels.h"
 #include <algorithm>
@@ -22,48 +21,30 @@ public:
         uploadSettings();
     }
 
-protected:
-    struct Batch {
-        int64_t first;
-        int size, slot;
-    };
+    void open(const Input& input) override {
+        const DeviceScope scope(*this->device);
+        points.followSystems(settings->points, input);
+    }
 
+protected:
     virtual void uploadSettings() = 0;
 
-    /** The batch that starts at a frame, and does not reach frame `end`. */
-    static Batch startBatch(const Input& input, int64_t first, int64_t end, int slot) {
-        return {first, static_cast<int>(std::min<int64_t>(Gather::getBatchSize(input, 0), end - first)), slot};
-    }
-
-    /** Queues the sorting of a batch into cells, and then whatever `reduce` launches. */
-    void search(const Input& input, const Batch& batch, Cleared cleared, const std::function<void()>& reduce) {
+    /**
+     * Sorts these systems into cells a batch at a time, and queues `reduce` for each. findCleared() gives what a batch
+     * needs set to zero first. Batches overlap unless they are collected.
+     */
+    void search(const Input& input, int64_t first, int64_t end, const std::function<Cleared(const Batch&)>& findCleared,
+                const std::function<void(const Batch&)>& reduce,
+                const std::function<void(const Batch&)>& collect = {}) {
+        const auto countSystems = [&](int64_t system) { return Gather::countBatch(input, system); };
+        const auto queue = [&](const Batch& batch) {
+            points.placeInCells(input, batch.first, batch.size, settings->cutoff, CellOrder::Any, batch.slot,
+                                findCleared(batch));
+            reduce(batch);
+        };
         // In a periodic box it does not matter which image of an atom the Context has.
-        points.gather.queue(input, Use::OnceWithAnyImage, [&] {
-            points.placeInCells(input, batch.first, batch.size, settings->cutoff, CellOrder::Any, batch.slot, cleared);
-            reduce();
-            this->device->mark(batch.slot);
-        });
-    }
-
-    /** Waits for a batch, and fails if it had a bad position or box. */
-    void await(const Input& input, const Batch& batch) {
-        this->device->waitForMark(batch.slot);
-        points.requireFinite(input, batch.first, batch.size, batch.slot);
-        InterruptScope::check();
-    }
-
-    /** Searches some frames, and uploads each batch while the device works on the last. It clears only at the start. */
-    void searchAll(const Input& input, int64_t first, int64_t end, Cleared cleared,
-                   const std::function<void(const Batch&)>& reduce) {
-        Batch batch = startBatch(input, first, end, 0);
-        search(input, batch, cleared, [&] { reduce(batch); });
-        while (batch.first + batch.size < end) {
-            const Batch next = startBatch(input, batch.first + batch.size, end, batch.slot ^ 1);
-            search(input, next, {}, [&] { reduce(next); });
-            await(input, batch);
-            batch = next;
-        }
-        await(input, batch);
+        forEachBatch(*this->device, points, input, first, end,
+                     {Use::OnceWithAnyImage, !collect, countSystems, queue, collect});
     }
 
     std::shared_ptr<const typename Interface::Settings> settings;

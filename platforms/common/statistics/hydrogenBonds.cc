@@ -3,7 +3,7 @@
 // The search runs twice: it counts the bonds of each donor in each frame, and after a scan it writes their acceptors.
 // A thread for each donor then puts those in order.
 
-#include "cells.cc"
+#include "pairWalk.cc"
 
 typedef struct {
     int heavyAtom, hydrogen;
@@ -26,28 +26,22 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, 6)
                 GLOBAL const mm_long* RESTRICT starts, GLOBAL Bond* RESTRICT bonds, mm_long firstBond) {
     FOR_EACH_SUBWARP_ITEM (item, numRows) {
         ENTER_SYSTEM(item);
-        const DistanceTest test = loadDistanceTest(metric);
-        const Point point = POINT_OF(item);
-        FOR_EACH_SPAN (point, IS_BUSY(item)) {
-            FOR_EACH_PLACE (place) {
-                const Point source = sorted[place];
-                if (square(separate(point, source, test.shape)) > test.outside ||
-                    getKey(point.id, groups) == getKey(source.id, groups))
+        const Row row = ROW_AT(item);
+        FOR_EACH_PAIR (pair, row) {
+            const int heavyAtom = row.point.id, acceptor = pair.source.id;
+            const Position origin = positions[heavyAtom];
+            const Position toAcceptor = nearestImage(minus(positions[acceptor], origin), geometry);
+            if (!(inner(toAcceptor, toAcceptor) < threshold))
+                continue;
+            for (int donor = firstDonors[heavyAtom]; donor < firstDonors[heavyAtom + 1]; donor++) {
+                const int hydrogen = donors[donor].hydrogen;
+                const Position toHydrogen = nearestImage(minus(positions[hydrogen], origin), geometry);
+                if (hydrogen == acceptor || !isStraight(toHydrogen, toAcceptor, cosine))
                     continue;
-                const Position origin = positions[point.id];
-                const Position toAcceptor = nearestImage(minus(positions[source.id], origin), geometry);
-                if (!(inner(toAcceptor, toAcceptor) < threshold))
-                    continue;
-                for (int donor = firstDonors[point.id]; donor < firstDonors[point.id + 1]; donor++) {
-                    const int hydrogen = donors[donor].hydrogen;
-                    const Position toHydrogen = nearestImage(minus(positions[hydrogen], origin), geometry);
-                    if (hydrogen == source.id || !isStraight(toHydrogen, toAcceptor, cosine))
-                        continue;
-                    const int row = system * numDonors + donor;
-                    const mm_long count = ATOMIC_ADD(&counts[row], (mm_ulong)(isWriting ? -1 : 1));
-                    if (isWriting)
-                        bonds[firstBond + starts[row] + count - 1].acceptor = source.id;
-                }
+                const int slot = system * numDonors + donor;
+                const mm_long count = ATOMIC_ADD(&counts[slot], (mm_ulong)(isWriting ? -1 : 1));
+                if (isWriting)
+                    bonds[firstBond + starts[slot] + count - 1].acceptor = acceptor;
             }
         }
     }

@@ -1,8 +1,10 @@
 // Histograms of distances. A block owns a chunk of one frame's rows, counts their pairs in local memory, and adds that
 // to the frame's histogram. A distance within rounding of a bin's edge is computed again in double.
 
+#define SQUARES_OF_NEAREST_IMAGES
+
 #include "atomics.cc"
-#include "cells.cc"
+#include "pairWalk.cc"
 
 // A bound on the relative error of a square root and a product in float.
 #define BINNING_ERROR 6e-7f
@@ -24,33 +26,21 @@ OUT_OF_LINE int findBinExactly(Position from, Position to, GLOBAL const Geometry
     return low;
 }
 
-// The square of a pair's nearest image, in the Metric's unit.
-FUNCTION float findImageSquare(Point point, Point source, Shape shape, GLOBAL const Metric* metric, int numImages) {
-    const Vector d = separate(point, source, shape);
-    float gain = 0;
-#ifdef SKEWED
-#pragma unroll 1
-    for (int k = 0; k < numImages; k++)
-        gain = fmax(gain, findGain(d, metric->images.vectors[k]));
-#endif
-    return square(d) - gain;
-}
-
-// The histograms of two frames lie `frameStride` apart, which is 0 if they are one. With one set of atoms each pair is
+// The histograms of two systems lie `frameStride` apart, which is 0 if they are one. With one set of atoms each pair is
 // found once, and counts twice. If LOCAL_BINS is not defined, there is no local histogram.
 KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
-    countDistances(CELL_PARAMETERS, GLOBAL const Layout* RESTRICT layouts, int rowsPerFrame, int rowsPerChunk,
-                   double cutoff, int numBins, GLOBAL const double* RESTRICT thresholds, mm_long firstFrame,
-                   int frameStride, GLOBAL mm_ulong* RESTRICT counts) {
+    countDistances(CELL_PARAMETERS, GLOBAL const Layout* RESTRICT layouts, GLOBAL const int* RESTRICT firstChunks,
+                   int numSystems, int rowsPerChunk, double cutoff, int numBins,
+                   GLOBAL const double* RESTRICT thresholds, mm_long firstFrame, int frameStride,
+                   GLOBAL mm_ulong* RESTRICT counts) {
 #ifdef LOCAL_BINS
     LOCAL unsigned int localCounts[LOCAL_BINS];
 #endif
     const mm_ulong weight = hasOneSet ? 2 : 1;
-    const int chunksPerFrame = (rowsPerFrame + rowsPerChunk - 1) / rowsPerChunk;
-    for (int chunk = GROUP_ID; chunk < numRows / rowsPerFrame * chunksPerFrame; chunk += NUM_GROUPS) {
-        const int frame = chunk / chunksPerFrame;
-        const int begin = frame * rowsPerFrame + (chunk - frame * chunksPerFrame) * rowsPerChunk;
-        const int end = min(begin + rowsPerChunk, (frame + 1) * rowsPerFrame);
+    for (int chunk = GROUP_ID; chunk < firstChunks[numSystems]; chunk += NUM_GROUPS) {
+        const int frame = findEntry(firstChunks, 1, numSystems, chunk);
+        const int begin = spans[frame].firstRow + (chunk - firstChunks[frame]) * rowsPerChunk;
+        const int end = min(begin + rowsPerChunk, spans[frame + 1].firstRow);
         GLOBAL mm_ulong* histogram = counts + (firstFrame + frame) * frameStride;
 #ifdef LOCAL_BINS
         for (int bin = LOCAL_ID; bin < numBins; bin += TILE_BLOCK)
@@ -58,35 +48,29 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, 8)
         SYNC_THREADS;
 #endif
 
-        ENTER_SYSTEM(begin);
-        const Shape shape = metric->shape;
-        const int numImages = metric->images.count;
+        ENTER_SYSTEM_NUMBER(frame);
         const float binsPerUnit = (float)(layouts[frame].unit / cutoff * numBins);
         const float tolerance = metric->error * binsPerUnit + BINNING_ERROR * numBins;
         const float farthest = (numBins + tolerance) / binsPerUnit;
         const float outside = fmin(metric->surelyOutside, farthest * farthest * (1 + BINNING_ERROR));
         for (int turn = begin + (LOCAL_ID >> subwarpBits); warpAny(turn < end); turn += TILE_BLOCK >> subwarpBits) {
             const int item = min(turn, end - 1);
-            const Point point = POINT_OF(item);
-            const int key = getKey(point.id, groups);
-            FOR_EACH_SPAN_ONCE (point, item, IS_BUSY(item)) {
-                FOR_EACH_PLACE (place) {
-                    const Point source = sorted[place];
-                    const float r2 = findImageSquare(point, source, shape, metric, numImages);
-                    if (r2 > outside || getKey(source.id, groups) == key)
-                        continue;
-                    const float scaled = sqrt(r2) * binsPerUnit;
-                    int bin = (int)scaled;
-                    if (!(fabs(scaled - bin - 0.5f) < 0.5f - tolerance))
-                        bin = findBinExactly(positions[point.id], positions[source.id], geometry, thresholds, numBins);
-                    if (bin >= numBins)
-                        continue;
+            Row row = ROW_AT(item);
+            row.halfFrom = HALF_FROM(item);
+            row.outside = outside;
+            FOR_EACH_PAIR (pair, row) {
+                const float scaled = sqrt(pair.square) * binsPerUnit;
+                int bin = (int)scaled;
+                if (!(fabs(scaled - bin - 0.5f) < 0.5f - tolerance))
+                    bin = findBinExactly(positions[row.point.id], positions[pair.source.id], geometry, thresholds,
+                                         numBins);
+                if (bin >= numBins)
+                    continue;
 #ifdef LOCAL_BINS
-                    incrementLocal(&localCounts[bin]);
+                incrementLocal(&localCounts[bin]);
 #else
-                    ATOMIC_ADD(&histogram[bin], weight);
+                ATOMIC_ADD(&histogram[bin], weight);
 #endif
-                }
             }
         }
 

@@ -1,5 +1,5 @@
 #include "AreaTiles.h"
-#include "area/SpherePoints.h"
+#include "geometry/SpherePoints.h"
 #include "openmmdensity/Interrupt.h"
 #include <cmath>
 
@@ -16,8 +16,6 @@ constexpr double SEPARATION_ERROR = 2.5e-7, CAP_ERROR = 3e-7;
 constexpr double WIDEST_MARGIN = 0.01;
 /** What is added to a patch's angle for the rounding of the tests on it, in radians. */
 constexpr double ANGLE_MARGIN = 0.01;
-/** No row has this key. */
-constexpr int IMAGE_KEY = INT32_MAX;
 
 } // namespace
 
@@ -49,24 +47,13 @@ AreaPlan::AreaPlan(const DensitySettings& settings) : settings(settings) {
 
 Columns AreaTiles::collectColumns(const AreaPlan& plan, const Bounds& tile, const Window& window,
                                   Scratch& scratch) const {
-    tiling.findImagesOfTile(tile, tiling.getReach(), scratch.search);
-    int64_t capacity = 0;
-    for (const Run& run : scratch.search.runs)
-        capacity += run.end - run.begin;
+    const int64_t capacity = scratch.walk.begin(tiling, tile, tiling.getReach());
     if (capacity > Limits::rowLength)
         fail("an atom's sphere meets about ", capacity, " others, and the limit is ", Limits::rowLength,
              "; check that the radii, the probe and the box are all in nm");
-    Columns columns = scratch.store.reset(capacity);
-    columns.labels = nullptr;
     PointArrays arrays = tiling.getColumns().getArrays();
     arrays.coefficients = columnRadii.data();
-    for (const Run& run : scratch.search.runs) {
-        const int first = columns.count;
-        plan.loops.addColumns(arrays, run, window, columns);
-        // Without groups, an atom's own images hide it like any others.
-        if (plan.settings.points.groups.empty() && Vec3(run.shift[0], run.shift[1], run.shift[2]) != Vec3())
-            std::fill(columns.keys + first, columns.keys + columns.count, IMAGE_KEY);
-    }
+    const Columns columns = scratch.walk.collect(plan.loops, arrays, window, {false, true}, TileWalk::ignoreRun);
     scratch.caps.resize((size_t{1} * columns.count + PADDING) * AreaLoops::SCRATCH_PER_COLUMN);
     return columns;
 }
@@ -110,10 +97,9 @@ void AreaTiles::compute(const AreaPlan& plan, const Workers& workers, const std:
                                      static_cast<float>(margin)};
                 numExposed = plan.loops.countExposed(plan.sphere, columns, row, scratch.caps.data());
             }
-            values[rows.cells.members[slot]] =
-                numExposed == AreaLoops::IN_DOUBT
-                    ? exact.compute(atom, tiling.findAtoms(positions[atom], scratch.search))
-                    : exact.toArea(atom, numExposed);
+            values[rows.cells.members[slot]] = numExposed == AreaLoops::IN_DOUBT
+                                                   ? exact.compute(atom, scratch.walk.findAtoms(tiling, atom))
+                                                   : exact.toArea(atom, numExposed);
         }
     });
 }

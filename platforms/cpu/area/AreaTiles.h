@@ -2,7 +2,7 @@
 
 #include "AreaLoops.h"
 #include "area/ExactAreas.h"
-#include "pairs/Tiling.h"
+#include "pairs/TileWalk.h"
 
 namespace DensityPlugin {
 
@@ -32,8 +32,7 @@ public:
 
 private:
     struct Scratch {
-        Search search;
-        ColumnStore store;
+        TileWalk walk;
         std::vector<float> caps;
     };
 

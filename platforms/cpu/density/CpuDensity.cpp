@@ -68,7 +68,8 @@ void CpuDensityKernel::evaluateFrames(const Input& input, double* values) {
     if (input.isRagged())
         evaluateSystems(input, values);
     else
-        forEachSystem(workers, input.getNumFrames(), [&](int64_t) { return cost; }, sumOne);
+        forEachSystem(
+            workers, input.getNumFrames(), [&](int64_t) { return cost; }, sumOne);
     if (input.getNumSystems() > 1 && input.getNumAtoms() + numParticles > MOST_KEPT_POINTS)
         scratches = std::vector<Own<Scratch>>(workers.size());
 }

@@ -2,7 +2,7 @@
 
 #include "DensityLoops.h"
 #include "density/PairFunction.h"
-#include "pairs/Tiling.h"
+#include "pairs/TileWalk.h"
 
 namespace DensityPlugin {
 
@@ -13,15 +13,14 @@ struct Pull {
     bool rowsAreParticles, columnsAreParticles;
 };
 
-/** Rows of a density in double precision, for a user's expression and wherever float is in doubt. Safe across threads.
- */
+/** Rows of a density in double precision, wherever float is in doubt. Safe across threads. */
 class DoubleRows {
 public:
-    /** The columns that a row may be paired with, and where everything is. */
+    /** A row, and the walk of the thread that has it. */
     struct Row {
         int atom;
-        const std::vector<int>& columns;
         const Tiling& tiling;
+        TileWalk& walk;
     };
 
     DoubleRows(const DensitySettings& settings, const DensityLoops& loops);
@@ -33,13 +32,6 @@ public:
     Vec3 computeForce(const Row& row, const Pull& pull) const;
 
 private:
-    struct Block;
-
-    template <class Visit>
-    void forEachBlock(const Row& row, Visit&& visit) const;
-    template <class Visit>
-    void forEachBlockOfImages(const Row& row, Visit&& visit) const;
-
     const DensitySettings& settings;
     const DensityLoops& loops;
     PairFunction function;

@@ -1,6 +1,5 @@
 #include "PairSums.h"
-#include "forces/Bias.h"
-#include "openmmdensity/Interrupt.h"
+#include "bias/Bias.h"
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -12,8 +11,6 @@ namespace {
 constexpr double INFINITE = std::numeric_limits<double>::infinity();
 /** The rows in a tile. Long-ranged tiles are larger, since each one converts every column. */
 constexpr int SHORT_RANGED_TILE = 24, LONG_RANGED_TILE = MOST_ROWS / 2;
-/** The columns that are converted at a time. */
-constexpr int CHUNK = 1536;
 /** Float coordinates resolve a length to 1e-5 of itself if they are at most this many times as large. */
 constexpr double RESOLUTION = 128;
 /** The rounding error of a float distance, relative to the coordinates. */
@@ -43,8 +40,7 @@ DensityPlan::DensityPlan(const DensitySettings& settings, const DensityLoops& lo
     : settings(settings), loops(loops), doubleRows(settings, loops), table(tabulateTerm(settings, loops.tableShape)),
       hasOneSet(settings.points.hasOneSet()), particlesByKey(sortByKey(settings.points.particles, settings.points)),
       sourcesByKey(sortByKey(settings.points.sources, settings.points)), detail(settings.bounds.detail),
-      widestTile(detail > 0 ? 2 * RESOLUTION * detail - settings.bounds.core
-                                       : INFINITE) {
+      widestTile(detail > 0 ? 2 * RESOLUTION * detail - settings.bounds.core : INFINITE) {
     if (settings.isArea())
         areas.emplace(settings);
     if (settings.type.isLogProduct())
@@ -116,14 +112,13 @@ void PairSums::sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, c
     window.reach.distance = std::min(window.reach.distance, 1e15F);
 
     const int numRows = tile.end - tile.begin;
-    Columns columns = scratch.store.reset(int64_t{2} * CHUNK);
-    columns.labels = nullptr;
-    plan.loops.addColumns(tiling.getRows().getArrays(), {tile.begin, tile.end, {}, {}}, window, columns);
+    scratch.walk.begin(tiling, tile.bounds, tiling.getReach());
+    const Columns own = scratch.walk.placeRows(plan.loops, tile, window);
     scratch.rows.resize(numRows);
     for (int k = 0; k < numRows; k++) {
         DensityRow& row = scratch.rows[k];
         const float far = std::numeric_limits<float>::max();
-        row = {{columns.x[0][k], columns.x[1][k], columns.x[2][k]}, columns.keys[k], 0, 0, far, far, {}};
+        row = {{own.x[0][k], own.x[1][k], own.x[2][k]}, own.keys[k], 0, 0, far, far, {}};
         const int atom = tiling.getRows().atoms[tile.begin + k];
         if (pull == nullptr)
             row.sum[0] = settings.isProduct() ? 1 : 0;
@@ -133,7 +128,7 @@ void PairSums::sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, c
             row.coefficient = plan.scaleCoefficient(atom, scale);
     }
 
-    const auto flush = [&] {
+    scratch.walk.forEachChunk(plan.loops, arrays, window, {}, TileWalk::ignoreRun, [&](Columns& columns) {
         if (settings.range == INFINITE && !plan.isSymmetricProduct) {
             columns.lowestKey = columns.keys[0];
             columns.highestKey = columns.keys[columns.count - 1];
@@ -144,25 +139,7 @@ void PairSums::sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, c
             plan.loops.multiply(window, columns, scratch.rows.data(), numRows);
         else
             plan.loops.addValues(measure, window, columns, scratch.rows.data(), numRows);
-        columns.count = 0;
-    };
-    if (settings.range < INFINITE)
-        tiling.findImagesOfTile(tile.bounds, tiling.getReach(), scratch.search);
-    else
-        tiling.findCells(tile.bounds, scratch.search);
-    columns.count = 0;
-    for (Run piece : scratch.search.runs) {
-        for (const int end = piece.end; piece.begin < end; piece.begin = piece.end) {
-            piece.end = std::min(end, piece.begin + CHUNK);
-            plan.loops.addColumns(arrays, piece, window, columns);
-            if (columns.count >= CHUNK) {
-                flush();
-                InterruptScope::check();
-            }
-        }
-    }
-    if (columns.count > 0)
-        flush();
+    });
 }
 
 template <class Finish>
@@ -196,7 +173,7 @@ void PairSums::sumTiles(const DensityPlan& plan, const Workers& workers, const P
                    row.nearestToCutoff > cutoffMargin && std::isfinite(row.sum[0] + row.sum[1] + row.sum[2]);
         };
         for (int slot = tile.begin; slot < tile.end; slot++)
-            finish(slot, isFloat && isAccurate(slot) ? &scratch.rows[slot - tile.begin] : nullptr, scratch.search);
+            finish(slot, isFloat && isAccurate(slot) ? &scratch.rows[slot - tile.begin] : nullptr, scratch.walk);
     });
 }
 
@@ -211,10 +188,11 @@ void PairSums::computeSymmetricProduct(const DensityPlan& plan, const Workers& w
         if (!symmetricProduct.isAccurate(slot))
             spoiled.push_back(slot);
     }
+    scratches.resize(workers.size());
     const auto numSpoiled = static_cast<int64_t>(spoiled.size());
-    workers.forEach(numSpoiled, 10.0 * rows.cells.size() * numSpoiled, [&](int64_t k, int) {
+    workers.forEach(numSpoiled, 10.0 * rows.cells.size() * numSpoiled, [&](int64_t k, int worker) {
         values[rows.cells.members[spoiled[k]]] =
-            plan.doubleRows.computeValue({rows.atoms[spoiled[k]], rows.atoms, tiling});
+            plan.doubleRows.computeValue({rows.atoms[spoiled[k]], tiling, scratches[worker].walk});
     });
 }
 
@@ -231,11 +209,11 @@ void PairSums::computeValues(const DensityPlan& plan, const Workers& workers, co
     const bool isProduct = settings.isProduct();
     const double logUnit = isProduct ? std::log(scale) + settings.getLogUnit() : 0;
     const double unit = settings.weightUnit * std::pow(scale, -settings.type.getDimension());
-    const auto finish = [&](int slot, const DensityRow* row, Search& search) {
+    const auto finish = [&](int slot, const DensityRow* row, TileWalk& walk) {
         const int member = rows.cells.members[slot];
         const int atom = rows.atoms[slot];
         if (row == nullptr)
-            values[member] = plan.doubleRows.computeValue({atom, tiling.findAtoms(positions[atom], search), tiling});
+            values[member] = plan.doubleRows.computeValue({atom, tiling, walk});
         else if (isProduct)
             values[member] = (std::log(row->sum[0]) + row->sum[1] * M_LN2) / 2 - plan.partners[member] * logUnit;
         else
@@ -251,20 +229,18 @@ void PairSums::computeValues(const DensityPlan& plan, const Workers& workers, co
     plan.doubleRows.addOwnImages(tiling, values);
 }
 
-void PairSums::pullRows(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
-                        const Pull& pull, std::vector<Vec3>& forces) {
+void PairSums::pullRows(const DensityPlan& plan, const Workers& workers, const Pull& pull, std::vector<Vec3>& forces) {
     columnWeights.clear();
     for (const int atom : tiling.getColumns().atoms)
         columnWeights.push_back(pull.columnsAreParticles ? static_cast<float>(pull.weights[atom] / weightUnit) : 0);
     columnWeights.resize(columnWeights.size() + PADDING);
     const double unit = weightUnit * plan.settings.weightUnit * std::pow(scale, 1 - plan.settings.type.getDimension());
-    sumTiles(plan, workers, &pull, [&](int slot, const DensityRow* row, Search& search) {
+    sumTiles(plan, workers, &pull, [&](int slot, const DensityRow* row, TileWalk& walk) {
         const int atom = tiling.getRows().atoms[slot];
         if (row != nullptr)
             forces[atom] += Vec3(row->sum[0], row->sum[1], row->sum[2]) * unit;
         else
-            forces[atom] +=
-                plan.doubleRows.computeForce({atom, tiling.findAtoms(positions[atom], search), tiling}, pull);
+            forces[atom] += plan.doubleRows.computeForce({atom, tiling, walk}, pull);
     });
 }
 
@@ -282,10 +258,10 @@ void PairSums::addForces(const DensityPlan& plan, const Workers& workers, const 
     }
     // Nothing is scattered: the sources collect their own forces. One pass does both if a pair's slope is symmetric.
     const bool isSymmetric = plan.hasOneSet && plan.settings.coefficients.empty();
-    pullRows(plan, workers, positions, {weights, true, isSymmetric}, forces);
+    pullRows(plan, workers, {weights, true, isSymmetric}, forces);
     if (!isSymmetric) {
         arrange(plan, workers, positions, lattice, false);
-        pullRows(plan, workers, positions, {weights, false, true}, forces);
+        pullRows(plan, workers, {weights, false, true}, forces);
     }
 }
 

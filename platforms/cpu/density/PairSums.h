@@ -52,23 +52,21 @@ public:
 
 private:
     struct Scratch {
-        Search search;
-        ColumnStore store;
+        TileWalk walk;
         std::vector<DensityRow> rows;
     };
 
     /** Builds the tiling, with the particles or the sources as its rows, and chooses its float coordinates. */
     void arrange(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
                  const Lattice& lattice, bool rowsAreParticles);
-    /** Calls finish(slot, row, search) for every row. The row is null if it must be computed in double. */
+    /** Calls finish(slot, row, walk) for every row. The row is null if it must be computed in double. */
     template <class Finish>
     void sumTiles(const DensityPlan& plan, const Workers& workers, const Pull* pull, Finish&& finish);
     void sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, const PointArrays& arrays, const Pull* pull,
                     Scratch& scratch) const;
     void computeSymmetricProduct(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
                                  const Lattice& lattice, double* values);
-    void pullRows(const DensityPlan& plan, const Workers& workers, const std::vector<Vec3>& positions, const Pull& pull,
-                  std::vector<Vec3>& forces);
+    void pullRows(const DensityPlan& plan, const Workers& workers, const Pull& pull, std::vector<Vec3>& forces);
 
     Tiling tiling;
     SymmetricProduct symmetricProduct;

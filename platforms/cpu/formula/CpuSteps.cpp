@@ -39,7 +39,8 @@ public:
                 addExactly(slot, frame.settings.numbers.threshold);
         flush();
         for (int slot = tile.begin; slot < tile.end; slot++)
-            std::copy_n(getSums(slot), numOutputs, frame.getRecord(tiling.getRows().atoms[slot]) + routine.step.firstSlot);
+            std::copy_n(getSums(slot), numOutputs,
+                        frame.getRecord(tiling.getRows().atoms[slot]) + routine.step.firstSlot);
     }
 
 private:
@@ -51,7 +52,8 @@ private:
         const PairFilter filter = {threshold,
                                    hasCutoff ? reach * reach - threshold : 0,
                                    std::pow(CLOSEST_IN_NOISES * tiling.getNoise(), 2),
-                                   hasCutoff || tiling.getLattice().getNumPeriodic() == 0 ? nullptr : &tiling.getPlainLattice(),
+                                   hasCutoff || tiling.getLattice().getNumPeriodic() == 0 ? nullptr
+                                                                                          : &tiling.getPlainLattice(),
                                    routine.readsVectors,
                                    routine.readsColumns};
         constexpr ptrdiff_t STRIDE = 2 * TileWalk::CHUNK + PADDING;
@@ -78,7 +80,8 @@ private:
                 const double row[3] = {rows.cells.x[0][slot], rows.cells.x[1][slot], rows.cells.x[2][slot]};
                 const int first = entries.count;
                 // The key of a probe is also that of a foreign image.
-                if (!loops.addPairs(columns, row, std::min(rows.keys[slot], TileWalk::FOREIGN_KEY - 1), filter, entries))
+                if (!loops.addPairs(columns, row, std::min(rows.keys[slot], TileWalk::FOREIGN_KEY - 1), filter,
+                                    entries))
                     own.isSure[slot - tile.begin] = 0;
                 endRow(slot, first);
             }
@@ -105,7 +108,8 @@ private:
         });
     }
 
-    /** The entries from `first` on are a row's. Their last vector is filled up with pairs that are read but not added. */
+    /** The entries from `first` on are a row's. Their last vector is filled up with pairs that are read but not added.
+     */
     void endRow(int slot, int first) {
         if (entries.count == first)
             return;

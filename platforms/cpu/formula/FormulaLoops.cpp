@@ -36,9 +36,10 @@ DENSITY_FLATTEN bool packPairs(const DoubleColumns columns, const double* row, i
             d.x[k] = load<Doubles>(columns.x[k] + first) - origin[k];
         if constexpr (FINDS_IMAGES)
             d = findNearestImage(*filter.lattice, d);
-        const Doubles square = d.square();
+        const Doubles square = d.dot(d);
         // Padding has a negative key.
-        const Longs isKept = (square <= filter.threshold + filter.doubt) & ((load<Longs>(columns.keys + first) ^ key) > 0);
+        const Longs isKept =
+            (square <= filter.threshold + filter.doubt) & ((load<Longs>(columns.keys + first) ^ key) > 0);
         const Packer packer(toLaneSet(reinterpret_cast<Ints>(isKept)));
         const auto write = [&](auto* array, auto values) {
             packer.write(reinterpret_cast<int32_t*>(array + count), reinterpret_cast<Ints>(values));
@@ -54,8 +55,8 @@ DENSITY_FLATTEN bool packPairs(const DoubleColumns columns, const double* row, i
     Longs isDoubtful{};
     for (int64_t first = entries.count; first < count; first += WIDTH) {
         const auto square = load<Doubles>(entries.squares + first);
-        isDoubtful |= ((square < filter.closest) | (square >= filter.threshold - filter.doubt)) &
-                      (countLongsFrom(first) < count);
+        isDoubtful |=
+            ((square < filter.closest) | (square >= filter.threshold - filter.doubt)) & (countLongsFrom(first) < count);
     }
     result.count = static_cast<int>(count);
     return toLaneSet(reinterpret_cast<Ints>(isDoubtful)) == 0;
@@ -63,9 +64,9 @@ DENSITY_FLATTEN bool packPairs(const DoubleColumns columns, const double* row, i
 
 inline bool addPairs(const DoubleColumns& columns, const double* row, int key, const PairFilter& filter,
                      Entries& entries) {
-    const auto pack = filter.lattice != nullptr                   ? packPairs<true, true>
+    const auto pack = filter.lattice != nullptr                  ? packPairs<true, true>
                       : filter.keepsVectors || filter.keepsAtoms ? packPairs<false, true>
-                                                                  : packPairs<false, false>;
+                                                                 : packPairs<false, false>;
     return pack(columns, row, key, filter, entries);
 }
 
@@ -202,7 +203,7 @@ private:
         DENSITY_CASE(Max, a < b ? b : a)
         DENSITY_CASE(Abs, magnitude(a))
         DENSITY_CASE(Cell, a > 0 ? fromBatch(xsimd::floor(toBatch(a < number ? a : number))) : zero)
-        DENSITY_CASE(NearestImage, findNearestImage(*step.lattice, {{a, b, c}}).x[line.index])
+        DENSITY_CASE(NearestImage, findNearestImage(*step.lattice, {a, b, c}).x[line.index])
         DENSITY_XSIMD_CASE(Floor, floor)
         DENSITY_XSIMD_CASE(Sqrt, sqrt)
         DENSITY_XSIMD_CASE(Exp, exp)
@@ -212,8 +213,8 @@ private:
         DENSITY_XSIMD_CASE(Tanh, tanh)
         // clang-format on
         case Op::Lookup:
-            return transformLanes(line, [table = step.tables + line.index, stride = static_cast<int64_t>(line.number)](
-                                            double cell, double, double) {
+            return transformLanes(line, [table = step.tables + line.index,
+                                         stride = static_cast<int64_t>(line.number)](double cell, double, double) {
                 return table[stride * static_cast<int64_t>(cell)];
             });
         default:

@@ -200,13 +200,11 @@ void CpuGridKernel::sumPoints(const std::vector<int64_t>& indices, const Tiling&
     const auto firstAtom = static_cast<int>(positions.size());
     const auto count = static_cast<int64_t>(indices.size());
     positions.resize(firstAtom + workers.size());
-    std::vector<Own<Search>> searches(workers.size());
+    std::vector<Own<TileWalk>> walks(workers.size());
     workers.forEach(count, 5000.0 * count, [&](int64_t k, int worker) {
         const int atom = firstAtom + worker;
         positions[atom] = findGridPoint(grid, indices[k]);
-        const double value =
-            grid.offset + grid.scale * plan->doubleRows.computeValue(
-                                           {atom, tiling.findAtoms(positions[atom], searches[worker]), tiling});
+        const double value = grid.offset + grid.scale * plan->doubleRows.computeValue({atom, tiling, walks[worker]});
         if (grid.type == DataType::Float32)
             static_cast<float*>(values)[indices[k]] = static_cast<float>(value);
         else

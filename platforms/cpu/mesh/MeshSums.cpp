@@ -1,6 +1,5 @@
 #include "MeshSums.h"
 #include "HostCensus.h"
-#include "openmmdensity/Interrupt.h"
 
 namespace DensityPlugin {
 
@@ -12,8 +11,6 @@ constexpr MeshCosts COSTS = {3e5, 250, 300, 70, 1.5, 8};
 constexpr double SYMMETRIC_PRODUCT_COST = 0.13, PRODUCT_COST = 0.2, SUM_COST = 0.45;
 
 constexpr int TILE_SIZE = 24;
-/** The columns that are converted at a time. */
-constexpr int CHUNK = 1536;
 constexpr int64_t ROWS_PER_TASK = 4096;
 /** A row is redone in double if a partner is closer than these parts of its tile's size, or of the cutoff. */
 constexpr double CLOSEST_IN_TILES = 1.0 / 128, CLOSEST_IN_CUTOFFS = 1e-4;
@@ -101,34 +98,19 @@ std::unique_ptr<const MeshPlan> MeshPlan::create(const DensitySettings& settings
 void MeshSums::sumNearParts(const MeshLoops& loops, const Mesh& mesh, const CellList::Cell& tile,
                             Scratch& scratch) const {
     const Window window = tiling.makeWindow(tile.bounds, 1 / mesh.getCutoff());
-    Columns columns = scratch.store.reset(int64_t{2} * CHUNK + (tile.end - tile.begin));
-    columns.labels = nullptr;
-    loops.addColumns(tiling.getRows().getArrays(), {tile.begin, tile.end, {}, {}}, window, columns);
+    scratch.walk.begin(tiling, tile.bounds, tiling.getReach());
+    const Columns own = scratch.walk.placeRows(loops, tile, window);
     scratch.rows.resize(tile.end - tile.begin);
     for (size_t k = 0; k < scratch.rows.size(); k++)
-        scratch.rows[k] = {{columns.x[0][k], columns.x[1][k], columns.x[2][k]}, columns.keys[k], 1, 0};
-    columns.count = 0;
+        scratch.rows[k] = {{own.x[0][k], own.x[1][k], own.x[2][k]}, own.keys[k], 1, 0};
 
     PlainFarPart far = {mesh.far.power, {}};
     std::copy(mesh.far.coefficients.begin(), mesh.far.coefficients.end(), far.coefficients);
     PointArrays arrays = tiling.getColumns().getArrays();
     arrays.weights = columnWeights.empty() ? nullptr : columnWeights.data();
-    const auto flush = [&] {
+    scratch.walk.forEachChunk(loops, arrays, window, {}, TileWalk::ignoreRun, [&](const Columns& columns) {
         loops.addNearParts(far, arrays.weights != nullptr, columns, scratch.rows.data(), tile.end - tile.begin);
-        columns.count = 0;
-    };
-    tiling.findImages(tile.bounds, scratch.search);
-    for (Run piece : scratch.search.runs) {
-        for (const int end = piece.end; piece.begin < end; piece.begin = piece.end) {
-            piece.end = std::min(end, piece.begin + CHUNK);
-            loops.addColumns(arrays, piece, window, columns);
-            if (columns.count >= CHUNK) {
-                flush();
-                InterruptScope::check();
-            }
-        }
-    }
-    flush();
+    });
 }
 
 bool MeshSums::computeValues(const MeshPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
@@ -167,7 +149,7 @@ bool MeshSums::computeValues(const MeshPlan& plan, const Workers& workers, const
             double sum = row.sum;
             if (!(row.nearest > closest * closest))
                 sum = RowPairs(plan, *mesh, positions, rows.atoms[slot])
-                          .sumNearParts(tiling.findAtoms(position, scratch.search));
+                          .sumNearParts(scratch.walk.findAtoms(tiling, rows.atoms[slot]));
             values[rows.cells.members[slot]] = sum + farField.getValue(position);
         }
     });

@@ -2,6 +2,7 @@
 
 #include "FarField.h"
 #include "mesh/MeshCache.h"
+#include "pairs/TileWalk.h"
 #include <mutex>
 
 namespace DensityPlugin {
@@ -42,8 +43,7 @@ public:
 
 private:
     struct Scratch {
-        Search search;
-        ColumnStore store;
+        TileWalk walk;
         std::vector<NearRow> rows;
     };
 

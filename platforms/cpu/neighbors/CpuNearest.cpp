@@ -21,7 +21,7 @@ NearestFrame makeNearestFrame(HostList& list, TiledSystem& system) {
     double longestScan = ANY_DISTANCE;
     for (int k = 0; k < lattice.getNumPeriodic(); k++)
         longestScan = std::min(longestScan, LONGEST_SCAN * lattice.getWidth(k));
-    const bool hasImages = system.tiling.listImages(system.team, longestScan);
+    const bool hasImages = system.tiling.listImages(system.team.workers, longestScan);
     return {list, system, findSoleKeys(system.tiling), hasImages ? longestScan : 0};
 }
 

@@ -22,8 +22,8 @@ ListFrame makeFrame(const HostList& list, TiledSystem& system) {
     PairJudge judge = list.makeJudge(system.number);
     const double cutoff = list.settings.cutoff;
     const bool hasImages = list.fields.any() || list.settings.hasTypes();
-    const bool isScanned =
-        TileScan::canScan(system.tiling, cutoff) && (!hasImages || system.tiling.listImages(system.team, cutoff));
+    const bool isScanned = TileScan::canScan(system.tiling, cutoff) &&
+                           (!hasImages || system.tiling.listImages(system.team.workers, cutoff));
     return {list, system, std::move(judge), isScanned, hasImages};
 }
 

@@ -2,6 +2,7 @@
 
 #include "host/HostList.h"
 #include "pairs/Tiling.h"
+#include "runtime/Scheduler.h"
 
 namespace DensityPlugin {
 
@@ -23,12 +24,10 @@ struct TiledSystem {
     int64_t number = 0;
     HostSystem host;
     Tiling tiling;
-    /** All of the threads, or only the one that has this number. */
-    Workers team;
-    int firstWorker = 0;
+    Team team;
 };
 
-/** Gives the threads the systems of a list: the large ones one after another to all, and the small ones each to one. */
+/** Opens and tiles the systems of a list, as forEachSystem() gives them to the threads. */
 class SystemScheduler {
 public:
     explicit SystemScheduler(const Workers& workers) : workers(workers), systems(workers.size()) {}

@@ -18,8 +18,6 @@ constexpr double DOT_ERROR = 1e-6;
 constexpr int COLUMNS_PER_CHECK = 100'000;
 /** Where the range is longer than the box, a tile holds at most this many images of columns. */
 constexpr double MOST_IMAGES = 1 << 20;
-/** No row has this key. */
-constexpr int FOREIGN_KEY = INT32_MAX;
 
 /** Sorts by the upper 32 bits, which are at most `limit`, and keeps the order of equals. */
 void sortByUpperHalf(std::vector<uint64_t>& items, std::vector<uint64_t>& spare, uint32_t limit) {
@@ -65,38 +63,31 @@ int TileScan::collect(const Tiling& newTiling, const Bounds& tile, double newRan
     const double reach = tiling->widen(range);
     window = tiling->makeWindow(tile, 1 / (reach + std::max({halfWidths[0], halfWidths[1], halfWidths[2]})), reach);
 
-    tiling->findImagesOfTile(tile, reach, search);
-    if (!std::is_sorted(search.runs.begin(), search.runs.end(), hasLowerShift))
-        std::sort(search.runs.begin(), search.runs.end(), hasLowerShift);
-    int64_t capacity = 0;
-    for (const Run& run : search.runs)
-        capacity += run.end - run.begin;
+    const int64_t capacity = walk.begin(*tiling, tile, reach);
     if (capacity > mostColumns)
         return -1;
+    if (std::vector<Run>& runs = walk.getRuns(); !std::is_sorted(runs.begin(), runs.end(), hasLowerShift))
+        std::sort(runs.begin(), runs.end(), hasLowerShift);
     largestCapacity = std::max(largestCapacity, capacity);
-    columns = collectedStore.reset(capacity);
+    runEnds.clear();
+    const auto noteRun = [&](const Run& run, int first, const Columns& added) {
+        if (inBothSets != nullptr)
+            rankRun(run, first, added);
+        runEnds.push_back(added.count);
+    };
+    columns = walk.collect(loops, tiling->getColumns().getArrays(), window, {true, true}, noteRun);
     if (inBothSets == nullptr)
         columns.ranks = nullptr;
-    runEnds.clear();
-    const PointArrays arrays = tiling->getColumns().getArrays();
-    for (const Run& run : search.runs) {
-        const int first = columns.count;
-        loops.addColumns(arrays, run, window, columns);
-        restrictRun(run, first);
-        runEnds.push_back(columns.count);
-    }
     return columns.count;
 }
 
 // Taking each pair once means taking the higher atoms and the row's own images of positive shift, which is one
 // comparison of ranks.
-void TileScan::restrictRun(const Run& run, int first) {
+void TileScan::rankRun(const Run& run, int first, const Columns& added) const {
     const bool isPositive = hasLowerShift(Run{}, run);
-    if (!tiling->hasGroups() && (isPositive || hasLowerShift(run, Run{})))
-        std::fill(columns.keys + first, columns.keys + columns.count, FOREIGN_KEY);
-    for (int k = first; inBothSets != nullptr && k < columns.count; k++) {
-        const int atom = tiling->getColumns().atoms[columns.labels[k]];
-        columns.ranks[k] = inBothSets[atom] != 0 ? 2 * atom + (isPositive ? 1 : 0) : INT32_MAX;
+    for (int k = first; k < added.count; k++) {
+        const int atom = tiling->getColumns().atoms[added.labels[k]];
+        added.ranks[k] = inBothSets[atom] != 0 ? 2 * atom + (isPositive ? 1 : 0) : INT32_MAX;
     }
 }
 
@@ -113,7 +104,7 @@ void TileScan::labelWithImages(bool sorted, Image* images) {
     int* labels = columns.labels;
     int place = 0;
     for (size_t run = 0; run < runEnds.size(); run++) {
-        const double* shift = search.runs[run].shift;
+        const double* shift = walk.getRuns()[run].shift;
         const std::array step = {static_cast<int>(shift[0]), static_cast<int>(shift[1]), static_cast<int>(shift[2])};
         for (const int end = runEnds[run]; place < end; place++) {
             const Image& own = wrapped[labels[place]];

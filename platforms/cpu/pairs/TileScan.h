@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ScanLoops.h"
-#include "Tiling.h"
+#include "TileWalk.h"
 
 namespace DensityPlugin {
 
@@ -66,8 +66,8 @@ private:
         int slot;
     };
 
-    /** Says which rows may not pair with the columns from `first` on, which came from this run. */
-    void restrictRun(const Run& run, int first);
+    /** Ranks the columns from `first` on, which came from this run, so that each pair is taken once. */
+    void rankRun(const Run& run, int first, const Columns& added) const;
     /** Sorts the columns, whose labels are their atoms, and labels them with those or else with their former places. */
     void sortColumns(bool keepsAtoms);
     void clusterRows(const std::vector<int>& slots);
@@ -79,11 +79,11 @@ private:
     const char* inBothSets = nullptr;
     double range = 0;
     int64_t largestCapacity = 0;
-    Search search;
+    TileWalk walk;
     Window window{};
     /** No neighbor seems farther than this squared distance. Within `doubt` of it, float cannot decide. */
     float limit = 0, doubt = 0;
-    ColumnStore collectedStore, sortedStore, nearbyStore;
+    ColumnStore sortedStore, nearbyStore;
     Columns columns{}, nearby{};
     std::vector<Row> rows, unsortedRows;
     std::vector<int> rowClusters, clusterEnds, runEnds;

@@ -7,7 +7,8 @@ namespace {
 using ExactPairs = TileWalk::ExactPairs;
 using Visit = std::function<void(const ExactPairs&)>;
 
-void visitAllImages(const Tiling& tiling, int row, const std::vector<int>& atoms, bool hasOwnImages, const Visit& visit) {
+void visitAllImages(const Tiling& tiling, int row, const std::vector<int>& atoms, bool hasOwnImages,
+                    const Visit& visit) {
     const std::vector<Vec3>& positions = tiling.getPositions();
     ExactPairs pairs;
     pairs.size = 0;
@@ -65,10 +66,14 @@ int64_t TileWalk::begin(const Tiling& newTiling, const Bounds& tile, double reac
         tiling->findImagesOfTile(tile, reach, search);
     else
         tiling->findCells(tile, search);
-    capacity = 0;
+    return countColumns();
+}
+
+int64_t TileWalk::countColumns() const {
+    int64_t count = 0;
     for (const Run& run : search.runs)
-        capacity += run.end - run.begin;
-    return capacity;
+        count += run.end - run.begin;
+    return count;
 }
 
 Columns TileWalk::reset(int64_t size, Wishes wishes) {

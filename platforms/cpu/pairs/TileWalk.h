@@ -65,7 +65,7 @@ public:
     /** The same for a visitor that needs all of the columns at once, which it returns. */
     template <class Added>
     Columns collect(const Loops& loops, const PointArrays& arrays, const Window& window, Wishes wishes, Added&& added) {
-        Columns columns = reset(capacity, wishes);
+        Columns columns = reset(countColumns(), wishes);
         for (const Run& run : search.runs)
             added(run, add(loops, arrays, run, window, wishes, columns), columns);
         return columns;
@@ -82,13 +82,13 @@ public:
                            const std::function<void(const ExactPairs&)>& visit);
 
 private:
+    int64_t countColumns() const;
     Columns reset(int64_t size, Wishes wishes);
     /** Returns where the run's columns start. */
     int add(const Loops& loops, const PointArrays& arrays, const Run& run, const Window& window, Wishes wishes,
             Columns& columns) const;
 
     const Tiling* tiling = nullptr;
-    int64_t capacity = 0;
     Search search;
     ColumnStore store;
 };

@@ -51,7 +51,7 @@ PlainLattice makePlain(const Lattice& lattice) {
         plain.lengths[k] = std::sqrt(lattice.getBasis()[k].dot(lattice.getBasis()[k]));
     }
     for (const Vec3& v : lattice.getCloserImages())
-        copyVector(v, plain.closer[plain.numCloser++]);
+        copyVector(v, plain.closerImages[plain.numCloserImages++]);
     return plain;
 }
 

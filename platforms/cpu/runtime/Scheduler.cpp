@@ -18,7 +18,8 @@ void forEachSystem(const Workers& workers, int64_t count, const std::function<Sy
     int64_t numPoints = 0;
     for (int64_t system = 0; system < count; system++)
         numPoints += findCost(system).points;
-    const int64_t share = std::clamp(numPoints / (SYSTEMS_PER_WORKER * workers.size()), FEW_POINTS, MOST_POINTS_FOR_ONE);
+    const int64_t share =
+        std::clamp(numPoints / (SYSTEMS_PER_WORKER * workers.size()), FEW_POINTS, MOST_POINTS_FOR_ONE);
     std::vector<int64_t> small;
     double nanoseconds = 0;
     for (int64_t system = 0; system < count; system++) {

@@ -7,7 +7,7 @@ namespace DensityPlugin {
 /** The threads that work on one system: all of them, or only the one that has this number. */
 struct Team {
     Workers workers;
-    int first;
+    int first = 0;
 };
 
 /** What a system takes: the points that it has, and about how many nanoseconds. */

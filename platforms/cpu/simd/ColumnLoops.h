@@ -143,11 +143,11 @@ public:
                 toCartesian[k] = {lattice.basis[0][k] / lattice.lengths[0], lattice.basis[1][k] / lattice.lengths[1],
                                   lattice.basis[2][k] / lattice.lengths[2]};
             }
-            numCloser = lattice.numCloser;
-            for (int k = 0; k < numCloser; k++) {
-                const double* v = lattice.closer[k];
-                closer[k] = {v[0] * window.scale, v[1] * window.scale, v[2] * window.scale};
-                halfSquares[k] = closer[k].dot(closer[k]) * 0.5;
+            numCloserImages = lattice.numCloserImages;
+            for (int k = 0; k < numCloserImages; k++) {
+                const double* v = lattice.closerImages[k];
+                closerImages[k] = {v[0] * window.scale, v[1] * window.scale, v[2] * window.scale};
+                halfSquares[k] = closerImages[k].dot(closerImages[k]) * 0.5;
             }
         }
     }
@@ -158,8 +158,8 @@ public:
             return rounded.dot(rounded);
         // |d -+ v|^2 = d.d - 2 (|d.v| - v.v / 2)
         Floats gain = 0;
-        for (int k = 0; k < numCloser; k++)
-            gain = max(gain, abs(rounded.dot(closer[k])) - halfSquares[k]);
+        for (int k = 0; k < numCloserImages; k++)
+            gain = max(gain, abs(rounded.dot(closerImages[k])) - halfSquares[k]);
         return multiplyAdd(gain, -2, rounded.dot(rounded));
     }
 
@@ -167,13 +167,13 @@ public:
         const Vectors rounded = round(delta);
         Vectors nearest = rounded;
         Floats bestGain = 0;
-        for (int k = 0; IMAGES == Images::Skewed && k < numCloser; k++) {
-            const Floats along = rounded.dot(closer[k]);
+        for (int k = 0; IMAGES == Images::Skewed && k < numCloserImages; k++) {
+            const Floats along = rounded.dot(closerImages[k]);
             const Floats gain = abs(along) - halfSquares[k];
             const Floats sign = choose(along > 0, -1, 1);
-            nearest = {choose(gain > bestGain, multiplyAdd(sign, closer[k].x, rounded.x), nearest.x),
-                       choose(gain > bestGain, multiplyAdd(sign, closer[k].y, rounded.y), nearest.y),
-                       choose(gain > bestGain, multiplyAdd(sign, closer[k].z, rounded.z), nearest.z)};
+            nearest = {choose(gain > bestGain, multiplyAdd(sign, closerImages[k].x, rounded.x), nearest.x),
+                       choose(gain > bestGain, multiplyAdd(sign, closerImages[k].y, rounded.y), nearest.y),
+                       choose(gain > bestGain, multiplyAdd(sign, closerImages[k].z, rounded.z), nearest.z)};
             bestGain = max(bestGain, gain);
         }
         return nearest;
@@ -193,8 +193,8 @@ private:
     }
 
     Floats negativeLengths[3], inverseLengths[3], halfSquares[13];
-    Vectors toCartesian[3], closer[13];
-    int numCloser = 0;
+    Vectors toCartesian[3], closerImages[13];
+    int numCloserImages = 0;
 };
 
 } // namespace

@@ -4,13 +4,22 @@
 
 #include "Loops.h"
 #include "Vectors.h"
+#include "geometry/HostImages.h"
 
 namespace DensityPlugin {
 namespace {
 
 struct DoubleVectors {
-    Doubles dot(const double* v) const { return x[0] * v[0] + x[1] * v[1] + x[2] * v[2]; }
-    Doubles square() const { return x[0] * x[0] + x[1] * x[1] + x[2] * x[2]; }
+    DoubleVectors() = default;
+    DoubleVectors(Doubles a, Doubles b, Doubles c) : x{a, b, c} {}
+    DoubleVectors(const double* v) // NOLINT(google-explicit-constructor)
+        : x{v[0] - Doubles{}, v[1] - Doubles{}, v[2] - Doubles{}} {}
+
+    Doubles operator[](int k) const { return x[k]; }
+    DoubleVectors operator+(const DoubleVectors& v) const { return {x[0] + v[0], x[1] + v[1], x[2] + v[2]}; }
+    DoubleVectors operator-(const DoubleVectors& v) const { return {x[0] - v[0], x[1] - v[1], x[2] - v[2]}; }
+    DoubleVectors operator*(Doubles factor) const { return {x[0] * factor, x[1] * factor, x[2] * factor}; }
+    Doubles dot(const DoubleVectors& v) const { return x[0] * v[0] + x[1] * v[1] + x[2] * v[2]; }
 
     Doubles x[3];
 };
@@ -21,28 +30,16 @@ inline Doubles roundToWhole(Doubles x) {
     return ((x < 0x1p52) & (x > -0x1p52)) ? (x + large) - large : x;
 }
 
-/** Lattice::nearestImage, operation for operation. */
-inline DoubleVectors findNearestImage(const PlainLattice& lattice, DoubleVectors delta) {
-    DoubleVectors shift{};
-    for (int k = 0; k < lattice.numPeriodic; k++) {
-        const Doubles cells = roundToWhole(delta.dot(lattice.reciprocal[k]));
-        for (int m = 0; m < 3; m++)
-            shift.x[m] -= lattice.basisShifts[k][m] * cells;
+struct VectorRules {
+    static Doubles rint(Doubles x) { return roundToWhole(x); }
+    template <class Mask>
+    static DoubleVectors chooseIf(Mask condition, const DoubleVectors& a, const DoubleVectors& b) {
+        return {condition ? a[0] : b[0], condition ? a[1] : b[1], condition ? a[2] : b[2]};
     }
-    for (int m = 0; m < 3; m++)
-        delta.x[m] += lattice.box[0][m] * shift.x[0] + lattice.box[1][m] * shift.x[1] + lattice.box[2][m] * shift.x[2];
-    DoubleVectors nearest = delta;
-    for (int k = 0; k < lattice.numCloser; k++) {
-        const double* v = lattice.closer[k];
-        const auto isAhead = delta.dot(v) > 0;
-        DoubleVectors candidate;
-        for (int m = 0; m < 3; m++)
-            candidate.x[m] = isAhead ? delta.x[m] - v[m] : delta.x[m] + v[m];
-        const auto isCloser = candidate.square() < nearest.square();
-        for (int m = 0; m < 3; m++)
-            nearest.x[m] = isCloser ? candidate.x[m] : nearest.x[m];
-    }
-    return nearest;
+};
+
+inline DoubleVectors findNearestImage(const PlainLattice& lattice, const DoubleVectors& delta) {
+    return HostImages<DoubleVectors, PlainLattice, VectorRules>::nearestImage(delta, &lattice);
 }
 
 inline void findNearestImages(const PlainLattice& lattice, const double* origin, const double* const* x, int count,
@@ -51,11 +48,10 @@ inline void findNearestImages(const PlainLattice& lattice, const double* origin,
         DoubleVectors vector;
         for (int k = 0; k < 3; k++)
             vector.x[k] = load<Doubles>(x[k] + first) - origin[k];
-        if (lattice.numPeriodic > 0)
-            vector = findNearestImage(lattice, vector);
+        vector = findNearestImage(lattice, vector);
         for (int k = 0; vectors != nullptr && k < 3; k++)
             store(vectors[k] + first, vector.x[k]);
-        store(squares + first, vector.square());
+        store(squares + first, vector.dot(vector));
     }
 }
 

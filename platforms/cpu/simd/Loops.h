@@ -25,10 +25,10 @@ enum class Images {
 
 /** A Lattice. */
 struct PlainLattice {
-    int numPeriodic, numCloser;
+    int numPeriodic, numCloserImages;
     double box[3][3], basis[3][3], reciprocal[3][3], basisShifts[3][3];
     double lengths[3];
-    double closer[13][3];
+    double closerImages[13][3];
 };
 
 /** Points in double precision, by slot. `coefficients` and `weights` may be null. */

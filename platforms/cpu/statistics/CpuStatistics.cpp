@@ -49,6 +49,8 @@ public:
         finder.configure(*settings, isHalf);
     }
 
+    void open(const Input& input) override { finder.open(input); }
+
 protected:
     std::shared_ptr<const typename Interface::Settings> settings;
     /** Whether a pair is found in only one of its two orders. */
@@ -73,7 +75,7 @@ public:
             for (int bin = 0; bin < numBins && !histogram.counts.empty(); bin++)
                 counts[histogram.frame * numBins + bin] += histogram.counts[bin] * (isHalf ? 2 : 1);
         };
-        finder.forEachRow(input, 0, input.getNumFrames(), [&](FoundRow& row) {
+        finder.forEachRow(0, input.getNumSystems(), [&](FoundRow& row) {
             Histogram& own = histograms[row.worker];
             if (const int64_t frame = byFrame ? row.frame : 0; own.frame != frame || own.counts.empty()) {
                 flush(own);
@@ -103,9 +105,9 @@ class CpuContactsKernel : public CpuStatisticsKernel<CalcContactsKernel, true> {
 public:
     using CpuStatisticsKernel::CpuStatisticsKernel;
 
-    std::vector<Contact> findContacts(const Input& input, int64_t firstFrame, int numFrames) override {
+    std::vector<Contact> findContacts(const Input& /*input*/, int64_t firstFrame, int numFrames) override {
         std::vector<Own<FramesByCode>> found(finder.workers.size());
-        finder.forEachRow(input, firstFrame, numFrames, [&](FoundRow& row) {
+        finder.forEachRow(firstFrame, numFrames, [&](FoundRow& row) {
             noteContacts(row, uint64_t{1} << (row.frame - firstFrame), found[row.worker]);
         });
         for (size_t worker = 1; worker < found.size(); worker++)
@@ -149,7 +151,7 @@ public:
 
     void findBonds(const Input& input, Results& results) override {
         std::vector<Own<Finds>> finds(finder.workers.size());
-        finder.forEachRow(input, 0, input.getNumFrames(), [&](FoundRow& row) { noteBonds(row, finds[row.worker]); });
+        finder.forEachRow(0, input.getNumFrames(), [&](FoundRow& row) { noteBonds(row, finds[row.worker]); });
         std::vector<std::vector<Bond>> frames(input.getNumFrames());
         const auto work = static_cast<double>(frames.size() * settings->donors.size());
         finder.workers.forEach(input.getNumFrames(), SORTING_TIME * work,

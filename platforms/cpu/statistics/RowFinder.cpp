@@ -10,9 +10,6 @@ constexpr int ROWS_PER_TILE = 32;
 constexpr double DISTANCE_ERROR = 5e-7;
 /** What a point takes at the least, in nanoseconds. */
 constexpr double POINT_TIME = 100;
-/** Threads share the tiles of a frame only if it has this many points, and they cannot each have a few frames. */
-constexpr size_t FEWEST_SHARED_POINTS = 2000;
-constexpr int64_t FRAMES_PER_WORKER = 2;
 /** A tile with more columns looks for an interrupt before each row. */
 constexpr int MANY_COLUMNS = 10'000;
 
@@ -39,37 +36,40 @@ Candidates RowFinder::Scratch::reserve(size_t count) {
 
 void RowFinder::configure(const PairSettings& newSettings, bool half) {
     settings = &newSettings;
-    hasOneSet = settings->points.hasOneSet();
     isHalf = half;
     gatherer.setPoints(settings->gathered);
 }
 
-void RowFinder::forEachRow(const Input& input, int64_t firstFrame, int64_t numFrames, const Visit& visit) {
-    const size_t numPoints = settings->points.particles.size() + settings->points.sources.size();
-    if (numFrames == 1 || (numFrames < FRAMES_PER_WORKER * workers.size() && numPoints >= FEWEST_SHARED_POINTS)) {
-        for (int64_t frame = firstFrame; frame < firstFrame + numFrames; frame++)
-            searchFrame(input, frame, workers, 0, visit);
-    } else {
-        workers.forEach(numFrames, POINT_TIME * static_cast<double>(numPoints * numFrames),
-                        [&](int64_t k, int worker) { searchFrame(input, firstFrame + k, Workers(), worker, visit); });
-    }
+void RowFinder::open(const Input& input) {
+    batch.emplace(input, settings->points, gatherer, positions);
+    batch->gatherSharedAtoms(0, batch->countSharedAtoms());
 }
 
-void RowFinder::searchFrame(const Input& input, int64_t frame, const Workers& team, int firstWorker,
-                            const Visit& visit) {
-    const PointSet& points = settings->points;
-    Scratch& own = scratches[firstWorker];
-    gatherer.gather(input, frame, own.positions);
-    own.tiling.build(team, own.positions, input.getLattice(frame), points, points.particles,
-                     hasOneSet ? points.particles : points.sources, settings->cutoff, ROWS_PER_TILE);
+void RowFinder::forEachRow(int64_t firstFrame, int64_t numFrames, const Visit& visit) {
+    const auto findCost = [&](int64_t k) {
+        const int64_t numPoints = batch->countPoints(firstFrame + k);
+        return SystemCost{numPoints, POINT_TIME * static_cast<double>(numPoints)};
+    };
+    forEachSystem(workers, numFrames, findCost,
+                  [&](int64_t k, const Team& team) { searchFrame(firstFrame + k, team, visit); });
+}
+
+void RowFinder::searchFrame(int64_t frame, const Team& team, const Visit& visit) {
+    Scratch& own = scratches[team.first];
+    const OpenSystem& system = own.system;
+    batch->open(frame, own.system);
+    if (system.getParticles().empty() || system.getSources().empty())
+        return;
+    own.tiling.build(team.workers, system.getPositions(), system.getLattice(), settings->points, system.getParticles(),
+                     system.getSources(), settings->cutoff, ROWS_PER_TILE);
     const CellList& rows = own.tiling.getRows().cells;
-    const double surelyNearest = findSurelyNearest(input.getLattice(frame));
+    const double surelyNearest = findSurelyNearest(system.getLattice());
     const auto search = suitsFloat(own.tiling) ? &RowFinder::searchTile : &RowFinder::searchTileInDouble;
-    team.forEach(rows.getNumLeaves(), POINT_TIME * static_cast<double>(rows.size() + points.sources.size()),
-                 [&](int64_t leaf, int worker) {
-                     (this->*search)(rows.getLeaf(leaf),
-                                     {&own.tiling, surelyNearest, frame, firstWorker + worker, 0, {}, 0, 0}, visit);
-                 });
+    const double nanoseconds = POINT_TIME * static_cast<double>(batch->countPoints(frame));
+    team.workers.forEach(rows.getNumLeaves(), nanoseconds, [&](int64_t leaf, int worker) {
+        (this->*search)(rows.getLeaf(leaf), {&own.tiling, surelyNearest, frame, team.first + worker, 0, {}, 0, 0},
+                        visit);
+    });
 }
 
 // A column's rank is its slot. For half of the pairs, a row takes the slots after its own.
@@ -79,17 +79,11 @@ void RowFinder::searchTile(const CellList::Cell& tile, FoundRow row, const Visit
     const Vec3 halfWidths = tile.bounds.getHalfWidths();
     const double scale = 1 / (tiling.getReach() + std::max({halfWidths[0], halfWidths[1], halfWidths[2]}));
     const Window window = tiling.makeWindow(tile.bounds, scale);
-    tiling.findImagesOfTile(tile.bounds, tiling.getReach(), own.search);
-    int64_t capacity = 0;
-    for (Run& run : own.search.runs) {
+    own.walk.begin(tiling, tile.bounds, tiling.getReach());
+    for (Run& run : own.walk.getRuns())
         run.begin = isHalf ? std::clamp(tile.begin, run.begin, run.end) : run.begin;
-        capacity += run.end - run.begin;
-    }
-    Columns columns = own.columns.reset(capacity);
-    const PointArrays arrays = tiling.getColumns().getArrays();
-    for (const Run& run : own.search.runs)
-        if (run.begin < run.end)
-            loops.addColumns(arrays, run, window, columns);
+    const Columns columns =
+        own.walk.collect(loops, tiling.getColumns().getArrays(), window, {true}, TileWalk::ignoreRun);
     for (int k = 0; k < columns.count; k++) {
         columns.ranks[k] = columns.labels[k];
         columns.labels[k] = tiling.getColumns().atoms[columns.ranks[k]];
@@ -121,7 +115,7 @@ void RowFinder::searchTileInDouble(const CellList::Cell& tile, FoundRow row, con
     for (int slot = tile.begin; slot < tile.end; slot++) {
         InterruptScope::check();
         row.atom = row.tiling->getRows().atoms[slot];
-        const std::vector<int>& atoms = row.tiling->findAtoms(row.tiling->getPositions()[row.atom], own.search);
+        const std::vector<int>& atoms = own.walk.findAtoms(*row.tiling, row.atom);
         row.candidates = own.reserve(atoms.size());
         for (const int atom : atoms)
             if (points.getKey(atom) != points.getKey(row.atom) && (!isHalf || atom > row.atom))

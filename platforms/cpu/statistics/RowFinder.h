@@ -1,9 +1,10 @@
 #pragma once
 
 #include "StatisticsLoops.h"
-#include "host/HostGather.h"
-#include "pairs/Tiling.h"
+#include "host/HostBatch.h"
+#include "pairs/TileWalk.h"
 #include "runtime/CpuResources.h"
+#include "runtime/Scheduler.h"
 #include "statistics/StatisticsSettings.h"
 
 namespace DensityPlugin {
@@ -28,10 +29,7 @@ struct FoundRow {
     double cutoff, error;
 };
 
-/**
- * Finds the pairs of a statistic in float, with their distances. Threads share the frames if there are enough of them,
- * and otherwise the tiles of each frame.
- */
+/** Finds the pairs of a statistic in float, with their distances. */
 class RowFinder : public CpuResources<StatisticsLoops> {
 public:
     using Visit = std::function<void(FoundRow&)>;
@@ -40,30 +38,33 @@ public:
 
     /** The settings must outlive their use. With `half`, only one of two atoms has the other in its row. */
     void configure(const PairSettings& newSettings, bool half);
+    /** The input must outlive its use. */
+    void open(const Input& input);
     /** Calls `visit` for every row of these frames, from several threads at once. */
-    void forEachRow(const Input& input, int64_t firstFrame, int64_t numFrames, const Visit& visit);
+    void forEachRow(int64_t firstFrame, int64_t numFrames, const Visit& visit);
 
 private:
     /** What one thread needs for a frame, and for a tile. */
     struct Scratch {
         Candidates reserve(size_t count);
 
-        std::vector<Vec3> positions;
+        OpenSystem system;
         Tiling tiling;
-        Search search;
-        ColumnStore columns;
+        TileWalk walk;
         std::vector<int> atoms;
         std::vector<float> squares;
     };
 
-    void searchFrame(const Input& input, int64_t frame, const Workers& team, int firstWorker, const Visit& visit);
+    void searchFrame(int64_t frame, const Team& team, const Visit& visit);
     void searchTile(const CellList::Cell& tile, FoundRow row, const Visit& visit);
     /** For frames that float cannot handle: it gives distinct candidates, and no distances. */
     void searchTileInDouble(const CellList::Cell& tile, FoundRow row, const Visit& visit);
 
     HostGather gatherer;
+    std::vector<Vec3> positions;
+    std::optional<HostBatch> batch;
     const PairSettings* settings = nullptr;
-    bool isHalf = false, hasOneSet = false;
+    bool isHalf = false;
     std::vector<Own<Scratch>> scratches{static_cast<size_t>(workers.size())};
 };
 

@@ -134,6 +134,7 @@ class StatisticsMethods:
         particles: ArrayLike | None = None,
         sources: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        systems: ArrayLike | None = None,
         firstFrame: int = 0,
     ) -> RadialDistribution:
         """Compute the radial distribution function of the sources around the particles, summed over frames.
@@ -155,6 +156,8 @@ class StatisticsMethods:
             The atoms at the centre, by default all, and those around them, by default the particles.
         groups : array of shape (N,), optional
             An integer for every atom. Pairs within one group are left out.
+        systems : integers of shape (S + 1,), optional
+            Makes the positions a ragged batch, as for `density`. Each system counts as a frame.
         firstFrame : int
             The number that error messages give the first frame.
 
@@ -169,7 +172,7 @@ class StatisticsMethods:
             If there is no box, the cutoff is beyond half of it, a selection is empty, or a position is not finite.
         """
         atoms = {"particles": particles, "sources": sources, "groups": groups}
-        arrays = count_distances(self, Frames(positions, box, first=firstFrame), cutoff, bins, atoms, False)
+        arrays = count_distances(self, Frames(positions, box, True, firstFrame, systems), cutoff, bins, atoms, False)
         return RadialDistribution(*(arrays[name] for name in RadialDistribution._fields))
 
     def contacts(
@@ -182,6 +185,7 @@ class StatisticsMethods:
         periodic: Periodic = True,
         particles: ArrayLike | None = None,
         sources: ArrayLike | None = None,
+        systems: ArrayLike | None = None,
         firstFrame: int = 0,
     ) -> "csr_array":
         """Count the frames in which two different groups have a particle and a source closer than the cutoff.
@@ -198,6 +202,8 @@ class StatisticsMethods:
             The vectors as rows, for all frames or for each, and which of them are periodic. By default there is none.
         particles, sources : array of int, optional
             The atoms on the two sides of a contact: by default all, and the particles.
+        systems : integers of shape (S + 1,), optional
+            Makes the positions a ragged batch, as for `density`. Each system counts as a frame.
         firstFrame : int
             The number that error messages give the first frame.
 
@@ -215,7 +221,7 @@ class StatisticsMethods:
         from scipy.sparse import csr_array
 
         atoms = as_selection(particles, sources, groups)
-        arrays = find_contacts(self, Frames(positions, box, periodic, firstFrame), cutoff, atoms, None, False)
+        arrays = find_contacts(self, Frames(positions, box, periodic, firstFrame, systems), cutoff, atoms, None, False)
         size = int(atoms["groups"].max()) + 1
         rows, columns = np.concatenate([arrays["pairs"][:, ::-1], arrays["pairs"]]).T
         return csr_array((np.tile(arrays["counts"], 2), (rows, columns)), (size, size))
@@ -231,27 +237,28 @@ class StatisticsMethods:
         periodic: Periodic = True,
         particles: ArrayLike | None = None,
         sources: ArrayLike | None = None,
+        systems: ArrayLike | None = None,
         firstFrame: int = 0,
     ) -> Floats:
         """Compute the fraction of the native contacts that each frame has.
 
         Parameters
         ----------
-        positions, cutoff, groups, box, periodic, particles, sources, firstFrame
+        positions, cutoff, groups, box, periodic, particles, sources, systems, firstFrame
             As for `contacts`.
         native : sparse array, or array of shape (K, 2)
             What `contacts` gives for the native structure, or pairs of groups. A pair counts once, in either order.
 
         Returns
         -------
-        array of shape (F,), or () for one frame
+        array of shape (F,) or (S,), or () for one frame
 
         Raises
         ------
         OpenMMException
             As `contacts` does, or if there are no native pairs.
         """
-        frames = Frames(positions, box, periodic, firstFrame)
+        frames = Frames(positions, box, periodic, firstFrame, systems)
         if hasattr(native, "tocoo"):
             entries = native.tocoo()
             native = np.column_stack([entries.row, entries.col])[entries.data != 0]
@@ -261,7 +268,7 @@ class StatisticsMethods:
         if atoms["groups"] is not None and not (known := np.isin(pairs, atoms["groups"])).all():
             raise InputError(f"native contains {pairs[~known][0]}, which is the group of no atom")
         fractions: Floats = find_contacts(self, frames, cutoff, atoms, pairs, False)["nativeFractions"]
-        return fractions if frames.isStack else fractions.reshape(())
+        return fractions if frames.isStack or systems is not None else fractions.reshape(())
 
     def hydrogenBonds(
         self,

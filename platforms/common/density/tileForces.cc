@@ -41,7 +41,8 @@ KERNEL void addTileForces(TILE_PARAMETERS, GLOBAL const Scalar* RESTRICT coeffic
         const Role role = getRole(atom, weights, coefficients);
         Vector force = zero;
         for (int first = t.begin; first < t.end; first += TILE_BLOCK) {
-            LOAD_TILE(tile, t, first, tileAtoms[LOCAL_ID] = source.id; tileRoles[LOCAL_ID] = getRole(source.id, weights, coefficients))
+            LOAD_TILE(tile, t, first, tileAtoms[LOCAL_ID] = source.id;
+                      tileRoles[LOCAL_ID] = getRole(source.id, weights, coefficients))
             const int numColumns = t.firstRow - LANE < t.numRows ? min(TILE_BLOCK, t.end - first) : 0;
             for (int k = 0; k < numColumns; k++) {
                 const Point column = tile[k];

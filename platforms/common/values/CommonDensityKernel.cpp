@@ -1,7 +1,6 @@
 #include "CommonDensityKernel.h"
 #include "host/HostResults.h"
-#include "openmmdensity/Interrupt.h"
-#include <deque>
+#include "pairs/Batches.h"
 
 namespace DensityPlugin {
 
@@ -22,10 +21,10 @@ void CommonDensityKernel::configure(std::shared_ptr<const DensitySettings> setti
 void CommonDensityKernel::writeValues(Memory& values, int64_t firstValue, int slot) {
     const std::optional<SystemPoints>& systems = sums.points.getSystems();
     sums.finish({"values.cc", "writeValues", ""},
-                Arguments(values, firstValue, systems && !systems->rows.empty(), sums.points.resultRows, sums.getSettings().refusesBadValues(), sums.points.getFaults(slot)));
+                Arguments(values, firstValue, systems && !systems->rows.empty(), sums.points.resultRows,
+                          sums.getSettings().refusesBadValues(), sums.points.getFaults(slot)));
 }
 
-// While the device works on one batch, the next is on its way there, and the host collects the one before.
 void CommonDensityKernel::computeValues(const Input& input, Results& results) {
     const DeviceScope scope(*device);
     sums.followSystems(input);
@@ -42,44 +41,29 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
     if (isMapped && input.getNumSystems() == 1)
         return device->copyOnHost(values, computeMapped(input), rowsPerFrame * sizeof(double));
 
-    struct Batch {
-        int64_t first;
-        int size, slot;
+    const std::optional<SystemPoints>& ragged = sums.points.getSystems();
+    const auto findFirstRow = [&](const Batch& batch) {
+        return ragged ? ragged->firstParticles[batch.first] : batch.first * rowsPerFrame;
     };
-    const auto collect = [&](const Batch& batch) {
-        if (isMapped)
-            device->expectCopy(batch.size * rowsPerFrame * sizeof(double));
-        device->waitForMark(batch.slot);
-        sums.points.requireFinite(input, batch.first, batch.size, batch.slot);
-        if (isMapped)
-            device->copyOnHost(values + batch.first * rowsPerFrame,
-                               mappedValues.at(batch.slot).read<double>(batch.size * rowsPerFrame),
-                               batch.size * rowsPerFrame * sizeof(double));
-    };
-    std::deque<Batch> underWay;
-    int64_t firstRow = 0;
-    for (Batch batch = {0, 0, 0}; batch.first < input.getNumSystems();
-         batch.first += batch.size, batch.slot = (batch.slot + 1) % NUM_BATCH_SLOTS) {
-        batch.size = sums.getBatchSize(input, batch.first);
+    const auto queue = [&](const Batch& batch) {
         Buffer& buffer = isMapped ? mappedValues.at(batch.slot) : largeResult;
         Memory& destination = onDevice ? onDevice->get() : buffer.fit<double>(batch.size * rowsPerFrame).get();
-        sums.points.gather.queue(input, Use::Awaited, [&] {
-            sums.sum(input, batch.first, batch.size, batch.slot, true);
-            writeValues(destination, onDevice ? firstRow : 0, batch.slot);
-            device->mark(batch.slot);
-        });
-        if (!isMapped && !onDevice)
-            device->download(destination, 0, values + firstRow, batch.size * rowsPerFrame * sizeof(double));
-        firstRow += sums.points.getNumRows();
-        underWay.push_back(batch);
-        if (underWay.size() == NUM_BATCH_SLOTS) {
-            collect(underWay.front());
-            underWay.pop_front();
-        }
-        InterruptScope::check();
-    }
-    for (const Batch& batch : underWay)
-        collect(batch);
+        sums.sum(input, batch.first, batch.size, batch.slot, true);
+        writeValues(destination, onDevice ? findFirstRow(batch) : 0, batch.slot);
+        if (isMapped)
+            device->expectCopy(batch.size * rowsPerFrame * sizeof(double));
+    };
+    const auto collect = [&](const Batch& batch) {
+        const int64_t count = batch.size * rowsPerFrame;
+        if (isMapped)
+            device->copyOnHost(values + findFirstRow(batch), mappedValues.at(batch.slot).read<double>(count),
+                               count * sizeof(double));
+        else if (!onDevice)
+            device->download(largeResult.get(), 0, values + findFirstRow(batch), count * sizeof(double));
+    };
+    const auto countSystems = [&](int64_t first) { return sums.getBatchSize(input, first); };
+    forEachBatch(*device, sums.points, input, 0, input.getNumSystems(),
+                 {Use::Awaited, isMapped || onDevice, countSystems, queue, collect});
     if (onDevice)
         onDevice->deliver();
 }
