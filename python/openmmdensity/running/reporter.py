@@ -18,7 +18,7 @@ from .analysis import Analysis
 from .options import Options, option, required
 from .recording import Recording
 from .selection import Selection
-from .simulation import SimulationSource
+from .simulation import SimulationSource, is_simulating
 
 if TYPE_CHECKING:
     from openmm import app
@@ -73,7 +73,7 @@ class Reporter(Options):
         if is_first and step % self.reportInterval == 0 and recording.last_step == step - self.reportInterval:
             # The earlier run stopped between saving its checkpoint and writing the frame of the same step.
             self._report(simulation, step)
-        steps = _NEVER if self.background else self.reportInterval - step % self.reportInterval
+        steps = _NEVER if self.background and is_simulating() else self.reportInterval - step % self.reportInterval
         return {"steps": steps, "periodic": None, "include": []}
 
     def report(self, simulation: "app.Simulation", state: State) -> None:

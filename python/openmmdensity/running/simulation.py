@@ -1,6 +1,8 @@
 """A running simulation as a source of frames, and the hooks by which it is sampled without Python at every step."""
 
 import functools
+import inspect
+import traceback
 import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol
@@ -159,7 +161,7 @@ class Hooks:
     def _step(self, integrator: Any, steps: int) -> None:
         own_step = type(integrator).step
         self.quiet_steps -= steps
-        if self.quiet_steps >= 0 or not (recordings := self._list_background()):
+        if self.quiet_steps >= 0 or not is_simulating() or not (recordings := self._list_background()):
             own_step(integrator, steps)
             return
         context: Any = self._context()
@@ -176,6 +178,11 @@ class Hooks:
             for recording in recordings:
                 recording.pass_on(step)
             self.quiet_steps = min(each.interval - 1 - step % each.interval for each in recordings)
+
+
+def is_simulating() -> bool:
+    """Whether the caller is within a Simulation's own loop. Steps that are taken elsewhere give no reports."""
+    return any(frame.f_code.co_name == "_simulate" for frame, _ in traceback.walk_stack(inspect.currentframe()))
 
 
 def _precede(owner: Any, name: str, first: Callable[[], object]) -> None:

@@ -205,3 +205,15 @@ def test_a_killed_run_resumes_to_the_uninterrupted_files(tmp_path, step):
     run.simulation.loadCheckpoint(str(tmp_path / "state.chk"))
     run.report_to(tmp_path, append=True, background=True).finish(8 * INTERVAL)
     assert_same_files(tmp_path, tmp_path / "whole")
+
+
+@pytest.mark.parametrize("background", [False, True])
+def test_only_the_simulations_own_steps_at_the_current_interval_give_frames(tmp_path, background):
+    simulation = Run().start().simulation
+    with od.RdfReporter(tmp_path / "out.h5", 2, 0.5, background=background) as reporter:
+        simulation.reporters.append(reporter)
+        simulation.step(4)
+        simulation.integrator.step(4)
+        reporter.reportInterval = 10
+        simulation.step(12)
+    assert od.load(tmp_path / "out.h5").steps.tolist() == [2, 4, 10, 20]
