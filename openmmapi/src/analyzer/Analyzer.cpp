@@ -16,13 +16,13 @@ Analyzer::Analyzer(OpenMM::ContextImpl& original)
 
 Analyzer::~Analyzer() {
     if (queries) {
-        const auto lock = context->lock();
+        const auto lock = context->lockToRelease();
         queries.reset();
     }
 }
 
 void Analyzer::close() {
-    const auto lock = context->lock();
+    const auto lock = context->lockToRelease();
     queries.reset();
     context->close();
 }

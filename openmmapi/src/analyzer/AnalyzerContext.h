@@ -20,6 +20,9 @@ public:
     OpenMM::ContextImpl& getImpl();
     /** Held for the length of every use of the Context or its kernels. */
     [[nodiscard]] std::unique_lock<std::mutex> lock();
+    /** The same for a destructor, which must not fail if the Context has been closed. */
+    [[nodiscard]] std::unique_lock<std::mutex> lockToRelease() { return std::unique_lock(mutex); }
+    bool isOpen() const { return context != nullptr; }
     /** Deletes the Context. The caller holds the lock, and has deleted its kernels. */
     void close() { context.reset(); }
 

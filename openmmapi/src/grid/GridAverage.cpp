@@ -11,8 +11,10 @@ GridAverage::GridAverage(Analyzer& analyzer, const Grid& grid)
 }
 
 GridAverage::~GridAverage() {
-    const auto lock = context->lock();
-    queries.reset();
+    const auto lock = context->lockToRelease();
+    // One that has outlived a simulation's Context must not give its memory back to that device.
+    if (const GridQueries* own = queries.release(); context->isOpen())
+        delete own;
 }
 
 void GridAverage::add(const Frames& frames, const Measure& measure, const Selection& selection) {

@@ -14,7 +14,7 @@ FrameIndex::FrameIndex(Analyzer& analyzer, int length) : context(analyzer.contex
 }
 
 FrameIndex::~FrameIndex() {
-    const auto lock = context->lock();
+    const auto lock = context->lockToRelease();
     kernel = OpenMM::Kernel();
 }
 

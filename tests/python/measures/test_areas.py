@@ -14,7 +14,7 @@ from MDAnalysis.transformations import unwrap
 from MDAnalysisTests.datafiles import TPR, XTC, PDB_small
 from scipy.spatial.distance import cdist
 from scipy.stats import spearmanr
-from trajectorysamples import ADK, fail, open_universe, quietly, read_positions, run
+from trajectorysamples import ADK, fail, open_universe, read_positions, run
 
 import openmmdensity as od
 
@@ -163,18 +163,16 @@ def test_burial_of_a_split_protein_resumes_and_needs_no_box(split, tmp_path):
     assert resumed.text() == direct.text()
 
 
-def test_burial_warns_of_a_fragment_and_gives_no_relative_area_that_would_mislead():
+def test_burial_of_a_fragment_gives_no_relative_area_that_would_mislead():
     analyzer, trajectory = od.TrajectoryAnalyzer("CPU"), od.Trajectory(PDB_small)
     whole = analyzer.burial(trajectory)
-    with pytest.warns(UserWarning, match="heavy atoms of the protein are not selected"):
-        alone = analyzer.burial(trajectory, select="resid 1:10")
-    covered = analyzer.burial(trajectory, select="resid 1:10", sources="protein")
+    alone = analyzer.burial(trajectory, select="resid 1:10", sources="resid 1:10")
+    covered = analyzer.burial(trajectory, select="resid 1:10")
     np.testing.assert_array_equal(covered["areaNm2"], whole["areaNm2"][:10])
     assert alone["areaNm2"].sum() > 2 * covered["areaNm2"].sum()
-    with quietly():
-        for table in (analyzer.burial(trajectory, select="name CA"), analyzer.burial(trajectory, probe=0.3)):
-            assert np.isnan(table["relativeArea"]).all()
-            assert "Only whole standard amino acids" in table.note
+    for table in (analyzer.burial(trajectory, select="name CA"), analyzer.burial(trajectory, probe=0.3)):
+        assert np.isnan(table["relativeArea"]).all()
+        assert "Only whole standard amino acids" in table.note
 
 
 @pytest.mark.parametrize(
