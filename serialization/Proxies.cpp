@@ -16,8 +16,7 @@ namespace {
 
 using OpenMM::SerializationNode;
 
-/** Version 2 added a DensityForce's weights, and version 3 tables, totals and a periodicity that is left to the System.
- */
+/** Version 2 added weights, and version 3 tables, totals and a periodicity that is left to the System. */
 constexpr int FIRST_VERSION = 1, WEIGHTS_VERSION = 2, VERSION = 3;
 constexpr const char* UNCHOSEN = "default";
 

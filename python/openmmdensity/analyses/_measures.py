@@ -4,13 +4,13 @@ import argparse
 import os
 import re
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import openmm
 from numpy.typing import ArrayLike, NDArray
 
-from ..core.inputs import Floats, InputError, Length, Lengths, PathLike, as_atom_values, as_lengths
+from ..core.inputs import Floats, InputError, Length, Lengths, PathLike, as_atom_values, as_lengths, as_md_units
 from ..core.measure import MEASURE_TYPES, Measure, Parameter, Parameters, plain_parameters
 from ..running.options import Flag, option, spell_flag
 from ..running.selection import Selection
@@ -137,7 +137,7 @@ def find_numbers(what: str, given: Weights, source: Source, needed: NDArray[Any]
     return values
 
 
-def _read(what: str, path: PathLike, dimensions: int) -> Floats:
+def _read(what: str, path: PathLike, dimensions: Literal[1, 2]) -> Floats:
     try:
         is_array = os.fspath(path).lower().endswith(".npy")
         values = np.load(path) if is_array else np.loadtxt(path, ndmin=dimensions, encoding="utf-8-sig")
@@ -150,14 +150,16 @@ def _read(what: str, path: PathLike, dimensions: int) -> Floats:
 def parameters_option() -> Any:
     """The option for the names that a formula uses."""
     text = "a name that a formula uses: a number, or for each atom 'mass', 'charge' or a text or .npy file; repeatable"
-    flags = [Flag("--parameter", text, "NAME=VALUE", more={"action": "append", "type": name_and_value})]
+    flags = [Flag("--parameter", text, "NAME=VALUE", more={"action": "append", "type": _parse_parameter})]
     python = "Each may also be a number for every atom, or one of OpenMM's tabulated functions."
     return option(None, "the names that a formula uses, as a dict", python=python, flags=flags, convert=dict)
 
 
-def name_and_value(text: str) -> tuple[str, float | str]:
-    """What --parameter takes. The parser's error has this function's name."""
-    name, value = text.split("=", 1)
+def _parse_parameter(text: str) -> tuple[str, float | str]:
+    """What --parameter takes."""
+    name, _, value = text.partition("=")
+    if not value:
+        raise argparse.ArgumentTypeError(f"expected a name and its value, as in k=2 or q=charge, got '{text}'")
     try:
         return name, float(value)
     except ValueError:
@@ -172,7 +174,7 @@ class FormulaParameters:
         self._values = plain_parameters(
             {
                 name: find_numbers(f"the parameter '{name}'", value, source, needed)
-                if isinstance(value, str | os.PathLike) or np.ndim(getattr(value, "_value", value))
+                if isinstance(value, str | os.PathLike) or np.ndim(as_md_units(value))
                 else value
                 for name, value in parameters.items()
             }

@@ -26,7 +26,17 @@ from ..running.selection import AtomChoice, Selection, add_solute, find_atoms, f
 from ..running.simulation import SimulationSource
 from ..running.sources import Source
 from ..trajectory.trajectory import Batch, Trajectory
-from ._measures import (FormulaParameters, Radii, Weights, add_radii, describe_parameters, find_numbers, measure_option, parameters_option, radii_option)
+from ._measures import (
+    FormulaParameters,
+    Radii,
+    Weights,
+    add_radii,
+    describe_parameters,
+    find_numbers,
+    measure_option,
+    parameters_option,
+    radii_option,
+)
 from ._profile import ResidueProfile, list_means
 
 if TYPE_CHECKING:
@@ -80,7 +90,9 @@ class Density(PairAnalysis):
         selection = self._select_pairs(source, default, has_images=not kind.keeps_molecules_whole)
         add_radii(selection, source, self.measure, self.radii)
         if self.weights is not None:
-            selection.per_atom["weights"] = find_numbers("weights", self.weights, source, selection.list_possible("sources"))
+            selection.per_atom["weights"] = find_numbers(
+                "weights", self.weights, source, selection.list_possible("sources")
+            )
             self.inputs += [self.weights] if isinstance(self.weights, str | os.PathLike) else []
         self.describe(source, selection)
 

@@ -118,7 +118,9 @@ def test_random_formulas_of_vectors_agree_with_finite_differences(target, seed):
     text, atom_names = "n3", ["x", "z"]
     for stage in (1, 2, 3):
         pair_names = ["r", "dx", "dy", "dz", *(name + side for name in atom_names[2:] for side in "12")]
-        text += f"; n{stage}=sum((1-r/0.4)^2*{write_random(random, pair_names, 2)})+{write_random(random, atom_names, 1)}"
+        text += (
+            f"; n{stage}=sum((1-r/0.4)^2*{write_random(random, pair_names, 2)})+{write_random(random, atom_names, 1)}"
+        )
         atom_names += [f"n{stage}"] * 2
     x, sets = as_floats(x), {"particles": range(25), "sources": range(10, 40)} if seed % 2 else {}
     force = make_force(formula(text, 0.4), make_tables(), "sin(rho)", periodic=True, **sets)
@@ -193,7 +195,9 @@ def test_the_total_of_a_built_in_measure_agrees_with_custom_cv_force(target):
 @on_slow_opencl
 def test_parameters_and_tables_change_in_a_live_context(target):
     (x, box), table = liquid(64), openmm.Continuous1DFunction([0, 1], 0, 1)
-    force = make_force(formula("sum(k*a2*f(r))", 0.4), {"k": 1, "a": np.ones(64), "f": table}, "f(rho/100)", periodic=True)
+    force = make_force(
+        formula("sum(k*a2*f(r))", 0.4), {"k": 1, "a": np.ones(64), "f": table}, "f(rho/100)", periodic=True
+    )
     context = start(target, x, force, box=box)
 
     def check(factor, slope):
@@ -251,7 +255,13 @@ def test_an_embedded_atom_run_conserves_energy(target):
         "phi": openmm.Continuous3DFunction(2, 2, 300, tables["phi"].ravel(), 0, 1, 0, 1, 0.05, 0.5),
     }
     measure = formula("-sqrt(sum(rho(kind2,r)))+0.5*sum(phi(kind1,kind2,r))", 0.5)
-    context = start(target, 1.15 * x, make_force(measure, parameters, periodic=True), box=1.15 * box, integrator=openmm.VerletIntegrator(0.0002))
+    context = start(
+        target,
+        1.15 * x,
+        make_force(measure, parameters, periodic=True),
+        box=1.15 * box,
+        integrator=openmm.VerletIntegrator(0.0002),
+    )
     energies = []
     for _ in range(10):
         state = context.getState(energy=True)

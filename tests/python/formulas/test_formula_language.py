@@ -95,14 +95,20 @@ def test_a_bad_parameter_is_named(parameters, message):
 
 
 def test_parameters_may_have_units_and_need_a_formula():
-    np.testing.assert_allclose(compute("a+b", parameters={"a": 2 * unit.angstrom, "b": [1, 2, 3] * unit.angstrom}), [0.3, 0.4, 0.5])
+    np.testing.assert_allclose(
+        compute("a+b", parameters={"a": 2 * unit.angstrom, "b": [1, 2, 3] * unit.angstrom}), [0.3, 0.4, 0.5]
+    )
     with pytest.raises(openmm.OpenMMException, match="parameters are for a formula"):
         od.Analyzer("Reference").density(X, od.Measure.distanceSum(), parameters={"k": 1})
 
 
 def test_a_formula_is_a_measure_like_any_other():
     measure = od.Measure.steinhardt(4, "CUBIC D_0=0.3 D_MAX=0.5", "local")
-    assert measure == od.Measure.formula(measure.parameters["text"], 5 * unit.angstrom) == pickle.loads(pickle.dumps(measure))
+    assert (
+        measure
+        == od.Measure.formula(measure.parameters["text"], 5 * unit.angstrom)
+        == pickle.loads(pickle.dumps(measure))
+    )
     assert measure.getRange() == 0.5
 
 

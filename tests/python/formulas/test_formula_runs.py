@@ -150,8 +150,14 @@ def test_the_command_writes_the_order_parameters():
     x, analyzer = read_positions(ADK, "name CA")[0], od.Analyzer("CPU")
     np.savetxt("t.txt", 0.38 * np.eye(3))
     for words, measure in [
-        (["steinhardt", "--l=4", "--switch=EXP R_0=0.4", "--kind=local"], od.Measure.steinhardt(4, "EXP R_0=0.4", "local")),
-        (["environmentSimilarity", "--templates=t.txt", "--sigma=0.1"], od.Measure.environmentSimilarity(0.38 * np.eye(3), 0.1)),
+        (
+            ["steinhardt", "--l=4", "--switch=EXP R_0=0.4", "--kind=local"],
+            od.Measure.steinhardt(4, "EXP R_0=0.4", "local"),
+        ),
+        (
+            ["environmentSimilarity", "--templates=t.txt", "--sigma=0.1"],
+            od.Measure.environmentSimilarity(0.38 * np.eye(3), 0.1),
+        ),
     ]:
         run("density", *ADK, *ALPHA, "--stop=1", "--platform=CPU", "--measure", *words, "-o", "out.npy", "--overwrite")
         assert_close(np.load("out.npy")[0], analyzer.density(x, measure), 1e-5)

@@ -44,7 +44,9 @@ def test_one_set_and_two_with_groups_and_weights(target, cutoff, box_shape, size
 @pytest.mark.parametrize("has_two_sets", [False, True])
 def test_a_system_of_a_batch_has_the_bits_that_it_has_alone(target, cutoff, has_two_sets):
     sizes = [0, 33, 1, 300, 2, 0, 31]
-    frames, boxes = zip(*(liquid(size, seed) if size else (np.empty((0, 3)), np.eye(3)) for seed, size in enumerate(sizes)), strict=True)
+    frames, boxes = zip(
+        *(liquid(size, seed) if size else (np.empty((0, 3)), np.eye(3)) for seed, size in enumerate(sizes)), strict=True
+    )
     starts, rich, measure = np.cumsum([0, *sizes]), Rich(sum(sizes)), formula(Rich.TEXT, cutoff)
     boxes = [box + 0.3 * np.eye(3) for box in boxes]
     is_source = np.arange(sum(sizes)) % 3 > 0 if has_two_sets else np.ones(sum(sizes), bool)
@@ -126,7 +128,9 @@ def test_a_quotient_of_small_differences_keeps_its_digits(target):
 def test_terms_may_pass_beyond_the_range_of_a_float(target, cutoff):
     x, _ = liquid(30)
     p = Pairs(x, cutoff=cutoff)
-    values = target.analyzer.density(x, formula("sum(log(1+exp(300*r))+tiny*r/1e-60)", cutoff), parameters={"tiny": 1e-60})
+    values = target.analyzer.density(
+        x, formula("sum(log(1+exp(300*r))+tiny*r/1e-60)", cutoff), parameters={"tiny": 1e-60}
+    )
     assert_close(values, p.sum(np.logaddexp(0, 300 * p.r) + p.r), target.relative_bound)
 
 

@@ -55,7 +55,9 @@ def test_a_crystal_has_the_known_order_and_a_lone_atom_none(degree, expected):
     analyzer, x = od.Analyzer("CPU"), 0.4 * make_fcc(1)
     for kind in ("own", "averaged", "local"):
         measure = od.Measure.steinhardt(degree, SWITCH, kind)
-        np.testing.assert_allclose(analyzer.density(x, measure, box=0.4 * np.eye(3)), 1 if kind == "local" else expected)
+        np.testing.assert_allclose(
+            analyzer.density(x, measure, box=0.4 * np.eye(3)), 1 if kind == "local" else expected
+        )
         np.testing.assert_array_equal(analyzer.density(10 * x, measure), 0)
 
 
