@@ -90,7 +90,7 @@ def compare_density(positions: Any, measure: Measure, **options: Any) -> Compari
 
 
 def compare_neighbors(positions: Any, cutoff: float, parameters: object = None, **options: Any) -> Comparison:
-    """The Comparison of ``Analyzer.neighbors``, for a stack of frames. A formula's ``parameters`` mean nothing to it."""
+    """The Comparison of ``Analyzer.neighbors``, for a stack of frames. It has no use for ``parameters``."""
     return Comparison(
         "neighbors, rows that differ",
         (0, 0),
