@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from harness import Bench, Row, measure, require_close
 from simulation import start_simulation, time_steps
-from structures import make_gas, replicate
+from structures import make_gas
 
 import openmmdensity as od
 
@@ -52,12 +52,12 @@ def _time_averaged_q6(bench: Bench) -> Row:
 
 
 def _time_local_q6(bench: Bench) -> Row:
-    apoa1 = bench.structures["ApoA1"]
-    positions, box = replicate(apoa1)
-    oxygens = positions[np.tile(apoa1.is_water & apoa1.is_heavy, 8)]
+    dhfr = bench.structures["DHFR"]
+    shifts = np.indices((3, 3, 3)).reshape(3, -1).T @ dhfr.box
+    oxygens = (shifts[:, None] + dhfr.positions[dhfr.is_water & dhfr.is_heavy]).reshape(-1, 3)
     force = od.DensityForce(_LOCAL_Q6, periodic=True)
     force.setEnergyFunction("rho")
-    context = bench.observe(force, oxygens, box)
+    context = bench.observe(force, oxygens, 3 * dhfr.box)
     # Asking for the energy computes the forces too, and waits for them without a download.
     seconds = measure(lambda: context.getState(energy=True))
     return Row(f"Local Q6 with forces, {len(oxygens):,} oxygens", seconds, bench.gpu_target(800e-6))
