@@ -10,7 +10,7 @@ namespace {
 /** Beyond these a kernel's sums no longer fit any registers, and compiling it takes many minutes. */
 constexpr int MOST_SUMS = 256;
 constexpr size_t MOST_LINES = 50'000;
-/** From this many lines on, a pair's terms take longer than queueing the pair. */
+/** From this many lines on, a pair's terms take longer than listing the pair. */
 constexpr size_t FEWEST_COSTLY_LINES = 48;
 /** A costly step's lanes are busy only if a subwarp has several pairs for each, so it makes do with fewer threads. */
 constexpr int COSTLY_ROW_FACTOR = 8;
@@ -25,6 +25,18 @@ size_t countOperations(const Routine& routine) {
                          [](const Node& node) { return node.op != Op::Constant && node.op != Op::Negate; });
 }
 
+void reserve(Device& device, Buffer& buffer, int64_t bytes) {
+    if (static_cast<size_t>(bytes) > buffer.getBytes())
+        requireDeviceMemory(device, static_cast<double>(bytes), "what the formula keeps for each atom",
+                            "use fewer sums or fewer points");
+    buffer.fit<char>(bytes);
+}
+
+std::string defineSides(const Step& step) {
+    return defineIf(step.columns && step.rows == Side::Sources, "ROWS_ARE_SOURCES") +
+           defineIf(step.columns == Side::Particles, "COLUMNS_ARE_PARTICLES");
+}
+
 } // namespace
 
 DeviceSteps::Kernel DeviceSteps::write(const Step& step, Doubts doubts) {
@@ -33,17 +45,15 @@ DeviceSteps::Kernel DeviceSteps::write(const Step& step, Doubts doubts) {
         fail("the formula is too large for a GPU: the pass that has ", step.place, " makes ", step.countOutputs(),
              " numbers for each atom in ", numLines, " operations, and the limits are ", MOST_SUMS, " and ", MOST_LINES,
              "; merge sums that are only added, or use the CPU platform");
-    const bool isCostly = numLines >= (size_t)getTuning("T_COSTLY", FEWEST_COSTLY_LINES);
+    const bool isCostly = step.columns && numLines >= (size_t)getTuning("T_COSTLY", FEWEST_COSTLY_LINES);
     // The blocks that a processor should hold, which sets the registers of a thread.
     const int numResident = numLines < FEWEST_COSTLY_LINES
                                 ? 8
                                 : getTuning("T_RESIDENT", step.countOutputs() > 16 || numLines > 160 ? 4 : 5);
     return {defineRoutine(step.routine, step.columns ? doubts : Doubts::None) +
                 defineIf(step.yield == Step::Yield::Values, "YIELDS_VALUES") +
-                defineIf(step.yield == Step::Yield::Gradient, "YIELDS_GRADIENT") +
-                defineIf(step.columns && step.rows == Side::Sources, "ROWS_ARE_SOURCES") +
-                defineIf(step.columns == Side::Particles, "COLUMNS_ARE_PARTICLES") + defineIf(isCostly, "IS_COSTLY") +
-                defineIf(true, "RESIDENT_BLOCKS", std::to_string(numResident)),
+                defineIf(step.yield == Step::Yield::Gradient, "YIELDS_GRADIENT") + defineSides(step) +
+                defineIf(isCostly, "USES_LISTS") + defineIf(true, "RESIDENT_BLOCKS", std::to_string(numResident)),
             isCostly};
 }
 
@@ -81,12 +91,12 @@ void DeviceSteps::goForward(const Input& input, int64_t firstSystem, int numSyst
                             isForForces ? CellOrder::FixedWithRows : CellOrder::Fixed, slot, cleared);
     else
         points.placeForTiles(input, firstSystem, numSystems, range, slot, {}, cleared);
-    const int64_t bytes = points.gather.countBatchPositions() * program->numSlots * (points.isWide() ? 8 : 4);
-    if (static_cast<size_t>(bytes) > records.getBytes())
-        requireDeviceMemory(device, static_cast<double>(bytes), "the formula's values for each atom",
-                            "use fewer sums or fewer points");
-    records.fit<char>(bytes);
+    reserve(device, records, points.gather.countBatchPositions() * program->numSlots * (points.isWide() ? 8 : 4));
     rowSums.reserve(points, [](int) { return 1; });
+    std::set<Sides> written;
+    writeLists(program->forward, forward, written);
+    if (isForForces)
+        writeLists(program->backward, backward, written);
     for (size_t k = 0; k < forward.size(); k++)
         launch(program->forward[k], forward[k], {rowSums.sums, unused, unused, unused}, mayWait);
 }
@@ -96,12 +106,31 @@ void DeviceSteps::goBack(Buffer& weights, Buffer& forceSums, Buffer& slopes) {
         launch(program->backward[k], backward[k], {unused, weights, forceSums, slopes}, false);
 }
 
+int DeviceSteps::countRows(const Step& step) const {
+    return step.rows == Side::Sources ? points.getNumPoints() - points.getFirstSourcePoint() : points.getNumRows();
+}
+
+void DeviceSteps::writeLists(const std::vector<Step>& steps, const std::vector<Kernel>& kernels,
+                             std::set<Sides>& written) {
+    for (size_t k = 0; k < steps.size() && std::isfinite(range); k++) {
+        const Step& step = steps[k];
+        if (!kernels[k].isCostly || !written.emplace(step.rows, *step.columns).second)
+            continue;
+        const int numRows = countRows(step);
+        Buffer& list = lists.try_emplace({step.rows, *step.columns}, device).first->second;
+        reserve(device, list, int64_t{numRows} * SHORT_LIST_SIZE * int64_t{sizeof(int)});
+        points.launchSubwarps({"shortLists.cc", "writeShortLists", points.getDefines() + defineSides(step)}, numRows,
+                              points.chooseSubwarpBits(numRows * (int64_t)getTuning("T_LIST", 1)),
+                              Arguments(numRows, list));
+    }
+}
+
 void DeviceSteps::launch(const Step& step, const Kernel& kernel, const Arrays& arrays, bool mayWait) {
     constexpr int QUAD = Program::SLOT_ALIGNMENT;
     Gather& gather = points.gather;
     const bool rowsAreSources = step.rows == Side::Sources;
     const int firstPoint = rowsAreSources ? points.getFirstSourcePoint() : 0;
-    const int numRows = rowsAreSources ? points.getNumPoints() - firstPoint : points.getNumRows();
+    const int numRows = countRows(step);
     const Arguments rows(points.points, firstPoint, numRows, points.systemOfPoint, points.spans,
                          points.getNumSystems());
     const Arguments places(gather.positions, gather.geometries, gather.getGeometryStride());
@@ -117,8 +146,9 @@ void DeviceSteps::launch(const Step& step, const Kernel& kernel, const Arrays& a
     if (std::isfinite(range)) {
         const SystemSpan& first = points.spans[0];
         const int bits = chooseSubwarpBits(rowsAreSources ? first.numSources : first.numRows, kernel.isCostly);
-        return points.launchSubwarps({"cellStep.cc", "sumOverCells", defines}, numRows, bits,
-                                     Arguments(numRows, terms, slots));
+        return points.launchSubwarps(
+            {"cellStep.cc", "sumOverCells", defines}, numRows, bits,
+            Arguments(numRows, kernel.isCostly ? lists.at({step.rows, *step.columns}) : unused, terms, slots));
     }
 
     TileState& state =

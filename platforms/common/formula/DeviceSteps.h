@@ -4,6 +4,7 @@
 #include "formula/Program.h"
 #include "pairs/RowSums.h"
 #include "pairs/Tiles.h"
+#include <set>
 
 namespace DensityPlugin {
 
@@ -35,8 +36,14 @@ private:
         Buffer &values, &weights, &forceSums, &slopes;
     };
 
+    /** The rows and the columns of a step. */
+    using Sides = std::pair<Side, Side>;
+
     static Kernel write(const Step& step, Doubts doubts);
     int chooseSubwarpBits(int64_t numRows, bool isCostly) const;
+    int countRows(const Step& step) const;
+    /** Writes the short lists of the costly steps, unless they are among those `written`. */
+    void writeLists(const std::vector<Step>& steps, const std::vector<Kernel>& kernels, std::set<Sides>& written);
     void launch(const Step& step, const Kernel& kernel, const Arrays& arrays, bool mayWait);
 
     Device& device;
@@ -53,6 +60,7 @@ private:
     };
     std::map<const Step*, TileState> tileStates;
     Buffer partialSums{device};
+    std::map<Sides, Buffer> lists;
 };
 
 } // namespace DensityPlugin

@@ -14,6 +14,8 @@
     OPERAND_PARAMETERS, GLOBAL const Scalar *RESTRICT roughUniforms, GLOBAL const Scalar *RESTRICT roughTables,        \
         double cutoff, double threshold
 
+#define TERM_ARGUMENTS uniforms, tables, perAtom, numAtoms, roughUniforms, roughTables, cutoff, threshold
+
 typedef struct {
     Scalar outputs[NUM_OUTPUTS];
 } Terms;
@@ -23,6 +25,12 @@ FUNCTION Terms makeTerms(Scalar value) {
     FOR_EACH_OUTPUT (k)
         terms.outputs[k] = value;
     return terms;
+}
+
+FUNCTION Terms addTerms(Terms a, Terms b) {
+    FOR_EACH_OUTPUT (k)
+        a.outputs[k] += b.outputs[k];
+    return a;
 }
 
 FUNCTION bool areFinite(Terms terms) {
@@ -99,14 +107,9 @@ OUT_OF_LINE Terms findTermsExactly(GLOBAL const Position* from, GLOBAL const Pos
     return terms;
 }
 
-// Adds the terms of the atoms i and j, of a system whose first position is at `first`, and at `x`.
-#define ADD_TERMS(sums, isSure, d, square, x, first, i, j, areMany)                                                    \
-    {                                                                                                                  \
-        GLOBAL const Quad *own = RECORD_AT((first) + (i)), *other = RECORD_AT((first) + (j));                          \
-        Terms terms;                                                                                                   \
-        if (!(isSure) || !findTerms(&terms, d, square, frame, own, other, roughUniforms, roughTables))                 \
-            terms = findTermsExactly((x) + (i), (x) + (j), geometry, areMany, cutoff, threshold, own, other, uniforms, \
-                                     tables);                                                                          \
-        FOR_EACH_OUTPUT (output)                                                                                       \
-            (sums).outputs[output] += terms.outputs[output];                                                           \
-    }
+// Those two for the atoms i and j, of a system whose first record is at `first`, and whose first position is at `x`.
+#define FIND_TERMS(terms, d, square, first, i, j)                                                                      \
+    findTerms(terms, d, square, frame, RECORD_AT((first) + (i)), RECORD_AT((first) + (j)), roughUniforms, roughTables)
+#define FIND_TERMS_EXACTLY(x, first, i, j, areMany)                                                                    \
+    findTermsExactly((x) + (i), (x) + (j), geometry, areMany, cutoff, threshold, RECORD_AT((first) + (i)),             \
+                     RECORD_AT((first) + (j)), uniforms, tables)

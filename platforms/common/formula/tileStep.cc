@@ -39,9 +39,12 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS)
                 for (int k = 0; k < numColumns; k++) {
                     const Point column = tile[k];
                     const Vector d = nearestVector(separate(row, column, shape), images);
-                    if (row.id != column.id)
-                        ADD_TERMS(share, square(d) >= tooClose, d, square(d), positions + first, first, atom,
-                                  tileAtoms[k], false)
+                    if (row.id == column.id)
+                        continue;
+                    Terms terms;
+                    if (!(square(d) >= tooClose) || !FIND_TERMS(&terms, d, square(d), first, atom, tileAtoms[k]))
+                        terms = FIND_TERMS_EXACTLY(positions + first, first, atom, tileAtoms[k], false);
+                    share = addTerms(share, terms);
                 }
             }
             FOR_EACH_OUTPUT (k)

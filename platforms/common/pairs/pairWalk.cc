@@ -77,12 +77,13 @@ FUNCTION Pair keepIf(bool isReal, Pair pair) {
     return pair;
 }
 
-// Within FOR_EACH_SPAN, for a visitor whose subwarp is a warp and that uses its operations. All lanes run the body
-// together, whether their pairs are possible or not.
+// Within FOR_EACH_SPAN, for a visitor that uses the warp's operations. All lanes run the body together, whether their
+// pairs are possible or not.
 #define FOR_EACH_CANDIDATE(pair, row)                                                                                  \
-    for (int place = SPAN.begin + LANE; place - LANE < SPAN.end; place += LANES)                                       \
-        for (Pair pair = keepIf(place < SPAN.end, findPair(row, sorted[min(place, SPAN.end - 1)], metric, groups)),    \
-                  *once = &pair;                                                                                       \
+    for (int place = SPAN.begin + SUBWARP_LANE; warpAny(place < SPAN.end); place += SUBWARP_SIZE)                      \
+        for (Pair                                                                                                      \
+                 pair = keepIf(place < SPAN.end, findPair(row, sorted[place < SPAN.end ? place : 0], metric, groups)), \
+                 *once = &pair;                                                                                        \
              once; once = 0)
 
 // A separation in nm along Geometry.axes, its square, and whether it is within the range.
@@ -109,52 +110,30 @@ FUNCTION Separation toNanometers(Pair pair, Scalar unit) {
 #define SEPARATE_EXACTLY(pair, row)                                                                                    \
     separateExactly(positions[(row).point.id], positions[(pair).source.id], geometry, threshold)
 
-// The same walk for a costly visitor. Few of a warp's lanes find a pair at the same time, so each first queues the
-// places of its pairs, and then all visit theirs together. The lanes take turns across spans, which are often shorter
-// than a subwarp.
-
-#define QUEUE_LENGTH 16
+// The same walk for costly visitors. Few of a warp's lanes find a pair at the same time, and finding them takes long if
+// few warps fit a processor. So a row's possible pairs are listed once, in SHORT_LIST_SIZE ints: their number, and then
+// their places. A row with too many for that walks the cells again.
 
 typedef struct {
     Walk walk;
-    // This lane's next place, which may lie beyond the span.
-    int place;
-    int length;
-    bool isDone;
-} Queue;
+    bool isInList, isInCells;
+} ListedWalk;
 
-FUNCTION Queue beginQueue(Row row, int subwarpBits, GLOBAL const Metric* RESTRICT metric) {
-    const Queue queue = {beginWalk(metric, row.halfFrom), SUBWARP_LANE, 0, false};
-    return queue;
+FUNCTION ListedWalk beginListedWalk(Row row, GLOBAL const int* list, GLOBAL const Metric* RESTRICT metric) {
+    const int length = row.isBusy ? list[0] : 0;
+    ListedWalk listed = {beginWalk(metric, 0), true, length >= SHORT_LIST_SIZE};
+    listed.walk.span.begin = 1;
+    listed.walk.span.end = listed.isInCells ? 1 : 1 + length;
+    return listed;
 }
 
-// Walks on until some lane's queue is full. Returns false once the last pairs have been visited.
-FUNCTION bool fillQueue(Queue* queue, int* places, Row row, int subwarpBits, GLOBAL const Point* RESTRICT sorted,
-                        GLOBAL const int* RESTRICT cellStarts, GLOBAL const Metric* RESTRICT metric,
-                        GLOBAL const int* RESTRICT groups) {
-    if (queue->isDone)
-        return false;
-    queue->length = 0;
-    while (true) {
-#pragma unroll 1
-        for (; queue->place < queue->walk.span.end && queue->length < QUEUE_LENGTH; queue->place += SUBWARP_SIZE)
-            if (findPair(row, sorted[queue->place], metric, groups).isPossible)
-                places[queue->length++] = queue->place;
-        if (warpAny(queue->length == QUEUE_LENGTH))
-            return true;
-        const int beyond = queue->place - queue->walk.span.end;
-        queue->isDone = !nextSpan(&queue->walk, row.point, row.isBusy, subwarpBits, metric, cellStarts);
-        if (queue->isDone)
-            return true;
-        queue->place = queue->walk.span.begin + beyond;
-    }
-}
-
-// `places` is an array of QUEUE_LENGTH ints. The walk must not be a half one, whose spans may end before they begin.
-#define FOR_EACH_QUEUED_PAIR(pair, row, places)                                                                        \
-    for (Queue queue = beginQueue(row, subwarpBits, metric);                                                           \
-         fillQueue(&queue, places, row, subwarpBits, sorted, cellStarts, metric, groups);)                             \
-    _Pragma("unroll 1") for (int entry = 0; entry < queue.length;                                                      \
-                             entry++) for (Pair pair = findPair(row, sorted[places[entry]], metric, groups),           \
-                                           *once = &pair;                                                              \
-                                           once; once = 0)
+#define FOR_EACH_LISTED_PAIR(pair, row, list)                                                                          \
+    for (ListedWalk listed = beginListedWalk(row, list, metric);                                                       \
+         listed.isInList || (warpAny(listed.isInCells) &&                                                              \
+                             nextSpan(&listed.walk, (row).point, listed.isInCells, subwarpBits, metric, cellStarts));  \
+         listed.isInList = false)                                                                                      \
+    _Pragma("unroll 1") for (int k = listed.SPAN.begin + SUBWARP_LANE; k < listed.SPAN.end;                            \
+                             k += SUBWARP_SIZE) for (Pair pair =                                                       \
+                                                         findPair(row, sorted[listed.isInList ? (list)[k] : k],        \
+                                                                  metric, groups);                                     \
+                                                     pair.isPossible; pair.isPossible = false)

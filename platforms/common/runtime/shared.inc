@@ -11,6 +11,8 @@
 #define CELL_SUBDIVISION 4
 // A subwarp of fewer than four lanes would read memory in too many places at once.
 #define FEWEST_SUBWARP_BITS 2
+// See pairWalk.cc.
+#define SHORT_LIST_SIZE 64
 // A brick is the part of a grid that a warp computes: each lane has a line of points along z.
 #define BRICK_DEPTH 8
 #define DISTANCE_ROWS 64
