@@ -57,10 +57,12 @@ def _time_local_q6(bench: Bench) -> Row:
     oxygens = (shifts[:, None] + dhfr.positions[dhfr.is_water & dhfr.is_heavy]).reshape(-1, 3)
     force = od.DensityForce(_LOCAL_Q6, periodic=True)
     force.setEnergyFunction("rho")
-    context = bench.observe(force, oxygens, 3 * dhfr.box)
-    # Asking for the energy computes the forces too, and waits for them without a download.
-    seconds = measure(lambda: context.getState(energy=True))
-    return Row(f"Local Q6 with forces, {len(oxygens):,} oxygens", seconds, bench.gpu_target(800e-6))
+    contexts = [bench.observe(each, oxygens, 3 * dhfr.box) for each in (force, od.DensityForce())]
+    # Asking for the energy computes the forces too, and waits for them without a download. It also has OpenMM sum the
+    # kinetic energy, which the idle Force times.
+    whole, idle = (measure(lambda context=context: context.getState(energy=True)) for context in contexts)
+    note = f"getState takes {whole * 1e6:,.0f} µs with it, and {idle * 1e6:,.0f} without"
+    return Row(f"Local Q6 with forces, {len(oxygens):,} oxygens", whole - idle, bench.gpu_target(800e-6), note=note)
 
 
 def _make_restraint(which: od.Measure, particles: Any, sources: Any, total: str) -> od.DensityForce:

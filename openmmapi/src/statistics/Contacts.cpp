@@ -28,6 +28,8 @@ void addToTally(Tally& tally, const std::vector<Contact>& block) {
     const auto first = std::lower_bound(tally.begin(), tally.end(), Tally::value_type(block.front().code, 0));
     const Tally rest(first, tally.end());
     tally.erase(first, tally.end());
+    if (tally.empty())
+        tally.reserve(std::max(rest.size(), block.size()));
     auto old = rest.begin();
     for (const Contact& contact : block) {
         while (old != rest.end() && old->first < contact.code)

@@ -15,11 +15,6 @@ constexpr size_t FEWEST_COSTLY_LINES = 48;
 /** A costly step's lanes are busy only if a subwarp has several pairs for each, so it makes do with fewer threads. */
 constexpr int COSTLY_ROW_FACTOR = 8;
 
-int getTuning(const char* name, int fallback) {
-    const char* text = std::getenv(name);
-    return text != nullptr ? std::atoi(text) : fallback;
-}
-
 size_t countOperations(const Routine& routine) {
     return std::count_if(routine.code.begin(), routine.code.end(),
                          [](const Node& node) { return node.op != Op::Constant && node.op != Op::Negate; });
@@ -45,11 +40,9 @@ DeviceSteps::Kernel DeviceSteps::write(const Step& step, Doubts doubts) {
         fail("the formula is too large for a GPU: the pass that has ", step.place, " makes ", step.countOutputs(),
              " numbers for each atom in ", numLines, " operations, and the limits are ", MOST_SUMS, " and ", MOST_LINES,
              "; merge sums that are only added, or use the CPU platform");
-    const bool isCostly = step.columns && numLines >= (size_t)getTuning("T_COSTLY", FEWEST_COSTLY_LINES);
+    const bool isCostly = step.columns && numLines >= FEWEST_COSTLY_LINES;
     // The blocks that a processor should hold, which sets the registers of a thread.
-    const int numResident = numLines < FEWEST_COSTLY_LINES
-                                ? 8
-                                : getTuning("T_RESIDENT", step.countOutputs() > 16 || numLines > 160 ? 4 : 5);
+    const int numResident = isCostly ? 4 : step.countOutputs() > 1 ? 6 : 8;
     return {defineRoutine(step.routine, step.columns ? doubts : Doubts::None) +
                 defineIf(step.yield == Step::Yield::Values, "YIELDS_VALUES") +
                 defineIf(step.yield == Step::Yield::Gradient, "YIELDS_GRADIENT") + defineSides(step) +
@@ -72,7 +65,7 @@ void DeviceSteps::configure(std::shared_ptr<const Program> newProgram, double ne
 }
 
 int DeviceSteps::chooseSubwarpBits(int64_t numRows, bool isCostly) const {
-    return points.chooseSubwarpBits(numRows * (isCostly ? getTuning("T_FACTOR", COSTLY_ROW_FACTOR) : 1));
+    return points.chooseSubwarpBits(numRows * (isCostly ? COSTLY_ROW_FACTOR : 1));
 }
 
 int DeviceSteps::describePlan(int64_t system) const {
@@ -120,7 +113,7 @@ void DeviceSteps::writeLists(const std::vector<Step>& steps, const std::vector<K
         Buffer& list = lists.try_emplace({step.rows, *step.columns}, device).first->second;
         reserve(device, list, int64_t{numRows} * SHORT_LIST_SIZE * int64_t{sizeof(int)});
         points.launchSubwarps({"shortLists.cc", "writeShortLists", points.getDefines() + defineSides(step)}, numRows,
-                              points.chooseSubwarpBits(numRows * (int64_t)getTuning("T_LIST", 1)),
+                              chooseSubwarpBits(numRows, true),
                               Arguments(numRows, list));
     }
 }

@@ -38,7 +38,7 @@ struct VectorRules {
     }
 };
 
-inline DoubleVectors findNearestImage(const PlainLattice& lattice, const DoubleVectors& delta) {
+[[gnu::always_inline]] inline DoubleVectors findNearestImage(const PlainLattice& lattice, const DoubleVectors& delta) {
     return HostImages<DoubleVectors, PlainLattice, VectorRules>::nearestImage(delta, &lattice);
 }
 

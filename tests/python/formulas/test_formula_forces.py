@@ -37,15 +37,18 @@ def assert_same_bias(context, expected, target):
 
 
 def check_rich(target, size, cutoff, is_periodic, **selection):
-    """NumPy gives the energy, and its differences the forces and the derivative."""
+    """NumPy gives the energy, and its differences the forces and the derivative.
+
+    The energy is large, since a GPU rounds each force to a multiple of 2^-32.
+    """
     x, box = liquid(size, seed=size)
     x, box = as_floats(x), (box + 0.5 * (size < 20) * np.eye(3)) @ SKEW if is_periodic else None
 
     def energy_of(positions, k=1.5):
-        return k * (np.sum(k * Rich(size, k).compute(positions, box, cutoff, **selection) ** 2) / 50 - 1) ** 2
+        return 1000 * k * (np.sum(k * Rich(size, k).compute(positions, box, cutoff, **selection) ** 2) / 50 - 1) ** 2
 
     parameters = Rich(size).parameters
-    force = make_force(formula(Rich.TEXT, cutoff), parameters, "k*rho^2", "k*(total/50-1)^2", is_periodic, **selection)
+    force = make_force(formula(Rich.TEXT, cutoff), parameters, "k*rho^2", "1000*k*(total/50-1)^2", is_periodic, **selection)
     context = start(target, x, force, box=box)
     energy, forces, derivatives = evaluate(context)
     assert energy == pytest.approx(energy_of(x), rel=force_bound(target))
