@@ -48,7 +48,9 @@ def check_rich(target, size, cutoff, is_periodic, **selection):
         return 1000 * k * (np.sum(k * Rich(size, k).compute(positions, box, cutoff, **selection) ** 2) / 50 - 1) ** 2
 
     parameters = Rich(size).parameters
-    force = make_force(formula(Rich.TEXT, cutoff), parameters, "k*rho^2", "1000*k*(total/50-1)^2", is_periodic, **selection)
+    force = make_force(
+        formula(Rich.TEXT, cutoff), parameters, "k*rho^2", "1000*k*(total/50-1)^2", is_periodic, **selection
+    )
     context = start(target, x, force, box=box)
     energy, forces, derivatives = evaluate(context)
     assert energy == pytest.approx(energy_of(x), rel=force_bound(target))
@@ -271,3 +273,13 @@ def test_an_embedded_atom_run_conserves_energy(target):
         energies.append([state.getPotentialEnergy()._value, state.getKineticEnergy()._value])
         context.getIntegrator().step(30)
     assert np.ptp(np.sum(energies, axis=1)) < 1e-3 * np.ptp(np.array(energies)[:, 1])
+
+
+@on_slow_opencl
+def test_rows_of_very_different_lengths(target):
+    """A GPU lists the pairs of short rows once, and finds those of long ones again in each pass."""
+    x = as_floats(np.random.default_rng(0).normal(0, 0.35, (600, 3)))
+    lengths = od.Analyzer("Reference").neighbors(x, 0.4).counts()
+    assert {62, 63, 64, 65} <= set(lengths.tolist())
+    force = make_force(od.Measure.steinhardt(6, "CUBIC D_0=0.3 D_MAX=0.4", "local"), {}, "100*rho", "", False)
+    assert_same_bias(start(target, x, force), start_on_reference(x, copy.copy(force), None), target)

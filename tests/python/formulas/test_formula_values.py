@@ -180,3 +180,15 @@ def test_every_kind_of_table_is_openmms(target):
         context.setPositions([position])
         expected.append(context.getState(energy=True).getPotentialEnergy()._value)
     assert_close(target.analyzer.density(x, formula(text), parameters=make_tables()), expected, target.relative_bound)
+
+
+@pytest.mark.parametrize("target", [("CUDA", "mixed")], ids=["CUDA-mixed"], indirect=True)
+@pytest.mark.parametrize("size", [200, 20], ids=["one image", "several"])
+def test_positions_and_boxes_on_the_device(target, size):
+    cupy, (x, box), rich = pytest.importorskip("cupy"), liquid(size), Rich(size)
+    frames, boxes = cupy.asarray(np.stack([x, x])), cupy.asarray(np.stack([box, box @ SKEW]))
+    values = target.analyzer.density(
+        frames, formula(Rich.TEXT, 0.55), box=boxes, parameters=rich.parameters, device=True
+    )
+    expected = [rich.compute(x, each, 0.55) for each in (box, box @ SKEW)]
+    assert_close(cupy.from_dlpack(values).get(), expected, target.relative_bound)
