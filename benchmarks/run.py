@@ -7,6 +7,7 @@ from pathlib import Path
 
 import batches
 import electrostatics
+import formulas
 import growth
 import lists
 import measures
@@ -22,7 +23,7 @@ from report import HEADER, format_row, format_verdict, plot_growth
 from structures import Structures
 
 _SUITES = (trajectory, reporters, product, lists, batches, simulation, measures, pairs, pairstatistics, electrostatics)
-SUITES = {suite.__name__: suite.run for suite in (*_SUITES, growth, shapes)}
+SUITES = {suite.__name__: suite.run for suite in (*_SUITES, formulas, growth, shapes)}
 
 
 def main() -> None:
