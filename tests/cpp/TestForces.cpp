@@ -4,6 +4,7 @@
 #include "support/Simulation.h"
 #include <cmath>
 #include <set>
+#include <sstream>
 #include <thread>
 
 namespace DensityPlugin::Testing {
@@ -162,6 +163,40 @@ TEST_P(OnPlatform, ForcesUndoAWrappingOfHundredsOfBoxes) {
         for (int query = 0; query < 3; query++)
             EXPECT_TRUE(
                 isDensity(density.getValues(context), target(), simulation.update(open), Define::distanceSum()));
+    }
+}
+
+TEST_P(OnPlatform, ForcesNoticeEveryChangeOfTheWrapping) {
+    Simulation simulation(makeLiquid(100, 2));
+    simulation.addLennardJones();
+    simulation.add(new MonteCarloBarostat(3000, 300, 3)).setRandomNumberSeed(2);
+    Scene open = simulation.scene.withoutBox();
+    open.selection.particles = countUp(20, 60);
+    const DensityForce& density = simulation.addDensity(open, Measure::distanceSum());
+    Context& context = simulation.start(target());
+    Random random(5);
+    std::vector<std::string> checkpoints;
+    for (int turn = 0; turn < 40; turn++) {
+        const int change = turn % 10 == 0 ? 0 : random.integer(1, 4);
+        const Scene now = simulation.update(simulation.scene);
+        if (change == 0) {
+            context.setPositions(now.scattered(2, random).positions);
+            simulation.step(260);
+            std::ostringstream saved;
+            context.createCheckpoint(saved);
+            checkpoints.push_back(saved.str());
+        } else if (change == 1) {
+            context.setPositions(now.scattered(1, random).positions);
+        } else if (change == 2) {
+            context.setPeriodicBoxVectors((*now.box)[0], (*now.box)[1], (*now.box)[2]);
+        } else if (change == 3) {
+            std::istringstream saved(checkpoints[random.integer(0, turn / 10)]);
+            context.loadCheckpoint(saved);
+        } else {
+            simulation.step(random.integer(1, 7));
+        }
+        ASSERT_TRUE(isDensity(density.getValues(context), target(), simulation.update(open), Define::distanceSum()))
+            << "turn " << turn << ", change " << change;
     }
 }
 

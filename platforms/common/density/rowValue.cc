@@ -59,7 +59,7 @@ FUNCTION double sumSource(ROW_PARAMETERS, GLOBAL const Position* x, int system, 
     if (groups[i] == groups[j])
         return 0;
 #endif
-    const ImageCells cells = findImageCells(minus(x[j], x[i]), geometry, cutoff);
+    const ImageCells cells = findImageCells(minus(x[j], x[i]), geometry, prepareImages(geometry, cutoff));
     double sum = 0;
 #pragma unroll 1
     for (int number = 0; number < cells.counts[0] * cells.counts[1] * cells.counts[2]; number++) {

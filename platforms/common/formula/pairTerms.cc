@@ -85,7 +85,7 @@ OUT_OF_LINE Terms findTermsExactly(GLOBAL const Position* from, GLOBAL const Pos
         // The host refuses more, unless the box is on the device.
         if (countImagesInReach(geometry, cutoff) > 2 * MOST_IMAGES)
             return makeTerms(NOT_A_NUMBER);
-        cells = findImageCells(delta, geometry, cutoff);
+        cells = findImageCells(delta, geometry, prepareImages(geometry, cutoff));
     }
     double sums[NUM_OUTPUTS] = {0};
 #pragma unroll 1

@@ -1,9 +1,9 @@
 // Lists of the k nearest.
 //
 // A pass builds cells for some radius, and finishes the rows that have k sources within it. The first radius comes from
-// each system's mean density, and finishes nearly every row of a liquid. Rows that meet far too many sources wait for
-// passes with a smaller radius, and rows that find too few for passes with a larger one. The last few rows, and all
-// those of small systems, are offered every source.
+// each system's mean density, and finishes nearly every row of a liquid. A second pass doubles it. Rows that are left
+// then, or at once if any meets far too many sources, go through a tree. Rows of small systems are offered every
+// source.
 
 #include "neighbors/ListState.h"
 #include "neighbors/NeighborsKernel.h"
@@ -22,15 +22,10 @@ constexpr const char* SMALLER_K = "use a smaller k, or list fewer particles in e
 /** Up to this many pairs, or this many sources for a row, cells are not worth building. */
 constexpr double MOST_NEAR_PAIRS_WITHOUT_CELLS = 1 << 20;
 constexpr double MOST_NEAR_SOURCES_WITHOUT_CELLS = 128;
-/** Once two larger radii have failed them, rows with no more than this many pairs together are offered every source. */
-constexpr double MOST_LEFTOVER_PAIRS = 1 << 28;
 /** The first radius holds this many standard deviations more than k sources, if they lie at random. */
 constexpr double SURPLUS_DEVIATIONS = 6;
 /** A row has too many sources in reach if its cells hold this many times what the radius was meant to. */
-constexpr double CROWDING = 64;
-constexpr double SHRINKING = 4;
-/** After this many steps the radius is down to the rounding of the coordinates: the sources coincide. */
-constexpr int MOST_SHRINKINGS = 24;
+constexpr double CROWDING = 16;
 /** With a cutoff the rows may be far shorter than k, so they start with room for this many entries. */
 constexpr int FIRST_ROOM = 256;
 /** A pair costs about this many of the tiles' pairs. */
@@ -54,13 +49,16 @@ private:
     int chooseRoom(const Input& input) const;
     void makeRoom(int newRoom, bool withCells);
     /** PASS_PARAMETERS, and the parameters that every kernel starts with. */
-    Arguments describePass(int wanted);
+    Arguments describePass(bool isFirst);
     Arguments describeBatch();
     std::string getDefines() const { return points.getDefines() + defineIf(isLocal, "LOCAL_BUFFERS"); }
     Cleared clearCounters() { return {&counters.fit<PassCounters>(1), sizeof(PassCounters)}; }
     PassCounters readCounters(const Input& input);
-    PassCounters searchCells(const Input& input, double scale, int wanted, bool isGuarded);
-    void searchAllSources(const Input& input, int wanted);
+    PassCounters searchCells(const Input& input, bool isFirst);
+    void searchAllSources(const Input& input);
+    /** Queues the kernels of sourceTree.cc, for the batch that was gathered last. The sorted sites end in sites[0]. */
+    TreeLevels buildTree();
+    void searchTree(const Input& input);
     /** Finishes every row. */
     void search(const Input& input);
 
@@ -71,7 +69,8 @@ private:
     bool isLocal = false, keepsCells = false, hasFullRow = false;
     /** Those of the query that is under way. */
     Memory* offsets = nullptr;
-    Buffer buffers{*device}, nearAtoms{*device}, nearCells{*device}, counters{*device};
+    Buffer buffers{*device}, nearAtoms{*device}, nearCells{*device}, counters{*device}, nodes{*device};
+    std::array<Buffer, 2> sites = {Buffer(*device), Buffer(*device)};
 };
 
 const KernelRegistration<CommonNearestKernel> nearestRegistration;
@@ -113,8 +112,8 @@ Arguments CommonNearestKernel::describeBatch() {
                      points.getNumSystems());
 }
 
-Arguments CommonNearestKernel::describePass(int wanted) {
-    return Arguments(state.describeRules(), room, wanted, capacity, buffers, state.describeResultRows(), state.counts,
+Arguments CommonNearestKernel::describePass(bool isFirst) {
+    return Arguments(state.describeRules(), room, isFirst, capacity, buffers, state.describeResultRows(), state.counts,
                      nearAtoms, keepsCells, nearCells, counters);
 }
 
@@ -129,15 +128,15 @@ PassCounters CommonNearestKernel::readCounters(const Input& input) {
     return counted;
 }
 
-PassCounters CommonNearestKernel::searchCells(const Input& input, double scale, int wanted, bool isGuarded) {
+PassCounters CommonNearestKernel::searchCells(const Input& input, bool isFirst) {
     const double expected = room + 1 + SURPLUS_DEVIATIONS * std::sqrt(room);
-    const Reach reach(state.getSettings().cutoff, expected, scale);
-    const auto mostWork = static_cast<int>(isGuarded ? std::min<double>(CROWDING * expected, NO_ATOM) : NO_ATOM);
+    const Reach reach(state.getSettings().cutoff, expected, isFirst ? 1 : 2);
+    const auto mostWork = static_cast<int>(std::min<double>(CROWDING * expected * (isFirst ? 1 : 8), NO_ATOM));
     const auto launch = [&](bool takesManyImages) {
         device->launch({"nearest.cc", "searchCells", getDefines() + defineIf(takesManyImages, "MANY_IMAGES")},
                        int64_t{numWarps} * device->getLanes(), TILE_BLOCK, describeBatch(), points.systemOfPoint,
                        points.points, points.sorted, points.order, points.hasOneSet(), points.cellStarts,
-                       points.metrics, points.layouts, state.getNumRows(), numWarps, mostWork, describePass(wanted));
+                       points.metrics, points.layouts, state.getNumRows(), numWarps, mostWork, describePass(isFirst));
     };
     points.gather.queue(input, Use::Once, [&] {
         points.placeInCells(input, 0, static_cast<int>(input.getNumSystems()), reach, CellOrder::Any, 0,
@@ -151,44 +150,70 @@ PassCounters CommonNearestKernel::searchCells(const Input& input, double scale, 
     return readCounters(input);
 }
 
-void CommonNearestKernel::searchAllSources(const Input& input, int wanted) {
+void CommonNearestKernel::searchAllSources(const Input& input) {
     counters.assign(std::vector<PassCounters>(1));
-    if (wanted == ANY_ROW)
-        points.gather.queue(input, Use::Once,
-                            [&] { points.gatherOnly(input, 0, static_cast<int>(input.getNumSystems()), 0); });
+    points.gather.queue(input, Use::Once,
+                        [&] { points.gatherOnly(input, 0, static_cast<int>(input.getNumSystems()), 0); });
     const int64_t perSlice =
         device->getPairsPerLaunch(false) / PAIR_COST / (int64_t{state.getMostSources()} + room) + 1;
     launchInSlices(*device, state.getNumRows(), perSlice, true, [&](int64_t first, int64_t end) {
         device->launch({"nearest.cc", "searchAllSources", getDefines()},
                        std::min<int64_t>(numWarps, end - first) * device->getLanes(), TILE_BLOCK, describeBatch(),
-                       points.atoms, static_cast<int>(first), static_cast<int>(end), numWarps, describePass(wanted));
+                       points.atoms, static_cast<int>(first), static_cast<int>(end), numWarps, describePass(true));
     });
     readCounters(input);
+}
+
+TreeLevels CommonNearestKernel::buildTree() {
+    const int numSources = points.spans.back().firstSource;
+    int numMerges = 0;
+    for (int64_t length = 1; length < state.getMostSources(); length *= MERGED_RUNS)
+        numMerges++;
+    for (Buffer& buffer : sites)
+        buffer.fit<TreeSite>(numSources);
+    nodes.fit<TreeNode>(numSources / (TREE_FAN - 1) + MOST_LEVELS);
+    device->launch({"sourceTree.cc", "placeSites", ""}, numSources, BLOCK, describeBatch(), points.atoms,
+                   sites.at(numMerges % 2));
+    for (int64_t length = 1; numMerges > 0; length *= MERGED_RUNS, numMerges--)
+        device->launch({"sourceTree.cc", "mergeSites", ""}, numSources, BLOCK, points.spans, points.getNumSystems(),
+                       static_cast<int>(length), sites.at(numMerges % 2), sites.at(1 - numMerges % 2));
+    TreeLevels levels{};
+    int firstChild = -1, numChildren = numSources;
+    do {
+        const auto numParents = static_cast<int>(divideUp(numChildren, TREE_FAN));
+        device->launch({"sourceTree.cc", "surroundChildren", ""}, int64_t{numParents} * device->getLanes(), BLOCK,
+                       sites[0], nodes, firstChild, numChildren);
+        firstChild = levels.starts[levels.count++] = firstChild < 0 ? 0 : firstChild + numChildren;
+        numChildren = numParents;
+    } while (numChildren > TREE_FAN);
+    return levels;
+}
+
+void CommonNearestKernel::searchTree(const Input& input) {
+    TreeLevels levels{};
+    for (const bool takesManyImages : {false, true}) {
+        device->queueTogether([&] {
+            points.gather.clear(clearCounters());
+            levels = takesManyImages ? levels : buildTree();
+            device->launch({"nearest.cc", "searchTree", getDefines() + defineIf(takesManyImages, "MANY_IMAGES")},
+                           int64_t{numWarps} * device->getLanes(), TILE_BLOCK, describeBatch(), points.atoms, sites[0],
+                           nodes, levels, state.getNumRows(), numWarps, describePass(false));
+        });
+        if (readCounters(input).hasTooFew == 0)
+            return;
+    }
 }
 
 void CommonNearestKernel::search(const Input& input) {
     hasFullRow = false;
     if (state.getNumPairs() <=
         std::max(MOST_NEAR_PAIRS_WITHOUT_CELLS, MOST_NEAR_SOURCES_WITHOUT_CELLS * state.getNumRows()))
-        return searchAllSources(input, ANY_ROW);
-
-    // This is the smallest scale at which a row found too few.
-    double scale = 0;
-    PassCounters counted = {0, 1, 0, 0};
-    for (int step = 0; counted.numTooMany > 0; step++) {
-        const double smaller = std::pow(SHRINKING, -step);
-        counted = searchCells(input, smaller, step == 0 ? ANY_ROW : TOO_MANY_IN_REACH, step < MOST_SHRINKINGS);
-        scale = counted.numTooFew > 0 ? smaller : scale;
-    }
-    const double mostSources = state.getMostSources();
-    while (scale > 0) {
-        scale *= 2;
-        const int numLeft = searchCells(input, scale, TOO_FEW_IN_REACH, false).numTooFew;
-        if (numLeft == 0)
-            return;
-        if (scale > mostSources || (scale >= 4 && numLeft * mostSources <= MOST_LEFTOVER_PAIRS))
-            return searchAllSources(input, TOO_FEW_IN_REACH);
-    }
+        return searchAllSources(input);
+    PassCounters counted = searchCells(input, true);
+    if (counted.hasTooFew != 0 && counted.hasTooMany == 0)
+        counted = searchCells(input, false);
+    if (counted.hasTooFew != 0 || counted.hasTooMany != 0)
+        searchTree(input);
 }
 
 void CommonNearestKernel::computeNeighbors(const Input& input, const NeighborFields& fields, Results& results) {

@@ -7,18 +7,23 @@
 
 #include "entries.cc"
 #include "nearestRow.cc"
+#include "sourceTree.cc"
 
-// A pass takes the rows whose length is `wanted`, or ANY_ROW. Each warp has `capacity` entries of
+// The first pass takes every row, and a later one those that are unfinished. Each warp has `capacity` entries of
 // `buffers`, unless they fit local memory.
 #define PASS_PARAMETERS                                                                                                \
-    int k, int wanted, int capacity, GLOBAL NearEntry *buffers, int hasResultRows,                                     \
+    int k, int isFirst, int capacity, GLOBAL NearEntry *buffers, int hasResultRows,                                    \
         GLOBAL const int *RESTRICT resultRows, GLOBAL mm_long *RESTRICT lengths, GLOBAL int *RESTRICT nearAtoms,       \
         int keepsCells, GLOBAL int *RESTRICT nearCells, GLOBAL PassCounters *RESTRICT counters
 
 #ifdef MANY_IMAGES
 #define RESIDENT_BLOCKS 2
+#define PREPARE_OFFERS const Layers layers = findLayers(geometry)
+#define OFFER(j, threshold) offerAllImages(&near, &layers, j, minus(x[j], near.centre), threshold)
 #else
 #define RESIDENT_BLOCKS 7
+#define PREPARE_OFFERS
+#define OFFER(j, threshold) offerRoundedImage(&near, j, minus(x[j], near.centre), threshold)
 #endif
 
 // CUDA variant:
@@ -30,10 +35,6 @@
 #else
 #define DECLARE_BUFFER GLOBAL NearEntry* buffer = buffers + (mm_long)WARP_ID * capacity
 #endif
-
-FUNCTION bool isWanted(int wanted, GLOBAL const mm_long* length) {
-    return wanted == ANY_ROW || *length == wanted;
-}
 
 FUNCTION void keepRow(NearRow* near, mm_long first, GLOBAL mm_long* length, GLOBAL int* nearAtoms, int keepsCells,
                       GLOBAL int* nearCells, GLOBAL PassCounters* counters) {
@@ -51,6 +52,13 @@ FUNCTION void keepRow(NearRow* near, mm_long first, GLOBAL mm_long* length, GLOB
     SYNC_WARP;
 }
 
+// One lane calls this.
+FUNCTION void leaveRow(GLOBAL mm_long* length, GLOBAL int* reason) {
+    *length = UNFINISHED;
+    if (*reason == 0)
+        *reason = 1;
+}
+
 // Offers every source of its system to each row. Only `numWarps` warps have a buffer.
 KERNEL void searchAllSources(GLOBAL const Position* RESTRICT positions, GLOBAL const Geometry* RESTRICT geometries,
                              int geometryStride, GLOBAL const SystemSpan* RESTRICT spans, int numSystems,
@@ -60,8 +68,6 @@ KERNEL void searchAllSources(GLOBAL const Position* RESTRICT positions, GLOBAL c
     const int numWorkers = min(numWarps, NUM_WARPS);
     for (int row = firstRow + WARP_ID; row < endRow && WARP_ID < numWorkers; row += numWorkers) {
         const int resultRow = hasResultRows ? resultRows[row] : row;
-        if (!isWanted(wanted, lengths + resultRow))
-            continue;
         const int system = FIND_SYSTEM(spans, firstRow, numSystems, row);
         const SystemSpan span = spans[system];
         GLOBAL const Position* x = positions + span.firstPosition;
@@ -102,12 +108,12 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS)
         const int system = numSystems > 1 ? systemOfPoint[item] : 0;
         GLOBAL const Metric* metric = metrics + system;
 #ifdef MANY_IMAGES
-        if (metric->hasSingleImage || !isWanted(wanted, lengths + resultRow))
+        if (metric->hasSingleImage || !(isFirst || lengths[resultRow] == UNFINISHED))
             continue;
 #else
         if (!metric->hasSingleImage && LANE == 0 && counters->hasManyImages == 0)
             counters->hasManyImages = 1;
-        if (!metric->hasSingleImage || !isWanted(wanted, lengths + resultRow))
+        if (!metric->hasSingleImage || !(isFirst || lengths[resultRow] == UNFINISHED))
             continue;
 #endif
         GLOBAL const int* cellStarts = allCellStarts + spans[system].firstCell;
@@ -116,12 +122,7 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS)
         const Point point = POINT_OF(item);
         const double radius = layouts[system].cutoff;
         NearRow near = {buffer, 0, capacity, k, radius * (1 + 1e-9), point.id, x[point.id], geometry};
-#ifdef MANY_IMAGES
-        const Layers layers = findLayers(geometry);
-#define OFFER(j, threshold) offerAllImages(&near, &layers, j, minus(x[j], near.centre), threshold)
-#else
-#define OFFER(j, threshold) offerRoundedImage(&near, j, minus(x[j], near.centre), threshold)
-#endif
+        PREPARE_OFFERS;
         int numWaiting = 0;
         int work = 0;
         const Row walker = makeRow(point, KEY_OF_NO_ATOM, true, metric);
@@ -153,9 +154,94 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS)
         if (work <= mostWork && (near.count >= k || radius >= cutoff)) {
             keepRow(&near, (mm_long)row * k, lengths + resultRow, nearAtoms, keepsCells, nearCells, counters);
         } else if (LANE == 0) {
-            lengths[resultRow] = work > mostWork ? TOO_MANY_IN_REACH : TOO_FEW_IN_REACH;
-            ATOMIC_ADD(work > mostWork ? &counters->numTooMany : &counters->numTooFew, 1);
+            leaveRow(lengths + resultRow, work > mostWork ? &counters->hasTooMany : &counters->hasTooFew);
         }
+    }
+}
+
+// A child's place among its siblings is in the lowest bits of its urgency, below its squared gap as a float.
+#define VISITED LARGEST_INT
+
+// Takes the unfinished rows, and offers each the leaves within its reach, depth first and from the nearest child on.
+// Without MANY_IMAGES it reaches only as far as sources have a single image, and may leave a row unfinished.
+KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS - RESIDENT_BLOCKS / 4)
+    searchTree(GLOBAL const Position* RESTRICT positions, GLOBAL const Geometry* RESTRICT geometries,
+               int geometryStride, GLOBAL const SystemSpan* RESTRICT spans, int numSystems,
+               GLOBAL const int* RESTRICT atoms, GLOBAL const TreeSite* RESTRICT sites,
+               GLOBAL const TreeNode* RESTRICT nodes, TreeLevels levels, int numRows, int numWarps, RULE_PARAMETERS,
+               PASS_PARAMETERS) {
+    DECLARE_BUFFER;
+    int urgencies[MOST_LEVELS][TREE_FAN / LANES];
+    const int numWorkers = min(numWarps, NUM_WARPS);
+    for (int row = WARP_ID; row < numRows && WARP_ID < numWorkers; row += numWorkers) {
+        const int resultRow = hasResultRows ? resultRows[row] : row;
+        if (lengths[resultRow] != UNFINISHED)
+            continue;
+        const int system = FIND_SYSTEM(spans, firstRow, numSystems, row);
+        const int first = spans[system].firstSource, end = first + spans[system].numSources;
+        GLOBAL const Position* x = positions + spans[system].firstPosition;
+        GLOBAL const Geometry* geometry = geometries + system * geometryStride;
+        const int i = atoms[spans[system].firstRowAtom + row - spans[system].firstRow];
+        double radius = cutoff;
+#ifndef MANY_IMAGES
+        for (int axis = 0; axis < geometry->numPeriodic; axis++)
+            radius = lesser(radius, SINGLE_IMAGE_REACH * geometry->widths[axis]);
+#endif
+        NearRow near = {buffer, 0, capacity, k, radius, i, x[i], geometry};
+        PREPARE_OFFERS;
+        const TreeSite site = makeTreeSite(near.centre, i, geometry);
+        const double gapFactor = findGapFactor(geometry);
+
+        // `level` is that of the children of `parent`, and a leaf's are at -1.
+        int level = levels.count - 1, parent = 0, mostUncut = k - 1;
+        for (bool isNew = true; level < levels.count && first < end;) {
+            if (level < 0) {
+                for (int place = parent * TREE_FAN + LANE; place - LANE < (parent + 1) * TREE_FAN; place += LANES) {
+                    const int j = sites[max(first, min(place, end - 1))].atom;
+                    OFFER(j, place >= first && place < end ? findThreshold(RULE_ARGUMENTS, i, j) : 0);
+                }
+                if (near.count > mostUncut) {
+                    sortAndCut(&near);
+                    mostUncut = k + min(k, capacity - k);
+                }
+            }
+            int next = VISITED;
+            for (int c = LANE; c < TREE_FAN && level >= 0; c += LANES) {
+                const int child = parent * TREE_FAN + c;
+                const int bits = TREE_BITS * (level + 1);
+                if (isNew)
+                    urgencies[level][c / LANES] = VISITED;
+                if (isNew && child >= first >> bits && child <= (end - 1) >> bits) {
+                    const double square = sumSquaredGaps(site, nodes + levels.starts[level] + child, geometry);
+                    urgencies[level][c / LANES] =
+                        (floatToBits((float)lesser(square * gapFactor, 1e38)) & -TREE_FAN) | c;
+                }
+                next = min(next, urgencies[level][c / LANES]);
+            }
+            REDUCE_OVER_WARP(next, min);
+            next = warpShuffle(next, 0);
+            isNew = next != VISITED && !(bitsToFloat(next & -TREE_FAN) > near.reach * near.reach);
+            if (!isNew) {
+                level++;
+                parent /= TREE_FAN;
+                continue;
+            }
+            const int c = next % TREE_FAN;
+            if (c % LANES == LANE)
+                urgencies[level][c / LANES] = VISITED;
+            // Among sources that coincide with the row, only lower atoms can still enter it.
+            isNew =
+                near.reach > 0 || nodes[levels.starts[level] + parent * TREE_FAN + c].leastAtom <= buffer[k - 1].atom;
+            if (isNew) {
+                level--;
+                parent = parent * TREE_FAN + c;
+            }
+        }
+        if (near.count >= k || radius >= cutoff)
+            keepRow(&near, (mm_long)row * k, lengths + resultRow, nearAtoms, keepsCells, nearCells, counters);
+        else if (LANE == 0)
+            leaveRow(lengths + resultRow, &counters->hasTooFew);
+        SYNC_WARP;
     }
 }
 

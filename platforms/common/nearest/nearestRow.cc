@@ -167,15 +167,13 @@ FUNCTION Visit stepThroughLayers(const NearRow* row, const Layers* layers, int l
          visit = stepThroughLayers(row, layers, level, outer, step##level, noise), warpAny(visit.isInReach);           \
          step##level++)
 
-FUNCTION double sumMagnitudes(Position v) {
-    return fabs(v.x) + fabs(v.y) + fabs(v.z);
-}
+// Rounding finds every image within this many widths of a cell. The margin covers separations of up to 1e11 boxes.
+#define SINGLE_IMAGE_REACH 0.499
 
-// Whether rounding finds every image within this distance. The margin covers separations of up to 1e11 boxes.
 FUNCTION bool hasSingleImageWithin(double distance, GLOBAL const Geometry* geometry) {
     bool isSingle = true;
     for (int k = 0; k < geometry->numPeriodic; k++)
-        isSingle = isSingle && distance < 0.499 * geometry->widths[k];
+        isSingle = isSingle && distance < SINGLE_IMAGE_REACH * geometry->widths[k];
     return isSingle;
 }
 

@@ -165,8 +165,8 @@ void CommonNeighborsKernel::count(const Input& input, bool isGuarded, Memory& of
                    numBlocks * MARK_BLOCK, MARK_BLOCK, tiles, shortfalls, points.layouts, takesManyImages, masks,
                    state.report);
     if (takesManyImages)
-        device->launch({"imageRows.cc", "countImages", state.getRuleDefines()}, numBlocks * BLOCK, BLOCK, tiles,
-                       isGuarded ? double{MOST_GUARDED_WORK} : HUGE_VAL, state.report);
+        device->launch({"imageRows.cc", "countImages", state.getRuleDefines()}, numBlocks * IMAGE_BLOCK, IMAGE_BLOCK,
+                       tiles, isGuarded ? double{MOST_GUARDED_WORK} : HUGE_VAL, state.report);
     state.scan.run(state.counts.get(), state.getNumRows(), offsets);
 }
 
@@ -178,8 +178,8 @@ void CommonNeighborsKernel::write(const NeighborFields& fields, int dimensions, 
     const Arguments list(output.getOffsets(), capacity, output.describeEntries());
     device->launch({"writeEntries.cc", "writeEntries", defines}, numBlocks * BLOCK, BLOCK, tiles, masks, list);
     if (takesManyImages)
-        device->launch({"imageRows.cc", "writeImages", state.getRuleDefines()}, numBlocks * BLOCK, BLOCK, tiles,
-                       state.describeRules(), list);
+        device->launch({"imageRows.cc", "writeImages", state.getRuleDefines()}, numBlocks * IMAGE_BLOCK, IMAGE_BLOCK,
+                       tiles, state.describeRules(), list);
 }
 
 void CommonNeighborsKernel::refuseIfHopeless(ListOutput& output) {

@@ -1,5 +1,5 @@
 // The rows of systems in which a source can have several images within the cutoff, such as small crystal cells. See
-// rowTiles.cc. A warp owns a row and a lane one candidate, whose images it tests in double.
+// rowTiles.cc. A warp owns a row and a lane one candidate. It tests the images in float, and in double if in doubt.
 
 #include "rowTiles.cc"
 
@@ -7,48 +7,102 @@
 #include "images.cc"
 #include "listRules.cc"
 
+// Bounds the rounding in float of a squared distance near the cutoff, in squared cutoffs.
+#define IMAGE_BAND 2e-5f
+
+// What the pairs of a system have in common. The floats are in units of the cutoff.
+typedef struct {
+    ImageReach reach;
+    double inverseSquare;
+    Shape basis;
+    float band, bandPerLength; // within which float is in doubt; the second for each nm of a separation as given
+    bool isInOrder;            // whether the cells ascend by shift, as they do unless the box had to be reduced
+} ImageRules;
+
+FUNCTION ImageRules prepareImageRules(GLOBAL const Geometry* geometry, double cutoff) {
+    ImageRules r;
+    r.reach = prepareImages(geometry, cutoff);
+    const double scale = 1 / cutoff;
+    r.inverseSquare = scale * scale;
+    GLOBAL const Position* v = geometry->basis;
+    const Shape basis = {(float)(v[0].x * scale), (float)(v[1].x * scale), (float)(v[1].y * scale),
+                         (float)(v[2].x * scale), (float)(v[2].y * scale), (float)(v[2].z * scale)};
+    r.basis = basis;
+    r.isInOrder = true;
+    // Double has its own rounding, in proportion to the box vectors that it adds up.
+    double boxSize = 0, vectorsInReach = 0, vectorsPerLength = 0;
+    UNROLL
+    for (int k = 0; k < 3; k++) {
+        const Position s = geometry->basisShifts[k];
+        boxSize += sumMagnitudes(geometry->box[k]);
+        vectorsInReach += sumMagnitudes(s) * (r.reach.most[k] + 1);
+        vectorsPerLength += sumMagnitudes(s) * r.reach.inverseWidths[k];
+        r.isInOrder = r.isInOrder && fmin(s.x, fmin(s.y, s.z)) >= 0 && s.x + s.y + s.z <= 1 &&
+                      (k == 0 || !precedes(geometry->basisShifts[k - 1], s));
+    }
+    const double rounding = 4 * SEPARATION_ROUNDING * scale;
+    r.band = cutoff > 1e-9 && cutoff < 1e9 ? IMAGE_BAND + (float)(rounding * boxSize * vectorsInReach) : INFINITE;
+    r.bandPerLength = (float)(rounding * (1 + boxSize * vectorsPerLength));
+    return r;
+}
+
 // The images of one source that may be in a row.
 typedef struct {
     ImageCells cells;
     double threshold;
+    float inside, outside;
     bool isSelf;
 } ImageBlock;
 
-FUNCTION ImageBlock findImages(RULE_PARAMETERS, GLOBAL const Position* x, GLOBAL const Geometry* geometry, int i,
-                               int j) {
-    ImageBlock b = {findImageCells(minus(x[j], x[i]), geometry, cutoff), findThreshold(RULE_ARGUMENTS, i, j), i == j};
+FUNCTION ImageBlock findImages(RULE_PARAMETERS, GLOBAL const Position* x, GLOBAL const Geometry* geometry,
+                               const ImageRules* rules, int i, int j) {
+    ImageBlock b;
+    b.cells = findImageCells(minus(x[j], x[i]), geometry, rules->reach);
+    b.threshold = findThreshold(RULE_ARGUMENTS, i, j);
+    b.isSelf = i == j;
+    const float square = (float)(b.threshold * rules->inverseSquare);
+    const float band = rules->band + rules->bandPerLength * (float)sumMagnitudes(b.cells.delta);
+    b.inside = band < 1 ? square - band : 0;
+    b.outside = band < 1 ? square + band : INFINITE;
     if (!(b.threshold > 0))
         b.cells.counts[0] = 0;
     return b;
 }
 
+FUNCTION bool isListedExactly(ImageBlock b, GLOBAL const Geometry* geometry, int u, int v, int w) {
+    const Position shift = findShiftAt(b.cells, geometry, u, v, w);
+    const Position vector = applyShift(b.cells.delta, shift, geometry);
+    return inner(vector, vector) < b.threshold && (!b.isSelf || isOwnImageListed(shift));
+}
+
 // Counts the images that are listed. If `numbers` is not null, it gets theirs.
-FUNCTION int listImages(ImageBlock b, GLOBAL const Geometry* geometry, GLOBAL int* numbers) {
+FUNCTION int listImages(ImageBlock b, GLOBAL const Geometry* geometry, Shape basis, GLOBAL int* numbers) {
     int count = 0;
     int number = 0;
-    for (int u = 0; u < b.cells.counts[0]; u++)
-        for (int v = 0; v < b.cells.counts[1]; v++)
+    ROLLED
+    for (int u = 0; u < b.cells.counts[0]; u++) {
+        ROLLED
+        for (int v = 0; v < b.cells.counts[1]; v++) {
+            const float along = b.cells.firstFractions[1] + v;
+            const float x = fma(basis.xx, b.cells.firstFractions[0] + u, basis.yx * along), y = basis.yy * along;
+            ROLLED
             for (int w = 0; w < b.cells.counts[2]; w++, number++) {
-                const Position shift = findShiftAt(b.cells, geometry, u, v, w);
-                const Position vector = applyShift(b.cells.delta, shift, geometry);
-                if (!(inner(vector, vector) < b.threshold) || (b.isSelf && !isOwnImageListed(shift)))
+                const float up = b.cells.firstFractions[2] + w;
+                const float r2 = square(makeVector(fma(basis.zx, up, x), fma(basis.zy, up, y), basis.zz * up));
+                if (r2 > b.outside || !((r2 < b.inside && !b.isSelf) || isListedExactly(b, geometry, u, v, w)))
                     continue;
                 if (numbers != 0)
                     numbers[count] = number;
                 count++;
             }
+        }
+    }
     return count;
 }
 
-// The numbers ascend by shift already, unless reducing the box changed its vectors. Then a Shell sort orders them.
+// A Shell sort of the numbers by their shifts.
 FUNCTION void sortImages(ImageBlock b, GLOBAL const Geometry* geometry, GLOBAL int* numbers, int count) {
-    bool isUnchanged = true;
-    for (int k = 0; k < 3; k++) {
-        const Position s = geometry->basisShifts[k];
-        isUnchanged = isUnchanged && fmin(s.x, fmin(s.y, s.z)) >= 0 && s.x + s.y + s.z <= 1 &&
-                      (k == 0 || !precedes(geometry->basisShifts[k - 1], s));
-    }
-    for (int gap = count; gap > 1 && !isUnchanged;) {
+    for (int gap = count; gap > 1;) {
         gap = gap < 5 ? 1 : (int)(gap * 0.4545f) | 1;
         for (int k = gap; k < count; k++) {
             const int number = numbers[k];
@@ -63,11 +117,12 @@ FUNCTION void sortImages(ImageBlock b, GLOBAL const Geometry* geometry, GLOBAL i
 
 // A tile's rows are shared among the warps of all its slices.
 #define FOR_EACH_TILE_ROW(r, tile, item)                                                                               \
-    for (int r = SLICE_OF(item) * (BLOCK / LANES) + LOCAL_ID / LANES; r < (tile).numRows;                              \
-         r += (BLOCK / LANES) << sliceBits)
+    for (int r = SLICE_OF(item) * (IMAGE_BLOCK / LANES) + LOCAL_ID / LANES; r < (tile).numRows;                        \
+         r += (IMAGE_BLOCK / LANES) << sliceBits)
 
 // A row is not counted if it would test more than mostWork images.
-KERNEL void countImages(ROW_TILE_PARAMETERS, RULE_PARAMETERS, double mostWork, GLOBAL ListReport* RESTRICT report) {
+KERNEL void BLOCKS_OF(IMAGE_BLOCK, 6)
+    countImages(ROW_TILE_PARAMETERS, RULE_PARAMETERS, double mostWork, GLOBAL ListReport* RESTRICT report) {
     FOR_EACH_SLICE(item) {
         const RowTile tile = tiles[TILE_OF(item)];
         const int system = SYSTEM_OF(tile);
@@ -83,13 +138,14 @@ KERNEL void countImages(ROW_TILE_PARAMETERS, RULE_PARAMETERS, double mostWork, G
                 report->gaveUp = 1;
             continue;
         }
+        const ImageRules rules = prepareImageRules(geometry, cutoff);
         FOR_EACH_TILE_ROW(r, tile, item) {
             const int row = BATCH_ROW(tile, r);
             mm_long count = 0;
             for (int c = LANE; c < tile.numCandidates; c += LANES)
-                count += listImages(findImages(RULE_ARGUMENTS, positions + span.firstPosition, geometry, points[row].id,
-                                               CANDIDATE(tile, span, c).id),
-                                    geometry, 0);
+                count += listImages(findImages(RULE_ARGUMENTS, positions + span.firstPosition, geometry, &rules,
+                                               points[row].id, CANDIDATE(tile, span, c).id),
+                                    geometry, rules.basis, 0);
             REDUCE_OVER_WARP(count, ADD);
             if (LANE == 0)
                 counts[RESULT_ROW(row)] = count;
@@ -98,8 +154,9 @@ KERNEL void countImages(ROW_TILE_PARAMETERS, RULE_PARAMETERS, double mostWork, G
 }
 
 // Does nothing if the list is longer than `capacity`. A source's entries first hold the numbers of its images.
-KERNEL void writeImages(ROW_TILE_PARAMETERS, RULE_PARAMETERS, GLOBAL const mm_long* RESTRICT offsets, mm_long capacity,
-                        ENTRY_PARAMETERS) {
+KERNEL void BLOCKS_OF(IMAGE_BLOCK, 5)
+    writeImages(ROW_TILE_PARAMETERS, RULE_PARAMETERS, GLOBAL const mm_long* RESTRICT offsets, mm_long capacity,
+                ENTRY_PARAMETERS) {
     const bool hasFields = format.hasDistances || format.hasVectors || format.hasShifts;
     FOR_EACH_SLICE(item) {
         const RowTile tile = tiles[TILE_OF(item)];
@@ -108,6 +165,7 @@ KERNEL void writeImages(ROW_TILE_PARAMETERS, RULE_PARAMETERS, GLOBAL const mm_lo
             continue;
         const SystemSpan span = spans[system];
         GLOBAL const Geometry* geometry = geometries + system * geometryStride;
+        const ImageRules rules = prepareImageRules(geometry, cutoff);
         FOR_EACH_TILE_ROW(r, tile, item) {
             const int row = BATCH_ROW(tile, r);
             mm_long next = offsets[RESULT_ROW(row)];
@@ -115,8 +173,8 @@ KERNEL void writeImages(ROW_TILE_PARAMETERS, RULE_PARAMETERS, GLOBAL const mm_lo
             for (int c = LANE; c - LANE < tile.numCandidates && next < end; c += LANES) {
                 const int j = CANDIDATE(tile, span, min(c, tile.numCandidates - 1)).id;
                 const ImageBlock b =
-                    findImages(RULE_ARGUMENTS, positions + span.firstPosition, geometry, points[row].id, j);
-                const int count = c < tile.numCandidates ? listImages(b, geometry, 0) : 0;
+                    findImages(RULE_ARGUMENTS, positions + span.firstPosition, geometry, &rules, points[row].id, j);
+                const int count = c < tile.numCandidates ? listImages(b, geometry, rules.basis, 0) : 0;
                 int upToHere = count;
                 for (int distance = 1; distance < LANES; distance *= 2) {
                     const int earlier = warpShuffle(upToHere, LANE - distance);
@@ -125,8 +183,8 @@ KERNEL void writeImages(ROW_TILE_PARAMETERS, RULE_PARAMETERS, GLOBAL const mm_lo
                 const mm_long first = next + upToHere - count;
                 next += warpShuffle(upToHere, LANES - 1);
                 if (hasFields && count > 0) {
-                    listImages(b, geometry, indices + first);
-                    sortImages(b, geometry, indices + first, count);
+                    listImages(b, geometry, rules.basis, indices + first);
+                    sortImages(b, geometry, indices + first, rules.isInOrder ? 0 : count);
                 }
                 for (mm_long entry = first; entry < first + count; entry++) {
                     if (hasFields)
@@ -152,6 +210,7 @@ KERNEL void sampleRows(ROW_TILE_PARAMETERS, RULE_PARAMETERS, int numSamples, dou
         const double numImages = countImagesInReach(geometry, cutoff);
         const int stride =
             (int)fmax(1.0, fmin(ceil(span.numSources * numImages / workPerRow), (double)span.numSources));
+        const ImageRules rules = prepareImageRules(geometry, cutoff);
         mm_ulong count = 0;
         for (mm_long first = (mm_long)LOCAL_ID * stride; first < span.numSources && numImages <= MOST_IMAGES;
              first += (mm_long)BLOCK * stride) {
@@ -159,9 +218,9 @@ KERNEL void sampleRows(ROW_TILE_PARAMETERS, RULE_PARAMETERS, int numSamples, dou
             const unsigned int scrambled = ((unsigned int)first * 747796405u + sample) * 2654435761u;
             const mm_long source = first + multiplyHigh(scrambled, stride);
             if (source < span.numSources)
-                count += listImages(findImages(RULE_ARGUMENTS, positions + span.firstPosition, geometry, points[row].id,
-                                               points[firstSource + span.firstSource + source].id),
-                                    geometry, 0);
+                count += listImages(findImages(RULE_ARGUMENTS, positions + span.firstPosition, geometry, &rules,
+                                               points[row].id, points[firstSource + span.firstSource + source].id),
+                                    geometry, rules.basis, 0);
         }
         if (count > 0) {
             ATOMIC_ADD(&totals[0], count);

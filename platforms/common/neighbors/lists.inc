@@ -7,6 +7,7 @@
 // A block takes a tile's candidates in chunks of this many words, so that it has a thread for each row and word.
 #define CHUNK_WORDS (BLOCK / TILE_ROWS)
 #define MARK_BLOCK 128
+#define IMAGE_BLOCK 128
 // Small blocks sort up to this many candidates of a tile in local memory, and large ones that many.
 #define SMALL_SORT_BLOCK 64
 #define SMALL_SORT_KEYS 768

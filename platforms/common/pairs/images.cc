@@ -23,21 +23,39 @@ FUNCTION double countImagesInReach(GLOBAL const Geometry* geometry, double cutof
 typedef struct {
     Position delta, firstShift;
     int counts[3];
+    float firstFractions[3]; // of the first image, along the reduced basis
 } ImageCells;
 
-FUNCTION ImageCells findImageCells(Position delta, GLOBAL const Geometry* geometry, double cutoff) {
+// What all separations in a box have in common.
+typedef struct {
+    double cutoff, inverseWidths[3], most[3];
+} ImageReach;
+
+FUNCTION ImageReach prepareImages(GLOBAL const Geometry* geometry, double cutoff) {
+    ImageReach r;
+    r.cutoff = cutoff;
+    UNROLL
+    for (int k = 0; k < 3; k++) {
+        r.inverseWidths[k] = 1 / geometry->widths[k];
+        r.most[k] = findImageReach(geometry, k, cutoff);
+    }
+    return r;
+}
+
+FUNCTION ImageCells findImageCells(Position delta, GLOBAL const Geometry* geometry, ImageReach r) {
     ImageCells b;
     b.delta = delta;
     b.firstShift = roundingShift(delta, geometry);
     const Position rounded = applyShift(delta, b.firstShift, geometry);
-    const double radius = cutoff + SEPARATION_ROUNDING * (fabs(delta.x) + fabs(delta.y) + fabs(delta.z));
+    const double radius = r.cutoff + SEPARATION_ROUNDING * sumMagnitudes(delta);
     UNROLL
     for (int k = 0; k < 3; k++) {
-        const double most = findImageReach(geometry, k, cutoff);
-        const double fraction = k < geometry->numPeriodic ? inner(rounded, geometry->reciprocal[k]) : 0;
-        const double reach = radius / geometry->widths[k] + IMAGE_MARGIN;
+        const double most = r.most[k];
+        const double fraction = inner(rounded, geometry->reciprocal[k]);
+        const double reach = radius * r.inverseWidths[k] + IMAGE_MARGIN;
         const double first = fmax(ceil(-fraction - reach), -most);
         b.counts[k] = (int)fmax(fmin(floor(reach - fraction), most) - first + 1, 0.0);
+        b.firstFractions[k] = (float)(fraction + first);
         b.firstShift = plus(b.firstShift, times(geometry->basisShifts[k], first));
     }
     return b;

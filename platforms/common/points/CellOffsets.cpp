@@ -5,7 +5,20 @@ namespace DensityPlugin {
 
 namespace {
 
-/** Written so that it is vectorised: this loop is most of the host's work in a query. */
+/** How often a Context has told its listeners of a new order, since this was first asked. */
+int64_t countReorderings(OpenMM::ComputeContext& context) {
+    struct Counter : OpenMM::ComputeContext::ReorderListener {
+        void execute() override { count++; }
+        int64_t count = 0;
+    };
+    for (OpenMM::ComputeContext::ReorderListener* listener : context.getReorderListeners())
+        if (const auto* counter = dynamic_cast<Counter*>(listener))
+            return counter->count;
+    context.addReorderListener(new Counter);
+    return 0;
+}
+
+/** Written so that it is vectorised. */
 bool areEqual(const std::vector<int8_t>& bytes, const int* numbers) {
     int differences = 0;
     for (size_t k = 0; k < bytes.size(); k++)
@@ -28,7 +41,7 @@ bool narrow(const int* numbers, size_t count, int8_t* __restrict bytes) {
 void CellOffsets::setAtoms(std::vector<char> flags) {
     isUsed = std::move(flags);
     atoms.clear();
-    changedByOthers = true;
+    signsOfCopy.reset();
 }
 
 bool CellOffsets::followAtoms() {
@@ -70,23 +83,34 @@ const OpenMM::mm_int4* CellOffsets::borrowOffsets(bool rangeHasMoved) {
     return borrowed.data();
 }
 
-bool CellOffsets::refresh() {
+CellOffsets::Signs CellOffsets::readSigns() const {
+    Box box;
+    outermost.getPeriodicBoxVectors(box[0], box[1], box[2]);
+    const OpenMM::mm_int4 offset = outermost.getPosCellOffsets()[witness];
+    return {countReorderings(outermost), box, {offset.x, offset.y, offset.z}};
+}
+
+void CellOffsets::refresh() {
     OpenMM::ComputeContext& context = device.getContext();
-    const bool isExpected = wasReorderedSince();
-    stepOfRefresh = context.getStepCount();
+    const bool isOutermost = &outermost == &context;
+    if (isOutermost && signsOfCopy == readSigns())
+        return;
+    signsOfCopy.reset();
     const bool hasMoved = followAtoms();
-    const int* current = reinterpret_cast<const int*>(
-        &outermost == &context ? context.getPosCellOffsets().data() + firstSlot : borrowOffsets(hasMoved));
-    const bool hasChanged = hasMoved || isExpected || numberSize != 1 || !areEqual(uploaded, current);
-    changedByOthers = hasChanged && !isExpected;
-    if (hasChanged) {
+    const OpenMM::mm_int4* offsets =
+        isOutermost ? context.getPosCellOffsets().data() + firstSlot : borrowOffsets(hasMoved);
+    const int* current = reinterpret_cast<const int*>(offsets);
+    if (hasMoved || numberSize != 1 || !areEqual(uploaded, current)) {
         uploaded.resize(4 * atoms.size());
         numberSize = narrow(current, uploaded.size(), uploaded.data()) ? 1 : sizeof(int);
         const void* data = numberSize == 1 ? static_cast<const void*>(uploaded.data()) : current;
         device.upload(buffer.fit<OpenMM::mm_int4>(context.getNumAtoms()).get(), 4 * firstSlot * numberSize, data,
                       uploaded.size() * numberSize);
+        const OpenMM::mm_int4* end = offsets + atoms.size();
+        const auto* wrapped = std::find_if(offsets, end, [](OpenMM::mm_int4 o) { return (o.x | o.y | o.z) != 0; });
+        witness = wrapped == end ? witness : firstSlot + (wrapped - offsets);
     }
-    return hasChanged;
+    signsOfCopy = readSigns();
 }
 
 Arguments CellOffsets::describeContext(bool withOffsets) {
@@ -97,11 +121,6 @@ Arguments CellOffsets::describeContext(bool withOffsets) {
                      context.getUseMixedPrecision() ? context.getPosqCorrection() : context.getPosq(),
                      context.getAtomIndexArray(), buffer, withOffsets ? numberSize : 0, toPosition(box[0]),
                      toPosition(box[1]), toPosition(box[2]));
-}
-
-bool CellOffsets::wasReorderedSince() const {
-    OpenMM::ComputeContext& context = device.getContext();
-    return context.getStepCount() - stepOfRefresh > context.getStepsSinceReorder();
 }
 
 } // namespace DensityPlugin

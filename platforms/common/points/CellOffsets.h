@@ -2,13 +2,18 @@
 
 #include "LinkedContexts.h"
 #include "runtime/Buffer.h"
+#include <optional>
+#include <tuple>
 
 namespace DensityPlugin {
 
 /**
- * A device copy of the offsets that undo OpenMM's wrapping. They live on the host and change without notice, so each
- * use must compare them with what was uploaded. Only the range of slots that holds the atoms in use is kept,
- * and as bytes unless an atom has strayed too many boxes for that.
+ * A device copy of the offsets that undo OpenMM's wrapping. Only the range of slots that holds the atoms in use is
+ * kept, and as bytes unless an atom has strayed too many boxes for that.
+ *
+ * They live on the host, and comparing them all takes longer than a query. But OpenMM changes them in three ways only.
+ * Reordering and checkpoints tell its listeners. Setting positions or the box makes them all zero, which one offset
+ * shows that was not. A barostat puts them back together with the box.
  *
  * An inner Context's own offsets mean nothing, as its positions are overwritten. It takes those of the outermost.
  */
@@ -19,9 +24,8 @@ public:
 
     /** Takes a flag for each atom: whether it is in use. */
     void setAtoms(std::vector<char> flags);
-    /** Brings the copy up to date, and returns whether it was not. */
-    bool refresh();
-    bool areLikelyStale() const { return changedByOthers || wasReorderedSince(); }
+    /** Brings the copy up to date. */
+    void refresh();
     /** The bytes in each of a slot's four numbers. */
     int getNumberSize() const { return numberSize; }
 
@@ -35,8 +39,9 @@ public:
 private:
     /** Finds the range again if atoms have moved into or out of it, and returns whether they have. */
     bool followAtoms();
-    /** Whether OpenMM has reordered and wrapped the atoms in a step since the last refresh. */
-    bool wasReorderedSince() const;
+    /** What differs after any change of the offsets or of the atoms' order: a count, the box, and one offset. */
+    using Signs = std::tuple<int64_t, Box, std::array<int, 3>>;
+    Signs readSigns() const;
     /** The offsets of the range, as the outermost Context had them when this one was last given its positions. */
     const OpenMM::mm_int4* borrowOffsets(bool rangeHasMoved);
 
@@ -53,9 +58,9 @@ private:
     std::vector<OpenMM::mm_int4> borrowed;
     int copyOfBorrowed = 0;
     int numberSize = 1;
-    /** Whether the last refresh found a change that reordering does not explain, as a barostat keeps making. */
-    bool changedByOthers = true;
-    long long stepOfRefresh = 0;
+    /** The slot of that offset. It is not zero, unless none is. */
+    std::ptrdiff_t witness = 0;
+    std::optional<Signs> signsOfCopy;
 };
 
 } // namespace DensityPlugin

@@ -55,12 +55,9 @@ void Gather::requireBatch(const Input& input, int64_t numSystems) {
 
 void Gather::queue(const Input& source, Use use, const std::function<void()>& enqueue) {
     usesOffsets = source.isLive() && !(use == Use::OnceWithAnyImage && source.isPeriodic(0));
-    const bool checksFirst = usesOffsets && (use != Use::Awaited || cellOffsets.areLikelyStale());
-    if (checksFirst)
+    if (usesOffsets)
         cellOffsets.refresh();
     device.queueTogether(enqueue);
-    if (usesOffsets && !checksFirst && cellOffsets.refresh())
-        device.queueTogether(enqueue);
 }
 
 int64_t Gather::cutIntoParts(const Input& source, int64_t firstSystem) {

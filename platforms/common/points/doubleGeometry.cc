@@ -15,6 +15,10 @@ FUNCTION Position combine(GLOBAL const Position* vectors, Position counts) {
     return plus(plus(times(vectors[0], counts.x), times(vectors[1], counts.y)), times(vectors[2], counts.z));
 }
 
+FUNCTION double sumMagnitudes(Position v) {
+    return fabs(v.x) + fabs(v.y) + fabs(v.z);
+}
+
 typedef Position Displacement;
 typedef Geometry Periodicity;
 #define NO_DISPLACEMENT makePosition(0, 0, 0)

@@ -89,11 +89,30 @@ def test_nearest_for_any_k(target, k, cutoff):
     compare(target, "nearest", positions, k, cutoff, **keywords)
 
 
-@pytest.mark.full_on_opencl
-def test_nearest_among_coincident_atoms(target):
+@pytest.mark.parametrize("copies", [1, 40])
+def test_nearest_among_coincident_atoms(target, copies):
     positions, _ = make_scene("open")
-    positions[::2] = positions[0]
+    positions[::2] = np.resize(positions[1 : 2 * copies : 2], (SIZE // 2, 3))
     compare(target, "nearest", positions, 3)
+
+
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(s, marks=pytest.mark.full_on_opencl) for s in range(2, 24))])
+def test_nearest_in_clouds_of_very_uneven_density(target, seed):
+    random = np.random.default_rng(seed)
+    size = random.integers(1200, 3000)
+    centres = random.standard_t(2, (random.integers(1, 30), 3))
+    positions = centres[random.integers(len(centres), size=size)]
+    positions += random.standard_t(random.choice([1, 2, 5]), (size, 3)) * 10 ** random.uniform(-4, -0.5)
+    keywords = {}
+    if seed % 2:
+        box = [np.eye(3), SKEW, DODECAHEDRON][seed % 3] * 10 ** random.uniform(0, 1.5)
+        keywords = {"box": box, "periodic": [True, seed % 5 != 0, seed % 7 != 0]}
+    if seed % 4 == 2:
+        keywords["systems"] = [0, 3, size // 3, size // 3, size]
+    if seed % 6 == 3:
+        keywords |= {"particles": np.arange(0, size, 2), "sources": np.arange(size // 4, size)}
+    cutoff = 0.3 if seed % 8 == 5 else None
+    compare(target, "nearest", positions, random.choice([1, 12, 70]), cutoff, **keywords)
 
 
 @pytest.mark.full_on_opencl
