@@ -148,6 +148,26 @@ TEST_P(OnPlatform, BiasFeelsEveryImageWithinItsCutoff) {
         }
 }
 
+TEST_P(OnPlatform, BiasOnThousandsInAThinBoxMatchesReference) {
+    if (target().isReference() || isQuickRunOnPocl())
+        GTEST_SKIP() << "needs --full on PoCL, and is the same as for a few atoms on Reference";
+    const Scene same = makeLiquid(2200, 1, {Vec3(0.12, 0, 0), Vec3(0.03, 0.25, 0), Vec3(0, 0, 33)});
+    Scene overlapping = same;
+    overlapping.selection.particles = countUp(0, 2100);
+    overlapping.selection.sources = countUp(100, 2200);
+    const Definition definition = Define::coordination(0.25, 6, 12, 0, 0.5);
+    for (const Scene& scene : {same, overlapping}) {
+        Simulation simulation(scene), reference(scene);
+        addBias(simulation, scene, definition);
+        addBias(reference, scene, definition);
+        simulation.start(target());
+        reference.start({"Reference", ""}).setPositions(simulation.update(scene).positions);
+        const std::vector<double> expected = flatten(reference.getForces());
+        EXPECT_TRUE(
+            areClose(flatten(simulation.getForces()), expected, getForceBound(target()) * findLargest(expected)));
+    }
+}
+
 TEST_P(OnPlatform, BiasLeavesAnAtomWithNoNeighborAlone) {
     // A dimer, and an atom far from it. Each of the dimer has rho = (1 - r / 0.6)^2, and so the energy r / 0.6 - 1.
     Simulation simulation(makeScene({{0, 0, 0}, {0.3, 0, 0}, {5, 0, 0}}));

@@ -340,9 +340,20 @@ TEST_P(OnPlatform, DensityThroughTheCellListOnHardInputs) {
     EXPECT_DENSITY(changed, Define::count(0.5));
     for (const double scale : {1e-6, 1e6})
         EXPECT_DENSITY(scene.scaled(scale), Define::all(scale)[3]);
-    // A range beyond half the box still takes each source once.
     EXPECT_DENSITY(makeLiquid(ABOVE_CELL_LIST, 13), Define::coordination(0.4));
     EXPECT_DENSITY(makeLiquid(ABOVE_CELL_LIST, 13, Shape::cube(), 2), coordination);
+}
+
+TEST_P(OnPlatform, DensityOfThousandsInAThinBox) {
+    if (target().isReference())
+        GTEST_SKIP() << "Reference has one algorithm for all sizes";
+    const Scene sheet = makeLiquid(2500, 3, {Vec3(2.7, 0, 0), Vec3(0.4, 2.7, 0), Vec3(0.02, -0.03, 0.14)});
+    Scene wire = makeLiquid(2500, 4, {Vec3(0.11, 0, 0), Vec3(0, 0.2, 0), Vec3(0, 0, 45)}).grouped(3);
+    wire.periodic[2] = false;
+    for (const Definition& definition : sample({Define::coordination(0.25, 6, 12, 0, 0.6), Define::gaussian()})) {
+        EXPECT_DENSITY(sheet, definition);
+        EXPECT_DENSITY(wire, definition);
+    }
 }
 
 TEST_P(OnPlatform, DensityCountsNeighborsExactly) {

@@ -16,7 +16,18 @@ constexpr int64_t TILE_PAIRS_PER_EXACT_PAIR = 2;
 constexpr int64_t FEWEST_PAIRS_FOR_BLOCKING = int64_t{1} << 26;
 constexpr int BLOCKED_ROWS = 4;
 
+/** The cells take several images in double, so they must leave out all but this part of the pairs to beat the tiles. */
+constexpr double MOST_SHARE_OF_IMAGE_CELLS = 1.0 / 8;
+
 static_assert(MOST_IMAGES == Limits::images);
+
+/** The part of all pairs that lie in neighboring cells, if the atoms fill the box and spread far beyond it. */
+double estimateShareInCells(const Lattice& lattice, double range) {
+    double share = lattice.getNumPeriodic() < 3 ? 0 : 1;
+    for (int k = 0; k < lattice.getNumPeriodic(); k++)
+        share *= std::min(1.0, 3 * range / lattice.getWidth(k));
+    return share;
+}
 
 } // namespace
 
@@ -69,10 +80,12 @@ DensitySums::Plan DensitySums::choosePlan(const Input& input, int64_t system) co
         return {Path::Steps, steps.describePlan(system)};
     const int64_t numRows = points.countRows(system);
     const int64_t numPairs = numRows * points.countSources(system);
-    // The cells are right but slow if a source may have two images in range. Of a box on the device, that is unknown.
-    if (std::isfinite(settings->range) && numPairs > MOST_PAIRS_WITHOUT_CELLS &&
-        (input.hasDeviceBoxes() || input.getLattice(system).hasSingleImage(settings->range)))
-        return {Path::Cells, points.chooseSubwarpBits(numRows)};
+    if (const double range = settings->range; std::isfinite(range) && numPairs > MOST_PAIRS_WITHOUT_CELLS) {
+        if (!input.hasDeviceBoxes() && input.getLattice(system).hasSingleImage(range))
+            return {Path::Cells, points.chooseSubwarpBits(numRows)};
+        if (input.hasDeviceBoxes() || estimateShareInCells(input.getLattice(system), range) < MOST_SHARE_OF_IMAGE_CELLS)
+            return {Path::ImageCells, points.chooseSubwarpBits(numRows)};
+    }
     if (isSymmetric(system))
         return {Path::Symmetric,
                 SymmetricPath::needsWholeNumbers(points.countRows(system), input.isPeriodic(system)) ? 1 : 0};
@@ -91,14 +104,16 @@ int DensitySums::getBatchSize(const Input& input, int64_t firstSystem) const {
 }
 
 void DensitySums::sum(const Input& input, int64_t firstSystem, int numSystems, int slot, bool mayWait) {
-    const Request request = {firstSystem, numSystems, slot, mayWait, false, {}};
+    Request request = {firstSystem, numSystems, slot, mayWait, false, {}};
     if (!mayUseMesh(input, firstSystem))
         return sumDirectly(input, request);
     points.gather.withOneRun(input, firstSystem, [&] {
         hasAllPairs = false;
-        if (!mesh.sum(*settings, input, firstSystem, estimateDirectCost(firstSystem), measure.getCoefficients(), slot,
-                      mayWait, rowSums))
-            sumDirectly(input, request);
+        if (mesh.sum(*settings, input, firstSystem, estimateDirectCost(firstSystem), measure.getCoefficients(), slot,
+                     mayWait, rowSums))
+            return;
+        request.isScattered = mesh.wasScattered();
+        sumDirectly(input, request);
     });
 }
 
@@ -107,8 +122,10 @@ void DensitySums::sumForForces(const Input& input, Cleared cleared) {
 }
 
 void DensitySums::sumDirectly(const Input& input, const Request& request) {
-    const auto [firstSystem, numSystems, slot, mayWait, isForForces, cleared] = request;
+    const auto [firstSystem, numSystems, slot, mayWait, isForForces, cleared, isScattered] = request;
     plan = choosePlan(input, firstSystem);
+    if (plan.path == Path::Symmetric && isScattered)
+        plan.width = 1;
     hasAllPairs = plan.path == Path::Tiles || plan.path == Path::Symmetric;
     imagesPerPair =
         plan.path == Path::Tiles ? static_cast<int64_t>(settings->countMostImages(input, firstSystem, numSystems)) : 1;
@@ -116,10 +133,13 @@ void DensitySums::sumDirectly(const Input& input, const Request& request) {
     case Path::Steps:
         return steps.goForward(input, firstSystem, numSystems, slot, mayWait, isForForces, cleared, rowSums);
     case Path::Cells:
+    case Path::ImageCells:
         points.placeInCells(input, firstSystem, numSystems, settings->range, CellOrder::Fixed, slot, cleared);
         rowSums.reserve(points, [](int) { return 1; });
         return points.launchSubwarps(
-            {"cellValues.cc", "sumCells", points.getDefines() + measure.getDefines()}, points.getNumRows(), plan.width,
+            {"cellValues.cc", "sumCells",
+             points.getDefines() + measure.getDefines() + defineIf(plan.path == Path::ImageCells, "MANY_IMAGES")},
+            points.getNumRows(), plan.width,
             Arguments(squaredThreshold(settings->range), measure.getArguments(), rowSums.sums));
     case Path::Areas:
         AreaSums::requireBoxes(*settings, input, firstSystem, numSystems);
@@ -175,9 +195,10 @@ void DensitySums::finish(KernelName name, const Arguments& rest) {
 void DensitySums::addForces(Buffer& weights, Buffer& forceSums, Buffer& slopes) {
     if (plan.path == Path::Steps)
         return steps.goBack(weights, forceSums, slopes);
-    const std::string defines = points.getDefines() + measure.getDefines() + defineIf(points.hasOneSet(), "ONE_SET");
+    const std::string defines = points.getDefines() + measure.getDefines() + defineIf(points.hasOneSet(), "ONE_SET") +
+                                defineIf(plan.path == Path::ImageCells, "MANY_IMAGES");
     const Arguments rest(measure.getArguments(), weights, forceSums);
-    if (plan.path == Path::Cells) {
+    if (plan.path == Path::Cells || plan.path == Path::ImageCells) {
         points.launchSubwarps({"cellForces.cc", "addCellForces", defines}, points.getNumRows(), plan.width,
                               Arguments(squaredThreshold(settings->range), rest));
     } else if (points.getNumSources() > 0) {

@@ -38,7 +38,8 @@ public:
     int64_t getScalarSize() const { return wide ? sizeof(double) : sizeof(float); }
 
 private:
-    enum class Path { Tiles, Symmetric, Cells, Areas, Steps };
+    /** In ImageCells a source may have several images in range. */
+    enum class Path { Tiles, Symmetric, Cells, ImageCells, Areas, Steps };
     /** Systems share a batch only if they agree on this, so that a system's values do not depend on its batch. */
     struct Plan {
         Path path;
@@ -54,6 +55,8 @@ private:
         int numSystems, slot;
         bool mayWait, isForForces;
         Cleared cleared;
+        /** Whether a census found the atoms in groups that lie far apart. */
+        bool isScattered = false;
     };
 
     /** The best plan without a mesh. */

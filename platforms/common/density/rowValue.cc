@@ -6,7 +6,6 @@
 #define WIDE
 #include "points.cc"
 
-#include "images.cc"
 #include "measure.cc"
 
 #include "rowDoubts.cc"
@@ -50,48 +49,9 @@ FUNCTION bool isFinite(double x) {
 }
 
 #ifndef HAS_NO_TERM
-#ifdef HAS_CUTOFF
-// The terms of all images of source j within the cutoff of atom i.
-FUNCTION double sumSource(ROW_PARAMETERS, GLOBAL const Position* x, int system, int i, int j) {
-    GLOBAL const Geometry* geometry = geometries + system * geometryStride;
-    const double cutoff = layouts[system].cutoff;
-#ifdef HAS_GROUPS
-    if (groups[i] == groups[j])
-        return 0;
-#endif
-    const ImageCells cells = findImageCells(minus(x[j], x[i]), geometry, prepareImages(geometry, cutoff));
-    double sum = 0;
-#pragma unroll 1
-    for (int number = 0; number < cells.counts[0] * cells.counts[1] * cells.counts[2]; number++) {
-        const Position v = applyShift(cells.delta, findShiftOf(cells, geometry, number), geometry);
-        if (inner(v, v) < constants.threshold && (i != j || inner(v, v) > 0))
-            sum = COMBINE_TERMS(sum, measureTerm(inner(v, v), COEFFICIENT_OF(j), constants));
-    }
-    return sum;
-}
-#else
-// The term of the nearest image of source j.
-FUNCTION double sumSource(ROW_PARAMETERS, GLOBAL const Position* x, int system, int i, int j) {
-    const Position v = nearestImage(minus(x[j], x[i]), geometries + system * geometryStride);
-    return getKey(i, groups) != getKey(j, groups) ? measureTerm(inner(v, v), COEFFICIENT_OF(j), constants) : 0;
-}
-#endif
+#include "imageSums.cc"
 
-// The value of atom i, by the whole warp.
-FUNCTION double sumExactly(ROW_PARAMETERS, int system, int i) {
-#ifdef HAS_CUTOFF
-    // The host refuses more, unless the box is on the device.
-    if (countImagesInReach(geometries + system * geometryStride, layouts[system].cutoff) > 2 * MOST_IMAGES)
-        return NOT_A_NUMBER;
-#endif
-    const SystemSpan span = spans[system];
-    GLOBAL const Position* x = positions + span.firstPosition;
-    double sum = 0;
-    for (int source = LANE; source < span.numSources; source += LANES)
-        sum = COMBINE_TERMS(sum, sumSource(ROW_ARGUMENTS, x, system, i, atoms[span.firstSourceAtom + source]));
-    REDUCE_OVER_WARP(sum, COMBINE_TERMS);
-    return warpShuffle(sum, 0);
-}
+#include "exactRows.cc"
 #endif
 
 FUNCTION RowValue findRowValue(ROW_PARAMETERS, int batchRow) {
@@ -156,12 +116,8 @@ FUNCTION RowValue findRowValue(ROW_PARAMETERS, int batchRow) {
         }
     }
 #endif
-    for (unsigned int pending = warpBallot(isDoubtful); pending != 0; pending &= pending - 1) {
-        const int lane = lowestBit(pending);
-        const double sum = sumExactly(ROW_ARGUMENTS, warpShuffle(system, lane), warpShuffle(atom, lane));
-        if (LANE == lane)
-            value = sum;
-    }
+    for (unsigned int pending = warpBallot(isDoubtful); pending != 0;)
+        pending = redoRows(ROW_ARGUMENTS, pending, system, particle, &value);
 #endif
     const RowValue result = {value * weightUnit, particle, atom, system, layout->badAtom};
     return result;

@@ -19,7 +19,7 @@
 OUT_OF_LINE Terms settleDoubts(CELL_PARAMETERS, TERM_PARAMETERS, GLOBAL const Quad* records, int numQuads,
                                GLOBAL const int* list, int item, bool isBusy, Terms sums, const int* doubts,
                                int numDoubts) {
-    const Row row = makeStepsRow(ROWS_POINT(item), isBusy, metric, groups);
+    const Row row = makeRowWithImages(ROWS_POINT(item), isBusy, metric, groups);
     const bool areMany = !metric->hasSingleImage;
     const bool startsAgain = numDoubts > MOST_DOUBTS || !areFinite(sums);
 #pragma unroll 1
@@ -39,7 +39,7 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS)
     ENTER_COLUMNS;
     FOR_EACH_SUBWARP_ITEM (item, numItems) {
         ENTER_ROWS_SYSTEM(item);
-        const Row row = makeStepsRow(ROWS_POINT(item), IS_BUSY(item), metric, groups);
+        const Row row = makeRowWithImages(ROWS_POINT(item), IS_BUSY(item), metric, groups);
         GLOBAL const int* list = lists + (mm_long)item * SHORT_LIST_SIZE;
         const Frame frame = loadFrame(geometry, metric->unit);
         const int first = spans[system].firstPosition;

@@ -88,10 +88,8 @@ OUT_OF_LINE Terms findTermsExactly(GLOBAL const Position* from, GLOBAL const Pos
         cells = findImageCells(delta, geometry, prepareImages(geometry, cutoff));
     }
     double sums[NUM_OUTPUTS] = {0};
-#pragma unroll 1
-    for (int number = 0; number < cells.counts[0] * cells.counts[1] * cells.counts[2]; number++) {
-        const Position d =
-            areMany ? applyShift(delta, findShiftOf(cells, geometry, number), geometry) : nearestImage(delta, geometry);
+    FOR_EACH_IMAGE_NUMBER (number, cells) {
+        const Position d = areMany ? findImageOf(cells, geometry, number) : nearestImage(delta, geometry);
         const Real r2 = inner(d, d);
         if (!(r2 < threshold) || (from == to && r2 == 0))
             continue;

@@ -6,7 +6,7 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, 8) writeShortLists(CELL_PARAMETERS, int numIte
     ENTER_COLUMNS;
     FOR_EACH_SUBWARP_ITEM (item, numItems) {
         ENTER_ROWS_SYSTEM(item);
-        Row row = makeStepsRow(ROWS_POINT(item), IS_BUSY(item), metric, groups);
+        Row row = makeRowWithImages(ROWS_POINT(item), IS_BUSY(item), metric, groups);
         GLOBAL int* list = lists + (mm_long)item * SHORT_LIST_SIZE;
         const unsigned int subwarp = (0xffffffffu >> (32 - SUBWARP_SIZE)) << (LANE - SUBWARP_LANE);
         int length = 0;

@@ -21,12 +21,3 @@
 // Reading it anew spares the registers that would hold the Point across a call.
 #define ROWS_ATOM(item) points[ROW_OF(item)].id
 #endif
-
-// With many images an atom without a group meets its own.
-FUNCTION Row makeStepsRow(Point point, bool isBusy, GLOBAL const Metric* metric, GLOBAL const int* groups) {
-    Row row = makeRowOf(point, isBusy, metric, groups);
-#ifndef HAS_GROUPS
-    row.key = metric->hasSingleImage ? row.key : KEY_OF_NO_ATOM;
-#endif
-    return row;
-}

@@ -12,6 +12,8 @@ constexpr MeshCosts GPU_COSTS = {1.7e5, 0.4, 0.5, 0.24, 0.009, 0.03};
 constexpr double ROUNDING_OF_VKFFT = 2e-7;
 constexpr int LONGEST_AXIS_OF_VKFFT = 512;
 constexpr double LONGEST_ROD_OF_VKFFT = 8;
+/** In a system this many times as long as a cube that could hold it, float coordinates may miss the error bound. */
+constexpr double SCATTERING = 4;
 
 /** Whether the points are this many times as long as they are wide. */
 bool isRod(const Census& census, double ratio) {
@@ -62,6 +64,8 @@ bool MeshPath::sum(const DensitySettings& settings, const Input& input, int64_t 
                    Buffer& weights, int slot, bool mayWait, RowSums& rowSums) {
     System& tables = getSystem(settings, system);
     const Census crowding = census.take(input, system, mayWait);
+    isScattered = !crowding.isDegenerate() && std::sqrt(crowding.extents.dot(crowding.extents)) >
+                                                  SCATTERING * crowding.findSmallestCube(points.countSources(system));
     MeshCosts costs = GPU_COSTS;
     if (device.getLanes() == 1) {
         if (isRod(crowding, LONGEST_ROD_OF_VKFFT))

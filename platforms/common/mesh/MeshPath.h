@@ -24,6 +24,8 @@ public:
      */
     bool sum(const DensitySettings& settings, const Input& input, int64_t system, double directCost, Buffer& weights,
              int slot, bool mayWait, RowSums& rowSums);
+    /** Whether the last system that sum() looked at spans far more space than its sources fill. */
+    bool wasScattered() const { return isScattered; }
 
 private:
     /** One system's MeshSettings, with their tables moved to the device. */
@@ -39,6 +41,7 @@ private:
     Device& device;
     PairSearch& points;
     std::map<int64_t, System> systems;
+    bool isScattered = false;
     DeviceCensus census{device, points};
     Buffer nodes{device};
     Convolution convolution{device};

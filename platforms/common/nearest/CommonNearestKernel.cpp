@@ -22,6 +22,8 @@ constexpr const char* SMALLER_K = "use a smaller k, or list fewer particles in e
 /** Up to this many pairs, or this many sources for a row, cells are not worth building. */
 constexpr double MOST_NEAR_PAIRS_WITHOUT_CELLS = 1 << 20;
 constexpr double MOST_NEAR_SOURCES_WITHOUT_CELLS = 128;
+/** One warp takes as long to go through this many sources as the cells take to build, however few the rows are. */
+constexpr int MOST_SOURCES_OF_A_WARP = 4096;
 /** The first radius holds this many standard deviations more than k sources, if they lie at random. */
 constexpr double SURPLUS_DEVIATIONS = 6;
 /** A row has too many sources in reach if its cells hold this many times what the radius was meant to. */
@@ -206,8 +208,9 @@ void CommonNearestKernel::searchTree(const Input& input) {
 
 void CommonNearestKernel::search(const Input& input) {
     hasFullRow = false;
-    if (state.getNumPairs() <=
-        std::max(MOST_NEAR_PAIRS_WITHOUT_CELLS, MOST_NEAR_SOURCES_WITHOUT_CELLS * state.getNumRows()))
+    if (state.getMostSources() <= MOST_SOURCES_OF_A_WARP &&
+        state.getNumPairs() <=
+            std::max(MOST_NEAR_PAIRS_WITHOUT_CELLS, MOST_NEAR_SOURCES_WITHOUT_CELLS * state.getNumRows()))
         return searchAllSources(input);
     PassCounters counted = searchCells(input, true);
     if (counted.hasTooFew != 0 && counted.hasTooMany == 0)

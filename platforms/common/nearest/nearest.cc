@@ -36,6 +36,29 @@
 #define DECLARE_BUFFER GLOBAL NearEntry* buffer = buffers + (mm_long)WARP_ID * capacity
 #endif
 
+// Sources that pass a quick test wait in a list of the warp's, so that an offer has work for many lanes.
+#define DECLARE_WAITING                                                                                                \
+    LOCAL int waitingLists[TILE_BLOCK / LANES][2 * LANES];                                                             \
+    LOCAL_ARG int* waiting = waitingLists[LOCAL_ID / LANES]
+
+// Returns the new length of the list.
+FUNCTION int addWaiting(LOCAL_ARG int* waiting, int length, bool hasSource, int atom) {
+    const unsigned int adders = warpBallot(hasSource);
+    if (hasSource)
+        waiting[length + countBits(adders & ((1u << LANE) - 1))] = atom;
+    return length + countBits(adders);
+}
+
+// Takes up to one source for each lane off the end of a list that is not empty.
+#define OFFER_WAITING(numWaiting)                                                                                      \
+    {                                                                                                                  \
+        SYNC_WARP;                                                                                                     \
+        const int j = waiting[max(numWaiting - 1 - LANE, 0)];                                                          \
+        SYNC_WARP;                                                                                                     \
+        OFFER(j, LANE < numWaiting ? findThreshold(RULE_ARGUMENTS, near.atom, j) : 0);                                 \
+        numWaiting = max(numWaiting - LANES, 0);                                                                       \
+    }
+
 FUNCTION void keepRow(NearRow* near, mm_long first, GLOBAL mm_long* length, GLOBAL int* nearAtoms, int keepsCells,
                       GLOBAL int* nearCells, GLOBAL PassCounters* counters) {
     sortAndCut(near);
@@ -74,7 +97,7 @@ KERNEL void searchAllSources(GLOBAL const Position* RESTRICT positions, GLOBAL c
         GLOBAL const Geometry* geometry = geometries + system * geometryStride;
         const int i = atoms[span.firstRowAtom + row - span.firstRow];
         const Layers layers = findLayers(geometry);
-        NearRow near = {buffer, 0, capacity, k, cutoff, i, x[i], geometry};
+        NearRow near = {buffer, 0, capacity, k, cutoff, NO_ATOM, i, x[i], geometry};
         for (int source = LANE; source - LANE < span.numSources; source += LANES) {
             const int j = atoms[span.firstSourceAtom + min(source, span.numSources - 1)];
             const double threshold = source < span.numSources ? findThreshold(RULE_ARGUMENTS, i, j) : 0;
@@ -87,7 +110,7 @@ KERNEL void searchAllSources(GLOBAL const Position* RESTRICT positions, GLOBAL c
     }
 }
 
-// Offers the sources within the cells' reach. Those that pass a test in float wait until there is one for each lane.
+// Offers the sources within the cells' reach that pass a test in float.
 // With MANY_IMAGES it takes the systems whose sources can have several images in reach, and otherwise the others.
 KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS)
     searchCells(GLOBAL const Position* RESTRICT allPositions, GLOBAL const Geometry* RESTRICT geometries,
@@ -98,8 +121,7 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS)
                 GLOBAL const Layout* RESTRICT layouts, int numRows, int numWarps, int mostWork, RULE_PARAMETERS,
                 PASS_PARAMETERS) {
     DECLARE_BUFFER;
-    LOCAL int waitingLists[TILE_BLOCK / LANES][2 * LANES];
-    LOCAL_ARG int* waiting = waitingLists[LOCAL_ID / LANES];
+    DECLARE_WAITING;
     const int subwarpBits = LANES > 1 ? 5 : 0;
     const int numWorkers = min(numWarps, NUM_WARPS);
     for (int item = WARP_ID; item < numRows && WARP_ID < numWorkers; item += numWorkers) {
@@ -121,7 +143,7 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS)
         GLOBAL const Geometry* geometry = geometries + system * geometryStride;
         const Point point = POINT_OF(item);
         const double radius = layouts[system].cutoff;
-        NearRow near = {buffer, 0, capacity, k, radius * (1 + 1e-9), point.id, x[point.id], geometry};
+        NearRow near = {buffer, 0, capacity, k, radius * (1 + 1e-9), NO_ATOM, point.id, x[point.id], geometry};
         PREPARE_OFFERS;
         int numWaiting = 0;
         int work = 0;
@@ -131,24 +153,13 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS)
             if (work > mostWork)
                 break;
             FOR_EACH_CANDIDATE (pair, walker) {
-                const unsigned int possible = warpBallot(pair.isPossible);
-                if (pair.isPossible)
-                    waiting[numWaiting + countBits(possible & ((1u << LANE) - 1))] = pair.source.id;
-                numWaiting += countBits(possible);
-                if (numWaiting >= LANES) {
-                    SYNC_WARP;
-                    numWaiting -= LANES;
-                    const int j = waiting[numWaiting + LANE];
-                    SYNC_WARP;
-                    OFFER(j, findThreshold(RULE_ARGUMENTS, point.id, j));
-                }
+                numWaiting = addWaiting(waiting, numWaiting, pair.isPossible, pair.source.id);
+                if (numWaiting >= LANES)
+                    OFFER_WAITING(numWaiting)
             }
         }
-        SYNC_WARP;
-        if (numWaiting > 0) {
-            const int j = waiting[min(LANE, numWaiting - 1)];
-            OFFER(j, LANE < numWaiting ? findThreshold(RULE_ARGUMENTS, point.id, j) : 0);
-        }
+        if (numWaiting > 0)
+            OFFER_WAITING(numWaiting)
         SYNC_WARP;
 
         if (work <= mostWork && (near.count >= k || radius >= cutoff)) {
@@ -162,6 +173,15 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS)
 // A child's place among its siblings is in the lowest bits of its urgency, below its squared gap as a float.
 #define VISITED LARGEST_INT
 
+FUNCTION int findLeastInWarp(int number) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    return __reduce_min_sync(0xffffffff, number);
+#else
+    REDUCE_OVER_WARP(number, min);
+    return warpShuffle(number, 0);
+#endif
+}
+
 // Takes the unfinished rows, and offers each the leaves within its reach, depth first and from the nearest child on.
 // Without MANY_IMAGES it reaches only as far as sources have a single image, and may leave a row unfinished.
 KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS - RESIDENT_BLOCKS / 4)
@@ -171,6 +191,7 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS - RESIDENT_BLOCKS / 4)
                GLOBAL const TreeNode* RESTRICT nodes, TreeLevels levels, int numRows, int numWarps, RULE_PARAMETERS,
                PASS_PARAMETERS) {
     DECLARE_BUFFER;
+    DECLARE_WAITING;
     int urgencies[MOST_LEVELS][TREE_FAN / LANES];
     const int numWorkers = min(numWarps, NUM_WARPS);
     for (int row = WARP_ID; row < numRows && WARP_ID < numWorkers; row += numWorkers) {
@@ -187,40 +208,34 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS - RESIDENT_BLOCKS / 4)
         for (int axis = 0; axis < geometry->numPeriodic; axis++)
             radius = lesser(radius, SINGLE_IMAGE_REACH * geometry->widths[axis]);
 #endif
-        NearRow near = {buffer, 0, capacity, k, radius, i, x[i], geometry};
+        NearRow near = {buffer, 0, capacity, k, radius, NO_ATOM, i, x[i], geometry};
         PREPARE_OFFERS;
         const TreeSite site = makeTreeSite(near.centre, i, geometry);
         const double gapFactor = findGapFactor(geometry);
+        const Periods periods = findPeriods(geometry);
 
-        // `level` is that of the children of `parent`, and a leaf's are at -1.
-        int level = levels.count - 1, parent = 0, mostUncut = k - 1;
+        // `level` is that of the children of `parent`. The leaves are at 0.
+        int level = levels.count - 1, parent = 0, numWaiting = 0;
         for (bool isNew = true; level < levels.count && first < end;) {
-            if (level < 0) {
-                for (int place = parent * TREE_FAN + LANE; place - LANE < (parent + 1) * TREE_FAN; place += LANES) {
-                    const int j = sites[max(first, min(place, end - 1))].atom;
-                    OFFER(j, place >= first && place < end ? findThreshold(RULE_ARGUMENTS, i, j) : 0);
-                }
-                if (near.count > mostUncut) {
-                    sortAndCut(&near);
-                    mostUncut = k + min(k, capacity - k);
-                }
-            }
+            const double reachSquare = near.reach * near.reach;
             int next = VISITED;
             for (int c = LANE; c < TREE_FAN && level >= 0; c += LANES) {
                 const int child = parent * TREE_FAN + c;
                 const int bits = TREE_BITS * (level + 1);
-                if (isNew)
-                    urgencies[level][c / LANES] = VISITED;
+                GLOBAL const TreeNode* node = nodes + levels.starts[level] + child;
+                int urgency = isNew ? VISITED : urgencies[level][c / LANES];
                 if (isNew && child >= first >> bits && child <= (end - 1) >> bits) {
-                    const double square = sumSquaredGaps(site, nodes + levels.starts[level] + child, geometry);
-                    urgencies[level][c / LANES] =
-                        (floatToBits((float)lesser(square * gapFactor, 1e38)) & -TREE_FAN) | c;
+                    const double square = sumSquaredGaps(site, *node, periods) * gapFactor;
+                    urgency = (floatToBits((float)lesser(square, 1e38)) & -TREE_FAN) | c;
                 }
-                next = min(next, urgencies[level][c / LANES]);
+                // Among sources that coincide with the row, only lower atoms can still enter it.
+                if (near.reach == 0 && urgency != VISITED && node->leastAtom > near.lastAtom)
+                    urgency = VISITED;
+                urgencies[level][c / LANES] = urgency;
+                next = min(next, urgency);
             }
-            REDUCE_OVER_WARP(next, min);
-            next = warpShuffle(next, 0);
-            isNew = next != VISITED && !(bitsToFloat(next & -TREE_FAN) > near.reach * near.reach);
+            next = findLeastInWarp(next);
+            isNew = next != VISITED && !(bitsToFloat(next & -TREE_FAN) > reachSquare);
             if (!isNew) {
                 level++;
                 parent /= TREE_FAN;
@@ -229,14 +244,28 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS - RESIDENT_BLOCKS / 4)
             const int c = next % TREE_FAN;
             if (c % LANES == LANE)
                 urgencies[level][c / LANES] = VISITED;
-            // Among sources that coincide with the row, only lower atoms can still enter it.
-            isNew =
-                near.reach > 0 || nodes[levels.starts[level] + parent * TREE_FAN + c].leastAtom <= buffer[k - 1].atom;
+            const int child = parent * TREE_FAN + c;
+            isNew = level > 0;
             if (isNew) {
                 level--;
-                parent = parent * TREE_FAN + c;
+                parent = child;
+                continue;
+            }
+            for (int place = child * TREE_FAN + LANE; place - LANE < (child + 1) * TREE_FAN; place += LANES) {
+                const TreeSite other = sites[max(first, min(place, end - 1))];
+                const bool isNear = !(sumSquaredGaps(site, surround(other), periods) * gapFactor > reachSquare);
+                numWaiting = addWaiting(waiting, numWaiting, isNear && place >= first && place < end, other.atom);
+                // Cutting the row shortens the reach, which pays once about as many sources wait as it holds.
+                if (numWaiting >= min(k, LANES)) {
+                    while (numWaiting > 0)
+                        OFFER_WAITING(numWaiting)
+                    if (near.count >= (near.lastAtom == NO_ATOM ? k : k + (k + 1) / 2))
+                        sortAndCut(&near);
+                }
             }
         }
+        if (numWaiting > 0)
+            OFFER_WAITING(numWaiting)
         if (near.count >= k || radius >= cutoff)
             keepRow(&near, (mm_long)row * k, lengths + resultRow, nearAtoms, keepsCells, nearCells, counters);
         else if (LANE == 0)

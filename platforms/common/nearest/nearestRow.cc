@@ -13,6 +13,7 @@ typedef struct {
     GLOBAL NearEntry* entries;
     int count, capacity, k;
     double reach;
+    int lastAtom; // no higher one enters at exactly the reach
     int atom;
     Position centre;
     GLOBAL const Geometry* geometry;
@@ -82,6 +83,7 @@ FUNCTION void sortAndCut(NearRow* row) {
     if (row->count >= row->k) {
         row->count = row->k;
         row->reach = row->entries[row->k - 1].distance;
+        row->lastAtom = row->entries[row->k - 1].atom;
     }
     SYNC_WARP;
 }
@@ -90,7 +92,8 @@ FUNCTION void sortAndCut(NearRow* row) {
 FUNCTION void consider(NearRow* row, bool hasImage, int j, Position v, Position shift, double threshold,
                        Position cells) {
     const NearEntry entry = {norm(v), j, {(int)cells.x, (int)cells.y, (int)cells.z}};
-    const bool isTaken = hasImage && inner(v, v) < threshold && entry.distance <= row->reach &&
+    const bool isTaken = hasImage && inner(v, v) < threshold &&
+                         (entry.distance < row->reach || (entry.distance == row->reach && j <= row->lastAtom)) &&
                          (j != row->atom || isOwnImageListed(shift));
     const unsigned int takers = warpBallot(isTaken);
     if (isTaken)

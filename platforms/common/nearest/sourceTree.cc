@@ -147,16 +147,27 @@ FUNCTION double findGapFactor(GLOBAL const Geometry* geometry) {
     return 0.999 / overlap;
 }
 
+// A cell's widths, which are infinite where it is not periodic.
+typedef struct {
+    double widths[3];
+} Periods;
+
+FUNCTION Periods findPeriods(GLOBAL const Geometry* geometry) {
+    Periods periods;
+    UNROLL
+    for (int k = 0; k < 3; k++)
+        periods.widths[k] = k < geometry->numPeriodic ? geometry->widths[k] : INFINITE;
+    return periods;
+}
+
 // The sum of the squared gaps between a site and the nearest image of a node.
-FUNCTION double sumSquaredGaps(TreeSite site, GLOBAL const TreeNode* node, GLOBAL const Geometry* geometry) {
+FUNCTION double sumSquaredGaps(TreeSite site, TreeNode node, Periods periods) {
     double sum = 0;
     UNROLL
     for (int k = 0; k < 3; k++) {
-        const double below = node->low[k] - site.heights[k], above = site.heights[k] - node->high[k];
-        double gap = greater(below, above);
-        if (k < geometry->numPeriodic)
-            gap = lesser(gap, geometry->widths[k] + lesser(below, above));
-        gap = greater(gap - site.slack, 0.0);
+        const double below = node.low[k] - site.heights[k], above = site.heights[k] - node.high[k];
+        const double nearer = lesser(greater(below, above), periods.widths[k] + lesser(below, above));
+        const double gap = greater(nearer - site.slack, 0.0);
         sum += gap * gap;
     }
     return sum;

@@ -64,6 +64,9 @@ FUNCTION ImageBlock findImages(RULE_PARAMETERS, GLOBAL const Position* x, GLOBAL
     const float band = rules->band + rules->bandPerLength * (float)sumMagnitudes(b.cells.delta);
     b.inside = band < 1 ? square - band : 0;
     b.outside = band < 1 ? square + band : INFINITE;
+#ifdef HALF_LIST
+    b.inside = b.isSelf ? 0 : b.inside; // Only their shifts tell which of an atom's own images it lists.
+#endif
     if (!(b.threshold > 0))
         b.cells.counts[0] = 0;
     return b;
@@ -89,7 +92,8 @@ FUNCTION int listImages(ImageBlock b, GLOBAL const Geometry* geometry, Shape bas
             for (int w = 0; w < b.cells.counts[2]; w++, number++) {
                 const float up = b.cells.firstFractions[2] + w;
                 const float r2 = square(makeVector(fma(basis.zx, up, x), fma(basis.zy, up, y), basis.zz * up));
-                if (r2 > b.outside || !((r2 < b.inside && !b.isSelf) || isListedExactly(b, geometry, u, v, w)))
+                const bool isSure = r2 < b.inside;
+                if (r2 > b.outside || (isSure ? b.isSelf && r2 == 0 : !isListedExactly(b, geometry, u, v, w)))
                     continue;
                 if (numbers != 0)
                     numbers[count] = number;

@@ -69,3 +69,10 @@ FUNCTION Position findShiftOf(ImageCells b, GLOBAL const Geometry* geometry, int
     const int line = number / b.counts[2];
     return findShiftAt(b, geometry, line / b.counts[1], line % b.counts[1], number % b.counts[2]);
 }
+
+FUNCTION Position findImageOf(ImageCells b, GLOBAL const Geometry* geometry, int number) {
+    return applyShift(b.delta, findShiftOf(b, geometry, number), geometry);
+}
+
+#define FOR_EACH_IMAGE_NUMBER(number, b)                                                                               \
+    ROLLED for (int number = 0; number < (b).counts[0] * (b).counts[1] * (b).counts[2]; number++)

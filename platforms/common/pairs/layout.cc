@@ -25,10 +25,11 @@
 #define FEWEST_SOURCES_FOR_HALVING 40
 
 // Fits cells of width `reach` into the periods, given as multiples of the basis vectors. If there would be too many,
-// space is folded: the longest period is halved, so that distant atoms share cells and only look like neighbors.
+// space is folded: the longest period is cut into more parts, so that distant atoms share cells and only look like
+// neighbors. Those numbers grow differently along each axis, or a diagonal line of atoms would be folded onto itself.
 FUNCTION bool fitCells(double* periods, int* counts, int* sides, GLOBAL const Geometry* geometry, double reach,
                        int mostCells, int numSources) {
-    double n[3];
+    double n[3], parts[3] = {1, 1, 1};
     for (int k = 0; k < 3; k++)
         n[k] = periods[k] * geometry->widths[k] / reach;
     bool isFolded = false;
@@ -39,11 +40,17 @@ FUNCTION bool fitCells(double* periods, int* counts, int* sides, GLOBAL const Ge
         const int longest = n[0] == most ? 0 : n[1] == most ? 1 : 2;
         UNROLL
         for (int k = 0; k < 3; k++) {
-            n[k] *= k == longest ? 0.5 : 1;
-            periods[k] *= k == longest ? 0.5 : 1;
+            if (k == longest) {
+                const double more = ceil(parts[k] * (k == 0 ? 2 : k == 1 ? 1.83 : 1.71));
+                n[k] *= parts[k] / more;
+                parts[k] = more;
+            }
         }
         isFolded = true;
     }
+    UNROLL
+    for (int k = 0; k < 3 && isFolded; k++)
+        periods[k] /= parts[k];
     const bool isCrowded =
         numSources >= FEWEST_SOURCES_FOR_HALVING * fmax(n[0], 1.0) * fmax(n[1], 1.0) * fmax(n[2], 1.0);
     counts[0] = max(1, (int)(n[0] * CELL_SUBDIVISION));

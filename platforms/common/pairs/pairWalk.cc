@@ -36,6 +36,15 @@ FUNCTION Row makeRowOf(Point point, bool isBusy, GLOBAL const Metric* metric, GL
     return makeRow(point, getKey(point.id, groups), isBusy, metric);
 }
 
+// With many images an atom without a group meets its own.
+FUNCTION Row makeRowWithImages(Point point, bool isBusy, GLOBAL const Metric* metric, GLOBAL const int* groups) {
+    Row row = makeRowOf(point, isBusy, metric, groups);
+#ifndef HAS_GROUPS
+    row.key = metric->hasSingleImage ? row.key : KEY_OF_NO_ATOM;
+#endif
+    return row;
+}
+
 // Within FOR_EACH_SUBWARP_ITEM.
 #define ROW_AT(item) makeRowOf(POINT_OF(item), IS_BUSY(item), metric, groups)
 // The halfFrom of a symmetric visitor.
@@ -93,13 +102,17 @@ typedef struct {
     bool isInside;
 } Separation;
 
-// To the nearest image. `threshold` is the squared range in nm^2.
-OUT_OF_LINE Separation separateExactly(Position from, Position to, GLOBAL const Geometry* geometry, double threshold) {
-    const Position v = nearestImage(minus(to, from), geometry);
+// `threshold` is the squared range in nm^2.
+FUNCTION Separation toSeparation(Position v, GLOBAL const Geometry* geometry, double threshold) {
     const Position along = project(v, geometry->axes);
     const Separation s = {
         {(Scalar)along.x, (Scalar)along.y, (Scalar)along.z}, (Scalar)inner(v, v), inner(v, v) < threshold};
     return s;
+}
+
+// To the nearest image.
+OUT_OF_LINE Separation separateExactly(Position from, Position to, GLOBAL const Geometry* geometry, double threshold) {
+    return toSeparation(nearestImage(minus(to, from), geometry), geometry, threshold);
 }
 
 FUNCTION Separation toNanometers(Pair pair, Scalar unit) {

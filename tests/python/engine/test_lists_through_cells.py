@@ -39,6 +39,8 @@ def make_scene(name, size=SIZE):
         "clump": (clumped, {}),
         "plane": (unit[:, :2] * 8, {"box": np.array([[12.0, 0], [5, 11]])}),
         "line": (unit * [0, 100, 0], {}),
+        "diagonal": (unit[:, :1] * 100 + unit * 0.1, {}),
+        "diagonal in a box": (unit[:, :1] * SKEW.sum(0) * 100 + unit * 0.1, {"box": SKEW * 100}),
         "lattice": (lattice, {"box": np.diag([3.4, 3.4, 3.0])}),
         "groups": (cube, {"box": boxes["skewed"], "groups": np.arange(size) % 7}),
         "two sets": (cube, {"box": boxes["cube"], "particles": shuffled[:-50], "sources": shuffled[50:]}),
@@ -51,6 +53,7 @@ def as_cases(quick, slow):
 
 
 SLOW = ["cube", "dodecahedron", "thin", "wire", "open", "outlier", "slab with an outlier", "almost empty", "clump"]
+SLOW += ["diagonal", "diagonal in a box"]
 SCENES = as_cases(["skewed"], [*SLOW, "plane", "line", "lattice", "groups", "two sets", "types"])
 TYPED_CUTOFFS = np.array([[0.4, 0.25, 0], [0.25, 0.1, 0.3], [0, 0.3, 0.35]])
 

@@ -30,13 +30,16 @@ def test_the_product_of_groups_that_lie_far_apart(target, count, scale):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("gap", [30, 100, 300, 3000])
-def test_the_product_of_large_groups_that_lie_far_apart(target, gap):
-    rng = np.random.default_rng(gap)
-    group = np.indices((14, 14, 14)).reshape(3, -1).T * 0.2
+@pytest.mark.parametrize(("side", "gap"), [(14, 30), (14, 100), (14, 300), (14, 3000), (30, 100)])
+def test_the_product_of_large_groups_that_lie_far_apart(target, side, gap):
+    """With the longer side, a mesh is considered first."""
+    if side > 14 and target.name not in ("CUDA", "CPU"):
+        pytest.skip("takes minutes")
+    rng, rows = np.random.default_rng(gap), slice(None, None, 7 if side == 14 else 211)
+    group = np.indices((side,) * 3).reshape(3, -1).T * 0.2
     x = np.vstack([group + rng.normal(0, 0.02, group.shape) + far for far in (0, gap)])
-    check_product(target, x, slice(None, None, 7))
-    check_product(target, rng.permutation(x), slice(None, None, 7))
+    check_product(target, x, rows)
+    check_product(target, rng.permutation(x), rows)
 
 
 def test_a_rational_function_that_has_hardly_fallen_at_its_cutoff(target):
