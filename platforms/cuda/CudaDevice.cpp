@@ -116,7 +116,8 @@ private:
     }
 
     Handle compile(const std::string& source) override {
-        return ownIn(handle, cuda.createModule(source), cuModuleUnload);
+        // That is OpenMM's default, except in a linked Context, whose results would then differ in their last bits.
+        return ownIn(handle, cuda.createModule(source, "--use_fast_math"), cuModuleUnload);
     }
 
     Handle findFunction(const Handle& program, const char* name) override {
