@@ -14,7 +14,7 @@ OUT_OF_LINE Scalar sumDoubtfulPairs(CELL_PARAMETERS, double threshold, GLOBAL co
 #ifdef MANY_IMAGES
     const Row row = makeRowWithImages(point, isBusy, metric, groups);
     const ImageReach reach = prepareImages(geometry, sqrt(threshold));
-    const bool hasTooMany = countImagesInReach(geometry, reach.cutoff) > MOST_FLOAT_IMAGES;
+    const bool hasTooMany = countImagesInReach(geometry, sqrt(threshold)) > MOST_FLOAT_IMAGES;
 #else
     const Row row = makeRowOf(point, isBusy, metric, groups);
 #endif

@@ -80,7 +80,7 @@ OUT_OF_LINE Terms findTermsExactly(GLOBAL const Position* from, GLOBAL const Pos
                                    GLOBAL const double* tables) {
     typedef double Real;
     const Position delta = minus(*to, *from);
-    ImageCells cells = {delta, delta, {1, 1, 1}};
+    ImageCells cells = {delta, {1, 1, 1}};
     if (areMany) {
         // The host refuses more, unless the box is on the device.
         if (countImagesInReach(geometry, cutoff) > 2 * MOST_IMAGES)

@@ -182,8 +182,9 @@ FUNCTION int findLeastInWarp(int number) {
 #endif
 }
 
-// Takes the unfinished rows, and offers each the leaves within its reach, depth first and from the nearest child on.
-// Without MANY_IMAGES it reaches only as far as sources have a single image, and may leave a row unfinished.
+// Takes the unfinished rows, and offers each the leaves within its reach: first its own, which gives a short reach, and
+// then the others depth first, from the nearest child on. Without MANY_IMAGES it reaches only as far as sources have a
+// single image, and may leave a row unfinished.
 KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS - RESIDENT_BLOCKS / 4)
     searchTree(GLOBAL const Position* RESTRICT positions, GLOBAL const Geometry* RESTRICT geometries,
                int geometryStride, GLOBAL const SystemSpan* RESTRICT spans, int numSystems,
@@ -216,8 +217,24 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS - RESIDENT_BLOCKS / 4)
 
         // `level` is that of the children of `parent`. The leaves are at 0.
         int level = levels.count - 1, parent = 0, numWaiting = 0;
+        const int ownLeaf = findLeafOf(site, sites, first, end);
+        int leaf = ownLeaf;
         for (bool isNew = true; level < levels.count && first < end;) {
-            const double reachSquare = near.reach * near.reach;
+            for (int place = leaf * TREE_FAN + LANE; leaf >= 0 && place - LANE < (leaf + 1) * TREE_FAN;
+                 place += LANES) {
+                const TreeSite other = sites[max(first, min(place, end - 1))];
+                const bool isNear = mayBeWithin(near.reach, site, other, periods, gapFactor);
+                numWaiting = addWaiting(waiting, numWaiting, isNear && place >= first && place < end, other.atom);
+                // Cutting the row shortens the reach, which pays once about as many sources wait as it holds.
+                if (numWaiting >= min(k, LANES)) {
+                    while (numWaiting > 0)
+                        OFFER_WAITING(numWaiting)
+                    if (near.count >= (near.lastAtom == NO_ATOM ? k : k + (k + 1) / 2))
+                        sortAndCut(&near);
+                }
+            }
+            leaf = -1;
+
             int next = VISITED;
             for (int c = LANE; c < TREE_FAN && level >= 0; c += LANES) {
                 const int child = parent * TREE_FAN + c;
@@ -235,7 +252,7 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS - RESIDENT_BLOCKS / 4)
                 next = min(next, urgency);
             }
             next = findLeastInWarp(next);
-            isNew = next != VISITED && !(bitsToFloat(next & -TREE_FAN) > reachSquare);
+            isNew = next != VISITED && !(bitsToFloat(next & -TREE_FAN) > near.reach * near.reach);
             if (!isNew) {
                 level++;
                 parent /= TREE_FAN;
@@ -249,19 +266,8 @@ KERNEL void BLOCKS_OF(TILE_BLOCK, RESIDENT_BLOCKS - RESIDENT_BLOCKS / 4)
             if (isNew) {
                 level--;
                 parent = child;
-                continue;
-            }
-            for (int place = child * TREE_FAN + LANE; place - LANE < (child + 1) * TREE_FAN; place += LANES) {
-                const TreeSite other = sites[max(first, min(place, end - 1))];
-                const bool isNear = !(sumSquaredGaps(site, surround(other), periods) * gapFactor > reachSquare);
-                numWaiting = addWaiting(waiting, numWaiting, isNear && place >= first && place < end, other.atom);
-                // Cutting the row shortens the reach, which pays once about as many sources wait as it holds.
-                if (numWaiting >= min(k, LANES)) {
-                    while (numWaiting > 0)
-                        OFFER_WAITING(numWaiting)
-                    if (near.count >= (near.lastAtom == NO_ATOM ? k : k + (k + 1) / 2))
-                        sortAndCut(&near);
-                }
+            } else if (child != ownLeaf) {
+                leaf = child;
             }
         }
         if (numWaiting > 0)

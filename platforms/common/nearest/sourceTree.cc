@@ -73,6 +73,17 @@ FUNCTION int countEarlier(GLOBAL const TreeSite* RESTRICT sites, int begin, int 
     return low - begin;
 }
 
+// The leaf in which a site would lie among the sorted ones from `begin` to `end`, by the whole warp.
+FUNCTION int findLeafOf(TreeSite site, GLOBAL const TreeSite* RESTRICT sites, int begin, int end) {
+    while (end - begin > 1) {
+        const int stride = (end - begin + LANES) / (LANES + 1);
+        const int probe = begin + (LANE + 1) * stride;
+        begin += stride * countBits(warpBallot(probe < end && !isEarlier(site, sites[min(probe, end - 1)])));
+        end = min(end, begin + stride);
+    }
+    return begin / TREE_FAN;
+}
+
 KERNEL void placeSites(GLOBAL const Position* RESTRICT positions, GLOBAL const Geometry* RESTRICT geometries,
                        int geometryStride, GLOBAL const SystemSpan* RESTRICT spans, int numSystems,
                        GLOBAL const int* RESTRICT atoms, GLOBAL TreeSite* RESTRICT sites) {
@@ -144,7 +155,7 @@ FUNCTION double findGapFactor(GLOBAL const Geometry* geometry) {
     for (int k = 0; k < 3 && geometry->numPeriodic > 1; k++)
         overlap += fabs(inner(geometry->reciprocal[k], geometry->reciprocal[(k + 1) % 3])) * geometry->widths[k] *
                    geometry->widths[(k + 1) % 3];
-    return 0.999 / overlap;
+    return (1 - 2e-7) / overlap; // That leaves room for rounding them to floats.
 }
 
 // A cell's widths, which are infinite where it is not periodic.
@@ -171,4 +182,16 @@ FUNCTION double sumSquaredGaps(TreeSite site, TreeNode node, Periods periods) {
         sum += gap * gap;
     }
     return sum;
+}
+
+FUNCTION bool mayBeWithin(double reach, TreeSite a, TreeSite b, Periods periods, double gapFactor) {
+    double sum = 0;
+    UNROLL
+    for (int k = 0; k < 3; k++) {
+        const double gap = fabs(a.heights[k] - b.heights[k]);
+        const double nearer = lesser(gap, periods.widths[k] - gap);
+        sum += nearer * nearer;
+    }
+    const double farthest = reach + 2 * (a.slack + b.slack);
+    return !(sum * gapFactor > farthest * farthest);
 }

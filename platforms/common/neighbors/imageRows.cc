@@ -15,14 +15,14 @@ typedef struct {
     ImageReach reach;
     double inverseSquare;
     Shape basis;
-    float band, bandPerLength; // within which float is in doubt; the second for each nm of a separation as given
+    float band, bandPerLength; // within which float is in doubt; the second for each cutoff in a separation as given
     bool isInOrder;            // whether the cells ascend by shift, as they do unless the box had to be reduced
 } ImageRules;
 
 FUNCTION ImageRules prepareImageRules(GLOBAL const Geometry* geometry, double cutoff) {
     ImageRules r;
     r.reach = prepareImages(geometry, cutoff);
-    const double scale = 1 / cutoff;
+    const double scale = r.reach.inverseCutoff;
     r.inverseSquare = scale * scale;
     GLOBAL const Position* v = geometry->basis;
     const Shape basis = {(float)(v[0].x * scale), (float)(v[1].x * scale), (float)(v[1].y * scale),
@@ -36,13 +36,13 @@ FUNCTION ImageRules prepareImageRules(GLOBAL const Geometry* geometry, double cu
         const Position s = geometry->basisShifts[k];
         boxSize += sumMagnitudes(geometry->box[k]);
         vectorsInReach += sumMagnitudes(s) * (r.reach.most[k] + 1);
-        vectorsPerLength += sumMagnitudes(s) * r.reach.inverseWidths[k];
+        vectorsPerLength += sumMagnitudes(s) * r.reach.cells[k];
         r.isInOrder = r.isInOrder && fmin(s.x, fmin(s.y, s.z)) >= 0 && s.x + s.y + s.z <= 1 &&
                       (k == 0 || !precedes(geometry->basisShifts[k - 1], s));
     }
     const double rounding = 4 * SEPARATION_ROUNDING * scale;
     r.band = cutoff > 1e-9 && cutoff < 1e9 ? IMAGE_BAND + (float)(rounding * boxSize * vectorsInReach) : INFINITE;
-    r.bandPerLength = (float)(rounding * (1 + boxSize * vectorsPerLength));
+    r.bandPerLength = (float)(rounding * (cutoff + boxSize * vectorsPerLength));
     return r;
 }
 
@@ -61,7 +61,7 @@ FUNCTION ImageBlock findImages(RULE_PARAMETERS, GLOBAL const Position* x, GLOBAL
     b.threshold = findThreshold(RULE_ARGUMENTS, i, j);
     b.isSelf = i == j;
     const float square = (float)(b.threshold * rules->inverseSquare);
-    const float band = rules->band + rules->bandPerLength * (float)sumMagnitudes(b.cells.delta);
+    const float band = rules->band + rules->bandPerLength * b.cells.length;
     b.inside = band < 1 ? square - band : 0;
     b.outside = band < 1 ? square + band : INFINITE;
 #ifdef HALF_LIST
@@ -125,7 +125,7 @@ FUNCTION void sortImages(ImageBlock b, GLOBAL const Geometry* geometry, GLOBAL i
          r += (IMAGE_BLOCK / LANES) << sliceBits)
 
 // A row is not counted if it would test more than mostWork images.
-KERNEL void BLOCKS_OF(IMAGE_BLOCK, 6)
+KERNEL void BLOCKS_OF(IMAGE_BLOCK, 4)
     countImages(ROW_TILE_PARAMETERS, RULE_PARAMETERS, double mostWork, GLOBAL ListReport* RESTRICT report) {
     FOR_EACH_SLICE(item) {
         const RowTile tile = tiles[TILE_OF(item)];
@@ -157,8 +157,17 @@ KERNEL void BLOCKS_OF(IMAGE_BLOCK, 6)
     }
 }
 
-// Does nothing if the list is longer than `capacity`. A source's entries first hold the numbers of its images.
-KERNEL void BLOCKS_OF(IMAGE_BLOCK, 5)
+// The first lane whose number is above a place. The numbers ascend, and the last is above it.
+FUNCTION int findOwner(int number, int place) {
+    int lane = 0;
+    for (int step = LANES / 2; step > 0; step /= 2)
+        lane += warpShuffle(number, lane + step - 1) <= place ? step : 0;
+    return lane;
+}
+
+// Does nothing if the list is longer than `capacity`. Each lane first puts the numbers of its source's images into
+// their entries. Then a lane completes one entry, so that adjacent lanes write adjacent memory.
+KERNEL void BLOCKS_OF(IMAGE_BLOCK, 4)
     writeImages(ROW_TILE_PARAMETERS, RULE_PARAMETERS, GLOBAL const mm_long* RESTRICT offsets, mm_long capacity,
                 ENTRY_PARAMETERS) {
     const bool hasFields = format.hasDistances || format.hasVectors || format.hasShifts;
@@ -172,31 +181,37 @@ KERNEL void BLOCKS_OF(IMAGE_BLOCK, 5)
         const ImageRules rules = prepareImageRules(geometry, cutoff);
         FOR_EACH_TILE_ROW(r, tile, item) {
             const int row = BATCH_ROW(tile, r);
+            GLOBAL const Position* x = positions + span.firstPosition;
+            const int i = points[row].id;
             mm_long next = offsets[RESULT_ROW(row)];
             const mm_long end = offsets[RESULT_ROW(row) + 1];
             for (int c = LANE; c - LANE < tile.numCandidates && next < end; c += LANES) {
                 const int j = CANDIDATE(tile, span, min(c, tile.numCandidates - 1)).id;
-                const ImageBlock b =
-                    findImages(RULE_ARGUMENTS, positions + span.firstPosition, geometry, &rules, points[row].id, j);
+                const ImageBlock b = findImages(RULE_ARGUMENTS, x, geometry, &rules, i, j);
                 const int count = c < tile.numCandidates ? listImages(b, geometry, rules.basis, 0) : 0;
                 int upToHere = count;
                 for (int distance = 1; distance < LANES; distance *= 2) {
                     const int earlier = warpShuffle(upToHere, LANE - distance);
                     upToHere += LANE >= distance ? earlier : 0;
                 }
-                const mm_long first = next + upToHere - count;
-                next += warpShuffle(upToHere, LANES - 1);
                 if (hasFields && count > 0) {
-                    listImages(b, geometry, rules.basis, indices + first);
-                    sortImages(b, geometry, indices + first, rules.isInOrder ? 0 : count);
+                    GLOBAL int* numbers = indices + next + upToHere - count;
+                    listImages(b, geometry, rules.basis, numbers);
+                    sortImages(b, geometry, numbers, rules.isInOrder ? 0 : count);
                 }
-                for (mm_long entry = first; entry < first + count; entry++) {
-                    if (hasFields)
-                        storeEntry(ENTRY_ARGUMENTS, entry, j, b.cells.delta,
-                                   findShiftOf(b.cells, geometry, indices[entry]), geometry);
-                    else
-                        indices[entry] = j;
+                SYNC_WARP;
+                const int total = warpShuffle(upToHere, LANES - 1);
+                for (int place = LANE; place - LANE < total; place += LANES) {
+                    const int source = warpShuffle(j, findOwner(upToHere, min(place, total - 1)));
+                    if (place < total && hasFields) {
+                        const ImageCells cells = findImageCells(minus(x[source], x[i]), geometry, rules.reach);
+                        storeEntry(ENTRY_ARGUMENTS, next + place, source, cells.delta,
+                                   findShiftOf(cells, geometry, indices[next + place]), geometry);
+                    } else if (place < total) {
+                        indices[next + place] = source;
+                    }
                 }
+                next += total;
             }
         }
     }

@@ -19,50 +19,55 @@ FUNCTION double countImagesInReach(GLOBAL const Geometry* geometry, double cutof
     return count;
 }
 
-// A block of cells of the reduced lattice, numbered in order.
+// What all separations in a box have in common. There must be no more than about MOST_IMAGES in reach.
 typedef struct {
-    Position delta, firstShift;
-    int counts[3];
-    float firstFractions[3]; // of the first image, along the reduced basis
-} ImageCells;
-
-// What all separations in a box have in common.
-typedef struct {
-    double cutoff, inverseWidths[3], most[3];
+    double inverseCutoff;
+    float cells[3], most[3]; // the cutoff in cells, and findImageReach()
 } ImageReach;
 
 FUNCTION ImageReach prepareImages(GLOBAL const Geometry* geometry, double cutoff) {
     ImageReach r;
-    r.cutoff = cutoff;
+    r.inverseCutoff = 1 / cutoff;
     UNROLL
     for (int k = 0; k < 3; k++) {
-        r.inverseWidths[k] = 1 / geometry->widths[k];
-        r.most[k] = findImageReach(geometry, k, cutoff);
+        r.cells[k] = (float)(cutoff / geometry->widths[k]);
+        r.most[k] = (float)findImageReach(geometry, k, cutoff);
     }
     return r;
 }
 
+// A block of cells of the reduced lattice, numbered in order.
+typedef struct {
+    Position delta;
+    int counts[3];
+    double wholeCells[3];    // in the separation as given
+    float firstCells[3];     // from the rounded image
+    float firstFractions[3]; // of the first image, along the reduced basis
+    float length;            // no less than that of the separation as given, in cutoffs
+} ImageCells;
+
 FUNCTION ImageCells findImageCells(Position delta, GLOBAL const Geometry* geometry, ImageReach r) {
     ImageCells b;
     b.delta = delta;
-    b.firstShift = roundingShift(delta, geometry);
-    const Position rounded = applyShift(delta, b.firstShift, geometry);
-    const double radius = r.cutoff + SEPARATION_ROUNDING * sumMagnitudes(delta);
+    b.length = (float)(sumMagnitudes(delta) * r.inverseCutoff);
+    const float radius = 1.000001f + (float)SEPARATION_ROUNDING * b.length;
     UNROLL
     for (int k = 0; k < 3; k++) {
-        const double most = r.most[k];
-        const double fraction = inner(rounded, geometry->reciprocal[k]);
-        const double reach = radius * r.inverseWidths[k] + IMAGE_MARGIN;
-        const double first = fmax(ceil(-fraction - reach), -most);
-        b.counts[k] = (int)fmax(fmin(floor(reach - fraction), most) - first + 1, 0.0);
-        b.firstFractions[k] = (float)(fraction + first);
-        b.firstShift = plus(b.firstShift, times(geometry->basisShifts[k], first));
+        const double cells = inner(delta, geometry->reciprocal[k]);
+        b.wholeCells[k] = k < geometry->numPeriodic ? rint(cells) : 0;
+        const float fraction = (float)(cells - b.wholeCells[k]);
+        const float reach = radius * r.cells[k] + (float)IMAGE_MARGIN;
+        b.firstCells[k] = fmax(ceil(-fraction - reach), -r.most[k]);
+        b.counts[k] = (int)fmax(fmin(floor(reach - fraction), r.most[k]) - b.firstCells[k] + 1, 0.0f);
+        b.firstFractions[k] = fraction + b.firstCells[k];
     }
     return b;
 }
 
 FUNCTION Position findShiftAt(ImageCells b, GLOBAL const Geometry* geometry, int u, int v, int w) {
-    return plus(b.firstShift, combine(geometry->basisShifts, makePosition(u, v, w)));
+    const Position fromRounded = makePosition(b.firstCells[0] + u, b.firstCells[1] + v, b.firstCells[2] + w);
+    return combine(geometry->basisShifts,
+                   minus(fromRounded, makePosition(b.wholeCells[0], b.wholeCells[1], b.wholeCells[2])));
 }
 
 FUNCTION Position findShiftOf(ImageCells b, GLOBAL const Geometry* geometry, int number) {
