@@ -16,7 +16,7 @@ namespace {
 
 using OpenMM::SerializationNode;
 
-/** Version 2 added weights, and version 3 tables, totals and a periodicity that is left to the System. */
+/** Version 2 added weights, and version 3 tables, totals, types and a periodicity that is left to the System. */
 constexpr int FIRST_VERSION = 1, WEIGHTS_VERSION = 2, VERSION = 3;
 constexpr const char* UNCHOSEN = "default";
 
@@ -179,6 +179,20 @@ void readEnergy(const SerializationNode& node, DensityForce& force) {
     }
 }
 
+void writeCutoffs(const NeighborListForce& force, SerializationNode& node) {
+    SerializationNode& table = node.createChildNode("Cutoffs");
+    for (const std::vector<double>& row : force.getCutoffs())
+        writeList(table, "Row", row);
+    writeList(node, "Types", force.getTypes());
+}
+
+void readCutoffs(const SerializationNode& node, NeighborListForce& force) {
+    std::vector<std::vector<double>> table;
+    for (const SerializationNode& row : node.getChildNode("Cutoffs").getChildren())
+        table.push_back(readList<double>(row));
+    force.setCutoffs(table, readList<int>(node.getChildNode("Types")));
+}
+
 class DensityForceProxy : public OpenMM::SerializationProxy {
 public:
     DensityForceProxy() : SerializationProxy("DensityForce") {}
@@ -218,13 +232,21 @@ public:
 
     void serialize(const void* object, SerializationNode& node) const override {
         const auto& force = *static_cast<const NeighborListForce*>(object);
-        node.setDoubleProperty("cutoff", force.getCutoff()).setBoolProperty("half", force.getHalf());
+        node.setBoolProperty("half", force.getHalf());
+        if (force.getCutoffs().empty())
+            node.setDoubleProperty("cutoff", force.getCutoff());
+        else
+            writeCutoffs(force, node);
         writeShared(force, node);
     }
 
     void* deserialize(const SerializationNode& node) const override {
         readVersion(node);
-        auto force = std::make_unique<NeighborListForce>(readNumber<double>(node, "cutoff"));
+        auto force = std::make_unique<NeighborListForce>(1);
+        if (node.hasProperty("cutoff"))
+            force->setCutoff(readNumber<double>(node, "cutoff"));
+        else
+            readCutoffs(node, *force);
         force->setHalf(readNumber<bool>(node, "half"));
         readShared(node, *force);
         return force.release();

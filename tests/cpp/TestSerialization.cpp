@@ -88,6 +88,8 @@ void expectHolds(const std::string& xml, const NeighborListForce& expected) {
     const auto& force = dynamic_cast<const NeighborListForce&>(*read);
     expectSameShared(force, expected);
     EXPECT_EQ(force.getCutoff(), expected.getCutoff());
+    EXPECT_EQ(force.getCutoffs(), expected.getCutoffs());
+    EXPECT_EQ(force.getTypes(), expected.getTypes());
     EXPECT_EQ(force.getHalf(), expected.getHalf());
 }
 
@@ -113,6 +115,9 @@ TEST(Host, XmlOfEveryVersionKeepsItsMeaning) {
     expectHolds(readDataFile("DensityForce-v2.xml"), makeWeightedForce(false));
     expectHolds(readDataFile("DensityForce-v3.xml"), makeWeightedForce({}));
     expectHolds(readDataFile("NeighborListForce-v3.xml"), NeighborListForce(0.5));
+    NeighborListForce typed(1);
+    typed.setCutoffs({{0.1 + 0.2, 0}, {0.25, 0.5}}, {1, 0, 1});
+    expectHolds(readDataFile("NeighborListForce-v3-types.xml"), typed);
 }
 
 TEST(Host, XmlThatIsNewerOrEditedIsRefused) {

@@ -14,8 +14,15 @@ public:
     /** The cutoff is in nm, and may exceed the box. By default the Force is periodic if its System is. */
     explicit NeighborListForce(double cutoff, std::optional<bool> periodic = {});
 
+    /** With cutoffs by type, the largest. */
     double getCutoff() const { return cutoff; }
+    /** Sets one cutoff for all pairs, in place of any by type. */
     void setCutoff(double distance);
+    /** Sets cutoffs by type, as NeighborOptions has them, with a type for every particle of the System. */
+    void setCutoffs(const std::vector<std::vector<double>>& table, const std::vector<int>& atomTypes);
+    /** Both are empty unless the cutoffs are by type. */
+    const std::vector<std::vector<double>>& getCutoffs() const { return cutoffs; }
+    const std::vector<int>& getTypes() const { return types; }
     bool getHalf() const { return half; }
     /** Whether to list each pair once. A pair that both of its atoms would list goes to the lower index. */
     void setHalf(bool isHalf) { half = isHalf; }
@@ -45,6 +52,8 @@ protected:
 
 private:
     double cutoff = 0;
+    std::vector<std::vector<double>> cutoffs;
+    std::vector<int> types;
     bool half = false;
 };
 

@@ -25,7 +25,8 @@ bool haveSameFormula(const DensityForce& first, const DensityForce& second) {
 }
 
 bool haveSameFormula(const NeighborListForce& first, const NeighborListForce& second) {
-    return first.getCutoff() == second.getCutoff() && first.getHalf() == second.getHalf();
+    return first.getCutoff() == second.getCutoff() && first.getCutoffs() == second.getCutoffs() &&
+           first.getTypes() == second.getTypes() && first.getHalf() == second.getHalf();
 }
 
 /** Gives a Force all the settings of another of its class. It keeps its force group. */

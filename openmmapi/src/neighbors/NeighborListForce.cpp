@@ -12,6 +12,15 @@ NeighborListForce::NeighborListForce(double cutoff, std::optional<bool> periodic
 void NeighborListForce::setCutoff(double distance) {
     requirePositive("cutoff", distance);
     cutoff = distance;
+    cutoffs.clear();
+    types.clear();
+}
+
+void NeighborListForce::setCutoffs(const std::vector<std::vector<double>>& table, const std::vector<int>& atomTypes) {
+    const NeighborOptions options = {{}, table, atomTypes, false, {}, {}};
+    cutoff = NeighborSettings(options, std::nullopt, static_cast<int>(atomTypes.size())).cutoff;
+    cutoffs = table;
+    types = atomTypes;
 }
 
 NeighborList NeighborListForce::getNeighbors(OpenMM::Context& context, const NeighborFields& fields) const {
@@ -56,7 +65,9 @@ void NeighborListForceImpl::configure(const SelectionForce& wanted, int numAtoms
     const auto& force = dynamic_cast<const NeighborListForce&>(wanted);
     if (!queries)
         queries.emplace(*context);
-    queries->configure({force.getCutoff(), {}, {}, force.getHalf(), force.getSelection(), {}}, std::nullopt, numAtoms);
+    const auto cutoff = force.getCutoffs().empty() ? std::optional(force.getCutoff()) : std::nullopt;
+    queries->configure({cutoff, force.getCutoffs(), force.getTypes(), force.getHalf(), force.getSelection(), {}},
+                       std::nullopt, numAtoms);
 }
 
 } // namespace DensityPlugin

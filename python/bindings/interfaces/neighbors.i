@@ -11,7 +11,6 @@ class NeighborListForce : public SelectionForce {
 public:
     explicit NeighborListForce(double cutoff);
     double getCutoff() const;
-    void setCutoff(double distance);
     bool getHalf() const;
     void setHalf(bool half);
     bool getHalfInContext(OpenMM::Context& context) const;
@@ -23,6 +22,21 @@ public:
                 Results& placed) const;
     %extend {
         static NeighborListForce* downcast(OpenMM::Force& force) { return dynamic_cast<NeighborListForce*>(&force); }
+        void takeCutoffs(const NeighborOptions& options) {
+            if (options.cutoff)
+                $self->setCutoff(*options.cutoff);
+            else
+                $self->setCutoffs(options.cutoffs, options.types);
+        }
+        void readCutoffs(Results& results) const {
+            const auto size = static_cast<int64_t>($self->getCutoffs().size());
+            if (size == 0)
+                return;
+            auto* table = static_cast<double*>(results.allocate({"cutoffs", DataType::Float64, {size, size}}));
+            for (const std::vector<double>& row : $self->getCutoffs())
+                table = std::copy(row.begin(), row.end(), table);
+            giveVector(results, "types", DataType::Int32, $self->getTypes());
+        }
         void readParticlesInContext(OpenMM::Context& context, Results& results) const {
             if (const auto& particles = $self->getSelectionInContext(context).particles)
                 giveVector(results, "particles", DataType::Int32, *particles);

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.analyzer import Analyzer
-from ..core.inputs import Frames, Length, as_length
+from ..core.inputs import Floats, Frames, Length, as_length
 from ..core.lists import list_stack
 from ..core.neighborlist import NeighborList
 from ..files import Description, Field, FrameFile, Table
@@ -62,8 +62,8 @@ class Neighbors(_Entries, PairAnalysis):
     def prepare(self, source: Source) -> None:
         self.describe(source, self._select_pairs(source, find_everything(source)))
 
-    def describe(self, source: Source, selection: Selection) -> None:
-        """The part of `prepare` that is left once the atoms are known."""
+    def describe(self, source: Source, selection: Selection, by_type: Arrays | None = None) -> None:
+        """The part of `prepare` that is left once the atoms are known. `by_type` has a Force's cutoffs and types."""
         self.selection, self._cutoff, atoms = selection, as_length("cutoff", self.cutoff), source.atoms
         entry_fields = {name: field for name, field in _ENTRY_FIELDS.items() if getattr(self, name)}
         fields = {"offsets": Field("int64", (len(selection.particles) + 1,)), "indices": Field("int32", ragged=True)}
@@ -76,7 +76,10 @@ class Neighbors(_Entries, PairAnalysis):
             "half": bool(self.half),
             "numAtoms": len(atoms),
         }
-        constants = atoms.selection(**selection.for_file()) | atoms.constants()
+        constants = atoms.selection(**selection.for_file()) | atoms.constants() | (by_type or {})
+        self._cutoffs: float | Floats = self._cutoff
+        if by_type:
+            self._cutoffs, selection.per_atom["types"] = by_type["cutoffs"], by_type["types"]
         self.description = Description("neighbors", fields, attributes | selection.followed_attributes(), constants)
         self.shows_images = bool(self.shifts)
         share = len(selection.all_sources) / len(atoms)
@@ -85,7 +88,7 @@ class Neighbors(_Entries, PairAnalysis):
 
     def compute(self, analyzer: Analyzer, batch: Batch, atoms: Arrays) -> Arrays:
         flags = {name: bool(getattr(self, name)) for name in (*_ENTRY_FIELDS, "half")}
-        arrays = list_stack(analyzer, Frames(batch.positions, batch.boxes), self._cutoff, atoms, **flags)
+        arrays = list_stack(analyzer, Frames(batch.positions, batch.boxes), self._cutoffs, atoms, **flags)
         lengths, offsets = np.diff(arrays.pop("frameOffsets")), arrays["offsets"]
         self.selection.renumber(arrays["indices"])
         if "particles" in self.selection.followed:
@@ -113,13 +116,15 @@ class NeighborListReporter(_Entries, ForceReporter):
         super().__post_init__()
 
     def _prepare(self, source: SimulationSource) -> Neighbors:
-        analysis = Neighbors.copy_from(self, cutoff=self._force.getCutoff(), half=self._force.getHalf())
-        analysis.describe(source, self._select(source))
+        native = self._force._native
+        analysis = Neighbors.copy_from(self, cutoff=native.getCutoff(), half=native.getHalf())
+        analysis.describe(source, self._select(source), native.readCutoffs())
         analysis.is_as_stored = True
         return analysis
 
     def _list_settings(self, force: NeighborListForce) -> dict[str, Any]:
-        return super()._list_settings(force) | {"cutoff": force.getCutoff(), "half": force.getHalf()}
+        own = {"cutoff": force.getCutoff(), "half": force.getHalf(), **force._native.readCutoffs()}
+        return super()._list_settings(force) | own
 
 
 class NeighborFile(FrameFile, kind="neighbors"):

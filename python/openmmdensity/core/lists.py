@@ -75,11 +75,12 @@ def _as_cutoffs(cutoff: Lengths | None, types: ArrayLike | None) -> dict[str, An
 
 
 def list_stack(
-    analyzer: "ListMethods", frames: Frames, cutoff: float, atoms: dict[str, Any], **flags: bool
+    analyzer: "ListMethods", frames: Frames, cutoff: Lengths, atoms: dict[str, Any], **flags: bool
 ) -> dict[str, Any]:
     """The lists of a stack as whole arrays, in which "frameOffsets" tell where each frame's entries start."""
     fields = as_fields(flags["distances"], flags["vectors"], flags["shifts"], np.float64)
-    options = as_selection(**atoms) | fields | {"cutoff": cutoff, "half": flags["half"]}
+    selection = as_selection(**{name: array for name, array in atoms.items() if name != "types"})
+    options = selection | fields | _as_cutoffs(cutoff, atoms.get("types")) | {"half": flags["half"]}
     return analyzer._native.neighbors(frames.native(), options, False)
 
 

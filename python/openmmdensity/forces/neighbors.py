@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 import openmm
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from .._binary import swig
-from ..core.inputs import Length, as_integer, as_length
+from ..core.inputs import Floats, Indices, InputError, Length, Lengths, as_integer, as_length
+from ..core.lists import _as_cutoffs
 from ..core.neighborlist import NeighborList, Origin, as_fields, from_arrays
 from .selection import SelectionForce
 
@@ -17,24 +18,34 @@ class NeighborListForce(SelectionForce[swig.NeighborListForce]):
 
     Parameters
     ----------
-    cutoff : float
-        In nm. It may exceed the box.
+    cutoff : float, or array of shape (T, T)
+        In nm. It may exceed the box. With ``types`` it is a table, as for ``Analyzer.neighbors``.
     periodic : bool, optional
         Whether distances wrap around the Context's box. By default they do if the System is periodic.
+    types : array_like of int, shape (N,), optional
+        A type for every particle of the System, counted from 0.
     """
 
     _native_type = swig.NeighborListForce
 
-    def __init__(self, cutoff: Length, periodic: bool | None = None) -> None:
-        self._hold(swig.NeighborListForce(as_length("cutoff", cutoff)), periodic)
+    def __init__(self, cutoff: Lengths, periodic: bool | None = None, *, types: ArrayLike | None = None) -> None:
+        self._hold(swig.NeighborListForce(1.0), periodic)
+        self.setCutoff(cutoff, types)
 
-    def getCutoff(self) -> float:
-        """The cutoff in nm."""
-        return self._native.getCutoff()
+    def getCutoff(self) -> float | Floats:
+        """The cutoff in nm, or the table of cutoffs by type."""
+        cutoff: float | Floats = self._native.readCutoffs().get("cutoffs", self._native.getCutoff())
+        return cutoff
 
-    def setCutoff(self, cutoff: Length) -> None:
-        """Sets the cutoff, which may exceed the box."""
-        self._native.setCutoff(as_length("cutoff", cutoff))
+    def getTypes(self) -> Indices | None:
+        """The type of every particle of the System, or None if there is one cutoff for all."""
+        return self._native.readCutoffs().get("types")
+
+    def setCutoff(self, cutoff: Lengths, types: ArrayLike | None = None) -> None:
+        """Sets one cutoff for all pairs, or a table of cutoffs with every particle's type. They may exceed the box."""
+        if cutoff is None:
+            raise InputError("cutoff must be a number, got None")
+        self._native.takeCutoffs(_as_cutoffs(cutoff, types))
 
     def getHalf(self) -> bool:
         """Whether each pair is listed once."""

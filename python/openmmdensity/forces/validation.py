@@ -89,7 +89,7 @@ def compare_density(positions: Any, measure: Measure, **options: Any) -> Compari
     )
 
 
-def compare_neighbors(positions: Any, cutoff: float, parameters: object = None, **options: Any) -> Comparison:
+def compare_neighbors(positions: Any, cutoff: float | Floats, parameters: object = None, **options: Any) -> Comparison:
     """The Comparison of ``Analyzer.neighbors``, for a stack of frames. It has no use for ``parameters``."""
     return Comparison(
         "neighbors, rows that differ",
@@ -184,7 +184,8 @@ def validate(context: openmm.Context, force: openmm.Force) -> list[Check]:
         comparison = compare_density(positions, force.getMeasure(), **options)
     else:
         result = [force.getNeighbors(context, shifts=True)]
-        comparison = compare_neighbors(positions[None], force.getCutoff(), half=force.getHalf(), **options)
+        options |= {"types": force.getTypes(), "half": force.getHalf()}
+        comparison = compare_neighbors(positions[None], force.getCutoff(), **options)
 
     platform = context.getPlatform()
     precision = platform.getPropertyValue(context, "Precision") if "Precision" in platform.getPropertyNames() else None
