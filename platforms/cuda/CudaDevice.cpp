@@ -22,9 +22,9 @@ struct Function {
 class CudaDevice : public Device {
 public:
     explicit CudaDevice(OpenMM::CudaContext& cuda)
-        : Device(cuda), cuda(cuda), handle(cuda.getContext()), queue(cuda),
+        : Device(cuda), cuda(cuda), handle(cuda.getContext()), queue(handle, getDefaultQueue()),
           transfers(handle, cuda.getThreadPool().getNumThreads()),
-          pool(std::make_shared<SharedMemoryPool>(handle, cuda.getDevice(), cuda.getDeviceIndex())) {
+          pool(SharedMemoryPool::create(handle, cuda.getDevice(), cuda.getDeviceIndex())) {
         const Current current(handle);
         for (Event& event : marks)
             event = makeEvent(handle);
@@ -41,12 +41,12 @@ public:
         size_t free = 0;
         size_t total = 0;
         check(cuMemGetInfo(&free, &total), "query the GPU's memory");
-        return static_cast<double>(free);
+        return static_cast<double>(free + pool->countIdleBytes());
     }
 
     std::shared_ptr<Memory> allocate(size_t bytes) override {
         CUdeviceptr address = 0;
-        checkAllocation(cuMemAlloc(&address, bytes), bytes);
+        checkAllocation(pool->retryWithRoom([&] { return cuMemAlloc(&address, bytes); }), bytes);
         const std::shared_ptr<void> owner(nullptr, [context = handle, address](void*) {
             const Current current(context);
             cuMemFree(address);
@@ -69,8 +69,14 @@ public:
         if (tensor.device != cuda.getDeviceIndex())
             fail("the input is on GPU ", tensor.device, ", but this runs on GPU ", cuda.getDeviceIndex(),
                  "; move it there, or set the property DeviceIndex to ", tensor.device);
+        // It belongs to another CUDA context, and only the driver knows where this one's kernels find it.
+        auto address = reinterpret_cast<CUdeviceptr>(tensor.data);
+        if (address != 0 &&
+            cuPointerGetAttribute(&address, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, address) != CUDA_SUCCESS)
+            fail("the input is in memory that OpenMM's CUDA context on GPU ", tensor.device,
+                 " cannot read; copy it to the host first");
         pool->waitForDefaultStream();
-        return std::make_shared<CudaMemory>(reinterpret_cast<CUdeviceptr>(tensor.data), 0, nullptr);
+        return std::make_shared<CudaMemory>(address, 0, nullptr);
     }
 
     void upload(Memory& memory, size_t offset, const void* data, size_t bytes) override {
@@ -106,7 +112,11 @@ public:
     void queueBeside(int numInLine, const std::function<void()>& function) override {
         queue.beside(numInLine, function);
     }
-    void stayInLine() override { queue.stayInLine(); }
+    void stayInLine() override {
+        if (!cuda.getPlatformData().disablePmeStream)
+            refuseWorkerThread("the mesh");
+        queue.stayInLine();
+    }
 
 private:
     int getAttribute(CUdevice_attribute attribute) {

@@ -8,16 +8,17 @@ void CudaQueue::makeSideStream() {
     int least = 0;
     int greatest = 0;
     CUstream stream = nullptr;
-    handover = makeEvent(cuda.getContext());
+    handover = makeEvent(context);
     check(cuCtxGetStreamPriorityRange(&least, &greatest), "query the GPU");
     check(cuStreamCreateWithPriority(&stream, CU_STREAM_NON_BLOCKING, greatest), "create a stream");
-    side = ownIn(cuda.getContext(), stream, cuStreamDestroy);
+    side = ownIn(context, stream, cuStreamDestroy);
 }
 
 CUstream CudaQueue::switchStreams() {
-    CUstream due = isBeside() ? side.get() : cuda.getCurrentStream();
+    CUstream inLine = static_cast<OpenMM::CudaQueue&>(*main).getStream();
+    CUstream due = isBeside() ? side.get() : inLine;
     if (isBeside() ? std::exchange(mustFork, false) : sideWasLast) {
-        check(cuEventRecord(handover.get(), isBeside() ? cuda.getCurrentStream() : side.get()), "record an event");
+        check(cuEventRecord(handover.get(), isBeside() ? inLine : side.get()), "record an event");
         check(cuStreamWaitEvent(due, handover.get(), 0), "wait for an event");
     }
     sideWasLast = isBeside();

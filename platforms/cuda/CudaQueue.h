@@ -2,13 +2,14 @@
 
 #include "KernelChains.h"
 #include "openmm/cuda/CudaContext.h"
+#include "openmm/cuda/CudaQueue.h"
 
 namespace DensityPlugin {
 
 /** Orders the plugin's work on OpenMM's stream and on a stream beside it. See Device::queueTogether and queueBeside. */
 class CudaQueue {
 public:
-    explicit CudaQueue(OpenMM::CudaContext& cuda) : cuda(cuda), chains(cuda.getContext()) {}
+    CudaQueue(CUcontext context, const OpenMM::ComputeQueue& main) : context(context), main(main), chains(context) {}
 
     void add(Launch launch);
     /** The stream on which other work follows all kernels added so far. */
@@ -27,7 +28,8 @@ private:
     /** Makes the stream that is due wait for the other one, if that was used last. */
     CUstream switchStreams();
 
-    OpenMM::CudaContext& cuda;
+    CUcontext context;
+    const OpenMM::ComputeQueue& main;
     KernelChains chains;
     std::vector<Launch> held;
     /** How often the stream has been asked for, which is how all work but kernels reaches it. */

@@ -4,8 +4,10 @@
 #include "host/HostResults.h"
 #include "openmm/opencl/OpenCLPlatform.h"
 #include "runtime/DeviceKernel.h"
+#include "support/Errors.h"
 #include "support/KernelRegistry.h"
 #include <algorithm>
+#include <atomic>
 
 namespace DensityPlugin {
 
@@ -16,12 +18,26 @@ constexpr size_t LARGEST_STAGE = size_t{1} << 24;
 constexpr size_t SMALLEST_STAGE = 1024;
 constexpr int64_t BYTES_PER_THREAD = 256;
 
+/** The bytes that the plugin has on a device, in all its Contexts. It is never destroyed. */
+std::atomic<size_t>& getBytesInUse(void* device) {
+    static std::mutex mutex;
+    static auto* const counts = new std::map<void*, std::atomic<size_t>>();
+    const std::lock_guard<std::mutex> lock(mutex);
+    return (*counts)[device];
+}
+
 class OpenCLMemory : public Memory {
 public:
-    OpenCLMemory(OpenMM::ComputeContext& context, size_t bytes) : Memory(bytes), array(context.createArray()) {
+    OpenCLMemory(OpenMM::ComputeContext& context, size_t bytes, std::atomic<size_t>& bytesInUse)
+        : Memory(bytes), bytesInUse(bytesInUse), array(context.createArray()) {
         array->initialize(context, bytes, 1, "density");
+        bytesInUse += bytes;
     }
+    ~OpenCLMemory() override { bytesInUse -= getBytes(); }
+    OpenCLMemory(const OpenCLMemory&) = delete;
+    OpenCLMemory& operator=(const OpenCLMemory&) = delete;
 
+    std::atomic<size_t>& bytesInUse;
     std::unique_ptr<OpenMM::ArrayInterface> array;
     /** What was last read. */
     std::vector<char> copy;
@@ -43,13 +59,34 @@ struct ByteArguments : OpenMM::ComputeKernelImpl {
 
 class OpenCLDevice : public Device {
 public:
-    using Device::Device;
+    OpenCLDevice(OpenMM::ComputeContext& context, const OpenMM::OpenCLPlatform::PlatformData& data)
+        : Device(context),
+          id(findOpenCLDevice(std::stoi(data.propertyValues.at(OpenMM::OpenCLPlatform::OpenCLPlatformIndex())),
+                              std::stoi(data.propertyValues.at(OpenMM::OpenCLPlatform::OpenCLDeviceIndex())))),
+          capacity(getOpenCLSize(id, OpenCLSize::Memory)), bytesInUse(getBytesInUse(id)),
+          mayHavePmeQueue(!data.disablePmeStream && !context.getIsCPU()) {}
 
     int getLaneBits() const override { return 0; }
-    /** OpenCL does not tell. A result must reach the host in any case. */
-    double getFreeMemory() override { return getAvailableHostMemory(); }
+    /** OpenCL tells only the size of the memory, so what other programs have of it is unknown. */
+    double getFreeMemory() override {
+        const auto unused = static_cast<double>(countUnusedBytes());
+        return context.getIsCPU() ? std::min(unused, getAvailableHostMemory()) : unused;
+    }
 
-    std::shared_ptr<Memory> allocate(size_t bytes) override { return std::make_shared<OpenCLMemory>(context, bytes); }
+    // A driver may accept an array that does not fit, and fail only in the kernel that uses it.
+    std::shared_ptr<Memory> allocate(size_t bytes) override {
+        if (bytes > countUnusedBytes())
+            fail("the OpenCL device has no room for another ", bytes, " bytes of memory; ask for a smaller result");
+        try {
+            return std::make_shared<OpenCLMemory>(context, bytes, bytesInUse);
+        } catch (const OpenMM::OpenMMException&) {
+            // Some drivers allow more than they state, so this is not checked first.
+            if (const uint64_t largest = getOpenCLSize(id, OpenCLSize::LargestArray); bytes > largest)
+                fail("an array of ", bytes, " bytes exceeds the OpenCL device's limit of ", largest,
+                     " for one array; ask for a smaller result, or use another platform");
+            throw;
+        }
+    }
 
     std::shared_ptr<Memory> allocateMapped(size_t bytes) override {
         std::shared_ptr<Memory> mapped = allocate(bytes);
@@ -71,6 +108,7 @@ public:
     std::shared_ptr<Memory> borrow(const DeviceTensor& /*tensor*/) override { failNoDeviceInput(); }
 
     void upload(Memory& memory, size_t offset, const void* data, size_t bytes) override {
+        requireSteadyQueue();
         for (size_t done = 0; done < bytes; done += LARGEST_STAGE) {
             const size_t size = std::min(LARGEST_STAGE, bytes - done);
             // uploadSubArray counts bytes in an int.
@@ -109,6 +147,13 @@ public:
     }
 
 private:
+    size_t countUnusedBytes() const { return capacity - std::min<size_t>(capacity, bytesInUse); }
+    /** All work goes to OpenMM's current queue. */
+    void requireSteadyQueue() {
+        if (mayHavePmeQueue)
+            refuseWorkerThread("OpenCL");
+    }
+
     Handle compile(const std::string& source) override { return context.compileProgram(source); }
 
     Handle findFunction(const Handle& program, const char* name) override {
@@ -118,6 +163,7 @@ private:
 
     void enqueue(const Handle& handle, int64_t threads, int blockSize, Threads /*limit*/,
                  const Arguments& arguments) override {
+        requireSteadyQueue();
         Function& function = *static_cast<Function*>(handle.get());
         int index = 0;
         for (; function.numArguments < arguments.size(); function.numArguments++)
@@ -149,6 +195,10 @@ private:
         return *stage;
     }
 
+    void* id;
+    size_t capacity;
+    std::atomic<size_t>& bytesInUse;
+    bool mayHavePmeQueue;
     std::map<size_t, std::shared_ptr<Memory>> stages;
 };
 
@@ -163,7 +213,7 @@ std::shared_ptr<Device> openDevice(OpenMM::ContextImpl& impl) {
     // With several devices the first has the whole state. OpenCLContext has ComputeContext as its only base.
     auto* data = static_cast<OpenMM::OpenCLPlatform::PlatformData*>(impl.getPlatformData());
     auto& context = *reinterpret_cast<OpenMM::ComputeContext*>(data->contexts[0]);
-    return Device::open(context, [&] { return std::make_shared<OpenCLDevice>(context); });
+    return Device::open(context, [&] { return std::make_shared<OpenCLDevice>(context, *data); });
 }
 
 } // namespace DensityPlugin

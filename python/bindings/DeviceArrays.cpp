@@ -10,12 +10,14 @@ namespace {
 using Shared = std::shared_ptr<DeviceArray>;
 constexpr const char* CAPSULE_NAME = "openmmdensity.DeviceArray";
 /** A consumer renames the capsule when it takes the tensor over. */
-constexpr const char* UNUSED_TENSOR_NAME = "dltensor";
+template <class Managed>
+constexpr const char* UNUSED_TENSOR_NAME = std::is_same_v<Managed, DLManagedTensor> ? "dltensor" : "dltensor_versioned";
 
-struct Export {
-    DLManagedTensor managed;
-    Shared array;
-};
+template <class Managed>
+Managed* findUnused(PyObject* capsule) {
+    const char* name = UNUSED_TENSOR_NAME<Managed>;
+    return PyCapsule_IsValid(capsule, name) != 0 ? static_cast<Managed*>(PyCapsule_GetPointer(capsule, name)) : nullptr;
+}
 
 uint8_t getTypeCode(DataType type) {
     if (type == DataType::UInt8)
@@ -33,6 +35,47 @@ DLTensor describeTensor(const DeviceArray& array, void* data) {
     tensor.dtype = {getTypeCode(spec.type), static_cast<uint8_t>(8 * sizeOf(spec.type)), 1};
     tensor.shape = const_cast<int64_t*>(spec.shape.data());
     return tensor;
+}
+
+template <class Managed>
+PyObject* exportAs(const Shared& array) {
+    struct Export {
+        Managed managed;
+        Shared array;
+        std::vector<int64_t> strides;
+    };
+    const DLTensor tensor = describeTensor(*array, array->share());
+    auto* held = new Export{{}, array, std::vector<int64_t>(tensor.ndim, 1)};
+    for (int axis = tensor.ndim - 1; axis > 0; axis--)
+        held->strides[axis - 1] = held->strides[axis] * tensor.shape[axis];
+    Managed& managed = held->managed;
+    if constexpr (std::is_same_v<Managed, DLManagedTensorVersioned>)
+        managed.version = {1, 0};
+    managed.dl_tensor = tensor;
+    managed.dl_tensor.strides = held->strides.data();
+    managed.manager_ctx = held;
+    managed.deleter = [](Managed* self) { delete static_cast<Export*>(self->manager_ctx); };
+    return PyCapsule_New(&managed, UNUSED_TENSOR_NAME<Managed>, [](PyObject* exported) {
+        if (auto* unused = findUnused<Managed>(exported))
+            unused->deleter(unused);
+    });
+}
+
+/** The capsule keeps its tensor, and so its producer's memory. */
+DLTensor readTensor(PyObject* capsule, const char* name) {
+    if (PyCapsule_IsValid(capsule, CAPSULE_NAME) != 0) {
+        const DeviceArray& array = *unwrapDeviceArray(capsule);
+        return describeTensor(array, const_cast<void*>(array.peek()));
+    }
+    if (const auto* managed = findUnused<DLManagedTensor>(capsule))
+        return managed->dl_tensor;
+    const auto* managed = findUnused<DLManagedTensorVersioned>(capsule);
+    if (managed == nullptr)
+        fail("the __dlpack__ method of ", name, " gave no unused DLPack capsule");
+    if (managed->version.major != DLPACK_MAJOR_VERSION)
+        fail(name, " came as DLPack version ", managed->version.major, ", and this reads version ",
+             DLPACK_MAJOR_VERSION, "; pass a NumPy array, or upgrade openmm-density");
+    return managed->dl_tensor;
 }
 
 /** Rows `first` to `end` of an array's first axis. */
@@ -78,15 +121,7 @@ void downloadDeviceArray(PyObject* capsule, Results& results) {
 }
 
 ImportedTensor importTensor(PyObject* capsule, const char* name) {
-    DLTensor source{};
-    if (PyCapsule_IsValid(capsule, CAPSULE_NAME) != 0) {
-        const DeviceArray& array = *unwrapDeviceArray(capsule);
-        source = describeTensor(array, const_cast<void*>(array.peek()));
-    } else if (const auto* managed = static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule, UNUSED_TENSOR_NAME))) {
-        source = managed->dl_tensor;
-    } else {
-        throw PythonError();
-    }
+    const DLTensor source = readTensor(capsule, name);
     if (source.dtype.code != kDLFloat || (source.dtype.bits != 32 && source.dtype.bits != 64) ||
         source.dtype.lanes != 1)
         fail(name, " on a GPU must be float32 or float64, got ",
@@ -105,18 +140,19 @@ ImportedTensor importTensor(PyObject* capsule, const char* name) {
     return imported;
 }
 
-PyObject* exportDeviceArray(PyObject* capsule) {
+PyObject* copyDeviceArray(PyObject* capsule) {
+    const DeviceArray& array = *unwrapDeviceArray(capsule);
+    return wrapDeviceArray(array.copy()).release();
+}
+
+PyObject* exportDeviceArray(PyObject* capsule, bool isVersioned) {
     const Shared& array = unwrapDeviceArray(capsule);
-    auto* held = new Export{{}, array};
-    held->managed.dl_tensor = describeTensor(*array, array->share());
-    held->managed.manager_ctx = held;
-    held->managed.deleter = [](DLManagedTensor* self) { delete static_cast<Export*>(self->manager_ctx); };
-    return PyCapsule_New(&held->managed, UNUSED_TENSOR_NAME, [](PyObject* exported) {
-        if (PyCapsule_IsValid(exported, UNUSED_TENSOR_NAME) != 0) {
-            auto* unused = static_cast<DLManagedTensor*>(PyCapsule_GetPointer(exported, UNUSED_TENSOR_NAME));
-            unused->deleter(unused);
-        }
-    });
+    return isVersioned ? exportAs<DLManagedTensorVersioned>(array) : exportAs<DLManagedTensor>(array);
+}
+
+void markAsCopy(PyObject* tensor) {
+    if (auto* managed = findUnused<DLManagedTensorVersioned>(tensor))
+        managed->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
 }
 
 } // namespace DensityPlugin

@@ -14,8 +14,11 @@ PyObject* indexDeviceArray(PyObject* capsule, int64_t row);
 /** (shape, NumPy's name of the type, device ordinal) */
 PyObject* describeDeviceArray(PyObject* capsule);
 void downloadDeviceArray(PyObject* capsule, Results& results);
+PyObject* copyDeviceArray(PyObject* capsule);
 /** A DLPack capsule that keeps the array alive for as long as its consumer does. */
-PyObject* exportDeviceArray(PyObject* capsule);
+PyObject* exportDeviceArray(PyObject* capsule, bool isVersioned);
+/** Tells the consumer of a DLPack capsule that it alone has the memory, if the capsule is versioned and so can. */
+void markAsCopy(PyObject* tensor);
 
 /** Another library's tensor of two or three dimensions on a GPU. */
 struct ImportedTensor {

@@ -76,7 +76,9 @@ PyObject* describeDeviceArray(PyObject* capsule);
 PyObject* sliceDeviceArray(PyObject* capsule, int64_t first, int64_t end);
 PyObject* indexDeviceArray(PyObject* capsule, int64_t row);
 void downloadDeviceArray(PyObject* capsule, Results& results);
-PyObject* exportDeviceArray(PyObject* capsule);
+PyObject* copyDeviceArray(PyObject* capsule);
+PyObject* exportDeviceArray(PyObject* capsule, bool isVersioned);
+void markAsCopy(PyObject* tensor);
 PyObject* pointToFunction(OpenMM::TabulatedFunction& function);
 
 %include "interfaces/measure.i"

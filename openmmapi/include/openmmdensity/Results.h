@@ -31,12 +31,14 @@ public:
     virtual const ArraySpec& getSpec() const = 0;
     /** The ordinal of the GPU. */
     virtual int getDevice() const = 0;
-    /** The device address. Once it is asked for, the destructor waits for the device's primary context. */
+    /** The device address. The memory then outlives the array until the primary context has done what it had queued. */
     virtual void* share() = 0;
     /** The device address, for a reader that will have finished before it lets go of the array. */
     virtual const void* peek() const = 0;
     /** Copies the whole array to the host. */
     virtual void download(void* destination) const = 0;
+    /** A finished copy on the same GPU. */
+    virtual std::shared_ptr<DeviceArray> copy() const = 0;
     /** An array of this shape that shares the memory, from element number `first` on. It must lie within this one. */
     virtual std::shared_ptr<DeviceArray> view(int64_t first, const std::vector<int64_t>& shape) const = 0;
 };

@@ -54,9 +54,9 @@ Device::Device(OpenMM::ComputeContext& context) : context(context) {
 
 std::shared_ptr<Device> Device::open(OpenMM::ComputeContext& context,
                                      const std::function<std::shared_ptr<Device>()>& make) {
-    static std::mutex mutex;
+    static std::mutex opening;
     static std::vector<std::pair<OpenMM::ComputeContext*, std::weak_ptr<Device>>> devices;
-    const std::lock_guard<std::mutex> lock(mutex);
+    const std::lock_guard<std::mutex> lock(opening);
     for (auto entry = devices.begin(); entry != devices.end();) {
         if (entry->second.expired())
             entry = devices.erase(entry);
@@ -68,6 +68,20 @@ std::shared_ptr<Device> Device::open(OpenMM::ComputeContext& context,
     std::shared_ptr<Device> device = make();
     devices.emplace_back(&context, device);
     return device;
+}
+
+OpenMM::ComputeQueue& Device::getDefaultQueue() {
+    struct Queues : OpenMM::ComputeContext {
+        using ComputeContext::defaultQueue;
+    };
+    return context.*(&Queues::defaultQueue);
+}
+
+void Device::refuseWorkerThread(const char* what) {
+    if (context.getNumContexts() == 1 && context.getWorkThread().isCurrentThread())
+        fail("OpenMM runs this Force on a thread beside PME, so it cannot use ", what,
+             " in its own Context; give its "
+             "positions to an Analyzer, or set the Context's property DisablePmeStream to true");
 }
 
 int Device::getDoubleSlowdown() const {

@@ -5,6 +5,7 @@
 #include "openmm/common/ComputeContext.h"
 #include "openmm/common/ContextSelector.h"
 #include "openmmdensity/Results.h"
+#include <mutex>
 #include <string_view>
 #include <unordered_map>
 
@@ -40,7 +41,7 @@ struct KernelName {
 
 /**
  * What the shared GPU code needs from CUDA or OpenCL beyond OpenMM's ComputeContext. All of a Context's kernels share
- * one. Work runs in the order it is queued. Callers hold a ContextSelector, except to destroy things.
+ * one. Work runs in the order it is queued. Callers hold a DeviceScope, except to destroy things.
  */
 class Device {
 public:
@@ -131,10 +132,20 @@ public:
      * work. Whatever is next queued through this Device waits for them.
      */
     virtual void queueBeside(int /*numInLine*/, const std::function<void()>& queue) { queue(); }
-    /** Keeps the rest of the present queueBeside() in line with the simulation after all. */
+    /** Keeps the rest of the present queueBeside() in line with the simulation after all, as OpenMM's kernels need. */
     virtual void stayInLine() {}
+    /** Gives an Analyzer's linked Context a queue of its own, beside the simulation's. */
+    void useOwnQueue() { context.setCurrentQueue(getDefaultQueue() = context.createQueue()); }
+
+    /** A PythonForce may make a query on OpenMM's worker thread, while a bias is queued on the main one. */
+    std::recursive_mutex mutex;
 
 protected:
+    /** Unlike OpenMM's current queue, this stays the same while another thread queues PME. */
+    OpenMM::ComputeQueue& getDefaultQueue();
+    /** Fails on OpenMM's worker thread, where its current queue may become PME's at any moment. */
+    void refuseWorkerThread(const char* what);
+
     /** A compiled program or kernel of the subclass's own kind. */
     using Handle = std::shared_ptr<void>;
 

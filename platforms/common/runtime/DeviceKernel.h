@@ -19,19 +19,20 @@ protected:
     std::shared_ptr<Device> device;
 };
 
-/** Makes a Context's device current, once the thread that OpenMM uses for several GPUs has finished with it. */
+/** Takes a Device and makes it current, once the thread that OpenMM uses for several GPUs has finished with it. */
 class DeviceScope {
 public:
-    explicit DeviceScope(Device& device) : selector(settle(device.getContext())) {}
+    explicit DeviceScope(Device& device) : selector(settle(device.getContext())), lock(device.mutex) {}
 
 private:
     static OpenMM::ComputeContext& settle(OpenMM::ComputeContext& context) {
-        if (context.getNumContexts() > 1)
+        if (context.getNumContexts() > 1 && !context.getWorkThread().isCurrentThread())
             context.getWorkThread().flush();
         return context;
     }
 
     OpenMM::ContextSelector selector;
+    std::lock_guard<std::recursive_mutex> lock;
 };
 
 } // namespace DensityPlugin

@@ -53,7 +53,7 @@ public:
     void useOwnQueue() override {
         const DeviceScope scope(*device);
         device->finish();
-        device->getContext().setCurrentQueue(device->getContext().createQueue());
+        device->useOwnQueue();
     }
 
 private:

@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from .._binary import swig
 
+_DLPACK_HOST = 1, 0
 _DLPACK_CUDA = 2
 
 
@@ -55,13 +56,32 @@ class DeviceArray:
         self,
         *,
         stream: object = None,
-        max_version: object = None,
+        max_version: tuple[int, int] | None = None,
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        if copy or (dl_device is not None and tuple(dl_device) != self.__dlpack_device__()):
-            raise BufferError("a DeviceArray is shared on its own device and not copied; numpy() copies it to the host")
-        return swig.exportDeviceArray(self._capsule)
+        own = self.__dlpack_device__()
+        wanted = own if dl_device is None else tuple(dl_device)
+        is_versioned = max_version is not None and max_version[0] >= 1
+        if wanted == own:
+            capsule = swig.copyDeviceArray(self._capsule) if copy else self._capsule
+            tensor = swig.exportDeviceArray(capsule, is_versioned)
+        elif wanted != _DLPACK_HOST:
+            raise BufferError(f"a DeviceArray goes to its own GPU {own} or to the host, not to DLPack device {wanted}")
+        elif copy is False:
+            raise BufferError("a DeviceArray reaches the host only as a copy, but copy is False")
+        elif is_versioned and np.lib.NumpyVersion(np.__version__) >= "2.1.0":
+            tensor = self.numpy().__dlpack__(max_version=max_version)
+        else:
+            tensor = self.numpy().__dlpack__()
+        if copy or wanted != own:
+            swig.markAsCopy(tensor)
+        return tensor
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("a DeviceArray reaches the host only as a copy, but copy is False")
+        return np.asarray(self.numpy(), dtype)
 
     def numpy(self) -> NDArray[Any]:
         """A copy on the host."""

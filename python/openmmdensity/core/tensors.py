@@ -1,5 +1,7 @@
 """Arrays of other libraries, such as PyTorch, CuPy and JAX, by way of DLPack."""
 
+import sys
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from .device import DeviceArray
 _CUDA_DEVICE_TYPES = (2, 13)  # plain and managed memory
 #: The stream that a producer makes wait for its own. The engine then waits for it.
 _DEFAULT_STREAM = 1
+_DLPACK_VERSION = 1, 0
 #: What producers raise for a tensor that they cannot hand over.
 EXPORT_ERRORS = (BufferError, RuntimeError, TypeError, ValueError)
 
@@ -22,6 +25,25 @@ def _without_gradient(tensor: Any) -> Any:
     return tensor.detach() if getattr(tensor, "requires_grad", False) else tensor
 
 
+def _on_its_gpu(tensor: Any) -> AbstractContextManager[object]:
+    """Makes the tensor's GPU its library's current one: PyTorch exports from no other, and CuPy waits for no other."""
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    manager: AbstractContextManager[object] = nullcontext()
+    if torch and isinstance(tensor, torch.Tensor):
+        manager = torch.cuda.device(tensor.device.index)
+    elif cupy and isinstance(tensor, cupy.ndarray):
+        manager = cupy.cuda.Device(tensor.device.id)
+    return manager
+
+
+def _export(tensor: Any) -> object:
+    with _on_its_gpu(tensor):
+        try:
+            return tensor.__dlpack__(stream=_DEFAULT_STREAM, max_version=_DLPACK_VERSION)
+        except TypeError:  # The producer is older than DLPack 1.0.
+            return tensor.__dlpack__(stream=_DEFAULT_STREAM)
+
+
 def is_on_gpu(value: Any) -> bool:
     """Whether this is a tensor in CUDA memory."""
     return _is_tensor(value) and value.__dlpack_device__()[0] in _CUDA_DEVICE_TYPES
@@ -32,7 +54,10 @@ def to_host(value: Any) -> Any:
     if not _is_tensor(value):
         return value
     tensor = _without_gradient(value)
-    return np.from_dlpack(tensor, device="cpu") if is_on_gpu(tensor) else np.from_dlpack(tensor)
+    if not is_on_gpu(tensor):
+        return np.from_dlpack(tensor)
+    with _on_its_gpu(tensor):
+        return np.from_dlpack(tensor, device="cpu")
 
 
 class GpuTensor:
@@ -44,7 +69,7 @@ class GpuTensor:
         self._tensor = _without_gradient(tensor)
         self.shape: tuple[int, ...] = tuple(tensor.shape)
         is_own = isinstance(tensor, DeviceArray)
-        self.capsule: object = tensor._capsule if is_own else self._tensor.__dlpack__(stream=_DEFAULT_STREAM)
+        self.capsule: object = tensor._capsule if is_own else _export(self._tensor)
 
     def __getitem__(self, frames: slice) -> "GpuTensor":
         return GpuTensor(self._tensor[frames])
