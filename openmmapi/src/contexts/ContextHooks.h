@@ -15,6 +15,8 @@ namespace DensityPlugin {
 void prepareContext(OpenMM::ContextImpl& context);
 /** Takes over an UpdateStateDataKernel, and returns one that keeps running averages true to the Context's state. */
 OpenMM::KernelImpl* watchState(OpenMM::KernelImpl* state, OpenMM::ContextImpl& context);
+/** Whether that kernel has been given positions. */
+bool wasGivenPositions(const OpenMM::ContextImpl& context);
 
 /** Whether this thread is inside OpenMM's minimizer, which takes an infinite energy as a sign to try otherwise. */
 bool isMinimizing();

@@ -1,4 +1,5 @@
 #include "ContextObserver.h"
+#include "ContextHooks.h"
 #include "ForceLookup.h"
 #include "openmm/OpenMMException.h"
 
@@ -37,7 +38,10 @@ double ContextObserver::calcForcesAndEnergy(OpenMM::ContextImpl& /*context*/, bo
 
 // OpenMM tells whether positions were set only by refusing to evaluate forces. Evaluating no group of them disturbs an
 // integrator no more than getState does. Other complaints are left to gather, which names the atom.
+// A query from a PythonForce must not start an evaluation within another, so the hooks are asked first.
 void requirePositions(OpenMM::ContextImpl& context) {
+    if (wasGivenPositions(context))
+        return;
     try {
         context.calcForcesAndEnergy(false, false, 0);
     } catch (const OpenMM::OpenMMException& error) {

@@ -2,6 +2,8 @@
 
 #include "ContextHooks.h"
 #include "forces/AveragesCheckpoint.h"
+#include <mutex>
+#include <set>
 
 namespace DensityPlugin {
 
@@ -9,6 +11,24 @@ namespace {
 
 using OpenMM::ContextImpl;
 using OpenMM::UpdateStateDataKernel;
+
+/** The Contexts that have been given positions. It is never destroyed, since a Context may outlive the statics. */
+struct Positioned {
+    static Positioned& get() {
+        static auto* const all = new Positioned();
+        return *all;
+    }
+    static void note(const ContextImpl& context, bool hasPositions) {
+        const std::lock_guard<std::mutex> lock(get().mutex);
+        if (hasPositions)
+            get().contexts.insert(&context);
+        else
+            get().contexts.erase(&context);
+    }
+
+    std::mutex mutex;
+    std::set<const ContextImpl*> contexts;
+};
 
 template <class Function>
 class WatchedState;
@@ -21,10 +41,14 @@ public:
     WatchedState(OpenMM::KernelImpl* impl, ContextImpl& owner)
         : UpdateStateDataKernel(impl->getName(), impl->getPlatform()), kernel(impl),
           state(kernel.getAs<UpdateStateDataKernel>()), owner(owner) {}
+    ~WatchedState() override { Positioned::note(owner, false); }
+    WatchedState(const WatchedState&) = delete;
+    WatchedState& operator=(const WatchedState&) = delete;
 
     void setPositions(ContextImpl& context, const std::vector<Vec3>& positions) override {
         forEachDensity([](DensityForceImpl& density) { density.closeStep(); });
         state.setPositions(context, positions);
+        Positioned::note(owner, true);
     }
     void setPeriodicBoxVectors(ContextImpl& context, const Vec3& a, const Vec3& b, const Vec3& c) override {
         forEachDensity([](DensityForceImpl& density) { density.closeStep(); });
@@ -42,6 +66,7 @@ public:
     void loadCheckpoint(ContextImpl& context, std::istream& stream) override {
         const AveragesCheckpoint averages(context, stream);
         state.loadCheckpoint(context, stream);
+        Positioned::note(owner, true);
         averages.restore();
     }
 
@@ -86,6 +111,11 @@ private:
 
 OpenMM::KernelImpl* watchState(OpenMM::KernelImpl* state, ContextImpl& context) {
     return new WatchedState<decltype(&UpdateStateDataKernel::getPositions)>(state, context);
+}
+
+bool wasGivenPositions(const ContextImpl& context) {
+    const std::lock_guard<std::mutex> lock(Positioned::get().mutex);
+    return Positioned::get().contexts.count(&context) > 0;
 }
 
 } // namespace DensityPlugin

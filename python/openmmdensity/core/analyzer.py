@@ -1,6 +1,7 @@
 """The Forces' kernels on plain arrays."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, Literal, Self, TypedDict, Unpack, overload
 
 import numpy as np
@@ -55,7 +56,8 @@ class Analyzer(ListMethods, StatisticsMethods):
     """Runs the Forces' kernels on plain arrays, with no System. It is reusable at any size.
 
     ``platform`` is the name of an OpenMM platform, by default the fastest that works, and ``properties`` are that
-    platform's, such as ``{"Precision": "double"}``. Calls release the GIL, and Ctrl-C stops them.
+    platform's, such as ``{"Precision": "double"}``. Calls release the GIL, and Ctrl-C stops them. A copy or a pickle
+    has the same two arguments, and opens its own platform when it is first used.
 
     Positions have shape (N, 3), or (F, N, 3) for a stack of frames; two columns are a plane. ``box`` holds the vectors
     as rows, for all frames or for each; without one nothing is periodic. ``periodic`` is one flag, or one for each
@@ -67,7 +69,15 @@ class Analyzer(ListMethods, StatisticsMethods):
         self, platform: str | openmm.Platform | None = None, properties: Mapping[str, object] | None = None
     ) -> None:
         name = platform.getName() if isinstance(platform, openmm.Platform) else platform or ""
-        self._native = swig.Analyzer(name, {key: str(value) for key, value in (properties or {}).items()})
+        self._arguments = name, {key: str(value) for key, value in (properties or {}).items()}
+        self._native = swig.Analyzer(*self._arguments)
+
+    @cached_property
+    def _native(self) -> swig.Analyzer:  # type: ignore[override]
+        return swig.Analyzer(*self._arguments)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("_native", "_origin")}
 
     @classmethod
     def _beside(cls, sampler: swig.Sampler, context: openmm.Context) -> Self:
