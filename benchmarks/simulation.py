@@ -54,6 +54,12 @@ def _make_bias(particles: Any, sources: Any) -> od.DensityForce:
     return force
 
 
+def _make_small_biases(dhfr: Structure, count: int) -> list[od.DensityForce]:
+    """Each is of the waters around one atom of the protein."""
+    atoms = np.flatnonzero(dhfr.is_heavy & ~dhfr.is_water)[::300][:count]
+    return [_make_bias(np.arange(len(dhfr.is_water)) == atom, dhfr.is_heavy & dhfr.is_water) for atom in atoms]
+
+
 def _make_bias_in_openmm(particles: Any, sources: Any, nonbonded: openmm.NonbondedForce) -> openmm.CustomGBForce:
     force = openmm.CustomGBForce()
     force.addPerParticleParameter("particle")
@@ -114,7 +120,7 @@ def _time_map_average(bench: Bench) -> Row:
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    """Idle Forces, running averages and a bias, on a GPU."""
+    """Idle Forces, running averages and biases, on a GPU."""
     if not bench.on_gpu:
         return
     dhfr = bench.structures["DHFR"]
@@ -127,18 +133,21 @@ def run(bench: Bench) -> Iterator[Row]:
         plain.append(start_simulation(bench))
         idle.append(start_simulation(bench, od.DensityForce(), od.NeighborListForce(0.5, True)))
     others = [start_simulation(bench, averaged), start_simulation(bench, _make_bias(*roles))]
+    others += [start_simulation(bench, *_make_small_biases(dhfr, count)) for count in (1, 4)]
     if bench.has_peer("openmm"):
         (nonbonded,) = (force for force in plain[0].system.getForces() if isinstance(force, openmm.NonbondedForce))
         others.append(start_simulation(bench, _make_bias_in_openmm(*roles, nonbonded)))
-        _require_same_bias(others[1].context, others[2].context)
+        _require_same_bias(others[1].context, others[-1].context)
 
     medians = np.median(time_steps(plain + idle + others, _ROUNDS), axis=0)
     plain_steps, idle_steps, other_steps = np.split(medians, [_REPLICAS, 2 * _REPLICAS])
     step = plain_steps.mean()
     noise = np.sqrt((plain_steps.var(ddof=1) + idle_steps.var(ddof=1)) / _REPLICAS) / step
-    peers = {"CustomGBForce": other_steps[2] - step} if bench.has_peer("openmm") else {}
+    peers = {"CustomGBForce": other_steps[-1] - step} if bench.has_peer("openmm") else {}
     note = f"standard error {noise:.1%}"
     yield Row("DHFR step, both Forces idle", idle_steps.mean() - step, 0.005 * step, step=step, note=note)
     yield Row("DHFR step, protein averaged at every step", other_steps[0] - step, 0.15 * step, step=step)
     yield Row("DHFR step, coordination bias", other_steps[1] - step, 0.11 * step, peers=peers, step=step)
+    yield Row("DHFR step, a bias on one atom", other_steps[2] - step, 0.07 * step, step=step)
+    yield Row("DHFR step, four biases on one atom each", other_steps[3] - step, 0.12 * step, step=step)
     yield _time_map_average(bench)

@@ -107,6 +107,19 @@ public:
     void repeat(const Recording& recording) override {
         queue.repeat(*static_cast<std::vector<Launch>*>(recording.get()));
     }
+    Recording join(const std::vector<Branch>& branches) override {
+        auto joined = std::make_shared<std::vector<Launch>>();
+        std::vector<size_t> ends;
+        for (const Branch& branch : branches) {
+            const auto& kernels = *static_cast<std::vector<Launch>*>(branch.kernels.get());
+            const size_t first = joined->size();
+            joined->insert(joined->end(), kernels.begin(), kernels.end());
+            if (!kernels.empty())
+                joined->at(first).distance = branch.after < 0 ? 0 : first + 1 - ends.at(branch.after);
+            ends.push_back(joined->size());
+        }
+        return joined;
+    }
     void queueTogether(const std::function<void()>& function) override { queue.together(function); }
     void flush() override { queue.getStream(); }
     void queueBeside(int numInLine, const std::function<void()>& function) override {

@@ -10,7 +10,8 @@ constexpr int USES_BEFORE_GRAPH = 3;
 constexpr size_t MOST_KNOWN_CHAINS = 32;
 
 bool haveSameShape(const Launch& a, const Launch& b) {
-    return a.function == b.function && a.numBlocks == b.numBlocks && a.blockSize == b.blockSize;
+    return a.function == b.function && a.numBlocks == b.numBlocks && a.blockSize == b.blockSize &&
+           a.distance == b.distance;
 }
 
 } // namespace
@@ -35,8 +36,9 @@ KernelChains::Known& KernelChains::find(const std::vector<Launch>& chain) {
     if (knownChains.size() == MOST_KNOWN_CHAINS)
         knownChains.pop_front();
     Known& known = knownChains.emplace_back();
-    for (const Launch& launch : chain)
-        known.chain.push_back({launch.function, launch.numBlocks, launch.blockSize, launch.words, launch.starts, {}});
+    known.chain = chain;
+    for (Launch& launch : known.chain)
+        launch.owners.clear();
     return known;
 }
 
@@ -47,7 +49,10 @@ void KernelChains::makeGraph(Known& known) {
     known.nodes.assign(known.chain.size(), nullptr);
     for (size_t k = 0; k < known.chain.size(); k++) {
         const CUDA_KERNEL_NODE_PARAMS node = describe(known.chain[k]);
-        check(cuGraphAddKernelNode(&known.nodes[k], graph, k > 0 ? &known.nodes[k - 1] : nullptr, k > 0 ? 1 : 0, &node),
+        const size_t distance = std::min(k, known.chain[k].distance);
+        const bool waits = distance > 0;
+        check(cuGraphAddKernelNode(&known.nodes[k], graph, waits ? &known.nodes[k - distance] : nullptr, waits ? 1 : 0,
+                                   &node),
               "create a graph");
     }
     CUgraphExec executable = nullptr;

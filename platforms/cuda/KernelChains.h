@@ -14,11 +14,14 @@ struct Launch {
     std::vector<size_t> starts;
     /** Keeps the memory that the arguments point to. */
     std::vector<std::shared_ptr<void>> owners;
+    /** How far back in its chain the kernel is that it waits for, or 0 if it waits for none of them. */
+    size_t distance = 1;
 };
 
 /**
  * Launches chains of kernels. One that keeps coming becomes a graph, which costs the host about as much as a single
- * kernel. That matters because a simulation's step is often limited by the host.
+ * kernel. That matters because a simulation's step is often limited by the host. Only in a graph do the branches
+ * of a chain run beside each other.
  */
 class KernelChains {
 public:

@@ -5,6 +5,7 @@
 #include "openmm/LocalEnergyMinimizer.h"
 #include "openmm/MonteCarloBarostat.h"
 #include "openmm/VirtualSite.h"
+#include "openmm/internal/CustomCPPForceImpl.h"
 #include "support/Simulation.h"
 #include <cmath>
 
@@ -95,6 +96,28 @@ bool isStepRefused(const Simulation& simulation) {
         return true;
     }
 }
+
+/** Its energy is a function's value. A GPU platform may call that on its worker thread, like a PythonForce's. */
+class CallingForce : public Force {
+public:
+    explicit CallingForce(std::function<double()> function) : function(std::move(function)) {}
+
+private:
+    struct Impl : CustomCPPForceImpl {
+        explicit Impl(const CallingForce& owner) : CustomCPPForceImpl(owner), owner(owner) {}
+        const Force& getOwner() const override { return owner; }
+        double computeForce(ContextImpl& /*context*/, const std::vector<Vec3>& /*positions*/,
+                            std::vector<Vec3>& forces) override {
+            std::fill(forces.begin(), forces.end(), Vec3());
+            return owner.function();
+        }
+
+        const CallingForce& owner;
+    };
+    ForceImpl* createImpl() const override { return new Impl(*this); }
+
+    std::function<double()> function;
+};
 
 } // namespace
 
@@ -237,6 +260,41 @@ TEST_P(OnPlatform, BiasOnBothSidesOfTheCellList) {
         context.setPositions(other.positions);
         expectForces(simulation.getForces(), target(), simulation.update(whole), definition, 2);
     }
+}
+
+// The first makes cells, the second borrows them, and the third has few enough pairs for the tiles.
+TEST_P(OnPlatform, BiasesAddUpWhileAnotherForceQueriesTheContext) {
+    if (target().platform != "CUDA" && !isPocl())
+        GTEST_SKIP() << "only GPU platforms share, and OpenCL on a GPU refuses such a query";
+    const Scene whole = makeLiquid(2400, 3, Shape::triclinic());
+    const Definition definition = Define::shortRanged()[0];
+    std::vector<Scene> parts(3, whole);
+    parts[0].selection.particles = countUp(0, 2000);
+    parts[1].selection.particles = countUp(300, 2400);
+    parts[2].selection.particles = {7};
+    Simulation simulation(whole);
+    const DensityForce& first = addBias(simulation, parts[0], definition);
+    addBias(simulation, parts[1], definition);
+    addBias(simulation, parts[2], definition);
+    const auto query = [&] { return first.getValues(*simulation.context).at(5); };
+    simulation.add(new CallingForce(query)).setForceGroup(1);
+    simulation.integrator->setStepSize(1e-4);
+    simulation.start(target());
+    // Ten evaluations make a graph. The queries then keep the first bias out of it.
+    for (const int groups : {ONLY_BIAS, -1}) {
+        simulation.integrator->setIntegrationForceGroups(groups);
+        simulation.step(target().platform == "CUDA" ? 10 : 1);
+        const std::vector<Vec3> forces = simulation.getForces(groups);
+        for (const int atom : {7, 1000, 2300}) {
+            Vec3 expected;
+            for (const Scene& part : parts)
+                expected += bruteForce(simulation.update(part), definition, harmonic, atom);
+            EXPECT_TRUE(areClose(flatten({forces[atom]}), flatten({expected}),
+                                 getForceBound(target()) * findLargest(flatten({expected}))));
+        }
+    }
+    const double value = query();
+    EXPECT_NEAR(simulation.getEnergy(1 << 1), value, 1e-6 * value);
 }
 
 // The more rows there are, the fewer of a GPU's lanes share each.

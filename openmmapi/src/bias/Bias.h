@@ -24,6 +24,8 @@ struct Bias {
     std::optional<Routine> ofTotal;
     std::vector<std::string> derivatives;
     Operands operands;
+    /** Whether its Force sees the Context's box. */
+    bool isPeriodic = false;
 
 private:
     std::vector<std::vector<std::string>> form;

@@ -32,7 +32,7 @@ void DensityForceImpl::configure(const SelectionForce& wanted, int numAtoms) {
     const auto& force = dynamic_cast<const DensityForce&>(wanted);
     const EnergyFunction none;
     const EnergyFunction& definition = onlyObserves ? none : force.getEnergyDefinition();
-    const auto newBias = definition.expression.empty() ? nullptr : std::make_shared<const Bias>(definition, numAtoms);
+    const auto newBias = definition.expression.empty() ? nullptr : std::make_shared<Bias>(definition, numAtoms);
     if (newBias && getMeasureType(force.getMeasure().getKind()).reduction == Reduction::Area)
         fail("the measure ", force.getMeasure().getName(), " has no forces, so it cannot be biased; remove the energy ",
              "function, or bias a smooth measure of burial such as a coordination number");
@@ -64,6 +64,7 @@ void DensityForceImpl::configure(const SelectionForce& wanted, int numAtoms) {
     averaging = force.getAveraging();
     bias = newBias;
     if (bias) {
+        newBias->isPeriodic = newPeriodic;
         queries->getKernel()->setBias(bias);
         if (!isNew)
             context->systemChanged();

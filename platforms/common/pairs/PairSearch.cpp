@@ -76,6 +76,7 @@ int PairSearch::countSources(int64_t system) const {
 }
 
 void PairSearch::describeSystems(const Input& input, int64_t firstSystem, int numSystems, int leastCells) {
+    ownCells.reset();
     if (!systems)
         input.requireEqualSystems();
     Gather::requireBatch(input, numSystems);
@@ -161,6 +162,11 @@ void PairSearch::placeInCells(const Input& input, int64_t firstSystem, int numSy
     describeSystems(input, firstSystem, numSystems, leastCells);
     const bool isBoth = cellOrder == CellOrder::FixedWithRows;
     const int numSets = (isBoth || cellOrder == CellOrder::WithRows) && !oneSet ? 2 : 1;
+    const CellKind kind = {
+        reach.cutoff, reach.numSources, reach.scale, numSets, isBoth || cellOrder == CellOrder::Fixed, leastCells};
+    if (borrowCells(kind))
+        return gather.clear(cleared);
+    ownCells = kind;
     const int64_t numCells = numSets * spans.back().firstCell;
     cellStarts.fit<int>(numCells);
     gather.run(input, firstSystem, numSystems, {&cellCounts.fit<int>(numCells), numCells * int64_t{sizeof(int)}},

@@ -57,6 +57,11 @@ public:
     /** Prepares the cell list of each system of a batch. `leastCells` raises the limit on their cells. */
     void placeInCells(const Input& input, int64_t firstSystem, int numSystems, Reach reach, CellOrder cellOrder,
                       int slot, Cleared cleared = {}, int leastCells = 1);
+    /**
+     * Within `enqueue`, placeInCells() takes the cells of one of `others` if it would make the same. They must have
+     * these sources, from the same run of gather. Returns the one that it took them from, or null.
+     */
+    PairSearch* withCellsOf(const std::vector<PairSearch*>& others, const std::function<void()>& enqueue);
     /** Fails if a position was not finite or a box was bad. The kernels must have been waited for. */
     void requireFinite(const Input& input, int64_t firstSystem, int numSystems, int slot);
 
@@ -85,6 +90,12 @@ public:
     int getNumPoints() const { return getFirstSourcePoint() + spans.back().firstSource; }
 
 private:
+    /** All that cells depend on besides their points: a Reach, the number of sets, a fixed order, and leastCells. */
+    using CellKind = std::tuple<double, double, double, int, bool, int>;
+
+    /** Places only the Points, if withCellsOf() has cells of this kind. */
+    bool borrowCells(const CellKind& kind);
+    void swapCells(PairSearch& other);
     void uploadAtoms(const std::vector<int>& particles, const std::vector<int>& sources);
     /** With leastCells = 0 there is no cell list. */
     void describeSystems(const Input& input, int64_t firstSystem, int numSystems, int leastCells);
@@ -100,6 +111,10 @@ private:
     int numParticles = 0, numSources = 0;
     bool oneSet = false, grouped = false;
     std::optional<SystemPoints> systems;
+    /** Of the last batch, if it got cells of its own. */
+    std::optional<CellKind> ownCells;
+    std::vector<PairSearch*> lenders;
+    PairSearch* lender = nullptr;
     Buffer cellCounts{device}, ranks{device}, segmentSums{device}, looseOrder{device};
     std::array<Buffer, NUM_SLOTS> badAtoms = makeMappedBuffers(device);
 

@@ -55,6 +55,8 @@ public:
     void run(const Input& input, int64_t firstSystem, int numSystems, Cleared first = {}, Cleared second = {});
     /** Gathers one system and calls `enqueue`, which can look at the positions first. Within it run() only clears. */
     void withOneRun(const Input& input, int64_t system, const std::function<void()>& enqueue);
+    /** The same for a live Context that another Gather has just read, with all of this one's atoms. */
+    void withRunOf(Gather& other, const Input& input, const std::function<void()>& enqueue);
     void clear(Cleared first, Cleared second = {});
 
     /** Within queue(), for RepeatedKernels. */

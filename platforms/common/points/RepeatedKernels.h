@@ -8,15 +8,18 @@ namespace DensityPlugin {
  * A chain of kernels that starts with gather, kept so that it can be queued again while nothing but a live Context's
  * positions has changed. That spares the host the planning and the arguments, on which a simulation would wait.
  *
- * Both calls belong inside Gather::queue().
+ * The calls that take an Input belong inside Gather::queue().
  */
 class RepeatedKernels {
 public:
     RepeatedKernels(Device& device, Gather& gather) : device(device), gather(gather) {}
 
+    bool areRight(const Input& input) const {
+        return kernels && input.isLive() && gather.describeLiveRun(input) == run;
+    }
     /** Queues the kept kernels if they are still right, and returns whether it did. */
     bool repeat(const Input& input) {
-        if (!kernels || !input.isLive() || !(gather.describeLiveRun(input) == run))
+        if (!areRight(input))
             return false;
         device.repeat(kernels);
         return true;
@@ -31,7 +34,7 @@ public:
     }
     /** Needed when an argument changes that gather does not know of. */
     void forget() { kernels = nullptr; }
-    bool isKept() const { return kernels != nullptr; }
+    const Device::Recording& getKept() const { return kernels; }
     /** Whether nothing else has been gathered since, so that the buffers hold what these kernels wrote. */
     bool wasLast() const { return gather.getRunNumber() == run.number; }
 

@@ -31,6 +31,7 @@ public:
     /** A buffer that was never given a size is a small one. */
     Memory& get();
     size_t getBytes() const { return memory ? memory->getBytes() : 0; }
+    void swap(Buffer& other) noexcept { memory.swap(other.memory); }
 
 private:
     void fitBytes(size_t bytes);

@@ -122,6 +122,15 @@ public:
         return nullptr;
     }
     virtual void repeat(const Recording& /*recording*/) {}
+    /** Kernels that wait for one earlier branch, or for none if `after` is -1, and may run beside the others. */
+    struct Branch {
+        Recording kernels;
+        int after;
+
+        bool operator==(const Branch& other) const { return kernels == other.kernels && after == other.after; }
+    };
+    /** Makes one Recording of several, which the host launches at once. */
+    virtual Recording join(const std::vector<Branch>& /*branches*/) { return nullptr; }
 
     /** Calls a function that queues kernels, which may reach the device in one piece when it returns. */
     virtual void queueTogether(const std::function<void()>& queue) { queue(); }

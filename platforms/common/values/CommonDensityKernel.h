@@ -2,6 +2,7 @@
 
 #include "averages/DeviceAverages.h"
 #include "bias/DeviceBias.h"
+#include "points/RepeatedKernels.h"
 #include "runtime/DeviceKernel.h"
 
 namespace DensityPlugin {
