@@ -4,6 +4,7 @@
 #include "geometry/Exclusions.h"
 #include "openmmdensity/NeighborListForce.h"
 #include "support/Errors.h"
+#include <cstring>
 #include <utility>
 
 namespace DensityPlugin {
@@ -27,6 +28,17 @@ bool haveSameFormula(const DensityForce& first, const DensityForce& second) {
 bool haveSameFormula(const NeighborListForce& first, const NeighborListForce& second) {
     return first.getCutoff() == second.getCutoff() && first.getCutoffs() == second.getCutoffs() &&
            first.getTypes() == second.getTypes() && first.getHalf() == second.getHalf();
+}
+
+/** A reporter asks at each report, and comparing doubles one by one would take longer than its kernels. */
+bool haveSameBits(const Selection& a, const Selection& b) {
+    const auto areSame = [](const auto& x, const auto& y) {
+        if (!x || !y || x->size() != y->size() || x->empty())
+            return x == y;
+        return std::memcmp(x->data(), y->data(), x->size() * sizeof(x->front())) == 0;
+    };
+    return areSame(a.particles, b.particles) && areSame(a.sources, b.sources) && areSame(a.groups, b.groups) &&
+           areSame(a.radii, b.radii) && areSame(a.weights, b.weights) && a.parameters == b.parameters;
 }
 
 /** Gives a Force all the settings of another of its class. It keeps its force group. */
@@ -59,7 +71,8 @@ std::unique_ptr<SelectionForce> copyAsIn(const SelectionForce& force, const Open
 bool giveSameResults(const SelectionForce& first, const SelectionForce& second, const OpenMM::System& system) {
     return withOwnType(first, [&](const auto& typed, const char* /*name*/) {
         const auto* other = dynamic_cast<decltype(&typed)>(&second);
-        return other != nullptr && haveSameFormula(typed, *other) && first.getSelection() == second.getSelection() &&
+        return other != nullptr && haveSameFormula(typed, *other) &&
+               haveSameBits(first.getSelection(), second.getSelection()) &&
                first.isPeriodicIn(system) == second.isPeriodicIn(system);
     });
 }

@@ -53,7 +53,7 @@ void DeviceBias::queueKernels(const Input& input, bool withForces, Buffer& force
     const auto numDerivatives = static_cast<int64_t>(derivatives.size());
     weights.fit<char>(numAtoms * sums.getScalarSize());
     energies.fit<double>((1 + numDerivatives) * sums.points.getNumParticles());
-    sums.sumForForces(input, {});
+    sums.sumForForces(input);
     sums.finish({"biasWeights.cc", "findWeights", defines},
                 Arguments(operands.getArguments(), weights, energies, forceSums));
     if (definition->ofTotal)

@@ -104,7 +104,7 @@ int DensitySums::getBatchSize(const Input& input, int64_t firstSystem) const {
 }
 
 void DensitySums::sum(const Input& input, int64_t firstSystem, int numSystems, int slot, bool mayWait) {
-    Request request = {firstSystem, numSystems, slot, mayWait, false, {}};
+    Request request = {firstSystem, numSystems, slot, mayWait, false};
     if (!mayUseMesh(input, firstSystem))
         return sumDirectly(input, request);
     points.gather.withOneRun(input, firstSystem, [&] {
@@ -117,12 +117,12 @@ void DensitySums::sum(const Input& input, int64_t firstSystem, int numSystems, i
     });
 }
 
-void DensitySums::sumForForces(const Input& input, Cleared cleared) {
-    sumDirectly(input, {0, 1, 0, false, true, cleared});
+void DensitySums::sumForForces(const Input& input) {
+    sumDirectly(input, {0, 1, 0, false, true});
 }
 
 void DensitySums::sumDirectly(const Input& input, const Request& request) {
-    const auto [firstSystem, numSystems, slot, mayWait, isForForces, cleared, isScattered] = request;
+    const auto [firstSystem, numSystems, slot, mayWait, isForForces, isScattered] = request;
     plan = choosePlan(input, firstSystem);
     if (plan.path == Path::Symmetric && isScattered)
         plan.width = 1;
@@ -131,10 +131,10 @@ void DensitySums::sumDirectly(const Input& input, const Request& request) {
         plan.path == Path::Tiles ? static_cast<int64_t>(settings->countMostImages(input, firstSystem, numSystems)) : 1;
     switch (plan.path) {
     case Path::Steps:
-        return steps.goForward(input, firstSystem, numSystems, slot, mayWait, isForForces, cleared, rowSums);
+        return steps.goForward(input, firstSystem, numSystems, slot, mayWait, isForForces, rowSums);
     case Path::Cells:
     case Path::ImageCells:
-        points.placeInCells(input, firstSystem, numSystems, settings->range, CellOrder::Fixed, slot, cleared);
+        points.placeInCells(input, firstSystem, numSystems, settings->range, CellOrder::Fixed, slot);
         rowSums.reserve(points, [](int) { return 1; });
         return points.launchSubwarps(
             {"cellValues.cc", "sumCells",
@@ -143,7 +143,7 @@ void DensitySums::sumDirectly(const Input& input, const Request& request) {
             Arguments(squaredThreshold(settings->range), measure.getArguments(), rowSums.sums));
     case Path::Areas:
         AreaSums::requireBoxes(*settings, input, firstSystem, numSystems);
-        points.placeInCells(input, firstSystem, numSystems, settings->range, CellOrder::Any, slot, cleared);
+        points.placeInCells(input, firstSystem, numSystems, settings->range, CellOrder::Any, slot);
         rowSums.reserve(points, [](int) { return 1; });
         return areas.launch(*settings, points, rowSums.sums);
     case Path::Symmetric: {
@@ -151,11 +151,11 @@ void DensitySums::sumDirectly(const Input& input, const Request& request) {
         for (int k = 0; k < numSystems; k++)
             numRows += points.countRows(firstSystem + k);
         points.placeForTiles(input, firstSystem, numSystems, settings->range, slot,
-                             rowSums.reserveFixedPoint(numSystems, numRows, plan.width != 0), cleared, !isForForces);
+                             rowSums.reserveFixedPoint(numSystems, numRows, plan.width != 0), !isForForces);
         return strips.launch(plan.width != 0, mayWait, rowSums);
     }
     case Path::Tiles:
-        points.placeForTiles(input, firstSystem, numSystems, settings->range, slot, {}, cleared, !isForForces);
+        points.placeForTiles(input, firstSystem, numSystems, settings->range, slot, {}, !isForForces);
         tiles.cut(plan.width, imagesPerPair);
         rowSums.reserve(points, [&](int system) { return tiles.getNumChunks(system); });
         return tiles.launch(

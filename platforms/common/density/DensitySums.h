@@ -21,14 +21,14 @@ public:
     /** Must precede the repeating of recorded kernels, which then see a Context's current global parameters. */
     void followGlobals(const Input& input);
     /** What a query that does not wait needs of a live Context's positions. */
-    Use getUse() const { return readsPositions ? Use::Once : Use::OnceWithAnyImage; }
+    Use getUse() const { return readsPositions ? Use::Unwrapped : Use::AnyImage; }
     /** How many systems, from this one on, go into one call of sum(). */
     int getBatchSize(const Input& input, int64_t firstSystem) const;
 
     /** Gathers a batch and sums its pairs. With `mayWait`, long work is waited for in slices and can be interrupted. */
     void sum(const Input& input, int64_t firstSystem, int numSystems, int slot, bool mayWait);
     /** Gathers a live Context and sums its pairs so that addForces() can follow, which rules out the mesh. */
-    void sumForForces(const Input& input, Cleared cleared);
+    void sumForForces(const Input& input);
     /** Launches a kernel with a thread for each row. It takes ROW_PARAMETERS, of rowValue.cc, and then `rest`. */
     void finish(KernelName name, const Arguments& rest);
     /** Adds the forces of the frame that was summed last, given each atom's weight. A formula adds to `slopes` too. */
@@ -54,7 +54,6 @@ private:
         int64_t firstSystem;
         int numSystems, slot;
         bool mayWait, isForForces;
-        Cleared cleared;
         /** Whether a census found the atoms in groups that lie far apart. */
         bool isScattered = false;
     };

@@ -132,7 +132,7 @@ void CommonElectrostaticsKernel::sumCoulomb(const Input& source, Vec3* places, S
         const int64_t count = int64_t{numFrames} * numSites;
         input.fit<Position>(count);
         output.fit<SiteValues>(count);
-        gather.queue(source, Use::Awaited, [&] {
+        gather.queue(source, Use::Unwrapped, [&] {
             gather.run(source, first, numFrames);
             queueCoulomb(numFrames, isPeriodic);
         });

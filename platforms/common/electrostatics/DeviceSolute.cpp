@@ -46,7 +46,7 @@ void DeviceSolute::configure(const std::shared_ptr<const ElectrostaticsSettings>
 SoluteFrame DeviceSolute::load(Gather& gather, const Input& frame) {
     const Medium& medium = settings->model->medium;
     caps.fit<Cap>(capCapacity);
-    gather.queue(frame, Use::Awaited, [&] {
+    gather.queue(frame, Use::Unwrapped, [&] {
         gather.run(frame, 0, 1);
         device.launch(inMaps("copySolute"), numAtoms, BLOCK, gather.positions, indices, numAtoms, atoms, capCount);
         if (medium.isMolecular != 0)

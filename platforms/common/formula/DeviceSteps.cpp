@@ -77,13 +77,13 @@ int DeviceSteps::describePlan(int64_t system) const {
 }
 
 void DeviceSteps::goForward(const Input& input, int64_t firstSystem, int numSystems, int slot, bool mayWait,
-                            bool isForForces, Cleared cleared, RowSums& rowSums) {
+                            bool isForForces, RowSums& rowSums) {
     followGlobals(input);
     if (std::isfinite(range))
         points.placeInCells(input, firstSystem, numSystems, range,
-                            isForForces ? CellOrder::FixedWithRows : CellOrder::Fixed, slot, cleared);
+                            isForForces ? CellOrder::FixedWithRows : CellOrder::Fixed, slot);
     else
-        points.placeForTiles(input, firstSystem, numSystems, range, slot, {}, cleared);
+        points.placeForTiles(input, firstSystem, numSystems, range, slot);
     reserve(device, records, points.gather.countBatchPositions() * program->numSlots * (points.isWide() ? 8 : 4));
     rowSums.reserve(points, [](int) { return 1; });
     std::set<Sides> written;
@@ -113,8 +113,7 @@ void DeviceSteps::writeLists(const std::vector<Step>& steps, const std::vector<K
         Buffer& list = lists.try_emplace({step.rows, *step.columns}, device).first->second;
         reserve(device, list, int64_t{numRows} * SHORT_LIST_SIZE * int64_t{sizeof(int)});
         points.launchSubwarps({"shortLists.cc", "writeShortLists", points.getDefines() + defineSides(step)}, numRows,
-                              chooseSubwarpBits(numRows, true),
-                              Arguments(numRows, list));
+                              chooseSubwarpBits(numRows, true), Arguments(numRows, list));
     }
 }
 

@@ -21,7 +21,7 @@ public:
 
     /** Gathers a batch, and leaves its values in `rowSums`. The way back may follow only if `isForForces`. */
     void goForward(const Input& input, int64_t firstSystem, int numSystems, int slot, bool mayWait, bool isForForces,
-                   Cleared cleared, RowSums& rowSums);
+                   RowSums& rowSums);
     /** Given each particle's weight, adds to the forces and to each atom's share of the derivatives. */
     void goBack(Buffer& weights, Buffer& forceSums, Buffer& slopes);
 

@@ -39,7 +39,7 @@ void DeviceGrid::sumPoints(const Input& frame, const Grid& grid, Memory& values,
     forEachPiece(grid, *settings, [&](const std::vector<Vec3>& points, int64_t firstOfPiece) {
         const Input probed = frame.withProbes(points);
         useProbes(static_cast<int>(points.size()));
-        sums.points.gather.queue(probed, Use::Once, [&] { sums.sum(probed, 0, 1, 0, true); });
+        sums.points.gather.queue(probed, Use::Unwrapped, [&] { sums.sum(probed, 0, 1, 0, true); });
         sums.finish({"gridValues.cc", "writeGridValues", defineOutputType(grid.type)},
                     Arguments(grid.scale, grid.offset, values, first + firstOfPiece));
         finishAndCheck(probed);
@@ -80,7 +80,7 @@ bool DeviceGrid::sumBricks(const Input& frame, const Grid& grid, Memory& values,
     const double leastPeak = settings->type.usesRadii ? 0 : sums.measure.getLeastPeak();
     std::array<int, 2> found{};
     const Cleared cleared = {&sizes.fit<int64_t>(2), 2 * sizeof(int64_t)};
-    points.gather.queue(probed, Use::Once, [&] {
+    points.gather.queue(probed, Use::Unwrapped, [&] {
         points.placeInCells(probed, 0, 1, reach, CellOrder::Fixed, 0, cleared);
         const std::string defines = points.getDefines() + sums.measure.getDefines() + defineOutputType(grid.type) +
                                     defineIf(true, "BRICK_HEIGHT", std::to_string(height));

@@ -140,7 +140,7 @@ PassCounters CommonNearestKernel::searchCells(const Input& input, bool isFirst) 
                        points.points, points.sorted, points.order, points.hasOneSet(), points.cellStarts,
                        points.metrics, points.layouts, state.getNumRows(), numWarps, mostWork, describePass(isFirst));
     };
-    points.gather.queue(input, Use::Once, [&] {
+    points.gather.queue(input, Use::Unwrapped, [&] {
         points.placeInCells(input, 0, static_cast<int>(input.getNumSystems()), reach, CellOrder::Any, 0,
                             clearCounters());
         launch(false);
@@ -154,7 +154,7 @@ PassCounters CommonNearestKernel::searchCells(const Input& input, bool isFirst) 
 
 void CommonNearestKernel::searchAllSources(const Input& input) {
     counters.assign(std::vector<PassCounters>(1));
-    points.gather.queue(input, Use::Once,
+    points.gather.queue(input, Use::Unwrapped,
                         [&] { points.gatherOnly(input, 0, static_cast<int>(input.getNumSystems()), 0); });
     const int64_t perSlice =
         device->getPairsPerLaunch(false) / PAIR_COST / (int64_t{state.getMostSources()} + room) + 1;

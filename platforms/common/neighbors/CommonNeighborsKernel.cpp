@@ -250,7 +250,7 @@ void CommonNeighborsKernel::computeNeighbors(const Input& input, const NeighborF
     do {
         InterruptScope::check();
         state.clearReport();
-        points.gather.queue(input, Use::Awaited, [&] {
+        points.gather.queue(input, Use::Unwrapped, [&] {
             count(input, isGuarded, output.getOffsets());
             if (guess > 0) {
                 output.allocate(guess);

@@ -70,7 +70,7 @@ void CommonPackedKernel::computeDistances(const Input& input, const PackedRange&
     const DeviceScope scope(*device);
     const double noCutoff = std::numeric_limits<double>::infinity();
     const bool isFromPoints = range.type == DataType::Float32;
-    points.gather.queue(input, Use::Awaited, [&] {
+    points.gather.queue(input, Use::Unwrapped, [&] {
         if (isFromPoints)
             points.placeForTiles(input, 0, 1, noCutoff, 0);
         else
@@ -96,7 +96,7 @@ void CommonPackedKernel::computeDistances(const Input& input, const PackedRange&
 void CommonPackedKernel::computeRectangle(const Input& input, const PackedRange& range,
                                           const std::vector<int64_t>& shape, Results& results) {
     const DeviceScope scope(*device);
-    points.gather.queue(input, Use::Awaited, [&] { points.gatherOnly(input, 0, 1, 0); });
+    points.gather.queue(input, Use::Unwrapped, [&] { points.gatherOnly(input, 0, 1, 0); });
     device->finish();
     points.requireFinite(input, 0, 1, 0);
     const KernelName name =
@@ -125,7 +125,7 @@ void CommonPackedKernel::quantizeDistances(const Input& input, const std::vector
     const auto collect = [&](const Batch& batch) {
         device->download(piece.get(), 0, steps + batch.first * numPairs, batch.size * numPairs * sizeof(uint16_t));
     };
-    forEachBatch(*device, points, input, 0, input.getNumFrames(), {Use::Awaited, false, countFrames, queue, collect});
+    forEachBatch(*device, points, input, 0, input.getNumFrames(), {Use::Unwrapped, false, countFrames, queue, collect});
 }
 
 void CommonPackedKernel::computeTripletSums(const void* values, int numValues, const PackedRange& range,

@@ -120,9 +120,9 @@ void PairSearch::gatherOnly(const Input& input, int64_t firstSystem, int numSyst
 }
 
 void PairSearch::placeForTiles(const Input& input, int64_t firstSystem, int numSystems, double cutoff, int slot,
-                               Cleared first, Cleared second, bool onlyDistances) {
+                               Cleared cleared, bool onlyDistances) {
     describeSystems(input, firstSystem, numSystems, 0);
-    gather.run(input, firstSystem, numSystems, first, second);
+    gather.run(input, firstSystem, numSystems, cleared);
     deriveLayout(cutoff, slot);
     if (onlyDistances && gather.isSkewed() && !wide && std::isinf(cutoff))
         device.launch({"centring.cc", "centreLayouts", ""}, int64_t{numSystems} * device.getLanes(), 32, numSystems,

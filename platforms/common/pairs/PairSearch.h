@@ -53,7 +53,7 @@ public:
     void gatherOnly(const Input& input, int64_t firstSystem, int numSystems, int slot);
     /** Prepares a batch for the tiles. If those need `onlyDistances`, some boxes get a quicker layout. */
     void placeForTiles(const Input& input, int64_t firstSystem, int numSystems, double cutoff, int slot,
-                       Cleared first = {}, Cleared second = {}, bool onlyDistances = false);
+                       Cleared cleared = {}, bool onlyDistances = false);
     /** Prepares the cell list of each system of a batch. `leastCells` raises the limit on their cells. */
     void placeInCells(const Input& input, int64_t firstSystem, int numSystems, Reach reach, CellOrder cellOrder,
                       int slot, Cleared cleared = {}, int leastCells = 1);

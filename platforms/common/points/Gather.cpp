@@ -54,7 +54,7 @@ void Gather::requireBatch(const Input& input, int64_t numSystems) {
 }
 
 void Gather::queue(const Input& source, Use use, const std::function<void()>& enqueue) {
-    usesOffsets = source.isLive() && !(use == Use::OnceWithAnyImage && source.isPeriodic(0));
+    usesOffsets = source.isLive() && !(use == Use::AnyImage && source.isPeriodic(0));
     if (usesOffsets)
         cellOffsets.refresh();
     device.queueTogether(enqueue);

@@ -12,14 +12,12 @@ struct Cleared {
     int64_t bytes = 0;
 };
 
-/** How a consumer uses what it queues, which decides when gather undoes a live Context's wrapping of its atoms. */
+/** What a consumer needs of a live Context's positions. */
 enum class Use {
-    /** It waits for the kernels anyway. They start at once, and are queued again if the wrapping had changed. */
-    Awaited,
-    /** They must be queued once only. */
-    Once,
-    /** The same, and in a periodic box any image of an atom will do, so the wrapping can stay. */
-    OnceWithAnyImage
+    /** Those of getState. */
+    Unwrapped,
+    /** In a periodic box any image of an atom will do, so OpenMM's wrapping can stay. */
+    AnyImage
 };
 
 /** All that gather's arguments depend on for a live Context. */

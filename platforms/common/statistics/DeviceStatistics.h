@@ -43,8 +43,7 @@ protected:
             reduce(batch);
         };
         // In a periodic box it does not matter which image of an atom the Context has.
-        forEachBatch(*this->device, points, input, first, end,
-                     {Use::OnceWithAnyImage, !collect, countSystems, queue, collect});
+        forEachBatch(*this->device, points, input, first, end, {Use::AnyImage, !collect, countSystems, queue, collect});
     }
 
     std::shared_ptr<const typename Interface::Settings> settings;

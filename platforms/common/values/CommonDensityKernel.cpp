@@ -63,7 +63,7 @@ void CommonDensityKernel::computeValues(const Input& input, Results& results) {
     };
     const auto countSystems = [&](int64_t first) { return sums.getBatchSize(input, first); };
     forEachBatch(*device, sums.points, input, 0, input.getNumSystems(),
-                 {Use::Awaited, isMapped || onDevice, countSystems, queue, collect});
+                 {Use::Unwrapped, isMapped || onDevice, countSystems, queue, collect});
     if (onDevice)
         onDevice->deliver();
 }
@@ -72,7 +72,7 @@ const double* CommonDensityKernel::computeMapped(const Input& input) {
     const int numRows = sums.points.getNumParticles();
     Buffer& mapped = mappedValues[0].fit<double>(numRows);
     sums.followGlobals(input);
-    sums.points.gather.queue(input, Use::Awaited, [&] {
+    sums.points.gather.queue(input, Use::Unwrapped, [&] {
         if (!mappingKernels.repeat(input))
             mappingKernels.record(input, [&] {
                 sums.sum(input, 0, 1, 0, true);
@@ -99,7 +99,7 @@ std::shared_future<std::vector<double>> CommonDensityKernel::startValues(const I
     const int numRows = sums.points.getNumParticles();
     Buffer& mapped = mappedValues[FUTURE_SLOT].fit<double>(numRows);
     device->queueBeside(1, [&] {
-        sums.points.gather.queue(input, Use::Once, [&] { sums.sum(input, 0, 1, FUTURE_SLOT, false); });
+        sums.points.gather.queue(input, Use::Unwrapped, [&] { sums.sum(input, 0, 1, FUTURE_SLOT, false); });
         writeValues(mapped.get(), 0, FUTURE_SLOT);
         device->mark(FUTURE_SLOT);
     });
