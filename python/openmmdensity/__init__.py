@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .analyses import load as load
     from .analyses._methods import TrajectoryAnalyzer as TrajectoryAnalyzer
     from .analyses._notebook import DensityAnalysis as DensityAnalysis
+    from .analyses._solvent import SolventMapReporter as SolventMapReporter
     from .analyses.contacts import ContactReporter as ContactReporter
     from .analyses.density import DensityReporter as DensityReporter
     from .analyses.dielectric import DielectricReporter as DielectricReporter
@@ -75,6 +76,7 @@ _NAMES = {
     "analyses": "load",
     "analyses._methods": "TrajectoryAnalyzer",
     "analyses._notebook": "DensityAnalysis",
+    "analyses._solvent": "SolventMapReporter",
     "analyses.contacts": "ContactReporter",
     "analyses.density": "DensityReporter",
     "analyses.dielectric": "DielectricReporter",

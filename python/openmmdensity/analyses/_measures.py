@@ -184,10 +184,10 @@ class FormulaParameters:
         return {name: each[atoms] if isinstance(each, np.ndarray) else each for name, each in self._values.items()}
 
 
-def describe_parameters(parameters: Parameters) -> dict[str, NDArray[Any]]:
+def describe_parameters(parameters: Parameters, group: str = "parameters") -> dict[str, NDArray[Any]]:
     """The constants of a result file. A tabulated function is its XML."""
     return {
-        f"parameters/{name}": np.atleast_1d(
+        f"{group}/{name}": np.atleast_1d(
             openmm.XmlSerializer.serialize(value) if isinstance(value, openmm.TabulatedFunction) else value
         )
         for name, value in parameters.items()

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from ..core.inputs import Floats
 from ..core.measure import MEASURE_TYPES
 from ..files import FrameFile, Table
+from ..files.averages import average
 from ..files.density import has_gaps, holds_product, source_counts
 from ..files.pictures import draw_profile, lay_out_residues, time_axis
-from ..files.reduce import average_by_residue, blocks_of_rows, mean_and_spread, reduce_rows
+from ..files.reduce import average_by_residue, blocks_of_rows, reduce_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -54,29 +55,29 @@ def list_means(file: FrameFile, frames: slice) -> dict[str, NDArray[Any]]:
     """Return the column of a density file's series: each frame's mean over its values, or that of its distances."""
     is_distance = holds_product(file.description)
 
-    def average(rows: Floats) -> Floats:
+    def find_means(rows: Floats) -> Floats:
         counted = ~np.isnan(rows) | (not is_distance and not has_gaps(file.description))
         return np.asarray(rows.sum(1, where=counted) / np.where(counted.any(1), counted.sum(1), np.nan))
 
     values = _ResidueValues(file) if is_distance else file.values
-    return {"geometricMeanDistanceNm" if is_distance else file.measure: reduce_rows(values, frames, average)}
+    return {"geometricMeanDistanceNm" if is_distance else file.measure: reduce_rows(values, frames, find_means)}
 
 
 class ResidueProfile:
-    """Each residue's mean and standard deviation. Residues that a followed selection never chooses are left out."""
+    """Each residue's average. Residues that a followed selection never chooses are left out."""
 
     def __init__(self, file: FrameFile) -> None:
         self._file, self._values = file, _ResidueValues(file)
         self._is_distance = holds_product(file.description)
-        mean, spread = mean_and_spread(self._values, skip_nan=self._is_distance or has_gaps(file.description))
+        mean, spread, error = average(self._values, skip_nan=self._is_distance or has_gaps(file.description))
         self._kept = ~np.isnan(mean) if has_gaps(file.description) else np.ones(len(mean), bool)
-        self._mean, self._spread = mean[self._kept], spread[self._kept]
+        self._mean, self._spread, self._error = mean[self._kept], spread[self._kept], error[self._kept]
         self._names = {heading: column[self._kept] for heading, column in file._residue_columns().items()}
 
     def table(self) -> Table:
         """Return a row for each residue."""
         name = "geometricMeanDistanceNm" if self._is_distance else self._file.measure
-        return Table(self._names | {name: self._mean, "standardDeviation": self._spread})
+        return Table(self._names | {name: self._mean, "standardDeviation": self._spread, "standardError": self._error})
 
     def draw(self, figure: "Figure") -> None:
         """Draw the profile and, if there are several frames, a map of the changes from it below."""

@@ -15,7 +15,7 @@ from ..electrostatics.dielectric import Dielectric
 from ..electrostatics.solver import Electrostatics
 from ..running.analysis import Analysis, Arrays
 from ..running.options import Flag, option, spell_flag
-from ..running.selection import AtomChoice, Selection, find_solute, select_atoms
+from ..running.selection import AtomChoice, Default, Selection, find_solute, select_atoms
 from ..running.sources import Source
 from ..trajectory.matching import match_atoms
 from ..trajectory.radii import getRadii, radii_of_structure
@@ -28,7 +28,7 @@ _SURFACE = (
 )
 _MODEL = [
     Flag("--surface", _SURFACE, key="surface", more={"choices": ("gaussian", "molecular")}),
-    Flag("--inside", "the dielectric constant of the solute (default: 4)", "X", "inside"),
+    Flag("--inside", "the dielectric constant of the solute (default: {})", "X", "inside"),
     Flag("--outside", "that of the solvent (default: 80)", "X", "outside"),
     Flag("--sigma", "gaussian: the width of an atom, in radii (default: 0.93)", "X", "sigma"),
     Flag("--exponent", "gaussian: above 1, atoms get sharper edges (default: 1)", "X", "exponent"),
@@ -38,15 +38,24 @@ _SOLVER = {
     "salt": ("the concentration of a 1:1 salt (default: 0)", "MOLAR"),
     "temperature": ("for the salt's Debye length (default: 298.15)", "K"),
     "spacing": ("the grid's step (default: fine enough for the result)", "NM"),
-    "padding": ("its margin around the solute (default: 1)", "NM"),
-    "tolerance": ("the factor by which a solve's residual must fall (default: 1e-6)", "X"),
+    "padding": ("its margin around the solute (default: {padding})", "NM"),
+    "tolerance": ("the factor by which a solve's residual must fall (default: {tolerance:g})", "X"),
     "maxIterations": ("before a solve fails (default: 200)", "N"),
 }
 
 
-def solver_option() -> Mapping[str, Any] | None:
-    """The option for the keywords of an Electrostatics."""
-    flags = [Flag(spell_flag(name), *notes, name) for name, notes in _SOLVER.items()]
+def model_option(inside: float = 4) -> Mapping[str, Any] | None:
+    """The option for the keywords of a Dielectric, whose help gives this default."""
+    flags = [flag._replace(help=flag.help.format(inside)) for flag in _MODEL]
+    return option(None, 'keywords of ``Dielectric``, such as ``{"inside": 2}``', flags=flags)
+
+
+def solver_option(padding: float = 1, tolerance: float = 1e-6) -> Mapping[str, Any] | None:
+    """The option for the keywords of an Electrostatics, whose help gives these defaults."""
+    defaults = {"padding": padding, "tolerance": tolerance}
+    flags = [
+        Flag(spell_flag(name), text.format(**defaults), metavar, name) for name, (text, metavar) in _SOLVER.items()
+    ]
     return option(None, 'keywords of ``Electrostatics``, such as ``{"salt": 0.15}``', flags=flags)
 
 
@@ -57,9 +66,7 @@ class SoluteAnalysis(Analysis):
     select: "AtomChoice | None" = option(
         None, "the solute: by default all but water, free ions and other solvent", "TEXT"
     )
-    model: Mapping[str, Any] | None = option(
-        None, 'keywords of ``Dielectric``, such as ``{"inside": 2}``', flags=_MODEL
-    )
+    model: Mapping[str, Any] | None = model_option()
     radii: PathLike | None = option(
         None,
         "a PQR file or an OpenMM System as .xml, with radii and charges for all atoms or for the solute's: by default "
@@ -68,10 +75,10 @@ class SoluteAnalysis(Analysis):
     )
     extraRadii: Mapping[str, Length] | None = radii_option(python='It is a dict such as ``{"Gd": 0.24}``.')
 
-    def _select_solute(self, source: Source, has_images: bool) -> Selection:
+    def _select_solute(self, source: Source, has_images: bool, default: Default | None = None) -> Selection:
         if source.choice and not has_images:
             raise InputError("a solute in implicit solvent must be whole; leave out periodic=True")
-        select = find_solute(source) if self.select is None else self.select
+        select = (default or find_solute(source)) if self.select is None else self.select
         selection = select_atoms(source, select, follow=self.follow, can_follow=(), has_images=has_images)
         selection.is_solute = True
         return selection
@@ -82,12 +89,8 @@ class SoluteAnalysis(Analysis):
         path = "" if self.radii is None else os.fspath(self.radii)
         self.inputs += [path] if path else []
         if path and extension_of(path) == "xml":
-            system = _read_system(path)
-            if (count := system.getNumParticles()) not in (len(atoms), len(structure)):
-                raise InputError(
-                    f"{path} has {count} atoms, but the structure has {len(structure)} and the solute {len(atoms)}"
-                )
-            rows = atoms if count == len(structure) else np.argsort(np.argsort(atoms))
+            system = open_system(path)
+            rows = find_rows(source, atoms, system.getNumParticles(), path)
             has_charges = any(isinstance(force, openmm.NonbondedForce) for force in system.getForces())
             radii = getRadii(system, self.extraRadii)[rows] if needs_radii else zeros
             return radii, read_charges(system, None).values[rows] if has_charges else zeros
@@ -122,7 +125,15 @@ class SoluteAnalysis(Analysis):
         return dielectric
 
 
-def _read_system(path: str) -> openmm.System:
+def find_rows(source: Source, atoms: NDArray[Any], count: int, path: str) -> NDArray[Any]:
+    """Where these atoms are in a System, whose `count` particles are those or all of the structure's."""
+    if count not in (len(atoms), total := len(source.structure)):
+        raise InputError(f"{path} has {count} atoms, but the structure has {total} and the solute {len(atoms)}")
+    return atoms if count == total else np.argsort(np.argsort(atoms))
+
+
+def open_system(path: str) -> openmm.System:
+    """The System in an XML file."""
     with reading(path), open_text(path) as text:
         system = openmm.XmlSerializer.deserialize(text.read())
     if not isinstance(system, openmm.System):

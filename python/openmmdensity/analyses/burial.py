@@ -11,9 +11,10 @@ from ..core.analyzer import Analyzer
 from ..core.inputs import Floats, InputError, Length, PathLike
 from ..core.measure import Measure
 from ..files import Description, Field, FrameFile, Table
+from ..files.averages import Average, average
 from ..files.density import count_sources
 from ..files.pictures import draw_profile, lay_out_residues
-from ..files.reduce import average_by_residue, mean_and_spread, reduce_rows
+from ..files.reduce import average_by_residue, reduce_rows
 from ..running import export
 from ..running.analysis import Analysis, Arrays
 from ..running.options import option
@@ -115,6 +116,7 @@ class Burial(Analysis):
             | {"radii": selection.per_atom["radii"], "largestAreas": largest}
             | atoms.constants(constants["particles"])
             | atoms.residue_constants(constants["particles"]),
+            dict.fromkeys([*units, "largestAreas"], ("residue",)),
         )
 
     def compute(self, analyzer: Analyzer, batch: Batch, atoms: Arrays) -> Arrays:
@@ -176,10 +178,12 @@ class BurialFile(FrameFile, kind="burial"):
 
     def _summarize(self) -> Table:
         columns: dict[str, NDArray[Any]] = {}
-        for name, unit, (mean, spread) in self._quantities():
+        quantities = self._quantities()
+        for name, unit, (mean, spread, _) in quantities:
             columns |= {name + unit: mean, f"{name}Sd{unit}": spread}
-        total, spread = mean_and_spread(self.areas, lambda rows: rows.sum(1, keepdims=True))
-        note = f"The accessible area is {total[0]:.2f} ± {spread[0]:.2f} nm². Sd is the standard deviation over frames."
+        columns |= {f"{name}StandardError{unit}": each.error for name, unit, each in quantities}
+        total = average(self.areas, lambda rows: self.areas[rows].sum(1)).describe(".2f", " nm²")
+        note = f"The accessible area is {total}. Sd is the standard deviation over frames."
         relative = columns["relativeArea"]
         if known := int(np.isfinite(relative).sum()):
             note += f"\n{(relative < BURIED_BELOW).sum()} of {known} amino acids are buried: relative area below"
@@ -187,7 +191,8 @@ class BurialFile(FrameFile, kind="burial"):
         if known < len(relative):
             note += "\nOnly whole standard amino acids, under a probe of 0.14 nm, have a relative area."
         formats = {name: ".1f" if name.startswith("coordination") else ".3f" for name in columns}
-        return Table(self._residue_columns() | columns, note, formats)
+        unprinted = {name: None for name in columns if "StandardError" in name}
+        return Table(self._residue_columns() | columns, note, formats | unprinted)
 
     def _draw(self, figure: "Figure") -> None:
         area, relative, coordination, distance = (values for *_, values in self._quantities())
@@ -201,7 +206,7 @@ class BurialFile(FrameFile, kind="burial"):
         rows = figure.subplots(len(panels), sharex=True)
         residues = self._residue_columns()
         x = lay_out_residues(rows[-1].xaxis, residues["residueId"], residues["chainId"])
-        for axes, ((mean, spread), label, title) in zip(rows, panels, strict=True):
+        for axes, ((mean, spread, _), label, title) in zip(rows, panels, strict=True):
             draw_profile(axes, x, mean, spread if len(self) > 1 else None, label)
             axes.set_title(title, loc="left", fontsize="medium")
         if has_relative:
@@ -209,12 +214,12 @@ class BurialFile(FrameFile, kind="burial"):
         rows[0].set_ylim(bottom=0)
         rows[0].legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False, borderaxespad=0)
 
-    def _quantities(self) -> list[tuple[str, str, tuple[Floats, Floats]]]:
-        """Return the name, the unit, and the mean and standard deviation of each."""
-        mean, spread = mean_and_spread(self.areas)
+    def _quantities(self) -> list[tuple[str, str, Average]]:
+        """Return the name, the unit and the average of each."""
+        area = average(self.areas)
         return [
-            ("area", "Nm2", (mean, spread)),
-            ("relativeArea", "", (mean / self.largestAreas, spread / self.largestAreas)),
-            ("coordination", "", mean_and_spread(self.coordinations)),
-            ("geometricMeanDistance", "Nm", mean_and_spread(self.geometricMeanDistances)),
+            ("area", "Nm2", area),
+            ("relativeArea", "", area.times(1 / self.largestAreas)),
+            ("coordination", "", average(self.coordinations)),
+            ("geometricMeanDistance", "Nm", average(self.geometricMeanDistances)),
         ]

@@ -1,5 +1,6 @@
 """The pairs of residues, or of other groups, that touch in each frame."""
 
+import functools
 import os
 from collections.abc import Callable
 from dataclasses import KW_ONLY
@@ -23,10 +24,12 @@ from ..core.inputs import (
 )
 from ..core.statistics import find_contacts
 from ..files import Description, Field, FrameFile, Table
+from ..files.averages import average
+from ..files.identities import label_atoms, label_residues
+from ..files.occupancy import Occupancy, Partners, find_occupancy
 from ..files.output import extension_of
-from ..files.pictures import lay_out_residues, plain
-from ..files.reduce import tally
-from ..running.analysis import Analysis, Arrays, is_empty
+from ..files.pictures import draw_ranking, lay_out_residues, plain
+from ..running.analysis import Analysis, Arrays, is_empty, refuse
 from ..running.options import Flag, option
 from ..running.outputs import FRAMES, SUMMARY, Exporter
 from ..running.reporter import PairReporter
@@ -35,9 +38,11 @@ from ..running.selection import AtomChoice, Default, find_labels, select_atoms
 from ..running.sources import Source, read_other
 from ..trajectory.proximity import get_host_analyzer
 from ..trajectory.trajectory import Batch, Trajectory
+from ._pooling import WATER, join_water, pool_option, record_pool
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
 # In nm: the usual contact distances between residues given by their atoms, by beads, and by one atom each.
@@ -45,6 +50,7 @@ _ATOM_CONTACT, _BEAD_CONTACT, _TRACE_CONTACT = 0.45, 0.6, 0.8
 _MOST_DENSE_GROUPS = 8192
 _MOST_PIXELS = 500  # Along a side of the map. More would hide single contacts.
 _MOST_NAMED_GROUPS = 30
+_DIMENSIONS: Arrays = {"pairs": ("side",), "native": ("nativeContact", "side"), "water": ("waterGroup",)}
 
 
 class ContactMap(NamedTuple):
@@ -61,7 +67,8 @@ class ContactMap(NamedTuple):
 class Contacts(Analysis):
     """Find how often residues or other groups touch, and each frame's fraction of the native contacts.
 
-    The summary has each pair's frequency, and the series each frame's number of contacts and native fraction.
+    The summary has each pair's frequency and mean lifetime, and the series each frame's number of contacts and native
+    fraction.
 
     The method returns the ContactMap, which holds at most 8,192 groups.
     """
@@ -87,6 +94,7 @@ class Contacts(Analysis):
         flags=[Flag("", "", "FILE"), Flag("--native-frame", "take this frame of the trajectory as native", "N")],
     )
     separation: int = option(4, "native contacts join residues at least this far apart in their chain", "N")
+    pool: str | None = pool_option()
 
     def prepare(self, source: Source) -> None:
         if as_integer("separation", self.separation) < 1:
@@ -96,6 +104,10 @@ class Contacts(Analysis):
         by_residue = self.groups is None or (isinstance(self.groups, str) and self.groups == "residue")
         labels = find_labels(source, "groups", "residue" if self.groups is None else self.groups)
         used = np.union1d(selection.list_possible("particles"), selection.list_possible("sources"))
+        attributes = record_pool(self.pool)
+        refuse(not by_residue, {"pool=...": self.pool is not None}, "chooses the groups itself; leave out groups=...")
+        is_trace = len(np.unique(labels[used])) == len(used) and not source.structure.is_water[used].all()
+        labels = _label_heavy_atoms(source) if self.pool == "atom" else labels
         names, numbers = np.unique(labels[used], return_inverse=True)
         if len(names) < 2:
             raise InputError(
@@ -109,16 +121,21 @@ class Contacts(Analysis):
             _require_dense(self._count)
         table = {"labels/name": np.array([str(name) for name in names.tolist()])}
         table = source.atoms.residue_constants(used.astype(np.int32)) if by_residue else table
+        self._residues = None
+        if self.pool == "atom":
+            table, self._residues = source.atoms.constants(names.astype(np.int32)), source.structure.resindices[names]
+        if self.pool is not None:
+            table["water"] = np.unique(numbers[source.structure.is_water[used]]).astype(np.int32)
         default = _BEAD_CONTACT if (source.structure.elements[used] == "").mean() > 0.5 else _ATOM_CONTACT
-        default = _TRACE_CONTACT if len(names) == len(used) and not source.structure.is_water[used].all() else default
+        default = _TRACE_CONTACT if is_trace else default
         self._cutoff = default if self.cutoff is None else as_length("cutoff", self.cutoff)
         self._pairs = self._find_native(source, table)
         fields, constants = {"pairs": Field("int32", (2,), ragged=True)}, source.atoms.selection(**selection.for_file())
         if len(self._pairs):
             fields["nativeFractions"], table["native"] = Field("float64"), self._pairs
-        attributes = {"cutoff": self._cutoff, "periodic": selection.periodic, "numAtoms": len(labels)}
+        attributes |= {"cutoff": self._cutoff, "periodic": selection.periodic, "numAtoms": len(labels)}
         self.description = Description(
-            "contacts", fields, attributes | selection.followed_attributes(), constants | table
+            "contacts", fields, attributes | selection.followed_attributes(), constants | table, _DIMENSIONS
         )
 
     def compute(self, analyzer: Analyzer, batch: Batch, atoms: Arrays) -> Arrays:
@@ -128,7 +145,11 @@ class Contacts(Analysis):
                 analyzer, Frames(batch.positions, batch.boxes), self._cutoff, atoms, self._pairs, True
             )
         fractions = {"nativeFractions": found["nativeFractions"]} if len(self._pairs) else {}
-        return {"pairs": found["framePairs"], "lengths": np.diff(found["frameOffsets"])} | fractions
+        pairs, offsets = found["framePairs"], found["frameOffsets"]
+        if self._residues is not None:  # The atoms of a residue always touch.
+            is_kept = self._residues[pairs[:, 0]] != self._residues[pairs[:, 1]]
+            pairs, offsets = pairs[is_kept], np.append(0, is_kept.cumsum())[offsets]
+        return {"pairs": pairs, "lengths": np.diff(offsets)} | fractions
 
     def list_formats(self, trajectory: Trajectory) -> dict[str, Exporter | None]:
         return FRAMES | SUMMARY | {".npy": lambda file, path: np.save(path, file.contactMap().frequencies)}
@@ -158,9 +179,12 @@ class Contacts(Analysis):
         pairs: Indices = find_contacts(get_host_analyzer(), Frames(positions, box), self._cutoff, atoms, None, False)[
             "pairs"
         ]
-        if "residues/index" not in table:
+        if "labels/name" in table:
             return pairs
-        indices, chains = (table[f"residues/{name}"][pairs] for name in ("index", "chainId"))
+        columns = (
+            ("atoms/residueIndex", "atoms/chainId") if self.pool == "atom" else ("residues/index", "residues/chainId")
+        )
+        indices, chains = (table[name][pairs] for name in columns)
         return pairs.compress((indices[:, 1] - indices[:, 0] >= self.separation) | (chains[:, 0] != chains[:, 1]), 0)
 
 
@@ -173,6 +197,15 @@ def _find_default(source: Source) -> Default:
         if len(atoms) and (marked is composition.is_solute or np.bincount(composition.molecules[atoms]).max() > 1):
             return Default(atoms, words)
     return Default(source.scene.count_once(np.flatnonzero(composition.is_heavy)), "heavy atoms")
+
+
+def _label_heavy_atoms(source: Source) -> NDArray[Any]:
+    """For each atom its own index, or that of the heavy atom that it is bonded to."""
+    composition, labels = source.scene.composition, np.arange(len(source.structure))
+    for light, heavy in (composition.links, composition.links[::-1]):
+        is_held = ~composition.is_heavy[light] & composition.is_heavy[heavy]
+        labels[light[is_held]] = heavy[is_held]
+    return labels
 
 
 def _require_dense(count: int) -> None:
@@ -208,75 +241,118 @@ class ContactFile(FrameFile, kind="contacts"):
         """Return the fraction of frames in which each pair of residues touches, as a square matrix."""
         _require_dense(len(self._names))
         self._require_frames()
-        pairs, counts = self._tally()
+        found = self._find_occupancy(None) if len(self._water) else self._occupancy
         frequencies = np.eye(len(self._names))
-        frequencies[*pairs.T] = frequencies[*pairs.T[::-1]] = counts / len(self)
+        frequencies[*found.pairs.T] = frequencies[*found.pairs.T[::-1]] = found.fractions
         return ContactMap(frequencies, self.residues or {"name": self._names}, self.cutoff)
 
     def _list_values(self, frames: slice) -> dict[str, NDArray[Any]]:
         fractions = {"nativeFraction": self.nativeFractions[frames]} if self._has_native else {}
         return {"contacts": self._count_rows(frames)} | fractions
 
-    def _tally(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        codes, counts, _ = tally(self.pairs, lambda pairs: pairs[:, 0].astype(np.int64) << 32 | pairs[:, 1])
-        return np.column_stack(np.divmod(codes, 2**32)), counts
+    def _find_occupancy(self, listed_as: NDArray[Any] | None) -> Occupancy:
+        partners = Partners(lambda pairs: (pairs[:, 0], pairs[:, 1]), len(self._names), listed_as, is_unordered=True)
+        return find_occupancy(self, "pairs", partners)
+
+    @functools.cached_property
+    def _occupancy(self) -> Occupancy:
+        return self._find_occupancy(join_water(len(self._names), self._water) if len(self._water) else None)
 
     @property
+    def _water(self) -> NDArray[Any]:
+        """The groups that are listed as one."""
+        return self.description.constants.get("water", np.empty(0, np.int32))
+
+    @functools.cached_property
     def _names(self) -> NDArray[np.str_]:
-        return (self.residues or self.description.table("labels"))["name"]
+        if self.residues:
+            return label_residues(self.residues["chainId"], self.residues["name"], self.residues["id"])
+        return label_atoms(self.atoms, self.atoms["index"]) if self.atoms else self.description.table("labels")["name"]
+
+    def _name_groups(self, groups: NDArray[Any]) -> NDArray[np.str_]:
+        return np.where(np.isin(groups, self._water), WATER, self._names[groups])
 
     @property
     def _has_native(self) -> bool:
         return "native" in self.description.constants
 
     def _summarize(self) -> Table:
-        pairs, counts = self._tally()
-        names = self._residue_columns() if self.residues else {"group": self._names}
-        columns = {
-            f"{name}{side}": column[rows]
-            for side, rows in zip("12", pairs.T, strict=True)
-            for name, column in names.items()
-        }
-        note = f"A frame has {counts.sum() / len(self):.1f} contacts on average, of {len(pairs)} that occur."
+        found = self._occupancy
+        names = {"atom": self._names, "index": self.atoms["index"]} if self.atoms else {"group": self._names}
+        columns = {}
+        for side, rows in zip("12", found.pairs.T, strict=True):
+            for name, column in (self._residue_columns() if self.residues else names).items():
+                of_water = -1 if column.dtype.kind == "i" else WATER * (name in ("atom", "residueName"))
+                columns[name + side] = np.where(np.isin(rows, self._water), of_water, column[rows])
+        note = f"A frame has {average(self._count_rows()).describe('.1f', ' contacts')}"
+        note += "." if len(self._water) else f", of {len(found.pairs)} that occur."
         if self._has_native:
-            fractions = self.nativeFractions[:]
+            fractions = 100 * self.nativeFractions[:]
             note += (
-                f" Of the {len(self.native)} native contacts it has {fractions.mean():.1%} on average,"
-                f" and the last frame {fractions[-1]:.1%}."
+                f"\nOf the {len(self.native)} native contacts it has {average(fractions).describe('.1f', '%')},"
+                f" and the last frame {fractions[-1]:.1f}%."
             )
-        return Table(columns | {"frequency": counts / len(self)}, note, {"frequency": ".3f"})
+        return found.tabulate(self, columns, "frequency", {}, note)
 
     def _draw(self, figure: "Figure") -> None:
-        if not self._has_native:
-            figure.set_size_inches(6.6, 5.6)
-            self._draw_map(figure, figure.subplots())
-            return
-        figure.set_size_inches(6.6, 7.6)
-        upper, lower = figure.subplots(2, height_ratios=[3, 1])
-        self._draw_map(figure, upper)
-        self._draw_series(lower, self.nativeFractions[:])
-        lower.set(ylabel=f"fraction of the {len(self.native)}\nnative contacts", ylim=(0, 1.03))
+        figure.set_size_inches(6.6, 7.6 if self._has_native else 5.6)
+        grid = figure.add_gridspec(1 + self._has_native, height_ratios=[3, 1][: 1 + self._has_native])
+        upper, *lower = (figure.add_subfigure(grid[row]).subplots() for row in range(grid.nrows))
+        # Every pair is taken in both orders, and kept where its first is a particle and its second a source.
+        found, sides = self._occupancy, self._list_sides()
+        both = found.take(np.tile(np.arange(len(found.pairs)), 2))
+        both = both._replace(pairs=np.vstack([found.pairs, found.pairs[:, ::-1]]))
+        both = both.take(np.isin(both.pairs[:, 0], sides[0]) & np.isin(both.pairs[:, 1], sides[1]))
+        for index, name in enumerate(("followedParticles", "followedSources")):
+            if name in self.description.attributes and len(both.pairs):
+                sides[index] = np.unique(both.pairs[:, index])
+        label = f"fraction of frames with atoms closer than {self.cutoff:g} nm"
+        if min(map(len, sides)) > 1:
+            self._draw_map(upper, sides, both, label)
+        else:
+            many = int(len(sides[0]) == 1)
+            best = both.take(np.lexsort((-both.lifetimes, -both.fractions))[:_MOST_NAMED_GROUPS])
+            draw_ranking(upper, self._name_groups(best.pairs[:, many]), best.fractions, best.errors, label)
+            partner = plain(self._name_groups(sides[1 - many])[0])
+            upper.set_title(
+                f"{partner}: the {len(best.pairs)} most frequent of {len(both.pairs)} contacts", fontsize="medium"
+            )
+            upper.set_xlim(0, 1)
+        for axes in lower:
+            self._draw_series(axes, self.nativeFractions[:])
+            axes.set(ylabel=f"fraction of the {len(self.native)}\nnative contacts", ylim=(0, 1.03))
 
-    def _draw_map(self, figure: "Figure", axes: "Axes") -> None:
+    def _list_sides(self) -> list[NDArray[Any]]:
+        """The groups of the particles and those of the sources, as the table lists them."""
+        listed_as, constants = join_water(len(self._names), self._water), self.description.constants
+        if "groups" not in constants:
+            return [np.unique(listed_as)] * 2
+        return [np.unique(listed_as[self.groups[atoms]]) for atoms in (self.particles, self.sources)]
+
+    def _draw_map(self, axes: "Axes", sides: list[NDArray[Any]], found: Occupancy, label: str) -> None:
         """A pixel that stands for several groups shows the most frequent of their contacts."""
-        from matplotlib.ticker import MaxNLocator
+        widths = [-(-len(groups) // _MOST_PIXELS) for groups in sides]
+        pixels = np.zeros([-(-len(groups) // width) for groups, width in zip(sides, widths, strict=True)])
+        places = (np.searchsorted(sides[index], found.pairs[:, index]) // widths[index] for index in range(2))
+        np.maximum.at(pixels, tuple(places), found.fractions)
+        extent: Any = ()
+        for axis, groups, size in zip((axes.xaxis, axes.yaxis), sides, np.multiply(widths, pixels.shape), strict=True):
+            start = self._lay_out(axis, groups) - 0.5
+            extent += (start, start + size)
+        shape: Arrays = {
+            "aspect": "equal" if np.array_equal(sides[0], sides[1]) else "auto",
+            "interpolation": "nearest",
+        }
+        image = axes.imshow(pixels.T, "Blues", origin="lower", extent=extent, vmin=0, vmax=1, **shape)
+        axes.spines[:].set_position(("outward", 3))  # Or they would hide the first and the last group.
+        axes.figure.colorbar(image, label=label, pad=0.03)
 
-        count = len(self._names)
-        per_pixel = -(-count // _MOST_PIXELS)
-        pairs, counts = self._tally()
-        pixels = np.eye(-(-count // per_pixel))
-        for sides in (pairs.T, pairs.T[::-1]):
-            np.maximum.at(pixels, tuple(sides // per_pixel), counts / len(self))
-        first = 0
-        for axis in (axes.xaxis, axes.yaxis):
-            if self.residues:
-                first = lay_out_residues(axis, self.residues["id"], self.residues["chainId"])[0]
-            else:
-                places = MaxNLocator(_MOST_NAMED_GROUPS, integer=True, min_n_ticks=1).tick_values(0, count - 1)
-                shown = [int(place) for place in places if 0 <= place < count and place == int(place)]
-                axis.set_ticks(shown, [plain(name) for name in self._names[shown]])
-                axis.set_label_text("group")
-                axes.tick_params("x", labelrotation=90)
-        edges = (first - 0.5, first + len(pixels) * per_pixel - 0.5)
-        image = axes.imshow(pixels, "Blues", origin="lower", extent=(*edges, *edges), vmin=0, vmax=1)
-        figure.colorbar(image, label=f"fraction of frames with atoms closer than {self.cutoff:g} nm", pad=0.02)
+    def _lay_out(self, axis: "Axis", groups: NDArray[Any]) -> int:
+        """Labels an axis, and returns the place of its first group."""
+        if self.residues and len(groups) > _MOST_NAMED_GROUPS:
+            ids = np.where(np.isin(groups, self._water), WATER, self.residues["id"][groups])
+            return lay_out_residues(axis, ids, self.residues["chainId"][groups])[0]
+        places = np.arange(0, len(groups), -(-len(groups) // _MOST_NAMED_GROUPS))
+        axis.set_ticks(places, list(map(plain, self._name_groups(groups[places]))))
+        axis.set_tick_params(labelsize="small", labelrotation=90 if axis is axis.axes.xaxis else 0)
+        return 0

@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 from ..core.analyzer import Analyzer
 from ..core.inputs import Floats, InputError, PathLike
 from ..core.measure import MEASURE_TYPES, Measure, Parameters, native_measure
+from ..electrostatics.maps import MAP_EXTENSIONS
 from ..files import Field, FrameFile, Table, describeDensity
 from ..files.density import count_sources, holds_product
 from ..files.output import HDF5
+from ..files.pictures import PICTURES
 from ..files.reduce import average_by_residue
 from ..forces import DensityForce
 from ..running import export
-from ..running.analysis import Arrays, PairAnalysis
+from ..running.analysis import Analysis, Arrays, PairAnalysis, refuse
 from ..running.options import option, required
 from ..running.outputs import FRAMES, Exporter
 from ..running.reporter import ForceReporter
@@ -26,6 +28,7 @@ from ..running.selection import AtomChoice, Selection, add_solute, find_atoms, f
 from ..running.simulation import SimulationSource
 from ..running.sources import Source
 from ..trajectory.trajectory import Batch, Trajectory
+from ._maps import names_map
 from ._measures import (
     FormulaParameters,
     Radii,
@@ -38,6 +41,7 @@ from ._measures import (
     radii_option,
 )
 from ._profile import ResidueProfile, list_means
+from ._solvent import MapOptions, SolventMap
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,22 +49,24 @@ if TYPE_CHECKING:
 _PER_RESIDUE = "store the mean over each residue's selected atoms instead"
 
 
-class Density(PairAnalysis):
-    """Measure how crowded each atom is in each frame.
+class Density(MapOptions, PairAnalysis):
+    """Measure how crowded each atom is in each frame, or map the mean number density of a solvent.
 
-    The summary has each residue's mean and standard deviation over the frames, and the series the mean of each frame.
+    The summary has each residue's mean over the frames, and the series the mean of each frame. A map has neither.
     """
 
     output_help: ClassVar[str] = (
         "every frame's values (.h5, .csv, or .npy as frames by atoms), or the first frame with each atom's mean as its "
-        "B-factor (.pdb)"
+        "B-factor (.pdb), or a map of the selected atoms to the nm^3 (.dx, .mrc, .ccp4)"
     )
     is_for_frames: ClassVar[bool] = True
 
     measure: Measure | None = measure_option()
     _: KW_ONLY
     select: "AtomChoice | None" = option(
-        None, "the atoms that get a value: by default all, or for an area the solute", "TEXT"
+        None,
+        "the atoms that get a value: by default all, for an area the solute, and for a map water's oxygens",
+        "TEXT",
     )
     sources: "AtomChoice | None" = option(
         None, "the atoms that count towards it: by default the same, and for an area the solute too", "TEXT"
@@ -76,6 +82,7 @@ class Density(PairAnalysis):
     perResidue: bool = option(False, _PER_RESIDUE)
 
     def prepare(self, source: Source) -> None:
+        refuse(True, self.list_given(), "is only for a map; write one, such as a .dx")
         self.measure = Measure(native_measure(self.measure))
         kind = MEASURE_TYPES[self.measure.name]
         default = find_solute(source) if kind.is_area and self.select is None else find_everything(source)
@@ -110,6 +117,7 @@ class Density(PairAnalysis):
         self.description.attributes |= selection.followed_attributes()
         if "sources" in selection.followed and holds_product(self.description):
             self.description.fields["sourceCounts"] = Field("float32", self.description.fields["values"].shape)
+            self.description.dimensions["sourceCounts"] = self.description.dimensions["values"]
 
     def compute(self, analyzer: Analyzer, batch: Batch, atoms: Arrays) -> Arrays:
         """The values and, if the sources of a distance product change, their number."""
@@ -120,6 +128,16 @@ class Density(PairAnalysis):
 
     def list_formats(self, trajectory: Trajectory) -> dict[str, Exporter | None]:
         return list_density_formats(trajectory)
+
+    def specialize(self) -> Analysis:
+        if not names_map(self.wanted["output"]):
+            return self
+        names = Density.list_options().keys() - SolventMap.list_options().keys() - {"perResidue"}
+        given = {f"{name}=...": getattr(self, name) is not None for name in sorted(names)}
+        refuse(True, given | {"perResidue=True": self.perResidue}, "is not for a map, which counts the selected atoms")
+        solvent = SolventMap.copy_from(self)
+        solvent.wanted = self.wanted
+        return solvent
 
     def _in_columns(self, values: Floats, particles: Any) -> Floats:
         if has_gaps := "particles" in self.selection.followed:
@@ -132,7 +150,8 @@ class Density(PairAnalysis):
 def list_density_formats(trajectory: Trajectory) -> dict[str, Exporter | None]:
     """What a density file can be written as."""
     pdb = partial(export.write_density_pdb, trajectory=trajectory)
-    return FRAMES | {".csv": export.write_csv, ".npy": export.write_npy, ".pdb": pdb}
+    maps: dict[str, Exporter | None] = dict.fromkeys(MAP_EXTENSIONS + PICTURES)  # Only for the list in an error.
+    return {**FRAMES, ".csv": export.write_csv, ".npy": export.write_npy, ".pdb": pdb, **maps}
 
 
 class Call(Density, FrameRun):

@@ -1,7 +1,6 @@
 """A solute's dielectric constant: at its atoms or at probe sites in each frame, or as a mean map."""
 
 import copy
-import os
 from dataclasses import KW_ONLY
 from functools import partial
 from pathlib import Path
@@ -12,30 +11,26 @@ from numpy.typing import ArrayLike
 
 from ..core.analyzer import Analyzer
 from ..core.grid import Grid
-from ..core.inputs import InputError, Length, Lengths, PathLike, as_integer, as_lengths, as_points
+from ..core.inputs import InputError, Length, Lengths, PathLike, as_lengths, as_points
 from ..electrostatics.apbs import ApbsInput
-from ..electrostatics.dielectric import Dielectric
-from ..electrostatics.maps import MAP_EXTENSIONS, DielectricMap
+from ..electrostatics.dielectric import Dielectric, as_distance
 from ..electrostatics.solver import Electrostatics
 from ..files import Atoms, FrameFile, describeDensity
-from ..files.output import extension_of, require_output
+from ..files.output import extension_of
 from ..files.pictures import PICTURES
-from ..files.publish import RewrittenFile
 from ..running.analysis import Analysis, Arrays, refuse
 from ..running.options import option, required
 from ..running.outputs import Exporter, Output
-from ..running.recording import Recording
-from ..running.reporter import Reporter
 from ..running.runner import FrameRun
 from ..running.selection import Selection
 from ..running.simulation import SimulationSource
 from ..running.sources import Source
-from ..running.store import SumStore
 from ..trajectory.proximity import get_host_analyzer
 from ..trajectory.trajectory import Batch, Trajectory
-from ._maps import MeanMap, PlacedAnalysis, Placement
+from ._maps import MapReporter, MeanMap, PlacedAnalysis, Placement
 from .density import list_density_formats
 
+_DISTANCE = 0.4
 _SPACING = "a map's step, in nm"
 _PADDING = "a map's margin around the reference's solute, in nm"
 
@@ -43,7 +38,7 @@ _PADDING = "a map's margin around the reference's solute, in nm"
 class LocalDielectric(PlacedAnalysis):
     """Find a solute's local dielectric constant: its mean map, or its value at each atom or probe in each frame.
 
-    An atom's own residue is left out. With periodic images nothing is fitted. A map has no summary.
+    At an atom its own residue is left out. With periodic images nothing is fitted. A map has no summary.
     """
 
     output_help: ClassVar[str] = (
@@ -53,7 +48,12 @@ class LocalDielectric(PlacedAnalysis):
     is_for_frames: ClassVar[bool] = True
 
     _: KW_ONLY
-    perResidue: bool = option(False, "give the mean over each residue's atoms instead")
+    perResidue: bool = option(False, "give the mean around each residue's atoms instead")
+    distance: Length | None = option(
+        None,
+        f"how far around them, in nm: by default {_DISTANCE}. With 0 it is the mean of the atoms' own values",
+        "NM",
+    )
     spacing: Length | None = option(None, f"{_SPACING}: by default 0.05, and for APBS as its energy needs", "NM")
     padding: Length = option(1.0, _PADDING, "NM")
     picture: PathLike | None = option(None, "with a map, a further file for its plot", "FILE")
@@ -78,6 +78,8 @@ class LocalDielectric(PlacedAnalysis):
             {"probes=...": has_probes},
             "needs a table, such as a .csv",
         )
+        refuse(not self.perResidue, {"distance=...": self.distance is not None}, "needs perResidue=True")
+        self._distance = as_distance(_DISTANCE if self.distance is None else self.distance) if self.perResidue else 0
         refuse(not self.apbs, {"salt=...": self.salt != 0}, "is only for the input of APBS; see apbs=True")
         self.selection = selection = self._select_solute(source, has_images=True)
         refuse(selection.periodic, {"apbs=True": self.apbs}, "needs whole molecules without images; use periodic=False")
@@ -120,6 +122,7 @@ class LocalDielectric(PlacedAnalysis):
                 **selection.for_file(),
             )
         self.description.attributes |= {"measure": "dielectric", "inside": model.inside, "outside": model.outside}
+        self.description.attributes |= {"distance": self._distance} if self._distance else {}
         self.description.attributes |= {} if model.surface == "gaussian" else model._attributes()
 
     def compute(self, analyzer: Analyzer, batch: Batch, atoms: Arrays) -> Arrays:
@@ -129,14 +132,14 @@ class LocalDielectric(PlacedAnalysis):
         model.analyzer = analyzer
         if self.probes is not None:
             return {"values": model.at(self._placement.apply(batch), self._sites, box=batch.boxes)}
-        return {
-            "values": (model.ofResidues if self.perResidue else model.ofAtoms)(
-                batch.positions, atoms["groups"], box=batch.boxes
-            )
-        }
+        if self.perResidue:
+            return {
+                "values": model.ofResidues(batch.positions, atoms["groups"], distance=self._distance, box=batch.boxes)
+            }
+        return {"values": model.ofAtoms(batch.positions, atoms["groups"], box=batch.boxes)}
 
     def list_formats(self, trajectory: Trajectory) -> dict[str, Exporter | None]:
-        return list_density_formats(trajectory) | dict.fromkeys(MAP_EXTENSIONS + PICTURES)  # For the error's list.
+        return list_density_formats(trajectory)
 
     def list_outputs(self, trajectory: Trajectory) -> list[Output]:
         outputs, output = super().list_outputs(trajectory), self.wanted["output"]
@@ -169,15 +172,12 @@ class Call(LocalDielectric, FrameRun):
     """``TrajectoryAnalyzer.dielectric``."""
 
 
-class DielectricReporter(Reporter):
+class DielectricReporter(MapReporter):
     """Samples a map at regular steps, and keeps the mean so far in a file, which is never seen half written.
 
     The sum that ``append`` continues is kept beside it, in FILE.sum.h5.
     """
 
-    _extensions: ClassVar[tuple[str, ...]] = MAP_EXTENSIONS + PICTURES
-
-    file: PathLike = required("its extension picks the format, as for ``DielectricMap.save``")
     dielectric: Dielectric | Electrostatics = required("what is mapped: the dielectric constant, or the potential")
     _: KW_ONLY
     reference: Lengths | None = option(
@@ -189,48 +189,13 @@ class DielectricReporter(Reporter):
     )
     spacing: Length = option(0.05, _SPACING)
     padding: Length = option(1.0, _PADDING)
-    saveEvery: int = option(
-        1, "the file is replaced after this many samples, and by ``close``. That takes far longer than a sample"
-    )
 
     def __post_init__(self) -> None:
-        if as_integer("saveEvery", self.saveEvery, 64) < 1:
-            raise InputError(f"saveEvery must be positive, got {self.saveEvery}")
         if not isinstance(self.dielectric, Dielectric | Electrostatics):
             raise InputError(
                 f"dielectric must be a Dielectric or an Electrostatics, got {type(self.dielectric).__name__}"
             )
         super().__post_init__()
-        require_output(self._name_store(), overwrite=self.overwrite, append=self.append)
-        if self.append and os.path.exists(self._path) and not os.path.exists(self._name_store()):
-            raise FileExistsError(
-                f"{self._path} cannot be continued without {self._name_store()}; use overwrite=True to replace it"
-            )
-        self._map_file = _MapFile(self._path, self.overwrite or self.append)
-
-    @property
-    def count(self) -> int:
-        """The number of samples so far."""
-        self.flush()
-        return 0 if self._recording is None else len(self._recording.store)
-
-    def getMap(self) -> DielectricMap:
-        """The mean of the samples so far."""
-        if not self.count or self._recording is None or not isinstance(self._recording.store, SumStore):
-            raise InputError("there is no map yet, as the simulation has not been sampled")
-        return self._mean.make_map(self._recording.store.get_mean("map"))
-
-    def close(self) -> None:
-        """Writes the samples that ``saveEvery`` has held back, and lets other writers have the file."""
-        try:
-            super().close()
-            if self._recording is not None:
-                self._map_file.update(self._mean, self._recording.store)
-        finally:
-            self._map_file.close()
-
-    def _name_store(self) -> str:
-        return f"{self._path}.sum.h5"
 
     def _prepare(self, source: SimulationSource) -> Analysis:
         model, everything = self.dielectric, np.arange(len(source.structure))
@@ -248,26 +213,7 @@ class DielectricReporter(Reporter):
             if (assemble := source.find_assembly(everything, model.solute)) is not None:
                 assemble(reference[None], source.scene.box[None])
         fit = None if self.fit is False else model.checkAtoms("fit", model.solute if self.fit is True else self.fit)
-        self._mean = MeanMap(
-            model, Placement(reference, fit), {"grid": self.grid, "spacing": self.spacing, "padding": self.padding}
-        )
-        analysis._average(self._mean)
+        extent = {"grid": self.grid, "spacing": self.spacing, "padding": self.padding}
+        analysis._average(MeanMap(model, Placement(reference, fit), extent))
+        self._mean = analysis._mean
         return analysis
-
-    def _record(self, analysis: Analysis, path: str) -> Recording:
-        recording = Recording(self, analysis, path, partial(self._map_file.update, self._mean))
-        recording.batch_size = self.saveEvery
-        return recording
-
-
-class _MapFile(RewrittenFile):
-    """The file of a reporter's mean."""
-
-    _count = 0
-
-    def update(self, mean: MeanMap, store: Any) -> None:
-        """Replaces it, if the sum has gained samples."""
-        if len(store) not in (0, self._count):
-            with self.rewriting() as temporary:
-                mean.make_map(store.get_mean("map")).save(temporary)
-            self._count = len(store)

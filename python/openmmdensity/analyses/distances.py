@@ -10,8 +10,9 @@ from ..core.analyzer import Analyzer
 from ..core.inputs import InputError, float_size
 from ..core.packed import countPairs
 from ..files import Description, Field, FrameFile, Table
+from ..files.averages import average
 from ..files.identities import label_atoms
-from ..files.reduce import mean_and_spread, reduce_rows
+from ..files.reduce import reduce_rows
 from ..running import export
 from ..running.analysis import Analysis, Arrays
 from ..running.options import option
@@ -30,8 +31,8 @@ _PIECE = 2**22  # The most distances that are in memory at once.
 class Distances(Analysis):
     """Write all distances between the selected atoms in each frame.
 
-    The summary has each pair's mean and standard deviation, and the series each frame's least, mean and greatest
-    distance. A result too large for the disk is refused at once.
+    The summary has each pair's mean, and the series each frame's least, mean and greatest distance.
+    A result too large for the disk is refused at once.
     """
 
     output_help: ClassVar[str] = "frames by pairs (.h5, .npy), in nm and in the order of SciPy's pdist"
@@ -55,6 +56,7 @@ class Distances(Analysis):
             {"distances": Field(self.dtype, (self._pairs,), "nm")},
             {"periodic": selection.periodic, "numAtoms": len(source.atoms)},
             {"particles": particles} | source.atoms.constants(particles),
+            {"distances": ("pair",)},
         )
 
     def compute(self, analyzer: Analyzer, batch: Batch, atoms: Arrays) -> Arrays:
@@ -97,9 +99,9 @@ class DistanceFile(FrameFile, kind="distances"):
         _require_few(len(self.particles))
         pairs, order = self.particles[np.array(np.triu_indices(len(self.particles), 1))], np.argsort(self.particles)
         names = label_atoms({name: column[order] for name, column in self.atoms.items()}, pairs)
-        mean, spread = mean_and_spread(self.distances)
+        mean, spread, error = average(self.distances)
         atoms = {"atom1": names[0], "atom2": names[1], "index1": pairs[0], "index2": pairs[1]}
-        return Table(atoms | {"meanNm": mean, "stdNm": spread})
+        return Table(atoms | {"meanNm": mean, "stdNm": spread, "standardErrorNm": error})
 
     def _draw(self, figure: "Figure") -> None:
         from scipy.spatial.distance import squareform
@@ -107,6 +109,7 @@ class DistanceFile(FrameFile, kind="distances"):
         _require_few(len(self.particles))
         figure.set_size_inches(10, 4.4)
         titles = "mean distance (nm)", "standard deviation (nm)"
-        for axes, values, title in zip(figure.subplots(1, 2), mean_and_spread(self.distances), titles, strict=True):
+        for axes, values, title in zip(figure.subplots(1, 2), average(self.distances)[:2], titles, strict=True):
             figure.colorbar(axes.imshow(squareform(values), origin="lower"), label=title, pad=0.02)
             axes.set(xlabel="selected atom", ylabel="selected atom")
+            axes.locator_params(integer=True)

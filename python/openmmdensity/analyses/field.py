@@ -12,9 +12,9 @@ from ..core.analyzer import Analyzer
 from ..core.inputs import InputError, Lengths, as_points
 from ..electrostatics.solver import Electrostatics
 from ..files import Description, Field, FrameFile, Table
+from ..files.averages import average
 from ..files.identities import label_atoms
 from ..files.pictures import plain
-from ..files.reduce import mean_and_spread
 from ..running.analysis import Analysis, Arrays, refuse
 from ..running.options import Flag, option, required
 from ..running.outputs import FRAMES, SERIES, Exporter
@@ -36,6 +36,8 @@ if TYPE_CHECKING:
 MV_PER_CM = 1e4 / 96485.33212
 
 _MOST_CURVES = 10
+_DIMENSIONS: Arrays = dict.fromkeys(("potential", "field", "along", "sites", "points"), ("site", "xyz"))
+_DIMENSIONS["siteAtoms"] = ("site", "end")
 _BOND = Flag(
     "--bond",
     "take the field along the bond from the atom of one selection to that of another; repeatable",
@@ -56,7 +58,7 @@ def _exclude_option() -> str | ArrayLike | None:
 class ElectricField(PlacedAnalysis):
     """Find the electric field and the potential at atoms, along bonds or at probes; or the mean map of the potential.
 
-    The summary has the mean and standard deviation at each site, with fields in MV/cm. A map has none.
+    The summary has the mean at each site, with fields in MV/cm. A map has none.
     """
 
     output_help: ClassVar[str] = (
@@ -160,7 +162,11 @@ class ElectricField(PlacedAnalysis):
         if sites.shape[1] == 2:
             fields["along"] = Field("float64", (count,), "kJ/mol/nm/e")
         self.description = Description(
-            "field", fields, attributes | {"periodic": selection.periodic, "numAtoms": len(atoms)}, constants
+            "field",
+            fields,
+            attributes | {"periodic": selection.periodic, "numAtoms": len(atoms)},
+            constants,
+            _DIMENSIONS,
         )
 
     def compute(self, analyzer: Analyzer, batch: Batch, atoms: Arrays) -> Arrays:
@@ -297,12 +303,13 @@ class FieldFile(FrameFile, kind="field"):
         return columns | {"potentialKjMolE": potential.ravel()}
 
     def _summarize(self) -> Table:
-        found = {"Along": mean_and_spread(self.along)} if self._has_bonds() else {}
-        found["Magnitude"] = mean_and_spread(self.field, lambda block: np.linalg.norm(block, axis=-1))
-        columns = {"site": self.sites}
-        for name, (mean, spread) in found.items():
-            columns |= {f"mean{name}MvCm": mean * MV_PER_CM, f"std{name}MvCm": spread * MV_PER_CM}
-        columns["meanPotentialKjMolE"], columns["stdPotentialKjMolE"] = mean_and_spread(self.potential)
+        fields = {"AlongMvCm": average(self.along)} if self._has_bonds() else {}
+        fields["MagnitudeMvCm"] = average(self.field, lambda rows: np.linalg.norm(self.field[rows], axis=-1))
+        found = {name: each.times(MV_PER_CM) for name, each in fields.items()}
+        found["PotentialKjMolE"], columns = average(self.potential), {"site": self.sites}
+        for name, (mean, spread, _) in found.items():
+            columns |= {f"mean{name}": mean, f"std{name}": spread}
+        columns |= {f"standardError{name}": each.error for name, each in found.items()}
         note = "The field along a bond is positive if it points from the first atom to the second."
         return Table(columns, note * self._has_bonds(), dict.fromkeys(list(columns)[1:], ".2f"))
 

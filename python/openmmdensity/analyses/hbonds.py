@@ -1,7 +1,7 @@
 """The hydrogen bonds of each frame."""
 
 import functools
-import itertools
+import threading
 from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..core.analyzer import Analyzer
-from ..core.inputs import Angle, Floats, Indices, InputError, Length, as_degrees, as_length
+from ..core.inputs import Angle, Indices, InputError, Length, as_degrees, as_length
 from ..core.statistics import as_donors
 from ..files import Description, Field, FrameFile, Table
-from ..files.identities import label_atoms
-from ..files.pictures import plain
-from ..files.reduce import tally
+from ..files.averages import average
+from ..files.identities import label_atoms, label_residues
+from ..files.occupancy import Occupancy, Partners, find_occupancy
+from ..files.pictures import draw_ranking
 from ..running.analysis import Arrays, PairAnalysis
 from ..running.loop import cut_batch
 from ..running.options import option
@@ -25,21 +26,19 @@ from ..running.sources import Source
 from ..trajectory.boxes import is_box
 from ..trajectory.donors import Chemistry, find_holders, have_moved
 from ..trajectory.trajectory import Batch
+from ._pooling import WATER, join_water, pool_option, record_pool
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _DRAWN_BONDS = 20
-# A solvent forms new bonds without end. The table has room for this many, and for all that have this occupancy.
-_MOST_BONDS = 2**20
-_ALWAYS_LISTED = 0.01
+_MOST_MOVED = 2**22  # Pairs of a hydrogen and another atom than its first.
 
 
 class HydrogenBondAnalysis(PairAnalysis):
     """Find the hydrogen bonds of each frame, and how often each occurs.
 
-    The summary has each bond's donor, hydrogen, acceptor, occupancy and the three atoms' indices, the most frequent
-    first.
+    The summary has each bond's occupancy and mean lifetime, the most frequent first.
     """
 
     donors: "AtomChoice | None" = option(
@@ -56,6 +55,7 @@ class HydrogenBondAnalysis(PairAnalysis):
     )
     cutoff: Length = option(0.3, "from donor to acceptor, in nm", "NM")
     angle: Angle = option(150, "the least angle at the hydrogen, in degrees", "DEGREES")
+    pool: str | None = pool_option()
 
     def prepare(self, source: Source, pool: NDArray[Any] | None = None) -> None:
         """`pool` has the atoms among which the default donors and acceptors are, if not the selected ones."""
@@ -99,14 +99,18 @@ class HydrogenBondAnalysis(PairAnalysis):
         lists = {"donors": donors, "acceptors": acceptors, "groups": groups}
         if self.sources is not None and self.exclude is not None:
             lists["excluded"] = selection.per_atom["groups"]
+        if self.pool is not None:
+            lists["water"] = used[source.structure.is_water[used]]
         self.description = Description(
             "hbonds",
             {"bonds": Field("int32", (3,), ragged=True)},
             self._criterion
+            | record_pool(self.pool)
             | {"periodic": selection.periodic, "numAtoms": self._size}
             | selection.followed_attributes(),
             {name: array.astype(np.int32) for name, array in lists.items() if array is not None}
             | source.atoms.constants(used),
+            {"bonds": ("role",), "donors": ("donor", "donorAtom"), "acceptors": ("acceptor",), "water": ("waterAtom",)},
         )
 
     def compute(self, analyzer: Analyzer, batch: Batch, atoms: Arrays) -> Arrays:
@@ -180,43 +184,69 @@ class HydrogenBondFile(FrameFile, kind="hbonds"):
         return {"bonds": self._count_rows(frames)}
 
     @functools.cached_property
-    def _ranking(self) -> tuple[NDArray[np.int64], Floats, float]:
-        """The distinct bonds and their occupancies, the highest first, and the occupancy of any that are left out."""
-        room = max(_MOST_BONDS, int(len(self.bonds) / len(self) / _ALWAYS_LISTED))
-        holders = np.zeros(self.numAtoms, np.int32)
+    def _ranking(self) -> Occupancy:
+        """The distinct bonds, the most frequent first: as three atoms, or pooled as a donor and an acceptor."""
+        found = self._find_pooled() if self._pool else self._find_apart()
+        ties = [-found.lifetimes] if self._pool else []
+        return found.take(np.lexsort((*found.pairs.T[::-1], *ties, -found.fractions)))
+
+    @property
+    def _pool(self) -> str:
+        return str(self.description.attributes.get("pool", ""))
+
+    def _find_apart(self) -> Occupancy:
+        count, holders, lock = self.numAtoms, np.zeros(self.numAtoms, np.int32), threading.Lock()
         holders[self.donors[:, 1]] = self.donors[:, 0]
         moved: dict[tuple[int, ...], int] = {}  # A hydrogen on another atom than its first counts as a further atom.
 
-        def encode(bonds: NDArray[np.int32]) -> NDArray[np.int64]:
+        def find(bonds: NDArray[np.int32]) -> tuple[NDArray[Any], NDArray[Any]]:
             hydrogens = bonds[:, 1].astype(np.int64)
-            for row in np.flatnonzero(holders.take(hydrogens) != bonds[:, 0]):
-                hydrogens[row] = self.numAtoms + moved.setdefault(tuple(bonds[row, :2]), next(numbers))
-            return hydrogens << 32 | bonds[:, 2]
+            rows = np.flatnonzero(holders.take(hydrogens) != bonds[:, 0])
+            with lock:
+                hydrogens[rows] = [moved.setdefault(tuple(two), count + len(moved)) for two in bonds[rows, :2].tolist()]
+            if len(moved) > _MOST_MOVED:
+                raise ValueError("hydrogens change their donors too often to be listed one by one; use pool='atom'")
+            return hydrogens, bonds[:, 2]
 
-        numbers = itertools.count()
-        codes, counts, floor = tally(self.bonds, encode, room)
-        hydrogens, acceptors = np.divmod(codes, 2**32)
-        bonds = np.column_stack([holders.take(hydrogens, mode="clip"), hydrogens, acceptors])
-        pairs = {self.numAtoms + number: pair for pair, number in moved.items()}
-        for row in np.flatnonzero(hydrogens >= self.numAtoms):
-            bonds[row, :2] = pairs[hydrogens[row]]
-        order = np.lexsort((*bonds.T[::-1], -counts))
-        return bonds[order], counts[order] / len(self), floor / len(self)
+        found = find_occupancy(self, "bonds", Partners(find, count + _MOST_MOVED), has_limit=True)
+        donors = np.column_stack([holders, np.arange(count)])
+        donors = np.vstack([donors, np.array(list(moved), np.int64).reshape(-1, 2)])
+        return found._replace(pairs=np.column_stack([donors[found.pairs[:, 0]], found.pairs[:, 1]]))
 
-    def _name_bonds(self, bonds: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
-        donors, acceptors = label_atoms(self.atoms, bonds[:, ::2].T)
-        hydrogens = self.atoms["name"][np.searchsorted(self.atoms["index"], bonds[:, 1])]
-        return {"donor": donors, "hydrogen": hydrogens, "acceptor": acceptors}
+    def _find_pooled(self) -> Occupancy:
+        """The first of a residue's atoms stands for it."""
+        stand_ins, atoms = np.arange(self.numAtoms), self.atoms["index"]
+        if self._pool == "residue":
+            _, firsts, residues = np.unique(self.atoms["residueIndex"], return_index=True, return_inverse=True)
+            stand_ins[atoms] = atoms[firsts[residues]]
+        listed_as = join_water(self.numAtoms, self.water)
+        partners = Partners(lambda bonds: (stand_ins[bonds[:, 0]], stand_ins[bonds[:, 2]]), self.numAtoms, listed_as)
+        return find_occupancy(self, "bonds", partners, has_limit=True)
+
+    def _name_bonds(self, bonds: NDArray[np.int64]) -> tuple[dict[str, NDArray[Any]], dict[str, NDArray[Any]]]:
+        """The columns of their names, and those of their indices."""
+        atoms, ends = self.atoms, bonds[:, [0, -1]].T
+        if not self._pool:
+            donors, acceptors = label_atoms(atoms, ends)
+            hydrogens = atoms["name"][np.searchsorted(atoms["index"], bonds[:, 1])]
+            names = {"donor": donors, "hydrogen": hydrogens, "acceptor": acceptors}
+            return names, {f"{role}Index": column for role, column in zip(names, bonds.T, strict=True)}
+        is_water, rows = np.isin(ends, self.water), np.searchsorted(atoms["index"], ends)
+        if self._pool == "residue":
+            labels = label_residues(atoms["chainId"], atoms["residueName"], atoms["residueId"])[rows]
+        else:
+            labels = label_atoms(atoms, ends)
+        indices = np.where(is_water, -1, atoms["residueIndex" if self._pool == "residue" else "index"][rows])
+        names = dict(zip(("donor", "acceptor"), np.where(is_water, WATER, labels), strict=True))
+        return names, {"donorIndex": indices[0], "acceptorIndex": indices[1]}
 
     def _summarize(self) -> Table:
-        bonds, occupancies, floor = self._ranking
-        names = self._name_bonds(bonds)
-        indices = {f"{role}Index": column for role, column in zip(names, bonds.T, strict=True)}
-        counts = self._count_rows()
-        note = f"A frame has {counts.mean():.1f} hydrogen bonds on average (standard deviation {counts.std():.1f})"
-        rare = f". So many occur that the table has only those with an occupancy above {floor:.2g}."
-        note += rare if floor else f", of {len(bonds)} that occur."
-        return Table(names | {"occupancy": occupancies} | indices, note, {"occupancy": ".3f"})
+        found = self._ranking
+        names, indices = self._name_bonds(found.pairs)
+        note = f"A frame has {average(self._count_rows()).describe('.1f', ' hydrogen bonds')}"
+        rare = f". So many occur that the table has only those with an occupancy above {found.floor:.2g}."
+        note += rare if found.floor else "." if self._pool else f", of {len(found.pairs)} that occur."
+        return found.tabulate(self, names, "occupancy", indices, note)
 
     def _draw(self, figure: "Figure") -> None:
         figure.set_size_inches(7, 7.4)
@@ -226,12 +256,9 @@ class HydrogenBondFile(FrameFile, kind="hbonds"):
         self._draw_series(upper, self._count_rows())
         upper.set_ylabel("hydrogen bonds")
         upper.set_title(f"closer than {self.cutoff:g} nm and straighter than {self.angle:g}°", fontsize="medium")
-        bonds, occupancies, _ = self._ranking
-        bonds = bonds[:_DRAWN_BONDS]
-        names = ["{}-{} ··· {}".format(*each) for each in zip(*self._name_bonds(bonds).values(), strict=True)]
-        lower.barh(range(len(bonds)), occupancies[: len(bonds)])
-        lower.set_yticks(range(len(bonds)), list(map(plain, names)))
-        lower.tick_params("y", labelsize="small")
-        lower.invert_yaxis()
-        lower.set(xlabel="occupancy: the fraction of frames", xlim=(0, 1))
-        lower.set_title(f"the {len(bonds)} most frequent", fontsize="medium")
+        found = self._ranking.take(slice(_DRAWN_BONDS))
+        columns = self._name_bonds(found.pairs)[0].values()
+        names = [f"{'-'.join(donor)} ··· {acceptor}" for *donor, acceptor in zip(*columns, strict=True)]
+        draw_ranking(lower, names, found.fractions, found.errors, "occupancy: the fraction of frames")
+        lower.set_xlim(0, 1)
+        lower.set_title(f"the {len(names)} most frequent, with the donor first", fontsize="medium")

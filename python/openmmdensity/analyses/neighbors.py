@@ -11,8 +11,8 @@ from ..core.inputs import Frames, Length, as_length
 from ..core.lists import list_stack
 from ..core.neighborlist import NeighborList
 from ..files import Description, Field, FrameFile, Table
+from ..files.averages import average
 from ..files.identities import label_atoms
-from ..files.reduce import mean_and_spread
 from ..forces import NeighborListForce
 from ..running.analysis import Arrays, PairAnalysis
 from ..running.options import Options, option, required
@@ -136,12 +136,12 @@ class NeighborFile(FrameFile, kind="neighbors"):
 
     def _summarize(self) -> Table:
         counts = _Counts(self)
-        mean, spread = mean_and_spread(counts, skip_nan=True)
+        mean, spread, error = average(counts, skip_nan=True)
         kept = ~np.isnan(mean)
         atoms = self.particles[kept]
         columns = {"atom": label_atoms(self.atoms, atoms), "index": atoms, "neighbors": mean[kept]}
-        note = f"A frame's list has {self._count_rows().mean():.1f} entries on average."
-        return Table(columns | {"standardDeviation": spread[kept]}, note)
+        note = f"A frame's list has {average(self._count_rows()).describe('.1f', ' entries')}."
+        return Table(columns | {"standardDeviation": spread[kept], "standardError": error[kept]}, note)
 
     def _draw(self, figure: "Figure") -> None:
         figure.set_size_inches(7, 5.6)
@@ -172,4 +172,6 @@ class _Counts:
             pairs = file[frame].pairs()
             others = pairs[self._is_particle[pairs].all(1), 1]
             counts[row] += np.bincount(others, minlength=file.numAtoms)[file.particles]
-        return np.where(file.selected[rows], counts, np.nan) if "selected" in file.description.fields else counts
+        if "selected" in file.description.fields:
+            counts[file.selected[rows] == 0] = np.nan
+        return np.asarray(counts)

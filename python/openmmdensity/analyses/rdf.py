@@ -1,5 +1,6 @@
 """The radial distribution function: a histogram of distances in each frame."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Any
 
@@ -7,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..core.analyzer import Analyzer
-from ..core.inputs import Frames, InputError, Length, as_integer, as_length
+from ..core.inputs import Floats, Frames, InputError, Length, as_integer, as_length
 from ..core.statistics import RadialDistribution, count_distances
 from ..files import Description, Field, FrameFile, Table
+from ..files.averages import Average, average
 from ..files.reduce import blocks_of_rows, reduce_rows, total
 from ..running.analysis import Arrays, PairAnalysis, is_empty
 from ..running.options import option
@@ -57,6 +59,7 @@ class Rdf(PairAnalysis):
             },
             {"cutoff": cutoff, "numAtoms": len(source.atoms)} | attributes | self.selection.followed_attributes(),
             {"edges": np.linspace(0, cutoff, bins + 1)} | source.atoms.selection(**self.selection.for_file()),
+            {"counts": ("bin",), "edges": ("edge",)},
         )
 
     def compute(self, analyzer: Analyzer, batch: Batch, atoms: Arrays) -> Arrays:
@@ -118,8 +121,18 @@ class RdfFile(FrameFile, kind="rdf"):
     def _summarize(self) -> Table:
         rdf = self.rdf()
         columns = {"rNm": rdf.centers, "g": rdf.g, "upperEdgeNm": rdf.edges[1:], "cumulative": rdf.cumulative}
-        formats = {"rNm": ".4f", "g": ".4f", "upperEdgeNm": ".4f", "cumulative": ".4f"}
-        return Table(columns | {"count": rdf.counts}, _describe_peak(rdf), formats)
+        shells, counts = 4 / 3 * np.pi * np.diff(self.edges**3), self.counts
+        g = self._average_ratio(rdf.g, lambda rows: counts[rows] / shells, self.numPairs[:] / self.volumes[:])
+        within = self._average_ratio(rdf.cumulative, lambda rows: counts[rows].cumsum(1), self.numParticles[:])
+        errors = {"gSd": g.spread, "gStandardError": g.error}
+        errors |= {"cumulativeSd": within.spread, "cumulativeStandardError": within.error}
+        formats = dict.fromkeys(columns | errors, ".4f")
+        return Table(columns | {"count": rdf.counts} | errors, _describe_peak(rdf), formats)
+
+    def _average_ratio(self, ratio: Floats, read: Callable[[slice], Floats], divisors: NDArray[Any]) -> Average:
+        """Return the Average of a ratio of two sums over frames, to first order in each frame's part of the divisor."""
+        mean = divisors.mean() or np.nan
+        return average(self.counts, lambda rows: ratio + (read(rows) - ratio * divisors[rows, None]) / mean)
 
     def _draw(self, figure: "Figure") -> None:
         rdf = self.rdf()
@@ -129,20 +142,31 @@ class RdfFile(FrameFile, kind="rdf"):
         upper.plot(rdf.centers, rdf.g)
         upper.set(ylabel="g(r)", ylim=(0, None))
         lower.plot(rdf.edges[1:], rdf.cumulative)
-        lower.set(xlabel="distance r (nm)", ylabel="neighbors within r", xlim=(0, self.cutoff), yscale="symlog")
-        lower.set_ylim(0, None)
+        lower.set(xlabel="distance r (nm)", ylabel="neighbors within r", xlim=(0, self.cutoff), ylim=(0, None))
+        if (end := _find_shell_end(rdf)) is not None:  # The bulk's growth with the cube of r would hide the plateau.
+            count = rdf.cumulative[end]
+            lower.axhline(count, color="0.4", linewidth=0.8, linestyle="--")
+            lower.annotate(
+                f"{count:.3g} within {rdf.edges[end + 1]:.3g} nm", (0, count), (4, 3), textcoords="offset points"
+            )
+            lower.set_ylim(0, min(3 * count, 1.3 * rdf.cumulative[-1]))
         lower.grid(color="0.9")
 
 
+def _find_shell_end(rdf: RadialDistribution) -> int | None:
+    """The bin of the minimum after the highest peak, if that is within the cutoff. A flat one has its first."""
+    peak = int(np.argmax(rdf.g))
+    shell = rdf.g[peak : np.searchsorted(rdf.centers, _SHELL_END * rdf.centers[peak])]
+    low = int(np.argmin(shell))
+    return peak + low if 0 < low < len(shell) - 1 else None
+
+
 def _describe_peak(rdf: RadialDistribution) -> str:
-    """A sentence on the highest peak, and the shell that it ends in if that is within the cutoff."""
+    """A sentence on the highest peak, and the shell that it ends in."""
     if not rdf.counts.any():
         return "No pair is within the cutoff."
-    r = rdf.centers
-    peak = int(np.argmax(rdf.g))
+    r, peak = rdf.centers, np.argmax(rdf.g)
     text = f"The highest value is g = {rdf.g[peak]:.3g} at {r[peak]:.3f} nm."
-    shell = rdf.g[peak : np.searchsorted(r, _SHELL_END * r[peak])]
-    low = peak + int(np.argmin(shell))
-    if peak < low < peak + len(shell) - 1:
+    if (low := _find_shell_end(rdf)) is not None:
         text += f" The minimum after it is at {r[low]:.3f} nm, with {rdf.cumulative[low]:.3g} neighbors up to there."
     return text

@@ -12,8 +12,8 @@ from ..core.inputs import InputError
 from ..electrostatics.dielectric import sum_by_group
 from ..electrostatics.solver import Electrostatics
 from ..files import Description, Field, FrameFile, Table
+from ..files.averages import average
 from ..files.pictures import lay_out_residues
-from ..files.reduce import mean_and_spread
 from ..running.analysis import Arrays
 from ..running.options import option
 from ..running.outputs import FRAMES, SERIES, Exporter
@@ -32,7 +32,7 @@ _PARTS = ("complex", "part", "rest")
 class Solvation(SoluteAnalysis):
     """Find each frame's polar solvation energy from the Poisson-Boltzmann equation, and each residue's share.
 
-    The summary has the mean and standard deviation of each share in kJ/mol, and the series each frame's energy.
+    The summary has the mean of each share in kJ/mol, and the series each frame's energy.
     """
 
     output_help: ClassVar[str] = "every frame's energy and shares (.h5), or the series (.csv)"
@@ -72,7 +72,10 @@ class Solvation(SoluteAnalysis):
                 )
             fields["energies"], constants["part"] = Field("float64", (len(_PARTS),), "kJ/mol"), part
             self._part = selection.rows(part)
-        self.description = Description("solvation", fields, attributes | {"numAtoms": len(atoms)}, constants)
+        dimensions: Arrays = {"shares": ("particle" if self.perAtom else "residue",), "energies": ("solute",)}
+        self.description = Description(
+            "solvation", fields, attributes | {"numAtoms": len(atoms)}, constants, dimensions
+        )
 
     def compute(self, analyzer: Analyzer, batch: Batch, atoms: Arrays) -> Arrays:
         arrays = self._solver._solvate(batch.positions, batch.frames[0], analyzer, self._part)
@@ -100,21 +103,21 @@ class SolvationFile(FrameFile, kind="solvation"):
         return {"differenceKjMol": self.energy[frames]} | parts
 
     def _summarize(self) -> Table:
-        mean, spread = mean_and_spread(self.shares)
-        names = self._residue_columns() if self.residues else self.atoms
-        total, deviation = mean_and_spread(self.energy)
-        note = f"{self._name_energy().capitalize()}: {total:.1f} kJ/mol"
-        if len(self) > 1:
-            note += f" on average over {len(self)} frames, with a standard deviation of {deviation:.1f}"
-        formats = {"meanKjMol": ".2f", "stdKjMol": ".2f"}
-        return Table(names | {"meanKjMol": mean, "stdKjMol": spread}, f"{note}.", formats)
+        columns = dict(zip(("meanKjMol", "stdKjMol", "standardErrorKjMol"), average(self.shares), strict=True))
+        names, total = self._residue_columns() if self.residues else self.atoms, average(self.energy)
+        words = (
+            total.describe(".1f", " kJ/mol", f" over {len(self)} frames")
+            if len(self) > 1
+            else f"{total.mean:.1f} kJ/mol"
+        )
+        return Table(names | columns, f"{self._name_energy().capitalize()}: {words}.", dict.fromkeys(columns, ".2f"))
 
     def _draw(self, figure: "Figure") -> None:
         figure.set_size_inches(7, 5.6)
         above, below = figure.subplots(2)
         self._draw_series(above, self.energy[:])
         above.set(ylabel="energy (kJ/mol)", title=self._name_energy())
-        mean = mean_and_spread(self.shares)[0]
+        mean = average(self.shares).mean
         if self.residues:
             below.bar(lay_out_residues(below.xaxis, self.residues["id"], self.residues["chainId"]), mean)
         else:

@@ -101,7 +101,7 @@ class MapAverage:
         if self.reference.shape != (len(dielectric.radii), 3):
             raise InputError(f"reference must have shape ({len(dielectric.radii)}, 3), got {self.reference.shape}")
         self._fit = None if fit is False else dielectric.checkAtoms("fit", dielectric.solute if fit is True else fit)
-        self.grid = grid or _aligned(Grid.around(self.reference[dielectric.solute], spacing, padding))
+        self.grid = grid or align_grid(Grid.around(self.reference[dielectric.solute], spacing, padding))
         self._must_hold_solute = not self._find_strays(self.reference).size
         #: The number of frames so far.
         self.count = 0
@@ -173,7 +173,7 @@ class MapAverage:
         return np.asarray(self._dielectric.solute[is_off.any(axis=1)])
 
 
-def _aligned(grid: Grid) -> Grid:
+def align_grid(grid: Grid) -> Grid:
     """A grid that covers this one and starts at a whole number of steps, which every viewer of MRC files honours."""
     first = np.floor(grid.origin / grid.spacing)
     last = np.ceil(grid.origin / grid.spacing + grid.shape) - 1

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import itertools
 import math
 from typing import Any, Literal, Self, TypeAlias
 
@@ -30,6 +31,13 @@ from ..forces import DensityForce
 from .maps import DielectricMap
 
 Surface: TypeAlias = Literal["gaussian", "molecular"]
+
+# The corners of a dodecahedron. Their mean is that of the sphere for any polynomial up to the fifth degree.
+_GOLDEN = (1 + math.sqrt(5)) / 2
+_DIRECTIONS = np.array(
+    [*itertools.product((-1, 1), repeat=3)]
+    + [np.roll([0, a / _GOLDEN, b * _GOLDEN], turn) for a in (-1, 1) for b in (-1, 1) for turn in range(3)]
+) / math.sqrt(3)
 
 
 class Dielectric:
@@ -173,14 +181,23 @@ class Dielectric:
         )
 
     def ofResidues(
-        self, positions: Lengths, residues: ArrayLike, *, box: Lengths | None = None, firstFrame: int = 0
+        self,
+        positions: Lengths,
+        residues: ArrayLike,
+        *,
+        distance: Length = 0,
+        box: Lengths | None = None,
+        firstFrame: int = 0,
     ) -> Floats:
-        """The mean of ``ofAtoms`` over each residue that has an atom in the solute.
+        """The mean of ``ofAtoms``, or of the constant around the atoms, over each residue that is in the solute.
 
         Parameters
         ----------
         positions, residues, box, firstFrame
             As for ``ofAtoms``.
+        distance
+            Unless it is 0, an atom has the mean of ``at`` over a sphere of this radius, in nm. At 0.4 that tells a
+            protein's core from its surface.
 
         Returns
         -------
@@ -192,7 +209,10 @@ class Dielectric:
         InputError
             If the surface is the molecular one.
         """
-        values = self.ofAtoms(positions, residues, box=box, firstFrame=firstFrame)
+        if reach := as_distance(distance):
+            values = self._around_atoms(Frames(positions, box, first=firstFrame), reach)
+        else:
+            values = self.ofAtoms(positions, residues, box=box, firstFrame=firstFrame)
         of_solute = as_integers("residues", residues, np.int32)[self.solute]
         return sum_by_group(values, of_solute) / np.unique(of_solute, return_counts=True)[1]
 
@@ -323,6 +343,17 @@ class Dielectric:
                 f"{what} needs the Gaussian surface; within the molecular one the constant is {self.inside}"
             )
 
+    def _around_atoms(self, frames: Frames, distance: float) -> Floats:
+        self._require_gaussian("a value around each atom")
+        values = np.empty((frames.count, len(self.solute)))
+        for index in range(frames.count):
+            frame, boxes = (frames.native(index)[name] for name in ("positions", "boxes"))
+            frame, box = frame.reshape(-1, 3), None if boxes is None else boxes[0]
+            points = np.nan_to_num(frame[self.solute, None] + distance * _DIRECTIONS).reshape(-1, 3)
+            found = self.at(frame, points, box=box, firstFrame=frames.first + index)
+            values[index] = found.reshape(len(self.solute), -1).mean(1)
+        return values if frames.isStack else values[0]
+
     def _from_depth(self, depths: NDArray[np.float32]) -> Floats:
         return np.where(depths > 0, self.inside, self.outside)
 
@@ -348,6 +379,13 @@ class Dielectric:
         """What the solver would use on this grid: "x", "y", "z", "ions" and, if the surface is sharp, "depth"."""
         frames = self._open_frames(frame, box, first)
         return self._make_solver().computeMaps(self._place(frames, 0), native_grid(grid, np.float32, 1, 0))
+
+
+def as_distance(distance: Length) -> float:
+    """The radius of the spheres around atoms, in nm."""
+    if not 0 <= (reach := as_length("distance", distance)) < math.inf:
+        raise InputError(f"distance must be finite and not negative, got {reach}")
+    return reach
 
 
 def check_atoms(name: str, atoms: ArrayLike, count: int) -> Indices:

@@ -111,6 +111,17 @@ class PotentialMap(DielectricMap):
         return Colors("potential (kJ/mol/e)", "RdBu", -limit, limit, "both")
 
 
+class NumberDensityMap(DielectricMap):
+    """The number of atoms to the nm^3 around every point of a grid. It is saved as a ``DielectricMap`` is."""
+
+    _contents = "number density in atoms/nm^3"
+
+    def _choose_colors(self) -> Colors:
+        counted = self.values[self.values > 0]
+        limit = float(np.percentile(counted, 99)) if counted.size else 1
+        return Colors("number density (atoms/nm³)", "Blues", 0, limit, "max")
+
+
 def _write_dx(path: str, values: NDArray[np.float32], origin: Floats, spacing: Floats, contents: str) -> None:
     """Writes OpenDX in the spelling that APBS reads, with three values in a line."""
     shape, numbers = " ".join(map(str, values.shape)), values.ravel()

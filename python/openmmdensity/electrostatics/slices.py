@@ -6,6 +6,7 @@ import numpy as np
 
 from ..core.grid import Grid
 from ..core.inputs import Floats
+from ..files.pictures import tidy_labels
 
 _AXES = "xyz"
 
@@ -45,4 +46,5 @@ def draw_slices(values: Floats, grid: Grid, path: str, colors: Colors) -> None:
             title=f"{_AXES[normal]} = {height:.2f} nm", xlabel=f"{_AXES[across]} (nm)", ylabel=f"{_AXES[up]} (nm)"
         )
     figure.colorbar(image, ax=panels, label=colors.label, extend=colors.extend)
+    tidy_labels(figure)
     figure.savefig(path, dpi=110, bbox_inches="tight")

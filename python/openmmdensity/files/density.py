@@ -65,6 +65,7 @@ def describeDensity(
             "numAtoms": len(atoms),
         },
         constants,
+        {"values": ("residue" if perResidue else "particle",)},
     )
 
 

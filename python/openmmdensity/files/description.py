@@ -60,12 +60,15 @@ class Description:
         Single numbers and texts.
     constants
         Arrays of numbers or texts. One named "atoms/name" is the dataset "name" of the group "atoms".
+    dimensions
+        Names for the axes of fields and constants, apart from that of the frames. They do not count for equality.
     """
 
     kind: str
     fields: dict[str, Field] = dataclasses.field(default_factory=dict)
     attributes: dict[str, str | int | float | bool] = dataclasses.field(default_factory=dict)
     constants: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)
+    dimensions: dict[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)
 
     def datasets(self) -> dict[str, Field]:
         """Return the datasets that hold the frames: the fields, and the ranges, times and steps."""

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..core.inputs import PathLike
 from .description import Description, FileFormatError, store_description
+from .dimensions import name_dimensions
 from .output import open_output, release, require_output
 from .snapshot import open_snapshot
 
@@ -27,7 +28,10 @@ def save_fingerprints(path: PathLike, fingerprints: NDArray[np.uint8], *, overwr
     require_output(path, overwrite=overwrite)
     buffer = io.BytesIO()
     with h5py.File(buffer, "w") as file:
-        store_description(file, Description("fingerprints", constants={"fingerprints": fingerprints}))
+        description = Description("fingerprints", constants={"fingerprints": fingerprints})
+        description.dimensions["fingerprints"] = ("row", "byte")
+        store_description(file, description)
+        name_dimensions(file, description)
     release(open_output(path, buffer.getbuffer(), overwrite=overwrite, append=False))
 
 

@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 
 from .checks import CHECKS
 from .description import Description, Field, FileFormatError, store_description
+from .dimensions import name_dimensions
 from .output import write_at
 
 PAGE_BYTES = 4096
@@ -67,6 +68,7 @@ def build_skeleton(description: Description) -> bytes:
                 dataset.attrs["unit"] = field.unit
         file.attrs["seal"] = np.bytes_(_BLANK_SEAL)
         store_description(file, description)
+        name_dimensions(file, description)
         headers = header_addresses(file, description)
     skeleton = buffer.getvalue().ljust(PAGE_BYTES, b"\0")
     if any(_locate(skeleton, header) is None for header in headers.values()):

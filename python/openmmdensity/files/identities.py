@@ -96,14 +96,22 @@ def label_atoms(table: dict[str, NDArray[Any]], indices: NDArray[Any]) -> NDArra
 
     They start with the chain if the table has several. An atom without a name is called by its index.
     """
-    has_chains = len(np.unique(table["chainId"])) > 1
     distinct, places = np.unique(indices, return_inverse=True)
     rows = np.searchsorted(table["index"], distinct)
+    residues = label_residues(table["chainId"], table["residueName"], table["residueId"], rows)
+    parts = zip(distinct.tolist(), residues.tolist(), table["name"][rows].tolist(), strict=True)
+    labels = [f"{residue} {name}".strip() if name else f"atom {index}" for index, residue, name in parts]
+    return np.asarray(np.array(labels, str)[places.reshape(indices.shape)])
+
+
+def label_residues(
+    chains: NDArray[Any], names: NDArray[Any], ids: NDArray[Any], rows: NDArray[Any] | slice = slice(None)
+) -> NDArray[np.str_]:
+    """Return the names of some rows of a table, such as "PHE17". They start with the chain if there are several."""
+    has_chains = len(np.unique(chains)) > 1
     labels = []
-    for index, chain, residue, number, name in zip(
-        *(table[key][rows].tolist() for key in ("index", "chainId", "residueName", "residueId", "name")), strict=True
-    ):
+    for chain, residue, number in zip(*(column[rows].tolist() for column in (chains, names, ids)), strict=True):
         prefix = chain if has_chains and chain != residue else ""
         gap = " " * residue[-1:].isdigit()  # TIP3 1 is not TIP 31.
-        labels.append(f"{prefix} {residue}{gap}{number} {name}".strip() if name else f"atom {index}")
-    return np.asarray(np.array(labels, str)[places.reshape(indices.shape)])
+        labels.append(f"{prefix} {residue}{gap}{number}".strip())
+    return np.array(labels, str)

@@ -1,4 +1,4 @@
-"""Sums and means over all the frames of a file, read a few megabytes at a time."""
+"""Sums and counts over all the frames of a file, read a few megabytes at a time."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -12,7 +12,7 @@ from ..core.inputs import Floats
 from ..core.threads import map_ahead
 
 BLOCK = 2**18  # The numbers read at once.
-_SORTING_THREADS = 4
+SORTING_THREADS = 4
 
 
 def blocks_of_rows(dataset: h5py.Dataset) -> Iterator[slice]:
@@ -36,60 +36,31 @@ def total(dataset: h5py.Dataset) -> NDArray[Any]:
     return result
 
 
-def mean_and_spread(
-    dataset: h5py.Dataset, transform: Callable[[Floats], Floats] = lambda block: block, skip_nan: bool = False
-) -> tuple[Floats, Floats]:
-    """Return the mean of a field over the frames, and its standard deviation.
-
-    `transform` is applied to each block of frames first, and must keep their first axis. With `skip_nan`, NaN stands
-    for no value.
-    """
-    count = sums = squares = np.zeros(())
-    with np.errstate(invalid="ignore"):  # Infinite values have no spread.
-        for rows in blocks_of_rows(dataset):
-            block = transform(dataset[rows].astype(np.float64))
-            counted = ~(skip_nan & np.isnan(block))
-            added, block_sums = counted.sum(0), block.sum(0, where=counted)
-            mean, block_mean = sums / np.maximum(count, 1), block_sums / np.maximum(added, 1)
-            # The squares about each block's own mean, joined as by Chan, Golub and LeVeque, lose no digits.
-            between = (block_mean - mean) ** 2 * count * added / np.maximum(count + added, 1)
-            squares = squares + ((block - block_mean) ** 2).sum(0, where=counted) + between
-            count, sums = count + added, sums + block_sums
-        return sums / count, np.sqrt(squares / count)
-
-
-def tally(
+def find_frequent(
     dataset: h5py.Dataset, encode: Callable[[NDArray[Any]], NDArray[np.int64]], room: int | None = None
-) -> tuple[NDArray[np.int64], NDArray[np.int64], int]:
-    """Count the codes of a dataset's rows, in memory for `room` of them, by the method of Misra and Gries.
+) -> tuple[NDArray[np.int64], int]:
+    """Find the codes of a dataset's rows, in memory for `room` of them, by the method of Misra and Gries.
 
-    Return the codes that occur more often than a floor in ascending order, their exact counts, and the floor. That is 0
-    if all fit, and otherwise at most the number of rows over `room`.
+    Return ascending codes, among which are all that occur more often than a floor, and the floor. That is 0 if all
+    fit, and otherwise at most the number of rows over `room`.
     """
     size = max(room or 0, 4 * BLOCK)
-
-    def count_blocks() -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64]]]:
-        blocks = (dataset[start : start + size] for start in range(0, len(dataset), size))
-        return map_ahead(lambda rows: np.unique(encode(rows), return_counts=True), blocks, _SORTING_THREADS)
-
+    blocks = (dataset[start : start + size] for start in range(0, len(dataset), size))
     codes, counts, floor = np.empty(0, np.int64), np.empty(0, np.int64), 0
-    for new_codes, new_counts in count_blocks():
-        places, is_known = _look_up(codes, new_codes)
+    for new_codes, new_counts in map_ahead(
+        lambda rows: np.unique(encode(rows), return_counts=True), blocks, SORTING_THREADS
+    ):
+        places, is_known = look_up(codes, new_codes)
         counts[places[is_known]] += new_counts[is_known]
         fresh = places[~is_known]
         codes, counts = np.insert(codes, fresh, new_codes[~is_known]), np.insert(counts, fresh, new_counts[~is_known])
         if room is not None and len(codes) > room:
             cut = int(np.partition(counts, -room - 1)[-room - 1])
             codes, counts, floor = codes[counts > cut], counts[counts > cut] - cut, floor + cut
-    if floor:
-        counts[:] = 0
-        for new_codes, new_counts in count_blocks():
-            places, is_known = _look_up(codes, new_codes)
-            counts[places[is_known]] += new_counts[is_known]
-    return codes[counts > floor], counts[counts > floor], floor
+    return codes, floor
 
 
-def _look_up(codes: NDArray[np.int64], others: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+def look_up(codes: NDArray[np.int64], others: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
     """Return where the others belong among the ascending codes, and whether they are there."""
     places = np.searchsorted(codes, others)
     return places, np.append(codes, -1)[places] == others

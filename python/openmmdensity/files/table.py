@@ -28,7 +28,8 @@ class Table(dict[str, NDArray[Any]]):
     note
         A sentence or two, such as a mean over the rows, that is printed below the table but not saved.
     formats
-        How to print some columns, as in ``{"timePs": ".3f"}``. Other floats are printed with four digits.
+        How to print some columns, as in ``{"timePs": ".3f"}``. Other floats are printed with four digits, and
+        a column with None is not printed.
 
     Raises
     ------
@@ -37,7 +38,7 @@ class Table(dict[str, NDArray[Any]]):
     """
 
     def __init__(
-        self, columns: Mapping[str, ArrayLike], note: str = "", formats: Mapping[str, str] | None = None
+        self, columns: Mapping[str, ArrayLike], note: str = "", formats: Mapping[str, str | None] | None = None
     ) -> None:
         super().__init__({name: np.asarray(values) for name, values in columns.items()})
         shapes = {column.shape for column in self.values()}
@@ -56,6 +57,8 @@ class Table(dict[str, NDArray[Any]]):
         columns = []
         for name, column in self.items():
             form = self._formats.get(name, ".4g" if column.dtype.kind == "f" else "")
+            if form is None:
+                continue
             cells = [name, *(format(item, form) for item in column[:limit].tolist())]
             width = max(map(len, cells))
             columns.append([cell.ljust(width) if column.dtype.kind == "U" else cell.rjust(width) for cell in cells])

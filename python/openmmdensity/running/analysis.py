@@ -70,6 +70,10 @@ class Analysis(Options):
         #: The files that it has read, which no output may replace.
         self.inputs: list[PathLike] = []
 
+    def specialize(self) -> "Analysis":
+        """The analysis that gives the `wanted` outputs: by default this one."""
+        return self
+
     def prepare(self, source: Source) -> None:
         """Checks the options, decides what they leave unsaid, and sets `selection` and `description`."""
         raise NotImplementedError

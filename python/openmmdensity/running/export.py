@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from .. import files
 from ..core.inputs import Floats
+from ..files.averages import average
 from ..files.density import has_gaps
 from ..files.densitycsv import DensityCsvWriter
-from ..files.reduce import BLOCK, blocks_of_rows, mean_and_spread
+from ..files.reduce import BLOCK, blocks_of_rows
 from ..trajectory.boxes import cell_of_box, turn_to_cell
 from ..trajectory.structure import quietly
 from ..trajectory.trajectory import Trajectory
@@ -41,7 +42,7 @@ def write_csv(file: files.FrameFile, path: str) -> None:
 
 def write_density_pdb(file: files.FrameFile, path: str, trajectory: Trajectory) -> None:
     """Writes the particles of a density file, with their mean values over time as B-factors."""
-    means, _ = mean_and_spread(file.values, skip_nan=has_gaps(file.description))
+    means = average(file.values, skip_nan=has_gaps(file.description)).mean
     if file.perResidue:
         means = means[np.unique(file.atoms["residueIndex"], return_inverse=True)[1]]
     meaning = f"mean {file.measure} over {len(file)} frames"

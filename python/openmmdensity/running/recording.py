@@ -85,7 +85,9 @@ class Recording:
         analyzer: Any = None if analysis.takes_context else Analyzer._beside(self.sampler, simulation.context)
         self._loop = FrameLoop(analysis, analyzer, "at step")
         self._assembly = None
-        if not (selection.periodic or analysis.is_as_stored):
+        if selection.whole is not None:
+            self._assembly = source.find_assembly(selection.read, selection.whole)
+        elif not (selection.periodic or analysis.is_as_stored):
             self._assembly = source.find_assembly(selection.read, selection.particles if selection.is_solute else None)
         self._on_device = len(atoms) > 0 and analysis.takes_device and not selection.followed and self._assembly is None
         self.context = simulation.context

@@ -107,6 +107,7 @@ class Run(Options, Generic[Answer]):
         """The analysis, ready to compute."""
         analysis = self.get_definition().copy_from(self)
         analysis.wanted = {name: getattr(self, name) for name in ("output", "summary", "series", "plot")}
+        analysis = analysis.specialize()
         analysis.prepare(FileSource(self.trajectory))
         return analysis
 

@@ -41,6 +41,8 @@ class Selection:
         self.allowed: Mask | None = None
         #: Whether all its molecules are put in one image, be they solvent.
         self.is_solute = False
+        #: Atoms of a solute that are made whole, and put in one image, although the frames are periodic.
+        self.whole: NDArray[Any] | None = None
         #: What the particles are, if they are a default.
         self.words = ""
 

@@ -42,6 +42,9 @@ class Reader:
         work, selection = self._last, self.analysis.selection
         if work is None or work.batch.frames != task.frames:
             batch = self.trajectory.read(selection.read, task.frames, selection.periodic, solute=selection.is_solute)
+            if selection.whole is not None:
+                solute = self.trajectory.read(selection.whole, task.frames, False, solute=True)
+                batch.positions[:, selection.rows(selection.whole)] = solute.positions
             work = Work(batch, 0, find_witnesses(batch))
         self._last = work if self.analysis.parts > 1 else None
         return work._replace(part=task.part)

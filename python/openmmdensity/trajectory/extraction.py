@@ -34,7 +34,8 @@ class AtomExtractor:
         is_read = np.zeros(len(structure), bool)
         is_read[atoms] = True
         self._structure, self._links = structure, np.empty((2, 0), np.intp)
-        limits, labels = np.empty(0), np.empty(0)
+        limits: Floats = np.empty(0)
+        labels: Integers = np.empty(0, np.intp)
         if composition is not None and positions is not None:
             linked = label_molecules(composition.links, len(structure))
             is_read = np.isin(linked, linked[atoms])
@@ -79,10 +80,10 @@ class AtomExtractor:
     def _explain(self, fault: swig.FrameFault, frame: int, has_box: bool) -> str:
         if fault.atom >= 0:
             return (
-                f"{self._structure.name_atom(self.atoms_read[fault.atom])} has a NaN or infinite coordinate in frame "
-                f"{frame}; stop={frame} leaves out that frame and the later ones"
+                f"{self._structure.name_atom(int(self.atoms_read[fault.atom]))} has a NaN or infinite coordinate in "
+                f"frame {frame}; stop={frame} leaves out that frame and the later ones"
             )
-        link = " and ".join(map(self._structure.name_atom, self._links[:, fault.link]))
+        link = " and ".join(map(self._structure.name_atom, self._links[:, fault.link].tolist()))
         if fault.isRing:
             return (
                 f"a molecule cannot be made whole in frame {frame}: through {link} it is bonded to its own periodic "

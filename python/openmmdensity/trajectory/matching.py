@@ -127,7 +127,7 @@ def _match_names(mine: _Residues, atoms: Integers, theirs: _Residues) -> Integer
         for residue, other in ((residues[at], others[found[at]]) for at in wanted if found[at] >= 0):
             places = pair_atoms(mine.labels[residue][0], *mine.describe(residue), *theirs.describe(other))
             partners[mine.atoms[residue]] = np.append(theirs.atoms[other], -1)[places]
-    return partners[atoms]
+    return np.asarray(partners[atoms])
 
 
 def _is_in_order(mine: _Residues, theirs: _Residues) -> bool:

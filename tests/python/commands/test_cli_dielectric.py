@@ -66,7 +66,7 @@ def test_atoms_residues_and_probes(peptide):
     assert "value = 0 + 0.1 * B" in Path("atoms.pdb").read_text()
     np.testing.assert_allclose(mda.Universe("atoms.pdb").atoms.tempfactors / 10, expected, atol=0.02)
 
-    assert dielectric("peptide.pqr -o residues.h5 --per-residue") == 0
+    assert dielectric("peptide.pqr -o residues.h5 --per-residue --distance 0") == 0
     with od.load("residues.h5") as file:
         assert (file.measure, file.inside, file.outside) == ("dielectric", 4, 80)
         assert file.residues["name"].tolist() == ["MET", "ARG", "ILE", "ILE"]
@@ -77,6 +77,22 @@ def test_atoms_residues_and_probes(peptide):
     assert dielectric(f"peptide.pqr tumbling.dcd -o probes.csv {probes}") == 0
     values = [float(row["value"]) for row in csv.DictReader(Path("probes.csv").read_text().splitlines())]
     np.testing.assert_allclose(values, np.tile(brute_force(peptide, sites), 3), atol=0.02)
+
+
+def test_a_residue_has_the_mean_around_its_atoms(peptide):
+    assert dielectric("peptide.pqr tumbling.dcd -o residues.npy --per-residue") == 0
+    directions = Rotation.random(300, 0).apply([4, 0, 0])
+    around = [brute_force(peptide, atom + np.vstack([directions, -directions])).mean() for atom in peptide.positions]
+    expected = np.bincount(peptide.resindices, around) / np.bincount(peptide.resindices)
+    np.testing.assert_allclose(np.load("residues.npy"), [expected] * 3, atol=1.5)
+
+
+def test_residues_tell_the_core_from_the_surface():
+    trajectory, analyzer = od.Trajectory(datafiles.PSF, datafiles.DCD, stop=1), od.TrajectoryAnalyzer()
+    values = analyzer.dielectric(trajectory, perResidue=True)["dielectric"]
+    exposure = analyzer.burial(trajectory)["relativeArea"]
+    assert values[exposure < 0.05].max() < values[exposure > 0.5].min()
+    assert np.corrcoef(values, exposure)[0, 1] > 0.9
 
 
 def test_a_table_resumes(peptide):

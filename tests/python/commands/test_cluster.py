@@ -53,6 +53,7 @@ def assert_same(first, second):
         ["burial", "--points", 32],
         ["rdf", "--box", "9,9,9"],
         ["contacts"],
+        ["contacts", "--pool", "atom"],
         ["neighbors", "--distances"],
         ["distances", "--start", 800],
         ["dielectric", "--probe", 0, 0.5, 1],
@@ -82,8 +83,9 @@ def test_a_client_gives_the_serial_contact_map(client, inputs):
     np.testing.assert_array_equal(found.frequencies, od.TrajectoryAnalyzer().contacts(trajectory).frequencies)
 
 
-def test_a_scheduler_gives_the_serial_map(client, inputs):
-    command = "dielectric", *inputs, "--stride", 15, "--spacing", 0.4, "--platform", "CPU"
+@pytest.mark.parametrize("start", [["dielectric"], ["density", "--select", "all", "--box", "9,9,9", "--periodic"]])
+def test_a_scheduler_gives_the_serial_map(client, inputs, start):
+    command = *start, *inputs, "--stride", 15, "--spacing", 0.4, "--platform", "CPU"
     run(*command, "-o", "serial.dx")
     run(*command, "-o", "cluster.dx", "--scheduler", client.scheduler.address)
     assert Path("cluster.dx").read_bytes() == Path("serial.dx").read_bytes()

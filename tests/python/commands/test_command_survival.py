@@ -162,7 +162,7 @@ def room_for(size):
 
 def test_a_disk_that_fills_up(inputs):
     run("distances", *inputs, "-o", "whole.h5")
-    with room_for(300_000):
+    with room_for(320_000):
         message = fail("distances", *inputs, "-o", "out.h5")
     present = assert_first_frames("out.h5", contents("whole.h5"))
     assert 0 < present < 98

@@ -9,6 +9,7 @@ from trajectorysamples import ADK, fail, open_universe, read_positions, run, sav
 
 import openmmdensity as od
 from openmmdensity.files import reduce
+from openmmdensity.files.averages import average
 
 NEAR = "around 5 index 0"
 
@@ -165,9 +166,9 @@ def test_sums_over_frames_do_not_depend_on_their_blocks(monkeypatch, block):
     random = np.random.default_rng(block)
     values, keys = random.normal(1e9, 1, (50, 3)), random.integers(-2, 3, (200, 2))
     np.testing.assert_array_equal(reduce.total(keys), keys.sum(0))
-    codes, counts, _ = reduce.tally(keys, lambda rows: 10 * rows[:, 0] + rows[:, 1] + 22)
-    np.testing.assert_equal((codes, counts), np.unique(keys @ [10, 1] + 22, return_counts=True))
+    found = reduce.find_frequent(keys, lambda rows: 10 * rows[:, 0] + rows[:, 1] + 22)
+    np.testing.assert_equal(found, (np.unique(keys @ [10, 1] + 22), 0))
     values[random.random(50) < 0.5, 1] = np.nan
-    np.testing.assert_allclose(reduce.mean_and_spread(values), [values.mean(0), values.std(0)], rtol=1e-6)
+    np.testing.assert_allclose(average(values)[:2], [values.mean(0), values.std(0)], rtol=1e-6)
     expected = np.nanmean(values, 0), np.nanstd(values, 0)
-    np.testing.assert_allclose(reduce.mean_and_spread(values, skip_nan=True), expected, rtol=1e-6)
+    np.testing.assert_allclose(average(values, skip_nan=True)[:2], expected, rtol=1e-6)

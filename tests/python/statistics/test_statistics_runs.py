@@ -89,8 +89,8 @@ def test_selections_follow_the_frames():
 
 def test_a_full_table_of_bonds_keeps_the_frequent_ones(monkeypatch):
     every = od.TrajectoryAnalyzer().hydrogenBonds(od.Trajectory(*ADK), output="bonds.h5")
-    monkeypatch.setattr("openmmdensity.analyses.hbonds._MOST_BONDS", 200)
-    monkeypatch.setattr("openmmdensity.analyses.hbonds._ALWAYS_LISTED", 1)
+    monkeypatch.setattr("openmmdensity.files.occupancy._MOST_PAIRS", 200)
+    monkeypatch.setattr("openmmdensity.files.occupancy._ALWAYS_LISTED", 1)
     with od.load("bonds.h5") as file:
         table = file.summary()
     assert re.search("only those with an occupancy above 0.[0-4]", table.note)

@@ -73,7 +73,7 @@ class _Table:
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         """A column, in order of the ids."""
-        return self._table[f"{self.names.index(name)}"]
+        return np.asarray(self._table[f"{self.names.index(name)}"])
 
     def find_vectors(self, form: str) -> Floats | None:
         """The three columns whose names are this with each axis, if there are such."""
