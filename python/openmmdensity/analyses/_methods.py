@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from ..running.runner import Runner, make_method
 from . import (
     NAMES,
+    binding,
     burial,
     contacts,
     density,
@@ -51,6 +52,7 @@ class TrajectoryAnalyzer(Runner):
     """
 
     if TYPE_CHECKING:  # The loop below makes the same methods.
+        binding = make_method(binding.Call)
         burial = make_method(burial.Call)
         contacts = make_method(contacts.Call)
         density = make_method(density.Call)

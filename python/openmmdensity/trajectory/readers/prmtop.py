@@ -5,8 +5,9 @@ import re
 
 import numpy as np
 
+from ...core.inputs import Floats
 from ..elements import SYMBOLS
-from ..residues import Strings, changes
+from ..residues import Integers, Strings, changes
 from ..structure import Columns, Structure
 from .opening import open_text
 
@@ -14,21 +15,32 @@ _SECTION = re.compile(r"^%FLAG +(\w+).*\n((?:%(?!FLAG).*\n)*)((?:(?!%FLAG).*\n)*
 _WIDTH = re.compile(r"%FORMAT *\( *\d*\(?[A-Za-z](\d+)")
 _ATOMS, _BONDS_WITH_HYDROGEN, _RESIDUES, _OTHER_BONDS, _KIND_OF_BOX = 0, 2, 11, 12, 27  # Places among the POINTERS.
 _ANGLES = (90, math.degrees(math.acos(-1 / 3)))  # Of a rectangular box and a truncated octahedron.
-_CHARGE_UNIT = 18.2223
+_TYPES = 1
+_CHARGE_UNIT, _KJ_PER_KCAL = 18.2223, 4.184
+#: The power of 1/r that each section has the factors of, its sign, and that of the indices that point into it.
+_PAIR_TERMS = {
+    "LENNARD_JONES_ACOEF": (12, 1, 1),
+    "LENNARD_JONES_BCOEF": (6, -1, 1),
+    "LENNARD_JONES_CCOEF": (4, -1, 1),
+    "HBOND_ACOEF": (12, 1, -1),
+    "HBOND_BCOEF": (10, -1, -1),
+}
 
 
-def read_structure(path: str) -> Structure:
-    """The atoms and bonds of a prmtop file, and the angles of its box."""
-    with open_text(path) as file:
-        text = file.read() + "\n"
-    if re.search(r"^\s*(#include|\[ *(defaults|moleculetype|system) *\])", text[:100_000], re.MULTILINE):
-        raise ValueError("it is a GROMACS topology, not Amber's; give the run's .tpr or .gro file")
-    sections = {match[1]: (match[2], match[3]) for match in _SECTION.finditer(text)}
-    if not sections:
-        raise ValueError("it has no section %FLAG; if it is older than Amber 7, write it again with cpptraj")
+class _Sections:
+    """The sections of a file, by their flags."""
 
-    def read(name: str, count: int | None = None) -> Strings:
-        heading, body = sections.get(name, ("", ""))
+    def __init__(self, path: str) -> None:
+        with open_text(path) as file:
+            text = file.read() + "\n"
+        if re.search(r"^\s*(#include|\[ *(defaults|moleculetype|system) *\])", text[:100_000], re.MULTILINE):
+            raise ValueError("it is a GROMACS topology, not Amber's; give the run's .tpr or .gro file")
+        self._sections = {match[1]: (match[2], match[3]) for match in _SECTION.finditer(text)}
+        if not self._sections:
+            raise ValueError("it has no section %FLAG; if it is older than Amber 7, write it again with cpptraj")
+
+    def read(self, name: str, count: int | None = None) -> Strings:
+        heading, body = self._sections.get(name, ("", ""))
         width = int(match[1]) if (match := _WIDTH.search(heading)) else 80
         lines = map(str.rstrip, body.splitlines())
         fields = [line[at : at + width].strip() for line in lines for at in range(0, len(line), width)]
@@ -36,16 +48,41 @@ def read_structure(path: str) -> Structure:
             raise ValueError(f"its section {name} has {len(fields)} entries, not {count or 'enough'}")
         return np.array(fields, str)
 
+    def has(self, name: str) -> bool:
+        return bool(self._sections.get(name, ("", ""))[1].strip())
+
+
+def read_nonbonded(path: str) -> tuple[Integers, dict[int, Floats], Floats | None]:
+    """Each atom's type; for each power of 1/r, its factors for the pairs of types; and any radii. In nm and kJ/mol."""
+    sections = _Sections(path)
+
+    def is_set(name: str) -> bool:
+        return sections.has(name) and bool(sections.read(name).astype(np.float64).any())
+
+    if is_set("IPOL") or sections.has("AMOEBA_FORCEFIELD"):
+        raise ValueError("its force field is polarizable; give one with fixed charges")
+    pointers = sections.read("POINTERS").astype(np.intp).tolist()
+    count, types = pointers[_ATOMS], pointers[_TYPES]
+    places = sections.read("NONBONDED_PARM_INDEX", types * types).astype(np.intp).reshape(types, types)
+    tables: dict[int, Floats] = {}
+    for name, (power, sign, place_sign) in _PAIR_TERMS.items():
+        if name == "LENNARD_JONES_ACOEF" or is_set(name):
+            factors = np.append(0, sections.read(name).astype(np.float64))[(place_sign * places).clip(0)]
+            tables[power] = tables.get(power, 0) + sign * _KJ_PER_KCAL * factors / 10.0**power
+    radii = np.round(sections.read("RADII", count).astype(np.float64) / 10, 7) if is_set("RADII") else None
+    return sections.read("ATOM_TYPE_INDEX", count).astype(np.intp) - 1, tables, radii
+
+
+def read_structure(path: str) -> Structure:
+    """The atoms and bonds of a prmtop file, and the angles of its box."""
+    sections = _Sections(path)
+    read, has = sections.read, sections.has
     pointers = read("POINTERS").astype(np.intp).tolist()
     count, num_residues = pointers[_ATOMS], pointers[_RESIDUES]
     resindices = read("RESIDUE_POINTER", num_residues).astype(np.intp).searchsorted(np.arange(count) + 1, "right") - 1
     columns: Columns = {"names": read("ATOM_NAME", count), "resnames": read("RESIDUE_LABEL", num_residues)[resindices]}
     columns |= {"resids": resindices + 1, "masses": read("MASS", count).astype(np.float64)}
     columns["charges"] = read("CHARGE", count).astype(np.float64) / _CHARGE_UNIT
-
-    def has(name: str) -> bool:
-        return bool(sections.get(name, ("", ""))[1].strip())
-
     if has("AMBER_ATOM_TYPE"):
         columns["types"] = read("AMBER_ATOM_TYPE", count)
     if has("ATOMIC_NUMBER"):
