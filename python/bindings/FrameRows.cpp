@@ -1,8 +1,8 @@
 #include "FrameRows.h"
 #include "geometry/Lattice.h"
 #include "support/Errors.h"
-#include "trajectory/FrameThreads.h"
-#include "trajectory/WideLoops.h"
+#include "support/FrameThreads.h"
+#include "support/WideLoops.h"
 #include <numeric>
 
 namespace DensityPlugin {

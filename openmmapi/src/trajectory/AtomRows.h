@@ -1,6 +1,6 @@
 #pragma once
 
-#include "WideLoops.h"
+#include "support/WideLoops.h"
 #include <algorithm>
 #include <cmath>
 #include <cstdint>

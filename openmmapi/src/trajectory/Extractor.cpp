@@ -1,5 +1,5 @@
 #include "Extractor.h"
-#include "FrameThreads.h"
+#include "support/FrameThreads.h"
 
 namespace DensityPlugin {
 

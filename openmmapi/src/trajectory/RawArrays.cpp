@@ -1,6 +1,6 @@
 #include "RawArrays.h"
 #include "Bytes.h"
-#include "FrameThreads.h"
+#include "support/FrameThreads.h"
 #include <limits>
 
 namespace DensityPlugin {

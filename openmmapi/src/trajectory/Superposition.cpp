@@ -1,7 +1,7 @@
 // Horn's method: the best rotation is the unit quaternion that is the leading eigenvector of a symmetric 4 x 4 matrix.
 
 #include "Superposition.h"
-#include "FrameThreads.h"
+#include "support/FrameThreads.h"
 #include <cmath>
 
 namespace DensityPlugin {

@@ -1,9 +1,9 @@
 #include "XtcFile.h"
 #include "Bytes.h"
-#include "FrameThreads.h"
 #include "XtcFrame.h"
 #include "openmmdensity/Interrupt.h"
 #include "support/Errors.h"
+#include "support/FrameThreads.h"
 
 namespace DensityPlugin {
 

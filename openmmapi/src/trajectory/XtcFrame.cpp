@@ -10,7 +10,7 @@
 
 #include "XtcFrame.h"
 #include "Bytes.h"
-#include "WideLoops.h"
+#include "support/WideLoops.h"
 #include <algorithm>
 #include <cmath>
 

@@ -10,6 +10,8 @@ from coresamples import close_pairs, liquid, on_reference
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 
+import openmmdensity as od
+
 POSITIONS, BOX = liquid(60)
 SKEW = np.array([[1, 0, 0], [1.4, 1, 0], [-0.45, 0.4, -0.9]])
 
@@ -70,6 +72,24 @@ def test_triplets_are_every_angle_around_each_centre(target, dimensions):
     for options in ({}, {"vectors": True, "half": True}):
         with pytest.raises(openmm.OpenMMException, match="full list with vectors"):
             target.analyzer.neighbors(positions, 0.35, **options).triplets()
+
+
+@pytest.mark.parametrize("scale", [1e-170, 1, 1e100])
+def test_the_angles_of_triplets_are_accurate_at_any_angle_and_scale(scale):
+    """The rows have every short length, and one so long that it is taken in pieces."""
+    random, lengths = np.random.default_rng(0), [*range(12), 700, 0, 300, 3]
+    offsets = np.cumsum([0, *lengths])
+    directions = random.uniform(-np.pi, np.pi, offsets[-1])
+    directions[100:400] = np.append(10 ** random.uniform(-17, 0, 297), [0, np.pi / 3, np.pi])
+    radii = random.uniform(0.1, 1, len(directions)) * (np.arange(len(directions)) % 97 != 30)
+    vectors = np.column_stack([np.cos(directions), np.sin(directions)]) * scale * radii[:, None]
+    atoms, angles = od.NeighborList(offsets, np.arange(offsets[-1]), vectors=vectors).triplets()
+
+    j, k = np.hstack([start + np.array(np.triu_indices(n, 1)) for start, n in zip(offsets, lengths, strict=False)])
+    np.testing.assert_array_equal(atoms, np.column_stack([j, np.searchsorted(offsets, j, "right") - 1, k]))
+    turns = np.abs(directions[j] - directions[k])
+    expected = np.minimum(turns, 2 * np.pi - turns) * (radii[j] * radii[k] > 0)
+    np.testing.assert_allclose(angles, expected, rtol=0, atol=2e-15)
 
 
 def test_triplets_of_diamond_are_tetrahedral(target):

@@ -1,6 +1,6 @@
 #include "FrameThreads.h"
+#include "Cores.h"
 #include "openmm/internal/ThreadPool.h"
-#include "support/Cores.h"
 #include <algorithm>
 #include <atomic>
 #include <memory>
