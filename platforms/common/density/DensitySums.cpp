@@ -123,9 +123,9 @@ void DensitySums::sumDirectly(const Input& input, const Request& request) {
             Arguments(squaredThreshold(settings->range), measure.getArguments(), rowSums.sums));
     case Path::Areas:
         AreaSums::requireBoxes(*settings, input, firstSystem, numSystems);
-        points.placeInCells(input, firstSystem, numSystems, settings->range, CellOrder::Any, slot, cleared);
+        points.placeInCells(input, firstSystem, numSystems, areas.getReach(), CellOrder::Any, slot, cleared);
         rowSums.reserve(points, [](int) { return 1; });
-        return areas.launch(*settings, points, rowSums.sums);
+        return areas.launch(*settings, points, firstSystem, rowSums.sums);
     case Path::Symmetric: {
         int64_t numRows = 0;
         for (int k = 0; k < numSystems; k++)

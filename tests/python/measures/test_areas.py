@@ -105,6 +105,50 @@ def test_a_crystal_cell_has_the_areas_of_the_middle_of_its_crystal(seed, count, 
     np.testing.assert_allclose(od.Analyzer("CPU").density(x, AREA, radii=radii, box=box), expected, rtol=1e-14)
 
 
+def make_colloids(seed, count, large):
+    """Small spheres that touch each other, in a cube of 4 nm, and among them some with these radii."""
+    random = np.random.default_rng(seed)
+    radii = random.permutation(np.append(large, random.uniform(0.1, 0.2, count - len(large))))
+    return random.uniform(0, 4, (count, 3)), radii
+
+
+def assert_references_areas(target, positions, **keywords):
+    measure = od.Measure.surfaceArea(probe=0, points=150)
+    expected = od.Analyzer("Reference").density(positions, measure, **keywords)
+    np.testing.assert_array_equal(target.analyzer.density(positions, measure, **keywords), expected)
+    return expected
+
+
+@pytest.mark.parametrize("box", [None, 4 * np.eye(3)], ids=["open", "periodic"])
+def test_a_few_large_spheres_hide_and_are_hidden(target, box):
+    positions, radii = make_colloids(0, 1500, [2.1, 1.0, 1.0, 0.7])
+    first, second = np.flatnonzero(radii == 1)
+    positions[first] = positions[second] = positions[radii.argmax()] + 1.7
+    areas = assert_references_areas(target, positions, radii=radii, box=box)
+    assert areas[first] > 0 == areas[second]
+    assert 0.1 < np.mean(areas == 0) < 0.9
+
+
+@pytest.mark.parametrize("radius", [30, 1e4, 1e9])
+def test_a_huge_sphere_is_a_wall(target, radius):
+    positions, radii = make_colloids(1, 300, [])
+    areas = assert_references_areas(target, np.vstack([positions, [2, 2, 2 - radius]]), radii=[*radii, radius])
+    assert np.all(areas[:-1][positions[:, 2] < 1.8] == 0)
+    assert np.mean(areas[:-1][positions[:, 2] > 2] > 0) > 0.9
+
+
+@pytest.mark.full_on_opencl
+@pytest.mark.parametrize("seed", range(3))
+def test_large_spheres_in_selections_groups_and_batches(target, seed):
+    positions, radii = make_colloids(seed, 1200, np.linspace(0.6, 1.3, 8))
+    random = np.random.default_rng(seed)
+    particles, sources = (random.permutation(1200)[:900] for _ in range(2))
+    keywords = {"radii": radii, "particles": particles, "sources": sources, "groups": random.integers(0, 5, 1200)}
+    keywords["box"] = 4 * np.array([[1, 0, 0], [0.3, 1, 0], [-0.4, 0.45, 1]])
+    assert_references_areas(target, np.stack([positions, positions[::-1]]), **keywords)
+    assert_references_areas(target, positions, systems=[0, 5, 5, 700, 1200], **keywords)
+
+
 def read_table(path):
     with open(path, newline="") as file:
         rows = list(csv.DictReader(file))
