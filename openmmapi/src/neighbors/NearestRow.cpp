@@ -44,7 +44,8 @@ NearestRow::NearestRow(const NeighborSettings& settings, const Lattice& lattice)
     }
 }
 
-void NearestRow::start(int i, const Vec3& x) {
+void NearestRow::start(int i, const Vec3& x, double newBound) {
+    bound = std::min(newBound, settings.cutoff);
     particle = i;
     centre = x;
     entries.clear();
@@ -53,9 +54,23 @@ void NearestRow::start(int i, const Vec3& x) {
 void NearestRow::offer(int j, const Vec3& x) {
     if (settings.shareGroup(particle, j))
         return;
+    isTrial = false;
+    threshold = settings.getThreshold(particle, j);
+    visitImages(j, x);
+}
+
+bool NearestRow::mayAdmit(int j, const Vec3& x) {
+    if (!isFull())
+        return true;
+    isTrial = true;
+    wouldChange = false;
+    visitImages(j, x);
+    return wouldChange;
+}
+
+void NearestRow::visitImages(int j, const Vec3& x) {
     source = j;
     delta = x - centre;
-    threshold = settings.getThreshold(particle, j);
     const int numPeriodic = lattice.getNumPeriodic();
     if (numPeriodic == 0)
         return consider(Vec3());
@@ -102,9 +117,15 @@ void NearestRow::visitLayers(int level, const Vec3& shift, const Vec3& rest, dou
 void NearestRow::consider(const Vec3& shift) {
     const Vec3 vector = lattice.applyShift(delta, shift);
     const double square = vector.dot(vector);
+    if (isTrial) {
+        wouldChange |= Entry{std::sqrt(square), source, shift, vector} < entries.front();
+        return;
+    }
     if (!(square < threshold) || (source == particle && shift == Vec3()))
         return;
     const Entry entry = {std::sqrt(square), source, shift, vector};
+    if (entry.distance > bound)
+        return;
     if (isFull()) {
         if (!(entry < entries.front()))
             return;

@@ -26,17 +26,23 @@ public:
 
     NearestRow(const NeighborSettings& settings, const Lattice& lattice);
 
-    /** Empties the row, which is then that of particle i at x. */
-    void start(int i, const Vec3& x);
+    /**
+     * Empties the row, which is then that of particle i at x. It takes nothing beyond `newBound`, which saves filling
+     * it with the far images of the first sources. If it gets full all the same, it is right.
+     */
+    void start(int i, const Vec3& x, double newBound = std::numeric_limits<double>::infinity());
+    bool isFull() const { return static_cast<int>(entries.size()) == settings.k; }
     /** Considers every image of source j at x. A source must be offered at most once. */
     void offer(int j, const Vec3& x);
+    /** False if no source at x can still enter the row, unless its index is below j. */
+    bool mayAdmit(int j, const Vec3& x);
     /** No image farther than this can still enter the row. */
-    double getReach() const { return isFull() ? entries.front().distance : settings.cutoff; }
+    double getReach() const { return isFull() ? entries.front().distance : bound; }
     /** The row in its order. Nothing more may be offered until the next start(). */
     const std::vector<Entry>& finish();
 
 private:
-    bool isFull() const { return static_cast<int>(entries.size()) == settings.k; }
+    void visitImages(int j, const Vec3& x);
     /** Visits the images that differ from `shift`, whose vector is `rest`, by the basis vectors up to `level`. */
     void visitLayers(int level, const Vec3& shift, const Vec3& rest, double squaredGap);
     void consider(const Vec3& shift);
@@ -51,10 +57,13 @@ private:
 
     int particle = 0;
     Vec3 centre;
+    double bound = 0;
     /** The source on offer, its separation as given, its threshold, and a bound on the rounding of its distances. */
     int source = 0;
     Vec3 delta;
     double threshold = 0, noise = 0;
+    /** In a trial the row does not change. It only notes whether it would have. */
+    bool isTrial = false, wouldChange = false;
     /** Until finish(), a heap with the last entry on top. */
     std::vector<Entry> entries;
 };

@@ -22,7 +22,7 @@ NearestFrame makeNearestFrame(HostList& list, TiledSystem& system) {
     for (int k = 0; k < lattice.getNumPeriodic(); k++)
         longestScan = std::min(longestScan, LONGEST_SCAN * lattice.getWidth(k));
     const bool hasImages = system.tiling.listImages(system.team.workers, longestScan);
-    return {list, system, findSoleKeys(system.tiling), hasImages ? longestScan : 0};
+    return {list, system, findCellTraits(system.tiling), hasImages ? longestScan : 0};
 }
 
 } // namespace

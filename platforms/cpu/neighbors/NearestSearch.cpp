@@ -17,37 +17,65 @@ double findSquaredGap(const Bounds& bounds, const Vec3& x) {
     return square;
 }
 
-} // namespace
-
-std::vector<int> findSoleKeys(const Tiling& tiling) {
-    const Tiling::Side& columns = tiling.getColumns();
-    const std::vector<CellList::Cell>& cells = columns.cells.getCells();
-    std::vector<int> soleKeys(tiling.hasGroups() && columns.cells.size() > 0 ? cells.size() : 0);
-    for (size_t index = soleKeys.size(); index-- > 0;) {
-        const CellList::Cell& cell = cells[index];
-        const bool isLeaf = cell.firstChild == cell.endChild;
-        const int* first = isLeaf ? columns.keys.data() + cell.begin : soleKeys.data() + cell.firstChild;
-        const int* end = isLeaf ? columns.keys.data() + cell.end : soleKeys.data() + cell.endChild;
-        soleKeys[index] = std::equal(first + 1, end, first) ? *first : NO_KEY;
-    }
-    return soleKeys;
+/** Twice the radius that holds k sources on average, if the box is full and that is less than the cutoff. */
+double findLikelyBound(const NeighborSettings& settings, const Tiling& tiling) {
+    const Box& basis = tiling.getLattice().getBasis();
+    const double volume = std::abs(basis[0].dot(basis[1].cross(basis[2])));
+    const double bound = 2 * std::cbrt(volume * settings.k / (4 * M_PI / 3 * tiling.getColumns().cells.size()));
+    return tiling.getLattice().getNumPeriodic() == 3 && bound < settings.cutoff
+               ? bound
+               : std::numeric_limits<double>::infinity();
 }
 
-NearestSearch::NearestSearch(const NeighborSettings& settings, const Tiling& tiling, const std::vector<int>& soleKeys)
-    : tiling(tiling), columns(tiling.getColumns()), soleKeys(soleKeys), row(settings, tiling.getLattice()),
-      isOffered(columns.cells.size()) {
+} // namespace
+
+std::vector<CellTraits> findCellTraits(const Tiling& tiling) {
+    const Tiling::Side& columns = tiling.getColumns();
+    const std::vector<CellList::Cell>& cells = columns.cells.getCells();
+    const auto getPosition = [&](int slot) { return tiling.getPositions()[columns.atoms[slot]]; };
+    std::vector<CellTraits> traits(columns.cells.size() > 0 ? cells.size() : 0);
+    for (size_t index = traits.size(); index-- > 0;) {
+        const CellList::Cell& cell = cells[index];
+        CellTraits& own = traits[index] = {columns.keys[cell.begin], cell.bounds.low == cell.bounds.high};
+        const auto join = [&](int slot, CellTraits part) {
+            own.soleKey = part.soleKey == own.soleKey ? own.soleKey : NO_KEY;
+            own.isPile = own.isPile && part.isPile &&
+                         (slot == cell.begin || (columns.atoms[slot - 1] < columns.atoms[slot] &&
+                                                 getPosition(slot - 1) == getPosition(slot)));
+        };
+        for (int child = cell.firstChild; child < cell.endChild; child++)
+            join(cells[child].begin, traits[child]);
+        if (cell.firstChild == cell.endChild)
+            for (int slot = cell.begin; slot < cell.end && (own.isPile || own.soleKey != NO_KEY); slot++)
+                join(slot, {columns.keys[slot], true});
+    }
+    return traits;
+}
+
+NearestSearch::NearestSearch(const NeighborSettings& settings, const Tiling& tiling,
+                             const std::vector<CellTraits>& traits)
+    : tiling(tiling), columns(tiling.getColumns()), traits(traits), row(settings, tiling.getLattice()),
+      likelyBound(findLikelyBound(settings, tiling)), isOffered(columns.cells.size()) {
     for (int slot = 0; tiling.hasStrays() && slot < columns.cells.size(); slot++)
         if (tiling.isStray(tiling.getPositions()[columns.atoms[slot]]))
             straySlots.push_back(slot);
 }
 
 const std::vector<NearestRow::Entry>& NearestSearch::findRow(int slot) {
+    if (std::isfinite(likelyBound))
+        fillRow(slot, likelyBound);
+    if (!std::isfinite(likelyBound) || !row.isFull())
+        fillRow(slot, std::numeric_limits<double>::infinity());
+    return row.finish();
+}
+
+void NearestSearch::fillRow(int slot, double bound) {
     const Tiling::Side& rows = tiling.getRows();
     const Vec3& x = tiling.getPositions()[rows.atoms[slot]];
     for (const int earlier : offered)
         isOffered[earlier] = false;
     offered.clear();
-    row.start(rows.atoms[slot], x);
+    row.start(rows.atoms[slot], x, bound);
     key = rows.keys[slot];
     limit = std::pow(tiling.widen(row.getReach()), 2);
     if (tiling.hasStrays() && tiling.isStray(x)) {
@@ -58,7 +86,6 @@ const std::vector<NearestRow::Entry>& NearestSearch::findRow(int slot) {
         for (const int column : straySlots)
             offer(column);
     }
-    return row.finish();
 }
 
 void NearestSearch::visitImages(const Vec3& wrapped) {
@@ -79,8 +106,12 @@ void NearestSearch::visitImages(const Vec3& wrapped) {
 void NearestSearch::visitCell(int cell, const Vec3& origin) {
     const std::vector<CellList::Cell>& cells = columns.cells.getCells();
     const CellList::Cell& own = cells[cell];
-    if (findSquaredGap(own.bounds, origin) > limit || (!soleKeys.empty() && soleKeys[cell] == key))
+    if (findSquaredGap(own.bounds, origin) > limit || isOwnGroup(cell))
         return;
+    if (traits[cell].isPile) {
+        offerPile(cell);
+        return;
+    }
     if (own.firstChild == own.endChild)
         return offerLeaf(own, origin);
     int above = own.firstChild;
@@ -95,6 +126,19 @@ void NearestSearch::visitCell(int cell, const Vec3& origin) {
             break;
         visitCell(up <= down ? above++ : below--, origin);
     }
+}
+
+bool NearestSearch::offerPile(int cell) {
+    const CellList::Cell& own = columns.cells.getCells()[cell];
+    for (int child = own.firstChild; child < own.endChild; child++)
+        if (!isOwnGroup(child) && !offerPile(child))
+            return false;
+    for (int slot = own.begin; own.firstChild == own.endChild && slot < own.end; slot++) {
+        if (!row.mayAdmit(columns.atoms[slot], tiling.getPositions()[columns.atoms[slot]]))
+            return false;
+        offer(slot);
+    }
+    return true;
 }
 
 void NearestSearch::offerLeaf(const CellList::Cell& leaf, const Vec3& origin) {

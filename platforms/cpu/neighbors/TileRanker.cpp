@@ -48,7 +48,7 @@ void TileRanker::rank(const NearestFrame& newFrame, int leaf) {
     const NeighborSettings& settings = frame->list.settings;
     const TiledSystem& system = frame->system;
     if (std::exchange(searchedSystem, system.number) != system.number)
-        search.emplace(settings, system.tiling, frame->soleKeys);
+        search.emplace(settings, system.tiling, frame->traits);
     const CellList::Cell& tile = system.getTile(leaf);
     pending.resize(tile.end - tile.begin);
     std::iota(pending.begin(), pending.end(), tile.begin);

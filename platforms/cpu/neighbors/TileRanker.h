@@ -12,7 +12,7 @@ namespace DensityPlugin {
 struct NearestFrame {
     HostList& list;
     const TiledSystem& system;
-    std::vector<int> soleKeys;
+    std::vector<CellTraits> traits;
     /** The longest range that the Tiling's images serve. */
     double longestScan;
 };
