@@ -48,9 +48,8 @@ PairJudge HostList::makeJudge(int64_t number) const {
     }
 }
 
-void HostList::refuseHopeless(int64_t systemRows, double mostEntries,
-                              const std::function<int64_t(int64_t row)>& countRow) const {
-    refuseHopelessList(systemRows, mostEntries, fields, input.getDimensions(), countRow);
+void HostList::refuseHopeless(int64_t systemRows, double mostEntries, const RowEstimator& estimateRow) const {
+    refuseHopelessList(systemRows, mostEntries, fields, input.getDimensions(), estimateRow);
 }
 
 void HostList::addEntries(int64_t count) {

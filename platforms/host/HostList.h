@@ -35,8 +35,8 @@ public:
     void open(int64_t number, HostSystem& system) const;
     /** The judge of a system's pairs. Fails, naming the system, if the cutoff reaches too many images. */
     PairJudge makeJudge(int64_t number) const;
-    /** Fails, after counting only a sample of its rows, if one system's rows clearly cannot fit in memory. */
-    void refuseHopeless(int64_t numRows, double mostEntries, const std::function<int64_t(int64_t row)>& countRow) const;
+    /** Fails, after looking at only a sample of its rows, if one system's rows clearly cannot fit in memory. */
+    void refuseHopeless(int64_t numRows, double mostEntries, const RowEstimator& estimateRow) const;
     /** Notes that some rows have this many entries, and fails if those so far cannot fit. Safe across threads. */
     void addEntries(int64_t count);
     /** The size of the entries so far. */

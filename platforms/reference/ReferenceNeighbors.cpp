@@ -14,6 +14,11 @@ public:
         : system(system), judge(list.makeJudge(number)) {}
 
     double getLongestRow() const { return static_cast<double>(system.getSources().size() * judge.getNumImages()); }
+    /** The sources are not narrowed down to those nearby, so it takes more tries. */
+    double estimateRow(int i, int64_t numTries) const {
+        numTries = std::max(numTries, static_cast<int64_t>(system.getSources().size()));
+        return judge.estimateRow(i, system.getSources(), system.getPositions(), numTries);
+    }
 
     template <class Visit>
     void forEachEntry(int i, Visit&& visit) {
@@ -35,6 +40,11 @@ public:
         : system(system), row(list.settings, system.getLattice()), longestRow(list.settings.k) {}
 
     double getLongestRow() const { return longestRow; }
+    double estimateRow(int i, int64_t /*numTries*/) {
+        double length = 0;
+        forEachEntry(i, [&](int, const Vec3&, const Vec3&) { length++; });
+        return length;
+    }
 
     template <class Visit>
     void forEachEntry(int i, Visit&& visit) {
@@ -83,16 +93,15 @@ private:
 
     static void count(HostList& list, int64_t number, const HostSystem& system) {
         Rows rows(list, number, system);
-        const auto countRow = [&](int64_t member) {
+        const std::vector<int>& particles = system.getParticles();
+        const int64_t numRows = list.countRows(number);
+        list.refuseHopeless(
+            numRows, static_cast<double>(numRows) * rows.getLongestRow(),
+            [&](int64_t member, int64_t numTries) { return rows.estimateRow(particles[member], numTries); });
+        for (int member = 0; member < numRows; member++) {
             InterruptScope::check();
             int64_t length = 0;
-            rows.forEachEntry(system.getParticles()[member], [&](int, const Vec3&, const Vec3&) { length++; });
-            return length;
-        };
-        const int64_t numRows = list.countRows(number);
-        list.refuseHopeless(numRows, static_cast<double>(numRows) * rows.getLongestRow(), countRow);
-        for (int member = 0; member < numRows; member++) {
-            const int64_t length = countRow(member);
+            rows.forEachEntry(particles[member], [&](int, const Vec3&, const Vec3&) { length++; });
             system.setLength(member, length);
             list.addEntries(length);
         }

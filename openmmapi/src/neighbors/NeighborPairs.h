@@ -20,6 +20,17 @@ public:
     /** Calls visit(shift, vector) for each entry that source j makes in the row of particle i, ascending by shift. */
     template <class Visit>
     void forEachImage(int i, int j, const Vec3& xi, const Vec3& xj, Visit&& visit) const {
+        forEachImageIn(0, offsets.size(), i, j, xi, xj, visit);
+    }
+
+    /** The length of the row of particle i among these sources, from about `numTries` of their images. */
+    double estimateRow(int i, const std::vector<int>& sources, const std::vector<Vec3>& positions,
+                       int64_t numTries) const;
+
+private:
+    /** The same for a range of the offsets. */
+    template <class Visit>
+    void forEachImageIn(size_t begin, size_t end, int i, int j, const Vec3& xi, const Vec3& xj, Visit&& visit) const {
         if (settings.shareGroup(i, j) || settings.belongsToOtherRow(i, j))
             return;
         const double threshold = settings.getThreshold(i, j);
@@ -27,7 +38,7 @@ public:
         const Vec3 base = lattice.roundingShift(delta);
         // The offsets come in opposite pairs, so the middle one is zero and those after it are positive.
         const size_t zero = offsets.size() / 2;
-        for (size_t k = (i == j && settings.half) ? zero : 0; k < offsets.size(); k++) {
+        for (size_t k = (i == j && settings.half) ? std::max(zero, begin) : begin; k < end; k++) {
             const Vec3 shift = base + offsets[k];
             const Vec3 vector = lattice.applyShift(delta, shift);
             if (vector.dot(vector) < threshold && (i != j || k != zero))
@@ -35,7 +46,6 @@ public:
         }
     }
 
-private:
     const NeighborSettings& settings;
     const Lattice& lattice;
     std::vector<Vec3> offsets;
@@ -54,11 +64,11 @@ std::string describeList(double numEntries, bool isEstimate);
 constexpr int NUM_SAMPLED_ROWS = 128;
 constexpr double ESTIMATE_MARGIN = 2;
 
-/** The k-th of the rows that are sampled. */
-int64_t getSampledRow(int k, int64_t numRows);
-/** Fails, after counting only a sample of its rows, if a list clearly cannot fit in host memory. */
+/** Gives about the length of a row, for which it may try so many pairs. */
+using RowEstimator = std::function<double(int64_t row, int64_t numTries)>;
+/** Fails, after looking at only a sample of its rows, if a list clearly cannot fit in host memory. */
 void refuseHopelessList(int64_t numRows, double mostEntries, const NeighborFields& fields, int dimensions,
-                        const std::function<int64_t(int64_t row)>& countRow);
+                        const RowEstimator& estimateRow);
 
 [[noreturn]] void failShiftOverflow(int atom);
 

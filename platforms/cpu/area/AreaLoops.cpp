@@ -12,8 +12,12 @@ namespace {
 constexpr int PATCH = AreaLoops::PATCH;
 constexpr int PATCH_VECTORS = PATCH / LANES;
 constexpr double BEYOND = 1e30;
+/** A bound on the rounding of a few float operations, relative to the square of their largest operand. */
+constexpr double CAP_ERROR = 5.5e-7;
+/** Caps are scaled so that this bounds the rounding error of u.d - level. */
+constexpr double MARGIN = 1;
 
-/** In units of the row's radius, cap k hides the directions u with u.d[k] > levels[k]. */
+/** Cap k hides the directions u with u.d[k] > levels[k]. */
 struct Caps {
     Vectors loadAxes(int first) const {
         return {load<Floats>(d[0] + first), load<Floats>(d[1] + first), load<Floats>(d[2] + first)};
@@ -22,6 +26,8 @@ struct Caps {
     float *d[3], *levels;
     /** A patch with centre c is surely hidden if c.d > covering, and surely untouched unless c.d > touching. */
     float *covering, *touching;
+    /** Until they are scaled, caps are in units of the row's radius, and these bound their errors. */
+    float* errors;
     int count;
 };
 
@@ -33,21 +39,35 @@ void collectCaps(const Columns& columns, const AreaRow& row, Caps& caps) {
         const Vectors d = {delta.x * unit, delta.y * unit, delta.z * unit};
         const Floats square = d.dot(d);
         const Floats radius = load<Floats>(columns.coefficients + first) * unit;
-        const Floats reach = radius + (1 + row.margin);
+        const Floats lever = radius + 2; // 1 + the longest d
+        const Floats error = lever * multiplyAdd(lever, CAP_ERROR, row.error);
+        const Floats reach = radius + 1 + error;
         const Packer packer(toLaneSet(isPaired(columns, first, row.key) & (square < reach * reach)));
         packer.write(caps.d[0] + caps.count, toBits(d.x));
         packer.write(caps.d[1] + caps.count, toBits(d.y));
         packer.write(caps.d[2] + caps.count, toBits(d.z));
         packer.write(caps.levels + caps.count, toBits((square + (1 - radius) * (1 + radius)) * 0.5));
+        packer.write(caps.errors + caps.count, toBits(error));
         caps.count += packer.size();
     }
     for (float* array : caps.d)
         store(array + caps.count, Floats(0));
     store(caps.levels + caps.count, Floats(BEYOND));
+    store(caps.errors + caps.count, Floats(MARGIN));
+}
+
+// With one margin for all, the cap of a large sphere would put the rims of the small ones in doubt.
+void scaleCaps(const Caps& caps) {
+    for (int first = 0; first < caps.count; first += LANES) {
+        const Floats factor = MARGIN / load<Floats>(caps.errors + first);
+        for (float* array : caps.d)
+            store(array + first, load<Floats>(array + first) * factor);
+        store(caps.levels + first, load<Floats>(caps.levels + first) * factor);
+    }
 }
 
 // A cap of half angle t covers a patch of half angle a if their centres are within t - a, and touches it within t + a.
-void findPatchLevels(const PatchedSphere& sphere, float margin, const Caps& caps) {
+void findPatchLevels(const PatchedSphere& sphere, const Caps& caps) {
     for (int first = 0; first < caps.count; first += LANES) {
         const Vectors d = caps.loadAxes(first);
         const Floats square = d.dot(d);
@@ -56,8 +76,8 @@ void findPatchLevels(const PatchedSphere& sphere, float margin, const Caps& caps
         const auto turn = [&](Floats height, float sine) {
             return height * sphere.cosine + sqrt(max(square - height * height, 0)) * sine;
         };
-        const Floats inner = level + margin;
-        const Floats outer = level - margin;
+        const Floats inner = level + MARGIN;
+        const Floats outer = level - MARGIN;
         const Ints isReal = countFrom(first) < caps.count;
         store(caps.covering + first, choose(isReal & (inner < edge), turn(inner, sphere.sine), BEYOND));
         store(caps.touching + first, choose(isReal, choose(outer > -edge, turn(outer, -sphere.sine), -BEYOND), BEYOND));
@@ -84,10 +104,11 @@ DENSITY_FLATTEN int countExposed(const PatchedSphere& sphere, const Columns& col
                                  float* scratch) {
     const int64_t stride = columns.count + PADDING;
     const auto array = [&](int k) { return scratch + k * stride; };
-    Caps caps = {{array(0), array(1), array(2)}, array(3), array(4), array(5), 0};
+    Caps caps = {{array(0), array(1), array(2)}, array(3), array(4), array(5), array(6), 0};
     float* list = array(AreaLoops::SCRATCH_PER_COLUMN - 1);
     collectCaps(columns, row, caps);
-    findPatchLevels(sphere, row.margin, caps);
+    scaleCaps(caps);
+    findPatchLevels(sphere, caps);
 
     Ints exposed{}, isDoubtful{};
     for (int first = 0, patch = 0; first < sphere.numPoints; first += PATCH, patch++) {
@@ -115,7 +136,7 @@ DENSITY_FLATTEN int countExposed(const PatchedSphere& sphere, const Columns& col
         }
         for (int k = 0; k < PATCH_VECTORS; k++) {
             exposed -= (depths[k] < 0) & (countFrom(first + k * LANES) < sphere.numPoints);
-            isDoubtful |= abs(depths[k]) < row.margin;
+            isDoubtful |= abs(depths[k]) < MARGIN;
         }
     }
     return toLaneSet(isDoubtful) != 0 ? AreaLoops::IN_DOUBT : sumLanes(exposed);

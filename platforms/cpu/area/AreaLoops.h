@@ -17,15 +17,15 @@ struct AreaRow {
     float x[3];
     int key;
     float radius;
-    /** A bound on the rounding error of u.d - level, for caps in units of the radius. */
-    float margin;
+    /** A bound on the rounding error of the tile's coordinates, in units of the radius. */
+    float error;
 };
 
 struct AreaLoops : Loops {
     static constexpr int PATCH = 32;
     static constexpr int IN_DOUBT = -1;
     /** The floats of scratch that a column needs. Padding columns count. */
-    static constexpr int SCRATCH_PER_COLUMN = 7;
+    static constexpr int SCRATCH_PER_COLUMN = 8;
 
     /** The points of a row that no column hides, or IN_DOUBT. A column's coefficient is the radius of its sphere. */
     int (*countExposed)(const PatchedSphere& sphere, const Columns& columns, const AreaRow& row, float* scratch);

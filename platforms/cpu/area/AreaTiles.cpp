@@ -10,10 +10,12 @@ namespace {
 static_assert(AreaLoops::PATCH == PATCH_SIZE);
 
 constexpr int AREA_TILE = 24;
-/** Bounds on the rounding of a float separation, relative to the coordinates, and of a few operations on it. */
-constexpr double SEPARATION_ERROR = 2.5e-7, CAP_ERROR = 3e-7;
-/** With a wider margin than this, nearly every row would be in doubt. */
-constexpr double WIDEST_MARGIN = 0.01;
+/** A bound on the rounding of a float separation, relative to the coordinates. */
+constexpr double SEPARATION_ERROR = 2.5e-7;
+/** With a larger error than this part of its radius, nearly every row would be in doubt. */
+constexpr double LARGEST_ERROR = 0.003;
+/** Beside a sphere that is so many times as large, squares of squares would leave the range of a float. */
+constexpr double LARGEST_RATIO = 1e8;
 /** What is added to a patch's angle for the rounding of the tests on it, in radians. */
 constexpr double ANGLE_MARGIN = 0.01;
 
@@ -45,9 +47,10 @@ AreaPlan::AreaPlan(const DensitySettings& settings) : settings(settings) {
               static_cast<float>(std::sin(angle))};
 }
 
-Columns AreaTiles::collectColumns(const AreaPlan& plan, const Bounds& tile, const Window& window,
+Columns AreaTiles::collectColumns(const AreaPlan& plan, const CellList::Cell& tile, double scale,
                                   Scratch& scratch) const {
-    const int64_t capacity = scratch.walk.begin(tiling, tile, tiling.getReach());
+    const Window window = tiling.makeWindow(tile.bounds, scale, tiling.getReach(tile));
+    const int64_t capacity = scratch.walk.begin(tiling, tile.bounds, tiling.getReach(tile));
     if (capacity > Limits::rowLength)
         fail("an atom's sphere meets about ", capacity, " others, and the limit is ", Limits::rowLength,
              "; check that the radii, the probe and the box are all in nm");
@@ -65,6 +68,7 @@ void AreaTiles::compute(const AreaPlan& plan, const Workers& workers, const std:
     const ExactAreas exact(settings, positions, lattice);
     tiling.build(workers, positions, lattice, set, set.particles, set.hasOneSet() ? set.particles : set.sources,
                  settings.range, AREA_TILE);
+    tiling.setOwnRanges([&settings](int atom) { return 2 * settings.coefficients[atom]; });
     const double scale = 1 / settings.range;
     columnRadii.clear();
     for (const int atom : tiling.getColumns().atoms)
@@ -77,24 +81,21 @@ void AreaTiles::compute(const AreaPlan& plan, const Workers& workers, const std:
     workers.forEach(rows.cells.getNumLeaves(), nanoseconds, [&](int64_t leaf, int worker) {
         Scratch& scratch = scratches[worker];
         const CellList::Cell& tile = rows.cells.getLeaf(leaf);
-        const Window window = tiling.makeWindow(tile.bounds, scale);
-        const double error = SEPARATION_ERROR * (tiling.getFloatSize(tile.bounds) + settings.range);
-        const bool isFloat = !tiling.hasStrays() && error < WIDEST_MARGIN * settings.range;
-        const Columns columns = isFloat ? collectColumns(plan, tile.bounds, window, scratch) : Columns{};
+        const double error = SEPARATION_ERROR * tiling.getFloatSize(tile.bounds);
+        const bool isFloat = !tiling.hasStrays() && error < LARGEST_ERROR * tiling.getReach(tile);
+        const Columns columns = isFloat ? collectColumns(plan, tile, scale, scratch) : Columns{};
         for (int slot = tile.begin; slot < tile.end; slot++) {
             if (int64_t{columns.count} * plan.sphere.numPoints > INT32_MAX / 256)
                 InterruptScope::check();
             const int atom = rows.atoms[slot];
             const double radius = settings.coefficients[atom];
-            const double lever = 2 + settings.range / 2 / radius; // 1 + the longest d
-            const double margin = lever * (error / radius + CAP_ERROR * lever);
             int numExposed = radius == 0 ? 0 : AreaLoops::IN_DOUBT;
-            if (isFloat && margin < WIDEST_MARGIN) {
+            if (isFloat && error < LARGEST_ERROR * radius && settings.range < LARGEST_RATIO * radius) {
                 const Vec3 x = (rows.cells.getPosition(slot) - tile.bounds.getCentre()) * scale;
                 const AreaRow row = {{static_cast<float>(x[0]), static_cast<float>(x[1]), static_cast<float>(x[2])},
                                      rows.keys[slot],
                                      static_cast<float>(radius * scale),
-                                     static_cast<float>(margin)};
+                                     static_cast<float>(error / radius)};
                 numExposed = plan.loops.countExposed(plan.sphere, columns, row, scratch.caps.data());
             }
             values[rows.cells.members[slot]] = numExposed == AreaLoops::IN_DOUBT

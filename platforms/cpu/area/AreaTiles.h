@@ -36,7 +36,7 @@ private:
         std::vector<float> caps;
     };
 
-    Columns collectColumns(const AreaPlan& plan, const Bounds& tile, const Window& window, Scratch& scratch) const;
+    Columns collectColumns(const AreaPlan& plan, const CellList::Cell& tile, double scale, Scratch& scratch) const;
 
     Tiling tiling;
     std::vector<float> columnRadii;

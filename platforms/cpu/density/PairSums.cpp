@@ -78,6 +78,13 @@ void PairSums::arrange(const DensityPlan& plan, const Workers& workers, const st
         isLongRanged ? std::clamp(static_cast<int>(rows.size()) / 16, 8, LONG_RANGED_TILE) : SHORT_RANGED_TILE;
     const bool isShared = isLongRanged ? plan.isSymmetricProduct : plan.hasOneSet;
     tiling.build(workers, positions, lattice, settings.points, rows, isShared ? rows : byKey, settings.range, tileSize);
+    if (settings.type.usesRadii && !isLongRanged)
+        tiling.setOwnRanges([&settings](int atom) {
+            const bool isProbe = atom >= settings.points.numAtoms;
+            return isProbe || settings.coefficients[atom] == 0
+                       ? Limits::smallestLength
+                       : std::min(std::sqrt(settings.getSquaredRange(atom)), settings.range);
+        });
 
     images = Images::Given;
     scale = 1 / plan.detail;
@@ -107,12 +114,12 @@ void PairSums::sumInFloat(const DensityPlan& plan, const CellList::Cell& tile, c
                           const Pull* pull, Scratch& scratch) const {
     const DensitySettings& settings = plan.settings;
     const ScaledMeasure measure = plan.scaleMeasure(scale);
-    Window window = tiling.makeWindow(tile.bounds, scale);
+    Window window = tiling.makeWindow(tile.bounds, scale, tiling.getReach(tile));
     window.images = images;
     window.reach.distance = std::min(window.reach.distance, 1e15F);
 
     const int numRows = tile.end - tile.begin;
-    scratch.walk.begin(tiling, tile.bounds, tiling.getReach());
+    scratch.walk.begin(tiling, tile.bounds, tiling.getReach(tile));
     const Columns own = scratch.walk.placeRows(plan.loops, tile, window);
     scratch.rows.resize(numRows);
     for (int k = 0; k < numRows; k++) {

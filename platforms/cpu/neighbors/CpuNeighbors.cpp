@@ -15,8 +15,6 @@ constexpr int LIST_TILE_SIZE = 256;
 /** Rows are kept in up to this share of the free memory, and only by tiles that try fewer than so many pairs. */
 constexpr double KEPT_SHARE = 0.25;
 constexpr double LARGEST_KEPT_TILE = 1 << 22;
-/** The most columns, and the most images of them, that are tried to estimate the length of a row. */
-constexpr size_t SAMPLED_COLUMNS = 64, SAMPLED_IMAGES = 100'000;
 
 ListFrame makeFrame(const HostList& list, TiledSystem& system) {
     PairJudge judge = list.makeJudge(system.number);
@@ -27,28 +25,15 @@ ListFrame makeFrame(const HostList& list, TiledSystem& system) {
     return {list, system, std::move(judge), isScanned, hasImages};
 }
 
-/** The length of a row, from evenly spaced columns among those that may be in it. */
-int64_t estimateRow(const ListFrame& frame, int64_t row, Search& search) {
-    InterruptScope::check();
-    const std::vector<Vec3>& positions = frame.system.host.getPositions();
-    const int i = frame.system.host.getParticles()[row];
-    const std::vector<int>& atoms = frame.system.tiling.findAtoms(positions[i], search);
-    const size_t samples = std::clamp<size_t>(SAMPLED_IMAGES / frame.judge.getNumImages(), 1, SAMPLED_COLUMNS);
-    const size_t stride = atoms.size() / samples + 1;
-    int64_t length = 0;
-    for (size_t k = row % stride; k < atoms.size(); k += stride)
-        frame.judge.forEachImage(i, atoms[k], positions[i], positions[atoms[k]],
-                                 [&](const Vec3&, const Vec3&) { length += static_cast<int64_t>(stride); });
-    return length;
-}
-
 void refuseHopelessSystem(const ListFrame& frame) {
     const HostSystem& host = frame.system.host;
     const auto numRows = static_cast<int64_t>(host.getParticles().size());
     const auto longestRow = static_cast<double>(host.getSources().size() * frame.judge.getNumImages());
     Search search;
-    frame.list.refuseHopeless(numRows, static_cast<double>(numRows) * longestRow,
-                              [&](int64_t row) { return estimateRow(frame, row, search); });
+    frame.list.refuseHopeless(numRows, static_cast<double>(numRows) * longestRow, [&](int64_t row, int64_t numTries) {
+        const int i = host.getParticles()[row];
+        return frame.judge.estimateRow(i, frame.system.tiling.findAtoms(i, search), host.getPositions(), numTries);
+    });
 }
 
 } // namespace
@@ -83,12 +68,18 @@ void CpuNeighborsKernel::makeRows(HostList& list) {
 
 void CpuNeighborsKernel::countSystem(HostList& list, const ListFrame& frame) {
     // Estimating the size of the list takes too long for a small one, so it waits for a sign of a large one.
+    // No thread starts on a large tile before the estimate has passed.
     std::atomic<bool> isEstimated = false;
+    std::mutex estimating;
     frame.system.forEachTile([&](int leaf, int worker) {
         TileLister& lister = tileWorkers[worker];
         const bool isSmall = lister.start(frame, leaf) < LARGEST_KEPT_TILE;
-        if ((!isSmall || list.getCountedBytes() > ALWAYS_AVAILABLE) && !isEstimated.exchange(true))
-            refuseHopelessSystem(frame);
+        if ((!isSmall || list.getCountedBytes() > ALWAYS_AVAILABLE) && !isEstimated) {
+            const std::lock_guard<std::mutex> lock(estimating);
+            if (!isEstimated)
+                refuseHopelessSystem(frame);
+            isEstimated = true;
+        }
         const bool isKept = isSmall && frame.isScanned && hasRoomToKeep();
         list.addEntries(isKept ? lister.keep() : lister.count());
         if (!isKept)

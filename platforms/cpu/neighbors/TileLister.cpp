@@ -114,7 +114,7 @@ template <class Visit>
 void TileLister::judgeRow(int slot, Visit&& visit) {
     InterruptScope::check();
     const Tiling& tiling = frame->system.tiling;
-    candidates = tiling.findAtoms(tiling.getPositions()[tiling.getRows().atoms[slot]], search);
+    candidates = tiling.findAtoms(tiling.getRows().atoms[slot], search);
     judgeCandidates(slot, visit);
 }
 

@@ -195,6 +195,15 @@ void CellList::listLeaves(int cell) {
         listLeaves(child);
 }
 
+void CellList::setReaches(const std::function<double(int slot)>& findReach) {
+    for (auto cell = cells.rbegin(); cell != cells.rend(); ++cell) {
+        for (int child = cell->firstChild; child < cell->endChild; child++)
+            cell->reach = std::max(cell->reach, cells[child].reach);
+        for (int slot = cell->begin; cell->firstChild == cell->endChild && slot < cell->end; slot++)
+            cell->reach = std::max(cell->reach, findReach(slot));
+    }
+}
+
 void CellList::findLeaves(const Bounds& bounds, double reach, std::vector<const Cell*>& found) const {
     if (size() > 0)
         search(cells[0], bounds, reach, found);
@@ -207,15 +216,16 @@ void CellList::search(const Cell& cell, const Bounds& bounds, double reach, std:
         // Twice the positive part, without a branch.
         squaredGap += (gap + std::abs(gap)) * (gap + std::abs(gap));
     }
-    if (squaredGap > 4 * reach * reach)
+    const double longest = std::max(reach, cell.reach);
+    if (squaredGap > 4 * longest * longest)
         return;
     if (cell.firstChild == cell.endChild)
         found.push_back(&cell);
     for (int child = cell.firstChild; child < cell.endChild; child++) {
         const Bounds& slice = cells[child].bounds;
-        if (slice.low[cell.axis] - bounds.high[cell.axis] > reach)
+        if (slice.low[cell.axis] - bounds.high[cell.axis] > longest)
             break;
-        if (bounds.low[cell.axis] - slice.high[cell.axis] <= reach)
+        if (bounds.low[cell.axis] - slice.high[cell.axis] <= longest)
             search(cells[child], bounds, reach, found);
     }
 }

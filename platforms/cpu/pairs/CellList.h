@@ -49,16 +49,22 @@ public:
         int firstChild, endChild, axis;
         /** While the cells are built, whether its points are in the spare array. */
         bool isInSpare;
+        /** The longest that setReaches() gave any of its points. */
+        double reach = 0;
     };
 
     /** Sorts `points`. Leaves hold about `population` each, and are no wider than `widest`. The order is stable. */
     void build(const Workers& workers, int population, double widest);
 
-    /** Appends the leaves, in ascending order, that lie within `reach` of the bounds. */
+    /** After build(), gives each slot a reach of its own. */
+    void setReaches(const std::function<double(int slot)>& findReach);
+
+    /** Appends the leaves, in ascending order, that lie within `reach` of the bounds, or within their own. */
     void findLeaves(const Bounds& bounds, double reach, std::vector<const Cell*>& found) const;
 
     int size() const { return static_cast<int>(members.size()); }
     const Bounds& getBounds() const { return cells[0].bounds; }
+    double getLongestReach() const { return cells[0].reach; }
     /** The root, then the others, each after its parent. */
     const std::vector<Cell>& getCells() const { return cells; }
     int getNumLeaves() const { return static_cast<int>(leaves.size()); }

@@ -65,7 +65,7 @@ int64_t TileWalk::begin(const Tiling& newTiling, const Bounds& tile, double reac
     if (std::isfinite(reach))
         tiling->findImagesOfTile(tile, reach, search);
     else
-        tiling->findCells(tile, search);
+        tiling->findCells(tile, reach, search);
     return countColumns();
 }
 
@@ -92,8 +92,10 @@ Columns TileWalk::placeRows(const Loops& loops, const CellList::Cell& tile, cons
 int TileWalk::add(const Loops& loops, const PointArrays& arrays, const Run& run, const Window& window, Wishes wishes,
                   Columns& columns) const {
     const int first = columns.count;
+    Window widened = window;
+    widened.reach.distance += static_cast<float>(run.excess * (1 + 1e-6) * window.scale);
     if (run.begin < run.end)
-        loops.addColumns(arrays, run, window, columns);
+        loops.addColumns(arrays, run, widened, columns);
     if (wishes.hasOwnImages && !tiling->hasGroups() && Vec3(run.shift[0], run.shift[1], run.shift[2]) != Vec3())
         std::fill(columns.keys + first, columns.keys + columns.count, FOREIGN_KEY);
     return first;

@@ -74,9 +74,7 @@ public:
     static void ignoreRun(const Run& /*run*/, int /*first*/, const Columns& /*columns*/) {}
 
     /** Distinct atoms, among which is every column with an image in range of an atom. This ends a tile. */
-    const std::vector<int>& findAtoms(const Tiling& ownTiling, int atom) {
-        return ownTiling.findAtoms(ownTiling.getPositions()[atom], search);
-    }
+    const std::vector<int>& findAtoms(const Tiling& ownTiling, int atom) { return ownTiling.findAtoms(atom, search); }
     /** Visits the images of those that count for a density, and perhaps some beyond the range. This ends a tile too. */
     void forEachExactPairs(const Loops& loops, const Tiling& ownTiling, int atom, bool hasOwnImages,
                            const std::function<void(const ExactPairs&)>& visit);

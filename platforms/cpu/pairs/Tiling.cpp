@@ -108,6 +108,7 @@ void Tiling::build(const Workers& workers, const std::vector<Vec3>& newPositions
         anchor = wrap(newPositions[columnAtoms[0]]);
 
     noise = 0;
+    findOwnRange = nullptr;
     isShared = &rowAtoms == &columnAtoms;
     isAnyStray = false;
     // A tile of rows that are spread thinly among the columns would reach far more of them than each row does.
@@ -116,6 +117,16 @@ void Tiling::build(const Workers& workers, const std::vector<Vec3>& newPositions
         fill(workers, columns, columnAtoms, range < INFINITE ? CELL_SIZE : INT32_MAX, INFINITE);
     reach = widen(range);
     hasSingleImage = lattice->hasSingleImage(reach);
+}
+
+void Tiling::setOwnRanges(std::function<double(int atom)> findRange) {
+    findOwnRange = std::move(findRange);
+    const auto setReaches = [this](Side& side) {
+        side.cells.setReaches([&](int slot) { return widen(findOwnRange(side.atoms[slot])); });
+    };
+    setReaches(rows);
+    if (!isShared)
+        setReaches(columns);
 }
 
 void Tiling::wrapAtoms(const Workers& workers, const std::vector<int>& atoms, Side& side) {
@@ -225,9 +236,10 @@ void Tiling::findImages(const Bounds& bounds, Search& search) const {
 }
 
 void Tiling::findImagesOfTile(const Bounds& tile, double ownReach, Search& search) const {
+    const double longest = std::max(ownReach, getColumns().cells.getLongestReach());
     Vec3 mostBoxes;
     for (int k = 0; k < plain.numPeriodic; k++)
-        mostBoxes[k] = 1 + 1e-9 + (ownReach + 2 * noise) / lattice->getWidth(k);
+        mostBoxes[k] = 1 + 1e-9 + (longest + 2 * noise) / lattice->getWidth(k);
     findImagesWithin(mostBoxes, tile, ownReach, search);
 }
 
@@ -235,10 +247,11 @@ void Tiling::findImagesWithin(const Vec3& mostBoxes, const Bounds& bounds, doubl
     const CellList& cells = getColumns().cells;
     const Vec3 centre = bounds.getCentre() - anchor;
     const Vec3 halfWidths = bounds.getHalfWidths();
+    const double longest = std::max(ownReach, cells.getLongestReach());
     std::array<int, 3> first{}, last{};
     for (int k = 0; k < plain.numPeriodic; k++) {
         const Vec3& reciprocal = lattice->getReciprocal()[k];
-        double spread = 0.5 + 1e-9 + (ownReach + noise) * std::sqrt(reciprocal.dot(reciprocal));
+        double spread = 0.5 + 1e-9 + (longest + noise) * std::sqrt(reciprocal.dot(reciprocal));
         for (int m = 0; m < 3; m++)
             spread += halfWidths[m] * std::abs(reciprocal[m]);
         first[k] = static_cast<int>(std::ceil(std::max(centre.dot(reciprocal) - spread, -mostBoxes[k])));
@@ -263,18 +276,20 @@ void Tiling::findImagesWithin(const Vec3& mostBoxes, const Bounds& bounds, doubl
                         run.begin = leaf->begin;
                         search.runs.push_back(run);
                     }
-                    search.runs.back().end = run.end = leaf->end;
+                    Run& grown = search.runs.back();
+                    grown.end = run.end = leaf->end;
+                    grown.excess = std::max(grown.excess, leaf->reach - ownReach);
                 }
             }
 }
 
-void Tiling::findCells(const Bounds& bounds, Search& search) const {
+void Tiling::findCells(const Bounds& bounds, double ownReach, Search& search) const {
     std::vector<Run>& runs = search.runs;
     if (reach == INFINITE) {
         runs.assign(1, {0, getColumns().cells.size(), {}, {}});
         return;
     }
-    findImagesWithin(Vec3(1, 1, 1) * MOST_BOXES, bounds, reach, search);
+    findImagesWithin(Vec3(1, 1, 1) * MOST_BOXES, bounds, ownReach, search);
     std::sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) { return a.begin < b.begin; });
     size_t count = 0;
     for (const Run& run : runs) {
@@ -286,20 +301,22 @@ void Tiling::findCells(const Bounds& bounds, Search& search) const {
     runs.resize(count);
 }
 
-const std::vector<int>& Tiling::findAtoms(const Vec3& x, Search& search) const {
+const std::vector<int>& Tiling::findAtoms(int atom, Search& search) const {
     const Side& side = getColumns();
+    const Vec3& x = (*positions)[atom];
     const Vec3 wrapped = wrap(x);
     if (reach == INFINITE || !(estimateNoise(x, wrapped) < strayNoise))
         return side.atoms;
+    const double ownReach = findOwnRange ? widen(findOwnRange(atom)) : reach;
     if (hasSingleImage)
-        findImages({wrapped, wrapped}, search);
+        findImagesWithin({INFINITE, INFINITE, INFINITE}, {wrapped, wrapped}, ownReach, search);
     else
-        findCells({wrapped, wrapped}, search);
+        findCells({wrapped, wrapped}, ownReach, search);
 
     std::vector<int>& atoms = search.atoms;
     atoms = strayColumns;
-    const double limit = hasSingleImage ? reach * reach : INFINITE;
     for (const Run& run : search.runs) {
+        const double limit = hasSingleImage ? (ownReach + run.excess) * (ownReach + run.excess) : INFINITE;
         const Vec3 origin = wrapped - Vec3(run.offset[0], run.offset[1], run.offset[2]);
         size_t count = atoms.size();
         atoms.resize(count + run.end - run.begin);

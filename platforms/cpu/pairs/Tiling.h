@@ -60,6 +60,12 @@ public:
                const PointSet& points, const std::vector<int>& rowAtoms, const std::vector<int>& columnAtoms,
                double range, int tileSize);
 
+    /**
+     * After build() with a finite range, gives each atom a range of its own up to that. A search need then find only
+     * the pairs within the longer range of their two atoms, so that one large atom does not slow the others.
+     */
+    void setOwnRanges(std::function<double(int atom)> findRange);
+
     /** Fills in both sides' images. Returns false if shifts between images in this range might not fit 32 bits. */
     bool listImages(const Workers& workers, double range);
 
@@ -76,6 +82,8 @@ public:
     double getNoise() const { return noise; }
     /** The range, and a margin for rounding. */
     double getReach() const { return reach; }
+    /** The same for the rows of one tile. Columns with a longer range of their own are found beyond it. */
+    double getReach(const CellList::Cell& tile) const { return findOwnRange ? tile.reach : reach; }
     /** The same for another range. */
     double widen(double range) const { return range * (1 + 1e-12 + noisePerLength) + noise; }
     /** Whether an atom is so many boxes away that its images are lost in rounding. Only findAtoms() is then valid. */
@@ -99,9 +107,9 @@ public:
      */
     void findImagesOfTile(const Bounds& tile, double ownReach, Search& search) const;
     /** Sets search.runs to the cells whose nearest image is in reach, each once and without an offset. */
-    void findCells(const Bounds& bounds, Search& search) const;
-    /** Distinct atoms, among which is every column with an image in range of x. */
-    const std::vector<int>& findAtoms(const Vec3& x, Search& search) const;
+    void findCells(const Bounds& bounds, double ownReach, Search& search) const;
+    /** Distinct atoms, among which is every column with an image in range of an atom. */
+    const std::vector<int>& findAtoms(int atom, Search& search) const;
 
 private:
     /** Wraps the atoms into the side's points, and notes their noise and the strays among them. */
@@ -123,6 +131,7 @@ private:
     Vec3 anchor;
     double noisePerLength = 0, strayNoise = 0, noise = 0, reach = 0;
     std::vector<int> strayColumns;
+    std::function<double(int atom)> findOwnRange;
 };
 
 } // namespace DensityPlugin

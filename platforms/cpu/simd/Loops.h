@@ -44,6 +44,8 @@ struct Run {
     double offset[3];
     /** The same vector, counted in the caller's box vectors. */
     double shift[3];
+    /** How much farther than the search some of them reach, in nm. */
+    double excess = 0;
 };
 
 /** The places within a distance of a box, in the lengths of a Window. */

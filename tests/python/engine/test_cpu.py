@@ -147,6 +147,43 @@ def test_product_with_close_pairs_across_the_faces_of_the_box(analyzer, gap):
     np.testing.assert_allclose(analyzer.density(positions, box=box), expected, rtol=0, atol=5e-7 * 1000)
 
 
+@pytest.mark.parametrize("box", [None, 6 * SKEW], ids=["open", "periodic"])
+def test_gaussians_of_very_unequal_radii(analyzer, box):
+    random = np.random.default_rng(0)
+    positions, radii = random.uniform(0, 6, (1500, 3)), random.choice([0, 0.05, 0.1], 1500)
+    radii[[7, 800]] = 0.6, 1.5
+    probes = {"particles": np.arange(0, 1500, 3), "sources": np.arange(1500)}
+    for selection in ({}, probes):
+        found, expected = (
+            a.density(positions, MEASURES["gaussian"], radii=radii, box=box, **selection)
+            for a in (analyzer, od.Analyzer("Reference"))
+        )
+        np.testing.assert_allclose(found, expected, rtol=0, atol=5e-5)
+
+
+@pytest.mark.parametrize("name", ["CPU", "Reference"])
+@pytest.mark.parametrize("count", [1, 120])
+def test_a_hopeless_list_of_few_rows_is_refused_from_an_estimate(name, count):
+    positions, expected = np.random.default_rng(0).random((20_000, 3)), count * 20_000 * 4 / 3 * np.pi * 70**3
+    selection = {"particles": range(count), "sources": range(20_000)}
+    with pytest.raises(openmm.OpenMMException, match=r"of about \d+ pairs needs") as refusal:
+        od.Analyzer(name).neighbors(positions, 70, box=np.eye(3), **selection, **FIELDS)
+    assert int(str(refusal.value).split("about ")[1].split()[0]) == pytest.approx(expected, rel=0.05)
+
+
+@pytest.mark.parametrize("box", [None, np.eye(3), 0.1 * np.eye(3)], ids=["open", "periodic", "images"])
+@pytest.mark.parametrize("groups", [None, np.arange(1500) // 400], ids=["alone", "groups"])
+def test_the_nearest_in_and_around_piles_of_coincident_atoms(box, groups):
+    positions = np.random.default_rng(0).random((1500, 3))
+    positions[::2], positions[1::8], positions[700:1000:2] = 0.25, 0.5, 1.25
+    rows = {"particles": range(0, 1500, 7), "sources": range(1500)}
+    found, expected = (
+        od.Analyzer(name).nearest(positions, 12, box=box, groups=groups, **rows, **FIELDS)
+        for name in ("CPU", "Reference")
+    )
+    assert all(map(np.array_equal, list_arrays(found), list_arrays(expected)))
+
+
 def test_rows_too_long_to_keep_between_the_passes(analyzer):
     positions = np.random.default_rng(0).uniform(0, 1, (100000, 3))
     found = analyzer.neighbors(positions, 0.9, particles=np.arange(40), sources=np.arange(40, len(positions)))
