@@ -5,6 +5,14 @@
 
 namespace DensityPlugin {
 
+void prefetchBytes(const void* start, int64_t count) {
+    constexpr int64_t LINE = 64;
+    for (int64_t byte = 0; byte < count + LINE - 1; byte += LINE) {
+        __builtin_prefetch(static_cast<const std::byte*>(start) + byte, 1);
+        asm volatile(""); // GCC drops a function that only prefetches
+    }
+}
+
 HostEntries::HostEntries(Results& results, int64_t numEntries, const NeighborFields& fields, int dimensions)
     : dimensions(dimensions), type(fields.type) {
     const auto count = static_cast<double>(numEntries);
@@ -44,10 +52,9 @@ void HostEntries::forEachArray(const HostEntries& other, Visit&& visit) const {
 }
 
 void HostEntries::prefetch(int64_t entry, int64_t count) const {
-    constexpr int64_t LINE = 64, MOST_BYTES = 12 * LINE;
+    constexpr int64_t MOST_BYTES = 2048;
     forEachArray(*this, [&](const std::byte* array, const void* /*same*/, int64_t entryBytes) {
-        for (int64_t byte = 0; byte < std::min(count * entryBytes + LINE - 1, MOST_BYTES); byte += LINE)
-            __builtin_prefetch(array + entry * entryBytes + byte, 1);
+        prefetchBytes(array + entry * entryBytes, std::min(count * entryBytes, MOST_BYTES));
     });
 }
 

@@ -5,6 +5,9 @@
 
 namespace DensityPlugin {
 
+/** Starts to fetch memory into the cache. */
+void prefetchBytes(const void* start, int64_t count);
+
 /** The entry arrays of a list, or of a part of one, in host memory. Those not asked for are null. */
 struct HostEntries {
     /** The arrays of a result. Fails if they would not fit. */

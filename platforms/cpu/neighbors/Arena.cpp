@@ -26,4 +26,9 @@ void BlockPool::release() {
     takenBytes = 0;
 }
 
+void BlockPool::clear() {
+    numTaken = 0;
+    release();
+}
+
 } // namespace DensityPlugin

@@ -12,6 +12,14 @@
 
 namespace DensityPlugin {
 
+/** Scratch for at least `count` elements. */
+template <class T>
+T* growTo(std::vector<T>& array, int64_t count) {
+    if (static_cast<int64_t>(array.size()) < count)
+        array.resize(count);
+    return array.data();
+}
+
 /** Blocks that the threads of a query share out. Some outlive it, since touching fresh memory costs more than a row. */
 class BlockPool {
 public:
@@ -22,6 +30,8 @@ public:
     double getTakenBytes() const { return static_cast<double>(takenBytes); }
     /** Takes everything back, and frees the blocks that this query did not need or that are too many to keep. */
     void release();
+    /** Takes everything back, and frees it. */
+    void clear();
 
 private:
     using Block = std::unique_ptr<std::byte[]>;
@@ -68,8 +78,9 @@ public:
 private:
     /** Memory is fetched this far ahead of its use, since a row is written faster than a cache line arrives. */
     static constexpr size_t PREFETCHED_BYTES = 1024, CACHE_LINE = 64;
+    static constexpr size_t ALIGNMENT = 16;
 
-    static size_t round(size_t bytes) { return (bytes + alignof(double) - 1) / alignof(double) * alignof(double); }
+    static size_t round(size_t bytes) { return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT; }
 
     BlockPool* pool;
     std::byte* next = nullptr;

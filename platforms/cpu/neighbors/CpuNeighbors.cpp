@@ -1,8 +1,9 @@
 // Neighbor lists in two passes: one finds the length of each row, and one fills the arrays. While memory is plentiful
-// the first keeps the rows that it finds, and the second has only to write them out.
+// the first keeps the rows that it finds, and the second has only to write them out. A Skin may stand in for the
+// search of the first.
 
 #include "CpuListKernel.h"
-#include "TileLister.h"
+#include "Skin.h"
 #include "support/KernelRegistry.h"
 #include "support/Memory.h"
 #include <map>
@@ -42,6 +43,11 @@ class CpuNeighborsKernel : public CpuListKernel<CalcNeighborsKernel, TileLister>
 public:
     using CpuListKernel::CpuListKernel;
 
+    void configure(std::shared_ptr<const NeighborSettings> newSettings) override {
+        skin.emplace(workers, loops);
+        CpuListKernel::configure(std::move(newSettings));
+    }
+
 private:
     void makeRows(HostList& list) override;
     void countSystem(HostList& list, const ListFrame& frame);
@@ -49,6 +55,7 @@ private:
     void noteUnkept(const TiledSystem& system, int leaf);
     void fillUnkeptTiles(const HostList& list, const HostEntries& entries);
 
+    std::optional<Skin> skin;
     std::mutex mutex;
     /** The bytes that the query may keep rows in, once it has enough of them to ask. */
     std::optional<double> room;
@@ -61,8 +68,12 @@ const KernelRegistration<CpuNeighborsKernel> neighborsRegistration;
 void CpuNeighborsKernel::makeRows(HostList& list) {
     room.reset();
     unkept.clear();
-    scheduler.forEach(list, listSystems(list), list.settings.cutoff, LIST_TILE_SIZE,
-                      [&](TiledSystem& system) { countSystem(list, makeFrame(list, system)); });
+    if (skin->prepare(list, scheduler))
+        skin->filter(list, tileWorkers);
+    else
+        scheduler.forEach(list, listSystems(list), list.settings.cutoff, LIST_TILE_SIZE,
+                          [&](TiledSystem& system) { countSystem(list, makeFrame(list, system)); });
+    skin->noteList(list);
     fillUnkeptTiles(list, writeKeptTiles(list));
 }
 

@@ -4,21 +4,39 @@ namespace DensityPlugin {
 
 namespace {
 
-template <int DIMENSIONS>
-void writeShifts(const Image* images, int origin, const int* labels, int length, int32_t* shifts) {
-    const std::array<int, 3> own = images[origin].shift;
-    for (int k = 0; k < length; k++) {
-        const std::array<int, 3> other = images[labels[k]].shift;
-        for (int axis = 0; axis < DIMENSIONS; axis++)
-            *shifts++ = other[axis] - own[axis];
+using FourInts = int32_t __attribute__((vector_size(sizeof(Image))));
+
+FourInts loadImage(const Image& image) {
+    FourInts parts;
+    std::memcpy(&parts, &image, sizeof(parts));
+    return parts;
+}
+
+/** Writes the indices, and so many components of the shifts. Returns whether any shift is not zero. */
+template <int COMPONENTS>
+bool writeIntegers(const Image* images, int origin, const int* labels, int length, int32_t* indices, int32_t* shifts) {
+    const FourInts own = loadImage(images[origin]);
+    FourInts any{};
+    for (int64_t k = 0; k < length; k++) {
+        const FourInts parts = loadImage(images[labels[k]]) - own;
+        any |= parts;
+        indices[k] = images[labels[k]].atom;
+        for (int axis = 0; axis < COMPONENTS; axis++)
+            shifts[k * COMPONENTS + axis] = parts[axis];
     }
+    return (any[0] | any[1] | any[2]) != 0;
 }
 
 template <class Real>
-void writeReals(const ImageTable table, const Lattice& lattice, int origin, const int* labels, int length,
-                const HostEntries entries, int64_t entry) {
-    for (int k = 0; k < length; k++)
-        entries.writeReals<Real>(entry + k, table.getVector(lattice, origin, labels[k]));
+void writeReals(const ImageTable table, const Lattice& lattice, bool isShifted, int origin, const int* labels,
+                int length, const HostEntries entries, int64_t entry) {
+    const Vec3 own = table.positions[origin];
+    if (isShifted)
+        for (int k = 0; k < length; k++)
+            entries.writeReals<Real>(entry + k, table.getVector(lattice, origin, labels[k]));
+    else
+        for (int k = 0; k < length; k++)
+            entries.writeReals<Real>(entry + k, table.positions[labels[k]] - own);
 }
 
 } // namespace
@@ -54,16 +72,22 @@ int ImageTable::applyCutoffs(const NeighborSettings& settings, int origin, int* 
     return count;
 }
 
+void ImageTable::prefetch(int size, const HostEntries& entries) const {
+    if (images != nullptr)
+        prefetchBytes(images, size * int64_t{sizeof(Image)});
+    if (entries.distances != nullptr || entries.vectors != nullptr)
+        prefetchBytes(positions, size * int64_t{sizeof(Vec3)});
+}
+
 void ImageTable::writeRow(const Lattice& lattice, int origin, const int* labels, int length, const HostEntries& entries,
                           int64_t entry) const {
-    std::transform(labels, labels + length, entries.indices + entry,
-                   [from = images](int label) { return from[label].atom; });
-    if (entries.shifts != nullptr)
-        (entries.dimensions == 3 ? writeShifts<3> : writeShifts<2>)(images, origin, labels, length,
-                                                                    entries.shifts + entry * entries.dimensions);
+    const int components = entries.shifts == nullptr ? 0 : entries.dimensions;
+    const auto write = components == 3 ? writeIntegers<3> : components == 2 ? writeIntegers<2> : writeIntegers<0>;
+    const bool isShifted =
+        write(images, origin, labels, length, entries.indices + entry, entries.shifts + entry * components);
     if (entries.distances != nullptr || entries.vectors != nullptr)
-        (entries.type == DataType::Float32 ? writeReals<float> : writeReals<double>)(*this, lattice, origin, labels,
-                                                                                     length, entries, entry);
+        (entries.type == DataType::Float32 ? writeReals<float> : writeReals<double>)(*this, lattice, isShifted, origin,
+                                                                                     labels, length, entries, entry);
 }
 
 } // namespace DensityPlugin

@@ -29,6 +29,8 @@ struct ImageTable {
     void findSquares(const Lattice& lattice, int origin, const int* labels, int length, double* squares) const;
     /** Leaves in a row, and in its squares, the entries within their cutoffs. Returns how many. */
     int applyCutoffs(const NeighborSettings& settings, int origin, int* labels, int length, double* squares) const;
+    /** Starts to fetch what these entries need of a table of this size. Rows read it in no order. */
+    void prefetch(int size, const HostEntries& entries) const;
     /** Writes a row, from `entry` on. */
     void writeRow(const Lattice& lattice, int origin, const int* labels, int length, const HostEntries& entries,
                   int64_t entry) const;

@@ -11,12 +11,6 @@ namespace {
 /** The pairs that are judged between two looks for an interrupt. */
 constexpr size_t PAIRS_PER_CHECK = 100'000;
 
-template <class T>
-T* growTo(std::vector<T>& array, int64_t count) {
-    array.resize(std::max<size_t>(array.size(), count));
-    return array.data();
-}
-
 void writeRow(const ImageTable& table, const Lattice& lattice, const KeptTile::Row& row, const HostEntries& entries,
               int64_t firstEntry) {
     if (table.images == nullptr)
@@ -32,6 +26,7 @@ void KeptTile::write(const HostList& list, const HostEntries& entries) const {
     const int64_t firstEntry = list.getFirstEntry(system);
     for (int k = 0; k < numRows; k++)
         __builtin_prefetch(rows[k].offset);
+    table.prefetch(tableSize, entries);
     for (int k = 0; k < numRows; k++) {
         if (const int later = k + PREFETCHED_ROWS; later < numRows)
             entries.prefetch(firstEntry + *rows[later].offset, rows[later].length);
@@ -155,7 +150,8 @@ int64_t TileLister::count() {
 int64_t TileLister::keep() {
     label(true, true);
     auto* rows = arena.allocate<KeptTile::Row>(static_cast<int64_t>(slots.size()));
-    kept.push_back({frame->system.number, table, rows, static_cast<int>(slots.size())});
+    kept.push_back({frame->system.number, table, rows, static_cast<int>(slots.size()),
+                    numColumns + static_cast<int>(slots.size())});
     int64_t total = 0;
     forEachScannedRow(true, [&](int slot, const int* labels, int length) {
         int64_t* offset = frame->system.getOffset(slot);

@@ -34,7 +34,7 @@ struct KeptTile {
     int64_t system;
     ImageTable table;
     Row* rows;
-    int numRows;
+    int numRows, tableSize;
 };
 
 /**
@@ -43,7 +43,7 @@ struct KeptTile {
  */
 class TileLister {
 public:
-    TileLister(const ScanLoops& loops, BlockPool& pool) : scan(loops), arena(pool) {}
+    TileLister(const ScanLoops& loops, BlockPool& pool) : arena(pool), scan(loops) {}
 
     /** Finds a tile's columns, and returns a bound on its entries. One of the three calls below follows. */
     double start(const ListFrame& frame, int leaf);
@@ -57,6 +57,8 @@ public:
     int64_t reset();
 
     std::vector<KeptTile> kept;
+    /** Holds their rows. */
+    Arena arena;
 
 private:
     /** Labels the columns. Their table, if any, is in the arena if it is to be kept. */
@@ -77,7 +79,6 @@ private:
 
     const ListFrame* frame = nullptr;
     TileScan scan;
-    Arena arena;
     Search search;
     int numColumns = 0;
     ImageTable table;

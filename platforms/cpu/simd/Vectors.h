@@ -164,16 +164,24 @@ constexpr int TABLE_ROWS = 32, TABLE_COLUMNS = 5, ROW_STRIDE = 1, COLUMN_STRIDE 
 constexpr int TABLE_ROWS = 128, TABLE_COLUMNS = 4, ROW_STRIDE = TABLE_COLUMNS, COLUMN_STRIDE = 1;
 #endif
 
-/** For each lane, the numbers in the row of a table that begins at its start. */
-DENSITY_INLINE void lookUp(const float* table, const Ints& starts, Floats (&numbers)[TABLE_COLUMNS]) {
+/** For each lane, the four numbers at getRow(lane). */
+template <class GetRow>
+DENSITY_INLINE void loadRows(GetRow getRow, Floats (&numbers)[4]) {
 #if defined(DENSITY_AVX512)
-    for (int k = 0; k < TABLE_COLUMNS; k++, table += COLUMN_STRIDE)
-        numbers[k] =
-            _mm512_permutex2var_ps(load<__m512>(table), reinterpret_cast<__m512i>(starts), load<__m512>(table + LANES));
+    __m512 rows[4];
+    for (int k = 0; k < 4; k++)
+        rows[k] = _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_loadu2_m128(getRow(k + 4), getRow(k))),
+                                     _mm256_loadu2_m128(getRow(k + 12), getRow(k + 8)), 1);
+    const __m512 low[2] = {_mm512_unpacklo_ps(rows[0], rows[1]), _mm512_unpacklo_ps(rows[2], rows[3])};
+    const __m512 high[2] = {_mm512_unpackhi_ps(rows[0], rows[1]), _mm512_unpackhi_ps(rows[2], rows[3])};
+    numbers[0] = _mm512_shuffle_ps(low[0], low[1], _MM_SHUFFLE(1, 0, 1, 0));
+    numbers[1] = _mm512_shuffle_ps(low[0], low[1], _MM_SHUFFLE(3, 2, 3, 2));
+    numbers[2] = _mm512_shuffle_ps(high[0], high[1], _MM_SHUFFLE(1, 0, 1, 0));
+    numbers[3] = _mm512_shuffle_ps(high[0], high[1], _MM_SHUFFLE(3, 2, 3, 2));
 #elif defined(DENSITY_AVX2)
     __m256 rows[4];
     for (int k = 0; k < 4; k++)
-        rows[k] = _mm256_loadu2_m128(table + starts[k + 4], table + starts[k]);
+        rows[k] = _mm256_loadu2_m128(getRow(k + 4), getRow(k));
     const __m256 low[2] = {_mm256_unpacklo_ps(rows[0], rows[1]), _mm256_unpacklo_ps(rows[2], rows[3])};
     const __m256 high[2] = {_mm256_unpackhi_ps(rows[0], rows[1]), _mm256_unpackhi_ps(rows[2], rows[3])};
     numbers[0] = _mm256_shuffle_ps(low[0], low[1], _MM_SHUFFLE(1, 0, 1, 0));
@@ -182,12 +190,23 @@ DENSITY_INLINE void lookUp(const float* table, const Ints& starts, Floats (&numb
     numbers[3] = _mm256_shuffle_ps(high[0], high[1], _MM_SHUFFLE(3, 2, 3, 2));
 #elif defined(DENSITY_SSE2)
     for (int k = 0; k < 4; k++)
-        numbers[k] = load<Floats>(table + starts[k]);
+        numbers[k] = load<Floats>(getRow(k));
     _MM_TRANSPOSE4_PS(numbers[0].lanes, numbers[1].lanes, numbers[2].lanes, numbers[3].lanes);
 #else
-    for (int k = 0; k < TABLE_COLUMNS; k++)
+    for (int k = 0; k < 4; k++)
         for (int lane = 0; lane < LANES; lane++)
-            numbers[k].lanes[lane] = table[starts[lane] + k * COLUMN_STRIDE];
+            numbers[k].lanes[lane] = getRow(lane)[k];
+#endif
+}
+
+/** For each lane, the numbers in the row of a table that begins at its start. */
+DENSITY_INLINE void lookUp(const float* table, const Ints& starts, Floats (&numbers)[TABLE_COLUMNS]) {
+#if defined(DENSITY_AVX512)
+    for (int k = 0; k < TABLE_COLUMNS; k++, table += COLUMN_STRIDE)
+        numbers[k] =
+            _mm512_permutex2var_ps(load<__m512>(table), reinterpret_cast<__m512i>(starts), load<__m512>(table + LANES));
+#else
+    loadRows([&](int lane) { return table + starts[lane]; }, numbers);
 #endif
 }
 

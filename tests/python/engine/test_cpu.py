@@ -203,6 +203,62 @@ def test_lists_of_a_small_crystal_match_reference(analyzer, cutoff, options):
         np.testing.assert_array_equal(array, wanted)
 
 
+def assert_lists_in_a_row(analyzer, frames, cutoff, **keywords):
+    """Frames that differ little are served by a skin. Each is a pair of positions and a box."""
+    reference = od.Analyzer("Reference")
+    for step, (positions, box) in enumerate(frames):
+        fields = (FIELDS, {}, {"shifts": True})[step % 3]
+        found, expected = (a.neighbors(positions, cutoff, box=box, **keywords, **fields) for a in (analyzer, reference))
+        assert len(expected) > 0
+        for array, wanted in zip(list_arrays(found), list_arrays(expected), strict=True):
+            np.testing.assert_array_equal(array, wanted, err_msg=f"step {step}")
+
+
+SKIN_CASES = {
+    "open": (900, None, 0.3, {}),
+    "skewed": (900, SKEW, 0.3, {"half": True}),
+    "images": (5, SKEW, 0.6, {"half": True}),
+    "plane": (300, np.eye(2), 0.3, {}),
+    "types": (300, np.eye(3), [[0.3, 0.2], [0, 0.25]], {"types": np.arange(300) % 2}),
+    "sets": (
+        300,
+        SKEW,
+        0.3,
+        {"particles": range(250, 0, -2), "sources": range(90, 300), "groups": np.arange(300) // 3},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", SKIN_CASES.values(), ids=SKIN_CASES)
+def test_lists_of_atoms_in_flight_match_reference(analyzer, case):
+    """All have the same speed, so some pairs close in as fast as a skin allows for. They start in different cells."""
+    (count, shape, cutoff, keywords), random = case, np.random.default_rng(0)
+    box = None if shape is None else shape * (count / 100) ** (1 / 3)
+    dimensions = 3 if shape is None else len(shape)
+    start = random.random((count, 3)) * 2 if box is None else random.uniform(-2, 2, (count, dimensions)) @ box
+    velocities = random.choice([-0.005, 0.005], (count, 1)) * np.eye(dimensions)[0]
+    assert_lists_in_a_row(analyzer, [(start + step * velocities, box) for step in range(24)], cutoff, **keywords)
+
+
+def test_a_skin_decides_pairs_at_the_cutoff_exactly(analyzer):
+    sites, random = np.indices((6, 6, 6)).reshape(3, -1).T * 0.15, np.random.default_rng(0)
+    frames = [(sites + random.normal(0, noise, sites.shape), 0.9 * np.eye(3)) for noise in [0, 1e-16, 1e-8, 1e-7] * 3]
+    assert_lists_in_a_row(analyzer, frames, 0.3)
+
+
+@pytest.mark.parametrize("change", ["box", "jump", "wrap", "stray", "cutoff", "refusal"])
+def test_a_skin_does_not_outlive_a_sudden_change(change):
+    analyzer, (positions, box) = od.Analyzer("CPU"), liquid(200)
+    assert_lists_in_a_row(analyzer, [(positions, box)] * 9, 0.3)
+    moved = positions.copy()
+    moved[77] += {"jump": 0.2, "wrap": box[0], "stray": 1e8 * box[0]}.get(change, 0)
+    if change == "refusal":
+        with pytest.raises(openmm.OpenMMException, match="finite"):
+            analyzer.neighbors(np.vstack([positions[1:], [np.nan] * 3]), 0.3, box=box)
+    frames = [(moved, box * (0.9 if change == "box" else 1))] * 5
+    assert_lists_in_a_row(analyzer, frames, 0.4 if change == "cutoff" else 0.3)
+
+
 def test_batches_and_the_nearest_do_not_depend_on_threads():
     positions, batch = make_batch([5, 3000, 0, *[40] * 60, 700])
 
