@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 
 import batches
+import binding
+import corners
 import electrostatics
 import formulas
 import growth
@@ -23,7 +25,7 @@ from report import HEADER, format_row, format_verdict, plot_growth
 from structures import Structures
 
 _SUITES = (trajectory, reporters, product, lists, batches, simulation, measures, pairs, pairstatistics, electrostatics)
-SUITES = {suite.__name__: suite.run for suite in (*_SUITES, formulas, growth, shapes)}
+SUITES = {suite.__name__: suite.run for suite in (*_SUITES, binding, formulas, corners, growth, shapes)}
 
 
 def main() -> None:

@@ -1,8 +1,9 @@
 // Neighbor lists in two passes: one finds the length of each row, and one fills the arrays. While memory is plentiful
-// the first keeps the rows that it finds, and the second has only to write them out.
+// the first keeps the rows that it finds, and the second has only to write them out. A Skin may stand in for the
+// search of the first.
 
 #include "CpuListKernel.h"
-#include "TileLister.h"
+#include "Skin.h"
 #include "support/KernelRegistry.h"
 #include "support/Memory.h"
 #include <map>
@@ -15,8 +16,6 @@ constexpr int LIST_TILE_SIZE = 256;
 /** Rows are kept in up to this share of the free memory, and only by tiles that try fewer than so many pairs. */
 constexpr double KEPT_SHARE = 0.25;
 constexpr double LARGEST_KEPT_TILE = 1 << 22;
-/** The most columns, and the most images of them, that are tried to estimate the length of a row. */
-constexpr size_t SAMPLED_COLUMNS = 64, SAMPLED_IMAGES = 100'000;
 
 ListFrame makeFrame(const HostList& list, TiledSystem& system) {
     PairJudge judge = list.makeJudge(system.number);
@@ -27,28 +26,15 @@ ListFrame makeFrame(const HostList& list, TiledSystem& system) {
     return {list, system, std::move(judge), isScanned, hasImages};
 }
 
-/** The length of a row, from evenly spaced columns among those that may be in it. */
-int64_t estimateRow(const ListFrame& frame, int64_t row, Search& search) {
-    InterruptScope::check();
-    const std::vector<Vec3>& positions = frame.system.host.getPositions();
-    const int i = frame.system.host.getParticles()[row];
-    const std::vector<int>& atoms = frame.system.tiling.findAtoms(positions[i], search);
-    const size_t samples = std::clamp<size_t>(SAMPLED_IMAGES / frame.judge.getNumImages(), 1, SAMPLED_COLUMNS);
-    const size_t stride = atoms.size() / samples + 1;
-    int64_t length = 0;
-    for (size_t k = row % stride; k < atoms.size(); k += stride)
-        frame.judge.forEachImage(i, atoms[k], positions[i], positions[atoms[k]],
-                                 [&](const Vec3&, const Vec3&) { length += static_cast<int64_t>(stride); });
-    return length;
-}
-
 void refuseHopelessSystem(const ListFrame& frame) {
     const HostSystem& host = frame.system.host;
     const auto numRows = static_cast<int64_t>(host.getParticles().size());
     const auto longestRow = static_cast<double>(host.getSources().size() * frame.judge.getNumImages());
     Search search;
-    frame.list.refuseHopeless(numRows, static_cast<double>(numRows) * longestRow,
-                              [&](int64_t row) { return estimateRow(frame, row, search); });
+    frame.list.refuseHopeless(numRows, static_cast<double>(numRows) * longestRow, [&](int64_t row, int64_t numTries) {
+        const int i = host.getParticles()[row];
+        return frame.judge.estimateRow(i, frame.system.tiling.findAtoms(i, search), host.getPositions(), numTries);
+    });
 }
 
 } // namespace
@@ -57,6 +43,11 @@ class CpuNeighborsKernel : public CpuListKernel<CalcNeighborsKernel, TileLister>
 public:
     using CpuListKernel::CpuListKernel;
 
+    void configure(std::shared_ptr<const NeighborSettings> newSettings) override {
+        skin.emplace(workers, loops);
+        CpuListKernel::configure(std::move(newSettings));
+    }
+
 private:
     void makeRows(HostList& list) override;
     void countSystem(HostList& list, const ListFrame& frame);
@@ -64,6 +55,7 @@ private:
     void noteUnkept(const TiledSystem& system, int leaf);
     void fillUnkeptTiles(const HostList& list, const HostEntries& entries);
 
+    std::optional<Skin> skin;
     std::mutex mutex;
     /** The bytes that the query may keep rows in, once it has enough of them to ask. */
     std::optional<double> room;
@@ -76,19 +68,29 @@ const KernelRegistration<CpuNeighborsKernel> neighborsRegistration;
 void CpuNeighborsKernel::makeRows(HostList& list) {
     room.reset();
     unkept.clear();
-    scheduler.forEach(list, listSystems(list), list.settings.cutoff, LIST_TILE_SIZE,
-                      [&](TiledSystem& system) { countSystem(list, makeFrame(list, system)); });
+    if (skin->prepare(list, scheduler))
+        skin->filter(list, tileWorkers);
+    else
+        scheduler.forEach(list, listSystems(list), list.settings.cutoff, LIST_TILE_SIZE,
+                          [&](TiledSystem& system) { countSystem(list, makeFrame(list, system)); });
+    skin->noteList(list);
     fillUnkeptTiles(list, writeKeptTiles(list));
 }
 
 void CpuNeighborsKernel::countSystem(HostList& list, const ListFrame& frame) {
     // Estimating the size of the list takes too long for a small one, so it waits for a sign of a large one.
+    // No thread starts on a large tile before the estimate has passed.
     std::atomic<bool> isEstimated = false;
+    std::mutex estimating;
     frame.system.forEachTile([&](int leaf, int worker) {
         TileLister& lister = tileWorkers[worker];
         const bool isSmall = lister.start(frame, leaf) < LARGEST_KEPT_TILE;
-        if ((!isSmall || list.getCountedBytes() > ALWAYS_AVAILABLE) && !isEstimated.exchange(true))
-            refuseHopelessSystem(frame);
+        if ((!isSmall || list.getCountedBytes() > ALWAYS_AVAILABLE) && !isEstimated) {
+            const std::lock_guard<std::mutex> lock(estimating);
+            if (!isEstimated)
+                refuseHopelessSystem(frame);
+            isEstimated = true;
+        }
         const bool isKept = isSmall && frame.isScanned && hasRoomToKeep();
         list.addEntries(isKept ? lister.keep() : lister.count());
         if (!isKept)

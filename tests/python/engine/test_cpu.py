@@ -147,6 +147,43 @@ def test_product_with_close_pairs_across_the_faces_of_the_box(analyzer, gap):
     np.testing.assert_allclose(analyzer.density(positions, box=box), expected, rtol=0, atol=5e-7 * 1000)
 
 
+@pytest.mark.parametrize("box", [None, 6 * SKEW], ids=["open", "periodic"])
+def test_gaussians_of_very_unequal_radii(analyzer, box):
+    random = np.random.default_rng(0)
+    positions, radii = random.uniform(0, 6, (1500, 3)), random.choice([0, 0.05, 0.1], 1500)
+    radii[[7, 800]] = 0.6, 1.5
+    probes = {"particles": np.arange(0, 1500, 3), "sources": np.arange(1500)}
+    for selection in ({}, probes):
+        found, expected = (
+            a.density(positions, MEASURES["gaussian"], radii=radii, box=box, **selection)
+            for a in (analyzer, od.Analyzer("Reference"))
+        )
+        np.testing.assert_allclose(found, expected, rtol=0, atol=5e-5)
+
+
+@pytest.mark.parametrize("name", ["CPU", "Reference"])
+@pytest.mark.parametrize("count", [1, 120])
+def test_a_hopeless_list_of_few_rows_is_refused_from_an_estimate(name, count):
+    positions, expected = np.random.default_rng(0).random((20_000, 3)), count * 20_000 * 4 / 3 * np.pi * 70**3
+    selection = {"particles": range(count), "sources": range(20_000)}
+    with pytest.raises(openmm.OpenMMException, match=r"of about \d+ pairs needs") as refusal:
+        od.Analyzer(name).neighbors(positions, 70, box=np.eye(3), **selection, **FIELDS)
+    assert int(str(refusal.value).split("about ")[1].split()[0]) == pytest.approx(expected, rel=0.05)
+
+
+@pytest.mark.parametrize("box", [None, np.eye(3), 0.1 * np.eye(3)], ids=["open", "periodic", "images"])
+@pytest.mark.parametrize("groups", [None, np.arange(1500) // 400], ids=["alone", "groups"])
+def test_the_nearest_in_and_around_piles_of_coincident_atoms(box, groups):
+    positions = np.random.default_rng(0).random((1500, 3))
+    positions[::2], positions[1::8], positions[700:1000:2] = 0.25, 0.5, 1.25
+    rows = {"particles": range(0, 1500, 7), "sources": range(1500)}
+    found, expected = (
+        od.Analyzer(name).nearest(positions, 12, box=box, groups=groups, **rows, **FIELDS)
+        for name in ("CPU", "Reference")
+    )
+    assert all(map(np.array_equal, list_arrays(found), list_arrays(expected)))
+
+
 def test_rows_too_long_to_keep_between_the_passes(analyzer):
     positions = np.random.default_rng(0).uniform(0, 1, (100000, 3))
     found = analyzer.neighbors(positions, 0.9, particles=np.arange(40), sources=np.arange(40, len(positions)))
@@ -164,6 +201,62 @@ def test_lists_of_a_small_crystal_match_reference(analyzer, cutoff, options):
     assert len(expected.indices) > 0
     for array, wanted in zip(list_arrays(found), list_arrays(expected), strict=True):
         np.testing.assert_array_equal(array, wanted)
+
+
+def assert_lists_in_a_row(analyzer, frames, cutoff, **keywords):
+    """Frames that differ little are served by a skin. Each is a pair of positions and a box."""
+    reference = od.Analyzer("Reference")
+    for step, (positions, box) in enumerate(frames):
+        fields = (FIELDS, {}, {"shifts": True})[step % 3]
+        found, expected = (a.neighbors(positions, cutoff, box=box, **keywords, **fields) for a in (analyzer, reference))
+        assert len(expected) > 0
+        for array, wanted in zip(list_arrays(found), list_arrays(expected), strict=True):
+            np.testing.assert_array_equal(array, wanted, err_msg=f"step {step}")
+
+
+SKIN_CASES = {
+    "open": (900, None, 0.3, {}),
+    "skewed": (900, SKEW, 0.3, {"half": True}),
+    "images": (5, SKEW, 0.6, {"half": True}),
+    "plane": (300, np.eye(2), 0.3, {}),
+    "types": (300, np.eye(3), [[0.3, 0.2], [0, 0.25]], {"types": np.arange(300) % 2}),
+    "sets": (
+        300,
+        SKEW,
+        0.3,
+        {"particles": range(250, 0, -2), "sources": range(90, 300), "groups": np.arange(300) // 3},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", SKIN_CASES.values(), ids=SKIN_CASES)
+def test_lists_of_atoms_in_flight_match_reference(analyzer, case):
+    """All have the same speed, so some pairs close in as fast as a skin allows for. They start in different cells."""
+    (count, shape, cutoff, keywords), random = case, np.random.default_rng(0)
+    box = None if shape is None else shape * (count / 100) ** (1 / 3)
+    dimensions = 3 if shape is None else len(shape)
+    start = random.random((count, 3)) * 2 if box is None else random.uniform(-2, 2, (count, dimensions)) @ box
+    velocities = random.choice([-0.005, 0.005], (count, 1)) * np.eye(dimensions)[0]
+    assert_lists_in_a_row(analyzer, [(start + step * velocities, box) for step in range(24)], cutoff, **keywords)
+
+
+def test_a_skin_decides_pairs_at_the_cutoff_exactly(analyzer):
+    sites, random = np.indices((6, 6, 6)).reshape(3, -1).T * 0.15, np.random.default_rng(0)
+    frames = [(sites + random.normal(0, noise, sites.shape), 0.9 * np.eye(3)) for noise in [0, 1e-16, 1e-8, 1e-7] * 3]
+    assert_lists_in_a_row(analyzer, frames, 0.3)
+
+
+@pytest.mark.parametrize("change", ["box", "jump", "wrap", "stray", "cutoff", "refusal"])
+def test_a_skin_does_not_outlive_a_sudden_change(change):
+    analyzer, (positions, box) = od.Analyzer("CPU"), liquid(200)
+    assert_lists_in_a_row(analyzer, [(positions, box)] * 9, 0.3)
+    moved = positions.copy()
+    moved[77] += {"jump": 0.2, "wrap": box[0], "stray": 1e8 * box[0]}.get(change, 0)
+    if change == "refusal":
+        with pytest.raises(openmm.OpenMMException, match="finite"):
+            analyzer.neighbors(np.vstack([positions[1:], [np.nan] * 3]), 0.3, box=box)
+    frames = [(moved, box * (0.9 if change == "box" else 1))] * 5
+    assert_lists_in_a_row(analyzer, frames, 0.4 if change == "cutoff" else 0.3)
 
 
 def test_batches_and_the_nearest_do_not_depend_on_threads():
