@@ -46,77 +46,100 @@ FUNCTION ImageRules prepareImageRules(GLOBAL const Geometry* geometry, double cu
     return r;
 }
 
-// The images of one source that may be in a row.
-typedef struct {
-    ImageCells cells;
-    double threshold;
-    float inside, outside;
-    bool isSelf;
-} ImageBlock;
+// Rare work is out of line, because these kernels wait for memory unless many warps fit a processor.
 
-FUNCTION ImageBlock findImages(RULE_PARAMETERS, GLOBAL const Position* x, GLOBAL const Geometry* geometry,
-                               const ImageRules* rules, int i, int j) {
-    ImageBlock b;
-    b.cells = findImageCells(minus(x[j], x[i]), geometry, rules->reach);
-    b.threshold = findThreshold(RULE_ARGUMENTS, i, j);
-    b.isSelf = i == j;
-    const float square = (float)(b.threshold * rules->inverseSquare);
-    const float band = rules->band + rules->bandPerLength * b.cells.length;
-    b.inside = band < 1 ? square - band : 0;
-    b.outside = band < 1 ? square + band : INFINITE;
-#ifdef HALF_LIST
-    b.inside = b.isSelf ? 0 : b.inside; // Only their shifts tell which of an atom's own images it lists.
-#endif
-    if (!(b.threshold > 0))
-        b.cells.counts[0] = 0;
-    return b;
-}
-
-FUNCTION bool isListedExactly(ImageBlock b, GLOBAL const Geometry* geometry, int u, int v, int w) {
-    const Position shift = findShiftAt(b.cells, geometry, u, v, w);
-    const Position vector = applyShift(b.cells.delta, shift, geometry);
-    return inner(vector, vector) < b.threshold && (!b.isSelf || isOwnImageListed(shift));
-}
-
-// Counts the images that are listed. If `numbers` is not null, it gets theirs.
-FUNCTION int listImages(ImageBlock b, GLOBAL const Geometry* geometry, Shape basis, GLOBAL int* numbers) {
+// Counts the images of source j that the row of atom i lists. If `numbers` is not null, it gets theirs.
+OUT_OF_LINE int listImagesExactly(GLOBAL const Position* x, int i, int j, GLOBAL const Geometry* geometry,
+                                  double cutoff, double threshold, GLOBAL int* numbers) {
+    const ImageCells cells = findImageCells(minus(x[j], x[i]), geometry, prepareImages(geometry, cutoff));
     int count = 0;
-    int number = 0;
-    ROLLED
-    for (int u = 0; u < b.cells.counts[0]; u++) {
-        ROLLED
-        for (int v = 0; v < b.cells.counts[1]; v++) {
-            const float along = b.cells.firstFractions[1] + v;
-            const float x = fma(basis.xx, b.cells.firstFractions[0] + u, basis.yx * along), y = basis.yy * along;
-            ROLLED
-            for (int w = 0; w < b.cells.counts[2]; w++, number++) {
-                const float up = b.cells.firstFractions[2] + w;
-                const float r2 = square(makeVector(fma(basis.zx, up, x), fma(basis.zy, up, y), basis.zz * up));
-                const bool isSure = r2 < b.inside;
-                if (r2 > b.outside || (isSure ? b.isSelf && r2 == 0 : !isListedExactly(b, geometry, u, v, w)))
-                    continue;
-                if (numbers != 0)
-                    numbers[count] = number;
-                count++;
-            }
-        }
+    FOR_EACH_IMAGE_NUMBER (number, cells) {
+        const Position shift = findShiftOf(cells, geometry, number);
+        const Position v = applyShift(cells.delta, shift, geometry);
+        if (!(inner(v, v) < threshold) || (i == j && !isOwnImageListed(shift)))
+            continue;
+        if (numbers != 0)
+            numbers[count] = number;
+        count++;
     }
     return count;
 }
 
-// A Shell sort of the numbers by their shifts.
-FUNCTION void sortImages(ImageBlock b, GLOBAL const Geometry* geometry, GLOBAL int* numbers, int count) {
+// The images of one source that may be in a row, and the squares between which float is in doubt.
+typedef struct {
+    int counts[3];
+    float firstFractions[3], inside, outside;
+    int i, j;
+} ImageBlock;
+
+FUNCTION ImageBlock findImages(RULE_PARAMETERS, GLOBAL const Position* x, GLOBAL const Geometry* geometry,
+                               const ImageRules* rules, int i, int j) {
+    const ImageCells cells = findImageCells(minus(x[j], x[i]), geometry, rules->reach);
+    const double threshold = findThreshold(RULE_ARGUMENTS, i, j);
+    const float square = (float)(threshold * rules->inverseSquare);
+    const float band = rules->band + rules->bandPerLength * cells.length;
+    ImageBlock b = {{threshold > 0 ? cells.counts[0] : 0, cells.counts[1], cells.counts[2]},
+                    {cells.firstFractions[0], cells.firstFractions[1], cells.firstFractions[2]},
+                    band < 1 ? square - band : 0,
+                    band < 1 ? square + band : INFINITE,
+                    i,
+                    j};
+#ifdef HALF_LIST
+    b.inside = i == j ? 0 : b.inside; // Only their shifts tell which of an atom's own images it lists.
+#endif
+    return b;
+}
+
+// The same as listImagesExactly(), in float where that is sure.
+FUNCTION int listImages(RULE_PARAMETERS, GLOBAL const Position* x, GLOBAL const Geometry* geometry, ImageBlock b,
+                        Shape basis, GLOBAL int* numbers) {
+    int count = 0;
+    int number = 0;
+    bool isDoubtful = false;
+    ROLLED
+    for (int u = 0; u < b.counts[0]; u++) {
+        ROLLED
+        for (int v = 0; v < b.counts[1]; v++) {
+            const float along = b.firstFractions[1] + v;
+            const float dx = fma(basis.xx, b.firstFractions[0] + u, basis.yx * along), dy = basis.yy * along;
+            ROLLED
+            for (int w = 0; w < b.counts[2]; w++, number++) {
+                const float up = b.firstFractions[2] + w;
+                const float r2 = square(makeVector(fma(basis.zx, up, dx), fma(basis.zy, up, dy), basis.zz * up));
+                const bool isListed = r2 < b.inside && (b.i != b.j || r2 > 0);
+                isDoubtful = isDoubtful || !(r2 < b.inside || r2 > b.outside);
+                if (isListed && numbers != 0)
+                    numbers[count] = number;
+                count += isListed ? 1 : 0;
+            }
+        }
+    }
+    if (isDoubtful)
+        return listImagesExactly(x, b.i, b.j, geometry, cutoff, findThreshold(RULE_ARGUMENTS, b.i, b.j), numbers);
+    return count;
+}
+
+// A Shell sort of the numbers by their shifts. Those of one source differ by whole cells alone.
+OUT_OF_LINE void sortImages(int numAlongV, int numAlongW, GLOBAL const Geometry* geometry, GLOBAL int* numbers,
+                            int count) {
+    const ImageCells cells = {{0, 0, 0}, {1, numAlongV, numAlongW}};
     for (int gap = count; gap > 1;) {
         gap = gap < 5 ? 1 : (int)(gap * 0.4545f) | 1;
         for (int k = gap; k < count; k++) {
             const int number = numbers[k];
-            const Position shift = findShiftOf(b.cells, geometry, number);
+            const Position shift = findShiftOf(cells, geometry, number);
             int place = k;
-            for (; place >= gap && precedes(shift, findShiftOf(b.cells, geometry, numbers[place - gap])); place -= gap)
+            for (; place >= gap && precedes(shift, findShiftOf(cells, geometry, numbers[place - gap])); place -= gap)
                 numbers[place] = numbers[place - gap];
             numbers[place] = number;
         }
     }
+}
+
+FUNCTION int countImagesOf(RULE_PARAMETERS, GLOBAL const Position* x, GLOBAL const Geometry* geometry,
+                           const ImageRules* rules, int i, int j) {
+    return listImages(RULE_ARGUMENTS, x, geometry, findImages(RULE_ARGUMENTS, x, geometry, rules, i, j), rules->basis,
+                      0);
 }
 
 // A tile's rows are shared among the warps of all its slices.
@@ -125,7 +148,7 @@ FUNCTION void sortImages(ImageBlock b, GLOBAL const Geometry* geometry, GLOBAL i
          r += (IMAGE_BLOCK / LANES) << sliceBits)
 
 // A row is not counted if it would test more than mostWork images.
-KERNEL void BLOCKS_OF(IMAGE_BLOCK, 4)
+KERNEL void BLOCKS_OF(IMAGE_BLOCK, 8)
     countImages(ROW_TILE_PARAMETERS, RULE_PARAMETERS, double mostWork, GLOBAL ListReport* RESTRICT report) {
     FOR_EACH_SLICE(item) {
         const RowTile tile = tiles[TILE_OF(item)];
@@ -147,9 +170,8 @@ KERNEL void BLOCKS_OF(IMAGE_BLOCK, 4)
             const int row = BATCH_ROW(tile, r);
             mm_long count = 0;
             for (int c = LANE; c < tile.numCandidates; c += LANES)
-                count += listImages(findImages(RULE_ARGUMENTS, positions + span.firstPosition, geometry, &rules,
-                                               points[row].id, CANDIDATE(tile, span, c).id),
-                                    geometry, rules.basis, 0);
+                count += countImagesOf(RULE_ARGUMENTS, positions + span.firstPosition, geometry, &rules, points[row].id,
+                                       CANDIDATE(tile, span, c).id);
             REDUCE_OVER_WARP(count, ADD);
             if (LANE == 0)
                 counts[RESULT_ROW(row)] = count;
@@ -167,7 +189,7 @@ FUNCTION int findOwner(int number, int place) {
 
 // Does nothing if the list is longer than `capacity`. Each lane first puts the numbers of its source's images into
 // their entries. Then a lane completes one entry, so that adjacent lanes write adjacent memory.
-KERNEL void BLOCKS_OF(IMAGE_BLOCK, 4)
+KERNEL void BLOCKS_OF(IMAGE_BLOCK, 6)
     writeImages(ROW_TILE_PARAMETERS, RULE_PARAMETERS, GLOBAL const mm_long* RESTRICT offsets, mm_long capacity,
                 ENTRY_PARAMETERS) {
     const bool hasFields = format.hasDistances || format.hasVectors || format.hasShifts;
@@ -188,7 +210,8 @@ KERNEL void BLOCKS_OF(IMAGE_BLOCK, 4)
             for (int c = LANE; c - LANE < tile.numCandidates && next < end; c += LANES) {
                 const int j = CANDIDATE(tile, span, min(c, tile.numCandidates - 1)).id;
                 const ImageBlock b = findImages(RULE_ARGUMENTS, x, geometry, &rules, i, j);
-                const int count = c < tile.numCandidates ? listImages(b, geometry, rules.basis, 0) : 0;
+                const int count =
+                    c < tile.numCandidates ? listImages(RULE_ARGUMENTS, x, geometry, b, rules.basis, 0) : 0;
                 int upToHere = count;
                 for (int distance = 1; distance < LANES; distance *= 2) {
                     const int earlier = warpShuffle(upToHere, LANE - distance);
@@ -196,8 +219,9 @@ KERNEL void BLOCKS_OF(IMAGE_BLOCK, 4)
                 }
                 if (hasFields && count > 0) {
                     GLOBAL int* numbers = indices + next + upToHere - count;
-                    listImages(b, geometry, rules.basis, numbers);
-                    sortImages(b, geometry, numbers, rules.isInOrder ? 0 : count);
+                    listImages(RULE_ARGUMENTS, x, geometry, b, rules.basis, numbers);
+                    if (!rules.isInOrder && count > 1)
+                        sortImages(b.counts[1], b.counts[2], geometry, numbers, count);
                 }
                 SYNC_WARP;
                 const int total = warpShuffle(upToHere, LANES - 1);
@@ -237,9 +261,8 @@ KERNEL void sampleRows(ROW_TILE_PARAMETERS, RULE_PARAMETERS, int numSamples, dou
             const unsigned int scrambled = ((unsigned int)first * 747796405u + sample) * 2654435761u;
             const mm_long source = first + multiplyHigh(scrambled, stride);
             if (source < span.numSources)
-                count += listImages(findImages(RULE_ARGUMENTS, positions + span.firstPosition, geometry, &rules,
-                                               points[row].id, points[firstSource + span.firstSource + source].id),
-                                    geometry, rules.basis, 0);
+                count += countImagesOf(RULE_ARGUMENTS, positions + span.firstPosition, geometry, &rules, points[row].id,
+                                       points[firstSource + span.firstSource + source].id);
         }
         if (count > 0) {
             ATOMIC_ADD(&totals[0], count);
