@@ -17,14 +17,21 @@ constexpr int COLUMNS_PER_CHECK = 1 << 15;
 void SymmetricProduct::compute(const Workers& workers, const Frame& frame) {
     const CellList& cells = frame.tiling.getRows().cells;
     totals.assign(cells.size(), 0);
-    isSpoiled.assign(cells.size(), 0);
+    states.assign(cells.size(), State::Accurate);
     scratches.resize(workers.size());
     workers.forEach(cells.getNumLeaves(), 0.1 * cells.size() * cells.size(),
                     [&](int64_t leaf, int worker) { computeTile(frame, cells.getLeaf(leaf), scratches[worker]); });
 }
 
 double SymmetricProduct::getLogarithm(int slot) const {
+    if (states[slot] == State::Coincident)
+        return -std::numeric_limits<double>::infinity();
     return static_cast<double>(totals[slot]) * (M_LN2 / LOG_STEPS / 2);
+}
+
+void SymmetricProduct::mark(int slot, State state) {
+    const std::lock_guard<std::mutex> lock(getLock(slot));
+    states[slot] = std::max(states[slot], state);
 }
 
 void SymmetricProduct::computeTile(const Frame& frame, const CellList::Cell& tile, Scratch& scratch) {
@@ -47,6 +54,20 @@ void SymmetricProduct::computeTile(const Frame& frame, const CellList::Cell& til
     }
     frame.loops.multiply(window, columns, scratch.rows.data(), numRows);
 
+    // Points at one place share a tile, unless they are so many that they fill several.
+    const auto coincide = [&, &atoms = frame.tiling.getRows().atoms](int a, int b) {
+        return a != b && frame.positions[atoms[a]] == frame.positions[atoms[b]];
+    };
+    bool isPile = numRows > 1;
+    for (int slot = tile.begin; slot < tile.end; slot++) {
+        isPile = isPile && (slot == tile.begin || coincide(slot, tile.begin));
+        for (int other = tile.begin; other < tile.end && scratch.rows[slot - tile.begin].nearest == 0; other++)
+            if (coincide(slot, other)) {
+                mark(slot, State::Coincident);
+                break;
+            }
+    }
+
     const int numSlots = frame.tiling.getRows().cells.size();
     for (int begin = tile.end, end = 0; begin < numSlots; begin = end) {
         if (begin % COLUMNS_PER_CHECK == 0)
@@ -58,10 +79,12 @@ void SymmetricProduct::computeTile(const Frame& frame, const CellList::Cell& til
                                      {scratch.whole.data(), scratch.steps.data(), scratch.nearest.data()});
         for (int k = 0; k < columns.count; k++) {
             const bool isSound = scratch.nearest[k] > leastSquare && scratch.whole[k] >= leastMean * numRows;
-            if (!isSound && !redoColumn(frame, tile, begin + k, k, scratch)) {
-                const std::lock_guard<std::mutex> lock(getLock(begin));
-                isSpoiled[begin + k] = 1;
-            }
+            if (isSound)
+                continue;
+            if (isPile && coincide(begin + k, tile.begin))
+                mark(begin + k, State::Coincident);
+            else if (!redoColumn(frame, tile, begin + k, k, scratch))
+                mark(begin + k, State::Spoiled);
         }
         const std::lock_guard<std::mutex> lock(getLock(begin));
         for (int k = 0; k < end - begin; k++)
@@ -76,7 +99,7 @@ void SymmetricProduct::computeTile(const Frame& frame, const CellList::Cell& til
             !(logarithm < leastMean * (numSlots - tile.begin - 1)))
             totals[slot] += static_cast<int64_t>(logarithm * LOG_STEPS);
         else
-            isSpoiled[slot] = 1;
+            states[slot] = std::max(states[slot], State::Spoiled);
     }
 }
 

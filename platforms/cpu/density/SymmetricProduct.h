@@ -36,11 +36,14 @@ public:
     void compute(const Workers& workers, const Frame& frame);
 
     /** False if float was not good enough for this slot, which must then be computed in some other way. */
-    bool isAccurate(int slot) const { return isSpoiled[slot] == 0; }
+    bool isAccurate(int slot) const { return states[slot] != State::Spoiled; }
     /** The natural logarithm of the product of the scaled distances. */
     double getLogarithm(int slot) const;
 
 private:
+    /** A later one overrides an earlier. The product of a point that coincides with another is surely 0. */
+    enum class State : char { Accurate, Spoiled, Coincident };
+
     /** The columns that are converted at a time, and whose totals share a lock. */
     static constexpr int CHUNK = 1024;
 
@@ -54,11 +57,12 @@ private:
     void computeTile(const Frame& frame, const CellList::Cell& tile, Scratch& scratch);
     /** Redoes in double a column that may be close to a row. Returns false if it has no finite logarithm. */
     static bool redoColumn(const Frame& frame, const CellList::Cell& tile, int slot, int column, Scratch& scratch);
+    void mark(int slot, State state);
     std::mutex& getLock(int slot) { return locks[slot / CHUNK % locks.size()]; }
 
     /** By slot: the binary logarithm of the product of squared distances, in LOG_STEPS. */
     std::vector<int64_t> totals;
-    std::vector<char> isSpoiled;
+    std::vector<State> states;
     std::array<Own<std::mutex>, 64> locks;
     std::vector<Own<Scratch>> scratches;
 };
