@@ -1,5 +1,6 @@
 #include "CpuDensity.h"
 #include "host/RaggedDensity.h"
+#include "mesh/PartSums.h"
 #include "support/KernelRegistry.h"
 
 namespace DensityPlugin {
@@ -37,8 +38,16 @@ void CpuDensityKernel::sumFrame(const DensityPlan& own, const MeshPlan* ownMesh,
     Scratch& scratch = scratches[team.first];
     scratch.bySteps.workers = team.workers;
     if (own.settings.program)
-        scratch.bySteps.computeValues({own.settings, positions, lattice, uniforms}, values);
-    else if (ownMesh == nullptr || !scratch.byMesh.computeValues(*ownMesh, team.workers, positions, lattice, values))
+        return scratch.bySteps.computeValues({own.settings, positions, lattice, uniforms}, values);
+    const auto sumBlock = [&](const DensitySettings& block, const std::vector<Vec3>& points, double* sums) {
+        const auto mesh = MeshPlan::create(block, meshResources);
+        if (!mesh || !scratch.byMesh.computeValues(*mesh, team.workers, points, lattice, sums))
+            scratch.byPairs.computeValues({block, loops}, team.workers, points, lattice, sums);
+    };
+    const bool isSummed = ownMesh != nullptr && lattice.getNumPeriodic() == 0 &&
+                          (scratch.byMesh.computeValues(*ownMesh, team.workers, positions, lattice, values) ||
+                           sumByParts(own.settings, team.workers, positions, sumBlock, values));
+    if (!isSummed)
         scratch.byPairs.computeValues(own, team.workers, positions, lattice, values);
 }
 

@@ -31,7 +31,7 @@ private:
     void addPairForces(const std::vector<Vec3>& positions, const Lattice& lattice, const std::vector<double>& weights,
                        std::vector<Vec3>& forces) override;
     void evaluateSystems(const Input& input, double* values);
-    /** A formula by its steps. Other measures by mesh if there is one and it suits the frame, or else directly. */
+    /** A formula by its steps. Other measures by mesh if that suits the frame or its parts, or else directly. */
     void sumFrame(const DensityPlan& own, const MeshPlan* ownMesh, const Team& team, const std::vector<Vec3>& positions,
                   const Lattice& lattice, double* values);
 

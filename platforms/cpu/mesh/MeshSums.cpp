@@ -115,8 +115,6 @@ void MeshSums::sumNearParts(const MeshLoops& loops, const Mesh& mesh, const Cell
 
 bool MeshSums::computeValues(const MeshPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
                              const Lattice& lattice, double* values) {
-    if (lattice.getNumPeriodic() > 0)
-        return false;
     const DensitySettings& settings = plan.settings;
     const PointSet& points = settings.points;
     const std::optional<Mesh> mesh =

@@ -37,7 +37,7 @@ struct MeshPlan {
  */
 class MeshSums {
 public:
-    /** Returns false, and writes nothing, if this frame is better summed directly. */
+    /** The lattice must not be periodic. Returns false, and writes nothing, if this frame is better summed directly. */
     bool computeValues(const MeshPlan& plan, const Workers& workers, const std::vector<Vec3>& positions,
                        const Lattice& lattice, double* values);
 
