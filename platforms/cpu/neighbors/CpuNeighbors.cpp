@@ -7,6 +7,7 @@
 #include "support/KernelRegistry.h"
 #include "support/Memory.h"
 #include <map>
+#include <numeric>
 
 namespace DensityPlugin {
 
@@ -16,8 +17,45 @@ constexpr int LIST_TILE_SIZE = 256;
 /** Rows are kept in up to this share of the free memory, and only by tiles that try fewer than so many pairs. */
 constexpr double KEPT_SHARE = 0.25;
 constexpr double LARGEST_KEPT_TILE = 1 << 22;
+/** Types get ranges of their own if the largest cutoff is so many times what all but this share of the atoms need. */
+constexpr double LEAST_RANGE_RATIO = 1.5, RARE_SHARE = 0.1;
+/** Float tells no shorter range from this part of the largest. */
+constexpr double LEAST_RANGE_PART = 1e-6;
 
-ListFrame makeFrame(const HostList& list, TiledSystem& system) {
+/**
+ * A range for each type, such that no cutoff exceeds both of its types' ranges. The rarer type gets it. The result is
+ * empty if the largest cutoff serves nearly as well for all.
+ */
+std::vector<double> findRangesOfTypes(const NeighborSettings& settings) {
+    if (!settings.hasTypes())
+        return {};
+    const auto numTypes = static_cast<size_t>(settings.numTypes);
+    std::vector<int> counts(numTypes);
+    for (const int type : settings.types)
+        counts[type]++;
+    std::vector<double> ranges(numTypes);
+    for (size_t a = 0; a < numTypes; a++)
+        for (size_t b = 0; b < numTypes; b++) {
+            double& range = ranges[counts[a] < counts[b] ? a : b];
+            range = std::max(range, std::sqrt(settings.thresholds[a * numTypes + b]));
+        }
+    std::vector<int> order(numTypes);
+    std::iota(order.begin(), order.end(), 0);
+    std::sort(order.begin(), order.end(), [&](int a, int b) { return ranges[a] > ranges[b]; });
+    const auto mostRare = static_cast<int64_t>(RARE_SHARE * settings.points.numAtoms);
+    double common = 0;
+    for (int64_t k = 0, numRare = 0; k < settings.numTypes && numRare <= mostRare; k++) {
+        numRare += counts[order[k]];
+        common = std::max(ranges[order[k]], LEAST_RANGE_PART * settings.cutoff);
+    }
+    for (double& range : ranges)
+        range = std::max(range, common);
+    return settings.cutoff > LEAST_RANGE_RATIO * common ? ranges : std::vector<double>();
+}
+
+ListFrame makeFrame(const HostList& list, const std::vector<double>& ranges, TiledSystem& system) {
+    if (!ranges.empty())
+        system.tiling.setOwnRanges([&ranges, &types = list.settings.types](int atom) { return ranges[types[atom]]; });
     PairJudge judge = list.makeJudge(system.number);
     const double cutoff = list.settings.cutoff;
     const bool hasImages = list.fields.any() || list.settings.hasTypes();
@@ -45,6 +83,7 @@ public:
 
     void configure(std::shared_ptr<const NeighborSettings> newSettings) override {
         skin.emplace(workers, loops);
+        rangesOfTypes = findRangesOfTypes(*newSettings);
         CpuListKernel::configure(std::move(newSettings));
     }
 
@@ -55,6 +94,8 @@ private:
     void noteUnkept(const TiledSystem& system, int leaf);
     void fillUnkeptTiles(const HostList& list, const HostEntries& entries);
 
+    /** If there are any there is no skin, since that would be as wide as the largest cutoff. */
+    std::vector<double> rangesOfTypes;
     std::optional<Skin> skin;
     std::mutex mutex;
     /** The bytes that the query may keep rows in, once it has enough of them to ask. */
@@ -68,11 +109,11 @@ const KernelRegistration<CpuNeighborsKernel> neighborsRegistration;
 void CpuNeighborsKernel::makeRows(HostList& list) {
     room.reset();
     unkept.clear();
-    if (skin->prepare(list, scheduler))
+    if (rangesOfTypes.empty() && skin->prepare(list, scheduler))
         skin->filter(list, tileWorkers);
     else
         scheduler.forEach(list, listSystems(list), list.settings.cutoff, LIST_TILE_SIZE,
-                          [&](TiledSystem& system) { countSystem(list, makeFrame(list, system)); });
+                          [&](TiledSystem& system) { countSystem(list, makeFrame(list, rangesOfTypes, system)); });
     skin->noteList(list);
     fillUnkeptTiles(list, writeKeptTiles(list));
 }
@@ -123,7 +164,7 @@ void CpuNeighborsKernel::fillUnkeptTiles(const HostList& list, const HostEntries
     for (const auto& system : unkept)
         numbers.push_back(system.first);
     scheduler.forEach(list, numbers, list.settings.cutoff, LIST_TILE_SIZE, [&](TiledSystem& system) {
-        const ListFrame frame = makeFrame(list, system);
+        const ListFrame frame = makeFrame(list, rangesOfTypes, system);
         const std::vector<bool>& isUnkept = unkept.at(system.number);
         const int* members = system.tiling.getRows().cells.members.data();
         system.forEachTile([&](int leaf, int worker) {

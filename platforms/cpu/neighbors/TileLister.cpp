@@ -46,7 +46,8 @@ double TileLister::start(const ListFrame& newFrame, int leaf) {
         return numRows * tiling.getColumns().cells.size() * static_cast<double>(frame->judge.getNumImages());
     frame->system.prefetchLengths(tile);
     const char* inBothSets = settings.half ? settings.inBothSets.data() : nullptr;
-    numColumns = scan.collect(tiling, tile.bounds, settings.cutoff, inBothSets, Limits::rowLength);
+    const double range = tiling.hasOwnRanges() ? tiling.getReach(tile) : settings.cutoff;
+    numColumns = scan.collect(tiling, tile.bounds, range, inBothSets, Limits::rowLength);
     if (numColumns < 0)
         fail("particle ", tiling.getRows().atoms[tile.begin], " has about as many neighbors as the limit of ",
              Limits::rowLength, "; ", Remedy::neighbors);

@@ -9,14 +9,19 @@ namespace {
 /** The vectors of columns that a row tests in one step. */
 constexpr int64_t LIST_UNROLL = 2;
 
-inline void narrowColumns(const Columns& all, const Reach& reach, Columns& result) {
+template <bool HAS_EXTRAS>
+void copyNearColumns(const Columns& all, const Reach& reach, const float* extras, Columns& result) {
     const Columns from = all;
     const Columns to = result;
     const ReachTest test(reach);
     const Vectors centre = broadcast(reach.centre);
     int64_t count = 0;
     selectLanes(
-        0, from.count, [&](int64_t first) { return test.holds(centre - loadColumns(from, first)); },
+        0, from.count,
+        [&](int64_t first) {
+            const Vectors x = centre - loadColumns(from, first);
+            return HAS_EXTRAS ? test.holds(x, load<Floats>(extras + first)) : test.holds(x);
+        },
         [&](int64_t first, const Packer& packer) {
             for (int k = 0; k < 3; k++)
                 packer.write(to.x[k] + count, load<Ints>(from.x[k] + first));
@@ -24,6 +29,8 @@ inline void narrowColumns(const Columns& all, const Reach& reach, Columns& resul
             packer.write(to.labels + count, load<Ints>(from.labels + first));
             if (from.ranks != nullptr)
                 packer.write(to.ranks + count, load<Ints>(from.ranks + first));
+            if constexpr (HAS_EXTRAS)
+                packer.write(to.squares + count, load<Ints>(extras + first));
             count += packer.size();
         });
     result.count = static_cast<int>(count);
@@ -36,8 +43,13 @@ inline void narrowColumns(const Columns& all, const Reach& reach, Columns& resul
         store(to.x[0] + first, choose(isReal, x.x, 0));
         store(to.x[1] + first, choose(isReal, x.y, 0));
         store(to.x[2] + first, choose(isReal, x.z, 0));
-        store(to.squares + first, choose(isReal, x.dot(x), __builtin_inf()));
+        const Floats square = HAS_EXTRAS ? x.dot(x) - load<Floats>(to.squares + first) : x.dot(x);
+        store(to.squares + first, choose(isReal, square, __builtin_inf()));
     }
+}
+
+inline void narrowColumns(const Columns& all, const Reach& reach, const float* extras, Columns& result) {
+    (extras != nullptr ? copyNearColumns<true> : copyNearColumns<false>)(all, reach, extras, result);
 }
 
 /** The squared distance less the limit is c.c - 2 c.r + (r.r - limit), so a column is in the row if that is negative.

@@ -61,11 +61,14 @@ int TileScan::collect(const Tiling& newTiling, const Bounds& tile, double newRan
     inBothSets = newInBothSets;
     const Vec3 halfWidths = tile.getHalfWidths();
     const double reach = tiling->widen(range);
-    window = tiling->makeWindow(tile, 1 / (reach + std::max({halfWidths[0], halfWidths[1], halfWidths[2]})), reach);
-
     const int64_t capacity = walk.begin(*tiling, tile, reach);
     if (capacity > mostColumns)
         return -1;
+    double longest = reach;
+    for (const Run& run : walk.getRuns())
+        longest = std::max(longest, reach + run.excess);
+    window = tiling->makeWindow(tile, 1 / (longest + std::max({halfWidths[0], halfWidths[1], halfWidths[2]})), reach);
+    extras.clear();
     if (std::vector<Run>& runs = walk.getRuns(); !std::is_sorted(runs.begin(), runs.end(), hasLowerShift))
         std::sort(runs.begin(), runs.end(), hasLowerShift);
     largestCapacity = std::max(largestCapacity, capacity);
@@ -114,6 +117,24 @@ void TileScan::labelWithImages(bool sorted, Image* images) {
     }
     if (sorted)
         sortColumns(false);
+    if (tiling->hasOwnRanges())
+        findExtras(images);
+}
+
+double TileScan::getMargin() const {
+    const double longest = tiling->hasOwnRanges() ? 1 / window.scale : range;
+    return FLOAT_ERROR + (tiling->widen(longest) - longest) * window.scale;
+}
+
+// Every row reaches as far as the shortest range, so a column need add only what it has beyond that.
+void TileScan::findExtras(const Image* images) {
+    const double margin = getMargin() + FLOAT_ERROR;
+    const double shortest = tiling->getShortestRange() * window.scale;
+    extras.resize(columns.count + PADDING);
+    for (int k = 0; k < columns.count; k++) {
+        const double own = tiling->getOwnRange(images[columns.labels[k]].atom) * window.scale + margin;
+        extras[k] = static_cast<float>(own * own * (1 + 4 * DOT_ERROR) - shortest * shortest);
+    }
 }
 
 void TileScan::sortColumns(bool keepsAtoms) {
@@ -190,8 +211,14 @@ void TileScan::clusterRows(const std::vector<int>& slots) {
 }
 
 void TileScan::narrow(Row* first, Row* end) {
-    const double cutoff = range * window.scale;
-    const double margin = FLOAT_ERROR + (tiling->widen(range) - range) * window.scale;
+    const bool hasOwnRanges = tiling->hasOwnRanges();
+    const auto getCutoff = [&](const Row& row) {
+        return (hasOwnRanges ? tiling->getOwnRange(tiling->getRows().atoms[row.slot]) : range) * window.scale;
+    };
+    double cutoff = getCutoff(*first);
+    for (const Row* row = first; hasOwnRanges && row < end; row++)
+        cutoff = std::max(cutoff, getCutoff(*row));
+    const double margin = getMargin();
     Reach reach{{}, {}, static_cast<float>(cutoff + margin + FLOAT_ERROR)};
     float squaredDiagonal = 0;
     for (int k = 0; k < 3; k++) {
@@ -210,11 +237,13 @@ void TileScan::narrow(Row* first, Row* end) {
     if (columns.count > COLUMNS_PER_CHECK)
         InterruptScope::check();
     nearby = nearbyStore.reset(columns.count);
-    loops.narrowColumns(columns, reach, nearby);
+    loops.narrowColumns(columns, reach, hasOwnRanges ? extras.data() : nullptr, nearby);
 
-    const double rounding = DOT_ERROR * std::pow(std::sqrt(squaredDiagonal) + reach.distance, 2);
-    limit = static_cast<float>(std::pow(cutoff + margin, 2) + rounding);
-    doubt = static_cast<float>(limit - std::pow(std::max(cutoff - margin, 0.0), 2) + rounding);
+    const double rounding =
+        (hasOwnRanges ? 2 : 1) * DOT_ERROR * std::pow(std::sqrt(squaredDiagonal) + reach.distance, 2);
+    for (Row* row = first; row < end; row++)
+        row->limit = static_cast<float>(std::pow(getCutoff(*row) + margin, 2) + rounding);
+    doubt = static_cast<float>(first->limit - std::pow(std::max(cutoff - margin, 0.0), 2) + rounding);
 }
 
 } // namespace DensityPlugin

@@ -21,6 +21,9 @@ struct ScannedRow {
  * A tile collects the images of the columns in its reach. Each small cluster of its rows keeps those near it, and each
  * row those in range. Both steps preserve the order, so rows come out sorted if the tile's columns were. No pair in
  * range is missed. Columns of the row's own key are left out, though without groups an atom pairs with its own images.
+ *
+ * If atoms have ranges of their own, `range` is the longest among the tile's rows, the columns must be labelled with
+ * images, and rows may have columns beyond their ranges, so that none is certain.
  */
 class TileScan {
 public:
@@ -55,8 +58,9 @@ public:
                 narrow(rows.data() + first, rows.data() + end);
             for (; first < end; first++) {
                 int* labels = reserve(nearby.count + PADDING);
-                const ListedRow row = loops.listNeighbors(nearby, rows[first], limit, labels);
-                visit(ScannedRow{rows[first].slot, labels, row.length, row.length == 0 || row.slack > doubt});
+                const ListedRow row = loops.listNeighbors(nearby, rows[first], rows[first].limit, labels);
+                visit(ScannedRow{rows[first].slot, labels, row.length,
+                                 row.length == 0 || (extras.empty() && row.slack > doubt)});
             }
         }
     }
@@ -64,12 +68,17 @@ public:
 private:
     struct Row : ListRow {
         int slot;
+        /** No neighbor seems farther than this squared distance. */
+        float limit;
     };
 
     /** Ranks the columns from `first` on, which came from this run, so that each pair is taken once. */
     void rankRun(const Run& run, int first, const Columns& added) const;
     /** Sorts the columns, whose labels are their atoms, and labels them with those or else with their former places. */
     void sortColumns(bool keepsAtoms);
+    void findExtras(const Image* images);
+    /** A bound on the error of a distance in the window. */
+    double getMargin() const;
     void clusterRows(const std::vector<int>& slots);
     /** Sets `nearby` to the columns that these rows may reach, and moves the rows to the same origin. */
     void narrow(Row* first, Row* end);
@@ -81,8 +90,10 @@ private:
     int64_t largestCapacity = 0;
     TileWalk walk;
     Window window{};
-    /** No neighbor seems farther than this squared distance. Within `doubt` of it, float cannot decide. */
-    float limit = 0, doubt = 0;
+    /** This close to a row's limit, float cannot decide. */
+    float doubt = 0;
+    /** With own ranges, what each column adds to the limit of every row. Otherwise empty. */
+    std::vector<float> extras;
     ColumnStore sortedStore, nearbyStore;
     Columns columns{}, nearby{};
     std::vector<Row> rows, unsortedRows;

@@ -121,8 +121,13 @@ void Tiling::build(const Workers& workers, const std::vector<Vec3>& newPositions
 
 void Tiling::setOwnRanges(std::function<double(int atom)> findRange) {
     findOwnRange = std::move(findRange);
+    shortestRange = INFINITE;
     const auto setReaches = [this](Side& side) {
-        side.cells.setReaches([&](int slot) { return widen(findOwnRange(side.atoms[slot])); });
+        side.cells.setReaches([&](int slot) {
+            const double range = findOwnRange(side.atoms[slot]);
+            shortestRange = std::min(shortestRange, range);
+            return widen(range);
+        });
     };
     setReaches(rows);
     if (!isShared)

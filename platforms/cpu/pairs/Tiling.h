@@ -65,6 +65,9 @@ public:
      * the pairs within the longer range of their two atoms, so that one large atom does not slow the others.
      */
     void setOwnRanges(std::function<double(int atom)> findRange);
+    bool hasOwnRanges() const { return findOwnRange != nullptr; }
+    double getShortestRange() const { return shortestRange; }
+    double getOwnRange(int atom) const { return findOwnRange(atom); }
 
     /** Fills in both sides' images. Returns false if shifts between images in this range might not fit 32 bits. */
     bool listImages(const Workers& workers, double range);
@@ -129,7 +132,7 @@ private:
     bool isShared = false, isAnyStray = false, hasSingleImage = false;
     /** The centre of the periodic cell. It is an atom, so that a cluster in a large box stays whole. */
     Vec3 anchor;
-    double noisePerLength = 0, strayNoise = 0, noise = 0, reach = 0;
+    double noisePerLength = 0, strayNoise = 0, noise = 0, reach = 0, shortestRange = 0;
     std::vector<int> strayColumns;
     std::function<double(int atom)> findOwnRange;
 };

@@ -41,13 +41,17 @@ public:
     explicit ReachTest(const Reach& reach)
         : halfWidths(broadcast(reach.halfWidths)), limit(reach.distance * reach.distance) {}
 
-    Ints holds(const Vectors& v) const {
-        const Vectors gap = {max(abs(v.x) - halfWidths.x, 0), max(abs(v.y) - halfWidths.y, 0),
-                             max(abs(v.z) - halfWidths.z, 0)};
-        return gap.dot(gap) < limit;
-    }
+    Ints holds(const Vectors& v) const { return findSquaredGap(v) < limit; }
+    /** The same, if each point adds something to the squared distance of the Reach. */
+    Ints holds(const Vectors& v, Floats extra) const { return findSquaredGap(v) < limit + extra; }
 
 private:
+    Floats findSquaredGap(const Vectors& v) const {
+        const Vectors gap = {max(abs(v.x) - halfWidths.x, 0), max(abs(v.y) - halfWidths.y, 0),
+                             max(abs(v.z) - halfWidths.z, 0)};
+        return gap.dot(gap);
+    }
+
     Vectors halfWidths;
     Floats limit;
 };

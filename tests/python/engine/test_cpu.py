@@ -148,6 +148,64 @@ def test_product_with_close_pairs_across_the_faces_of_the_box(analyzer, gap):
 
 
 @pytest.mark.parametrize("box", [None, 6 * SKEW], ids=["open", "periodic"])
+def test_product_of_atoms_in_twins_and_in_a_pile(analyzer, box):
+    positions = np.random.default_rng(0).uniform(0, 3, (1500, 3))
+    positions[::3], positions[1:300:3], positions[301] = positions[0], positions[2:300:3], positions[0] + 1e-9
+    found, expected = (a.density(positions, box=box) for a in (analyzer, od.Analyzer("Reference")))
+    assert np.isinf(expected).sum() == 700
+    np.testing.assert_allclose(found, expected, rtol=0, atol=5e-7 * 1500)
+
+
+def make_parts(name, count=30_000):
+    """Cubes of water's density in mostly empty bounds."""
+    random = np.random.default_rng(0)
+    corners = {"two": [0, 100], "near": [0, 16], "three": [0, 60, 1e5], "flat": [0, 100]}.get(name, [0])
+    positions = random.uniform(0, (count / len(corners) / 100) ** (1 / 3), (count, 3))
+    positions += np.repeat(corners, count // len(corners))[:, None]
+    if name != "two":
+        positions[:: count // 50] = random.normal(0, 300, (50, 3))
+    return positions * [1, 1, name != "flat"]
+
+
+@pytest.mark.parametrize(
+    "name", ["three", *(pytest.param(name, marks=pytest.mark.full) for name in ("two", "near", "flat", "stragglers"))]
+)
+@pytest.mark.parametrize("case", ["product", "sum", "inverse-square", "weights", "groups", "split-groups", "sets"])
+def test_long_ranged_sums_of_parts_that_lie_far_apart(name, case):
+    positions, random = make_parts(name), np.random.default_rng(1)
+    atoms = np.arange(len(positions))
+    weights = random.uniform(-1, 1, len(atoms)) if case == "weights" else np.ones(len(atoms))
+    groups = {"groups": atoms // 5, "split-groups": atoms % 7000}.get(case, atoms)
+    particles, sources = (atoms[::-1][:25_000], atoms[:28_000]) if case == "sets" else (atoms, atoms)
+    keywords = {"weights": weights} if case == "weights" else {"groups": groups} if "groups" in case else {}
+    measure = MEASURES.get(case, MEASURES["product"])
+    found = od.Analyzer("CPU").density(positions, measure, particles=particles, sources=sources, **keywords)
+
+    rows = np.arange(0, len(particles), 200)
+    distances = cdist(positions[particles[rows]], positions[sources])
+    is_pair = groups[particles[rows], None] != groups[sources]
+    term = {"sum": np.positive, "inverse-square": lambda r: r**-2}.get(case, np.log)
+    expected = (term(np.where(is_pair, distances, 1)) * is_pair) @ weights[sources]
+    bound = 5e-7 * np.abs(weights[sources]).sum() if term is np.log else 5e-5 * expected.max()
+    np.testing.assert_allclose(found[rows], expected, rtol=0, atol=bound)
+
+
+@pytest.mark.parametrize("box", [None, 4 * SKEW], ids=["open", "periodic"])
+@pytest.mark.parametrize("keywords", [{}, {"half": True}, {"particles": range(0, 1500, 2), "sources": range(1500)}])
+def test_lists_in_which_rare_types_have_long_cutoffs(analyzer, box, keywords):
+    """Sites of a lattice put pairs right at each cutoff."""
+    random = np.random.default_rng(0)
+    positions = random.integers(0, 40, (1500, 3)) / 10
+    types = random.permutation(np.repeat([0, 1, 2, 3], [900, 588, 10, 2]))
+    cutoffs = [[0.3, 0.2, 0.9, 2.5], [0.2, 0, 0.1, 0], [0.9, 0.1, 1.5, 0.5], [2.5, 0, 0.5, 3]]
+    found, expected = (
+        a.neighbors(positions, cutoffs, types=types, box=box, **keywords, **FIELDS)
+        for a in (analyzer, od.Analyzer("Reference"))
+    )
+    assert all(map(np.array_equal, list_arrays(found), list_arrays(expected)))
+
+
+@pytest.mark.parametrize("box", [None, 6 * SKEW], ids=["open", "periodic"])
 def test_gaussians_of_very_unequal_radii(analyzer, box):
     random = np.random.default_rng(0)
     positions, radii = random.uniform(0, 6, (1500, 3)), random.choice([0, 0.05, 0.1], 1500)
