@@ -9,12 +9,14 @@ What differs between us and the peers:
 - We return new arrays from every call. vesin writes into its own buffer, unless it is marked as copying.
 - On the CPU, vesin and freud get as many threads as we do. The others have one.
 - On the GPU, vesin starts from float64 positions on the device, and leaves its list there.
-- "Reusing a skin" is vesin's best case: the atoms never move, so it filters its cached pairs and never rebuilds. We
-  always rebuild.
+- "Reusing a skin" is vesin's best case: the atoms never move, so it filters its cached pairs and never rebuilds.
+  On a GPU we always rebuild. On the CPU we keep a skin too, in the rows marked "at rest". In the others every call gets
+  the mirror image of the last, and so searches anew.
 """
 
 import functools
 import importlib.util
+import itertools
 import os
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -33,6 +35,9 @@ _DOUBTFUL = 1e-5
 _CHECKED_STRIDE = 64
 #: In nm.
 _SKIN = 0.05
+_CALLS_BEFORE_SKIN = 8
+#: How many times as fast as vesin with its skin the CPU should be with ours.
+_RESTING_TARGETS = {"P": 3, "PS": 2, "PSD": 1.5}
 
 #: The timed call, and a function from its result to arrays of i and j.
 Peer = tuple[Callable[[], Any], Callable[[Any], Any]]
@@ -59,6 +64,11 @@ def place(bench: Bench, array: Any) -> Any:
 def describe_path(bench: Bench) -> str:
     """Where the input of `place` and the result lie."""
     return ", device to device" if can_start_on_device(bench) else ", NumPy to the device" if bench.on_cuda else ""
+
+
+def renew(bench: Bench, positions: Any) -> Iterator[Any]:
+    """Positions for each call, for which no skin serves."""
+    return itertools.cycle([positions] if bench.on_gpu else [positions, -positions])
 
 
 def count_bytes(found: od.NeighborList) -> int:
@@ -181,20 +191,37 @@ def _time_context(
     return Row(
         ", ".join(["Neighbor list", name, *fields]) + (", on the device" if bench.on_cuda else ""),
         measure(lambda: force.getNeighbors(context, device=bench.on_cuda, **fields)),
-        peers["vesin"] / 5 if "vesin" in peers and not fields else target and bench.gpu_target(target),
+        target and bench.gpu_target(target),
         bench.floor(traffic=count_bytes(ours) + positions.nbytes),
         peers,
         note=f"{len(ours):.2g} pairs",
     )
 
 
+def _time_on_cpu(bench: Bench, name: str, positions: Any, box: Any, quantities: str) -> Iterator[Row]:
+    """A row for a search, and one for a skin."""
+    fields, frames = FIELDS[quantities], renew(bench, positions)
+    search = functools.partial(bench.analyzer.neighbors, cutoff=0.5, box=box, **fields)
+    ours = search(positions)
+    peers = _time_peers(_choose_peers(bench, quantities), ours, positions, box, 0.5)
+    resting = {peer: peers.pop(peer) for peer in list(peers) if "skin" in peer}
+    name, note = ", ".join(["Neighbor list", name, *fields]), f"{len(ours):.2g} pairs"
+    floor = bench.floor(traffic=count_bytes(ours) + positions.nbytes)
+    target = peers["vesin"] / 5 if "vesin" in peers and not fields else None
+    yield Row(name, measure(lambda: search(next(frames))), target, floor, peers, note=note)
+    for _ in range(_CALLS_BEFORE_SKIN):
+        search(positions)
+    target = min(resting.values()) / _RESTING_TARGETS[quantities] if resting else None
+    yield Row(f"{name}, at rest", measure(lambda: search(positions)), target, floor, resting, note=note)
+
+
 def _time_points(bench: Bench, count: int, target: float) -> Row:
     positions, box = make_gas(count)
-    placed = place(bench, positions)
+    frames = renew(bench, place(bench, positions))
     ours = bench.analyzer.neighbors(positions, 0.5, box=box, shifts=True)
     return Row(
         f"Neighbor list, {count:,} points, 0.5 nm, shifts{describe_path(bench)}",
-        measure(lambda: bench.analyzer.neighbors(placed, 0.5, box=box, shifts=True, device=bench.on_cuda)),
+        measure(lambda: bench.analyzer.neighbors(next(frames), 0.5, box=box, shifts=True, device=bench.on_cuda)),
         bench.gpu_target(target),
         bench.floor(traffic=count_bytes(ours) + positions.nbytes),
         _time_peers(_choose_peers(bench, "PS"), ours, positions.astype(np.float64), box, 0.5),
@@ -205,26 +232,27 @@ def _time_points(bench: Bench, count: int, target: float) -> Row:
 def run(bench: Bench) -> Iterator[Row]:
     """ApoA1, eight copies of it, random points, and points in a plane."""
     apoa1 = bench.structures["ApoA1"]
-    near, far = od.NeighborListForce(0.5, True), od.NeighborListForce(1.0, True)
-    name = "live ApoA1, 0.5 nm" if bench.on_gpu else "ApoA1, 0.5 nm"
-    context = (
-        start_dynamics(bench, "ApoA1", near, far) if bench.on_gpu else bench.observe(near, apoa1.positions, apoa1.box)
-    )
-    for quantities, target in (("P", 170e-6), ("PS", 230e-6), ("PSD", None)):
-        yield _time_context(bench, name, near, context, target, quantities)
     if bench.on_gpu:
+        near, far = od.NeighborListForce(0.5, True), od.NeighborListForce(1.0, True)
+        context = start_dynamics(bench, "ApoA1", near, far)
+        for quantities, target in (("P", 170e-6), ("PS", 230e-6), ("PSD", None)):
+            yield _time_context(bench, "live ApoA1, 0.5 nm", near, context, target, quantities)
         seconds = measure(lambda: near.getNeighbors(context))
         yield Row("Neighbor list, live ApoA1, 0.5 nm, into NumPy", seconds, bench.gpu_target(5e-3))
         yield _time_context(bench, "live ApoA1, 1.0 nm", far, context, 620e-6)
         eightfold = od.NeighborListForce(0.5, True)
         yield _time_context(bench, "8 ApoA1, 0.5 nm", eightfold, bench.observe(eightfold, *replicate(apoa1)), 2400e-6)
+    else:
+        for quantities in FIELDS:
+            yield from _time_on_cpu(bench, "ApoA1, 0.5 nm", apoa1.positions, apoa1.box, quantities)
     yield _time_points(bench, 1000, 60e-6)
     yield _time_points(bench, 92_224, 260e-6)
 
     points, box = make_gas(100_000, (1, 1), 30 / np.pi)
+    frames = renew(bench, points)
     yield Row(
         "Neighbor list, 100,000 points in a plane, from NumPy" + (" to the device" if bench.on_cuda else ""),
-        measure(lambda: bench.analyzer.neighbors(points, 1.0, box=box, device=bench.on_cuda)),
+        measure(lambda: bench.analyzer.neighbors(next(frames), 1.0, box=box, device=bench.on_cuda)),
         bench.gpu_target(200e-6),
         bench.floor(traffic=4 * len(bench.analyzer.neighbors(points, 1.0, box=box)) + 2 * points.nbytes),
     )

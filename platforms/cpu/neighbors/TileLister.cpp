@@ -81,18 +81,41 @@ int TileLister::checkImages(const ScannedRow& row) {
     return table.applyCutoffs(frame->list.settings, origin, row.labels, row.length, squares.data());
 }
 
+// An atom that lies near the row as it was given has no other image in range, which spares it the judge.
 int TileLister::checkAtoms(const ScannedRow& row) {
+    constexpr double NEAR = 1.1;
+    const NeighborSettings& settings = frame->list.settings;
+    const Tiling& tiling = frame->system.tiling;
+    const std::vector<Vec3>& positions = tiling.getPositions();
+    const int i = tiling.getRows().atoms[row.slot];
+    const double near = tiling.getLattice().hasSingleImage(NEAR * settings.cutoff) ? NEAR * settings.threshold : 0;
     candidates.assign(row.labels, row.labels + row.length);
+    sortCandidates();
     int length = 0;
-    judgeCandidates(row.slot, [&](int j, const Vec3&, const Vec3&) { row.labels[length++] = j; });
+    for (const int j : candidates) {
+        const Vec3 delta = positions[j] - positions[i];
+        if (const double square = delta.dot(delta); square < near && j != i) {
+            row.labels[length] = j;
+            length += square < settings.threshold ? 1 : 0;
+        } else {
+            frame->judge.forEachImage(i, j, positions[i], positions[j],
+                                      [&](const Vec3&, const Vec3&) { row.labels[length++] = j; });
+        }
+    }
     return length;
 }
 
-template <class Visit>
-void TileLister::judgeCandidates(int slot, Visit&& visit) {
+void TileLister::sortCandidates() {
     if (!std::is_sorted(candidates.begin(), candidates.end()))
         std::sort(candidates.begin(), candidates.end());
     candidates.erase(std::unique(candidates.begin(), candidates.end()), candidates.end());
+}
+
+template <class Visit>
+void TileLister::judgeRow(int slot, Visit&& visit) {
+    InterruptScope::check();
+    candidates = frame->system.tiling.findAtoms(frame->system.tiling.getRows().atoms[slot], search);
+    sortCandidates();
     const std::vector<Vec3>& positions = frame->system.tiling.getPositions();
     const int i = frame->system.tiling.getRows().atoms[slot];
     size_t work = 0;
@@ -104,14 +127,6 @@ void TileLister::judgeCandidates(int slot, Visit&& visit) {
             work = 0;
         }
     }
-}
-
-template <class Visit>
-void TileLister::judgeRow(int slot, Visit&& visit) {
-    InterruptScope::check();
-    const Tiling& tiling = frame->system.tiling;
-    candidates = tiling.findAtoms(tiling.getRows().atoms[slot], search);
-    judgeCandidates(slot, visit);
 }
 
 template <class Visit>

@@ -71,9 +71,9 @@ private:
     /** These leave in a row only the labels of its entries, and return how many. */
     int checkImages(const ScannedRow& row);
     int checkAtoms(const ScannedRow& row);
-    /** Calls visit(atom, shift, vector) for each entry that the `candidates` make in a row. */
-    template <class Visit>
-    void judgeCandidates(int slot, Visit&& visit);
+    /** Makes the `candidates` ascend, each once. */
+    void sortCandidates();
+    /** Calls visit(atom, shift, vector) for each entry of a row. */
     template <class Visit>
     void judgeRow(int slot, Visit&& visit);
 
