@@ -58,6 +58,14 @@ void HostEntries::prefetch(int64_t entry, int64_t count) const {
     });
 }
 
+void HostEntries::touch(int64_t entry, int64_t count) const {
+    constexpr int64_t PAGE = 4096;
+    forEachArray(*this, [&](std::byte* array, const void* /*same*/, int64_t entryBytes) {
+        for (int64_t byte = entry * entryBytes; byte < (entry + count) * entryBytes; byte += PAGE)
+            array[byte] = {};
+    });
+}
+
 void HostEntries::copy(int64_t entry, const HostEntries& from, int64_t count) const {
     forEachArray(from, [&](std::byte* array, const void* source, int64_t entryBytes) {
         std::memcpy(array + entry * entryBytes, source, count * entryBytes);

@@ -32,6 +32,8 @@ struct HostEntries {
     }
     /** Starts to fetch the first cache lines of these entries, which will be written soon. */
     void prefetch(int64_t entry, int64_t count) const;
+    /** Has the system provide the pages of entries that are not written yet. */
+    void touch(int64_t entry, int64_t count) const;
     /** Copies the first `count` entries of arrays with the same fields here, from `entry` on. */
     void copy(int64_t entry, const HostEntries& from, int64_t count) const;
 

@@ -39,6 +39,7 @@ public:
     void refuseHopeless(int64_t numRows, double mostEntries, const RowEstimator& estimateRow) const;
     /** Notes that some rows have this many entries, and fails if those so far cannot fit. Safe across threads. */
     void addEntries(int64_t count);
+    int64_t getNumCounted() const { return numCounted; }
     /** The size of the entries so far. */
     double getCountedBytes() const { return static_cast<double>(numCounted) * entryBytes; }
     /** Turns the lengths into offsets, and allocates the other arrays. */

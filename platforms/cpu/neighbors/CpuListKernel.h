@@ -32,6 +32,12 @@ protected:
             workers.forEach(count, OFFSET_BLOCK_TIME * static_cast<double>(count),
                             [&](int64_t index, int) { task(index); });
         });
+        // Rows lie all over the arrays. Threads that met at a fresh page would each clear one, and all but one in vain.
+        if (const int64_t count = list.getNumCounted();
+            workers.size() > 1 && list.getCountedBytes() > LEAST_TOUCHED_BYTES)
+            workers.forEachRange(count, std::min(count / workers.size() + 1, MOST_TOUCHED_ENTRIES),
+                                 list.getCountedBytes(),
+                                 [&](int64_t begin, int64_t end, int) { entries.touch(begin, end - begin); });
         std::vector<Own<std::atomic<size_t>>> cursors(workers.size());
         // A byte takes about a nanosecond where its page is touched for the first time.
         workers.forEach(workers.size(), list.getCountedBytes(), [&](int64_t /*index*/, int worker) {
@@ -55,6 +61,9 @@ private:
     /** Scratch for up to this many columns is kept for the next query. */
     static constexpr int64_t MOST_KEPT_COLUMNS = 1 << 15;
     static constexpr int64_t ATOMS_PER_GATHER = 2048;
+    /** Larger lists have their pages touched first, for up to so many entries in a task. */
+    static constexpr double LEAST_TOUCHED_BYTES = 32e6;
+    static constexpr int64_t MOST_TOUCHED_ENTRIES = 1 << 22;
     /** What gathering an atom and summing a block of lengths take, in nanoseconds. */
     static constexpr double GATHER_TIME = 5, OFFSET_BLOCK_TIME = 10'000;
 

@@ -22,7 +22,7 @@ public:
     /** If so, this sets the length of every row, and gives each thread's tiles to its lister to keep. */
     void filter(HostList& list, std::vector<Own<TileLister>>& listers);
     /** Notes the size of a finished list, from which that of a skin is foreseen. */
-    void noteList(const HostList& list) { lastEntries = list.getCountedBytes() / list.getEntryBytes(); }
+    void noteList(const HostList& list) { lastEntries = static_cast<double>(list.getNumCounted()); }
 
 private:
     struct Row {
