@@ -110,6 +110,16 @@ def _coincident(count: int) -> Shape:
     return shape
 
 
+def _piles(count: int, size: int = 100) -> Shape:
+    shape = _gas(count)
+    return replace(shape, positions=shape.positions[np.arange(count) // size])
+
+
+def _far_sources(count: int) -> Shape:
+    particles, sources = np.split(np.arange(count, dtype=np.int32), [count // 2])
+    return replace(make_far_groups(count), atoms={"particles": particles, "sources": sources})
+
+
 def make_cells(sizes: Any, density: float = 70) -> Shape:
     """A ragged batch of cubic cells with these numbers of atoms."""
     edges = (sizes / density) ** (1 / 3)
@@ -148,6 +158,8 @@ SHAPES: dict[str, Callable[[int], Shape]] = {
     "outlier": _outlier,
     "lattice": _lattice,
     "coincident": _coincident,
+    "piles": _piles,
+    "far-sources": _far_sources,
     "tiny-cells": lambda count: make_cells(_draw_sizes(count, 2, 40)),
     "small-cells": lambda count: make_cells(_draw_sizes(count, 100, 400), WATER_DENSITY),
     "mixed-cells": lambda count: make_cells(np.append(count // 2, _draw_sizes(count - count // 2, 2, 40))),

@@ -36,6 +36,8 @@ public:
     void offer(int j, const Vec3& x);
     /** False if no source at x can still enter the row, unless its index is below j. */
     bool mayAdmit(int j, const Vec3& x);
+    /** The source of the last entry of a full row. */
+    int getLastAtom() const { return entries.front().atom; }
     /** No image farther than this can still enter the row. */
     double getReach() const { return isFull() ? entries.front().distance : bound; }
     /** The row in its order. Nothing more may be offered until the next start(). */

@@ -141,10 +141,19 @@ bool NearestSearch::offerPile(int cell) {
     return true;
 }
 
+// A small pile shares its leaf with other atoms. It shows itself by a tie with the last entry.
 void NearestSearch::offerLeaf(const CellList::Cell& leaf, const Vec3& origin) {
+    const std::vector<Vec3>& positions = tiling.getPositions();
+    int refused = -1;
     for (int slot = leaf.begin; slot < leaf.end; slot++) {
-        const Vec3 delta = columns.cells.getPosition(slot) - origin;
-        if (delta.dot(delta) <= limit)
+        if (const Vec3 delta = columns.cells.getPosition(slot) - origin; delta.dot(delta) > limit)
+            continue;
+        const int atom = columns.atoms[slot];
+        if (refused >= 0 && atom > refused && positions[atom] == positions[refused])
+            continue;
+        if (row.isFull() && positions[atom] == positions[row.getLastAtom()] && !row.mayAdmit(atom, positions[atom]))
+            refused = atom;
+        else
             offer(slot);
     }
 }

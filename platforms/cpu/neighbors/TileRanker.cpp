@@ -18,6 +18,8 @@ constexpr int64_t SPARE_ENTRIES = 100;
 constexpr int64_t CELL_EXCESS = 4;
 /** A row with more candidates than this for each entry, and the spare ones, lies in a clump. It waits its turn. */
 constexpr int64_t CANDIDATES_PER_ENTRY = 4;
+/** A scan is tried on one row first if it has so many times the most candidates, and ends if that has so many. */
+constexpr int64_t SUSPECT_COLUMNS = 16, HOPELESS_CANDIDATES = 4;
 /** Up to this many candidates, comparing all with all in vectors is quicker than sorting. */
 constexpr int MOST_COMPARED = 128;
 
@@ -57,13 +59,14 @@ void TileRanker::rank(const NearestFrame& newFrame, int leaf) {
 
     for (int numPoorScans = 0; !pending.empty();) {
         std::swap(pending[pending.size() / 2], pending.back());
-        const double reach = searchRow(pending.back());
+        const int slot = pending.back();
+        const double reach = searchRow(slot);
         pending.pop_back();
         const double range = std::min(reach * findMargin(settings.k), settings.cutoff);
         const size_t numRows = pending.size();
         if (numPoorScans < MOST_POOR_SCANS && numRows >= FEWEST_SCANNED_ROWS && range >= Limits::smallestLength &&
             range <= frame->longestScan && TileScan::canScan(system.tiling, range)) {
-            scanRows(range);
+            scanRows(range, slot);
             numPoorScans += 8 * pending.size() > 7 * numRows ? 1 : 0;
         }
         frame->list.addEntries(std::exchange(numEntries, 0));
@@ -101,16 +104,31 @@ double TileRanker::searchRow(int slot) {
     return length == settings.k ? row.back().distance : settings.cutoff;
 }
 
-void TileRanker::scanRows(double range) {
+int64_t TileRanker::getMostCandidates() const {
+    return CANDIDATES_PER_ENTRY * frame->list.settings.k + SPARE_ENTRIES;
+}
+
+// That is so for rows far from their sources, since the margin of the range then covers most of those.
+bool TileRanker::isTooWide(int numColumns, int searchedSlot) {
+    if (numColumns < SUSPECT_COLUMNS * getMostCandidates())
+        return false;
+    int length = 0;
+    scan.forEachRow(
+        {searchedSlot}, [&](int room) { return growTo(labels, room); },
+        [&](const ScannedRow& row) { length = row.length; });
+    return length > HOPELESS_CANDIDATES * getMostCandidates();
+}
+
+void TileRanker::scanRows(double range, int searchedSlot) {
     const Tiling& tiling = frame->system.tiling;
     const Tiling::Side& rows = tiling.getRows();
-    Bounds bounds = {rows.cells.getPosition(pending[0]), rows.cells.getPosition(pending[0])};
+    Bounds bounds = {rows.cells.getPosition(searchedSlot), rows.cells.getPosition(searchedSlot)};
     for (const int slot : pending)
         bounds.include(rows.cells.getPosition(slot));
     const int64_t mostColumns = static_cast<int64_t>(pending.size()) * (frame->list.settings.k + SPARE_ENTRIES);
     const int numColumns =
         scan.collect(tiling, bounds, range, nullptr, std::min(CELL_EXCESS * mostColumns, Limits::rowLength));
-    if (numColumns < 0 || numColumns > mostColumns)
+    if (numColumns < 0 || numColumns > mostColumns || isTooWide(numColumns, searchedSlot))
         return;
     images.resize(numColumns + 1);
     positions.resize(numColumns + 1);
@@ -136,7 +154,7 @@ void TileRanker::scanRows(double range) {
 bool TileRanker::rankRow(const ScannedRow& row, int origin, double range) {
     const NeighborSettings& settings = frame->list.settings;
     const bool hasAll = range == settings.cutoff;
-    if ((!hasAll && row.length < settings.k) || row.length > CANDIDATES_PER_ENTRY * settings.k + SPARE_ENTRIES)
+    if ((!hasAll && row.length < settings.k) || row.length > getMostCandidates())
         return false;
     const Lattice& lattice = frame->system.tiling.getLattice();
     table.findSquares(lattice, origin, row.labels, row.length, distances.data());

@@ -55,7 +55,10 @@ private:
     /** Finishes one row by itself. Returns the distance of its k-th entry, or the cutoff if it has fewer. */
     double searchRow(int slot);
     /** Scans the pending rows within a range, and leaves pending those that it does not finish. */
-    void scanRows(double range);
+    void scanRows(double range, int searchedSlot);
+    /** After a scan has collected its columns, whether even the row that gave its range has far too many candidates. */
+    bool isTooWide(int numColumns, int searchedSlot);
+    int64_t getMostCandidates() const;
     /** Finishes a row if its candidates are enough. Its own atom has the place `origin` in the table. */
     bool rankRow(const ScannedRow& row, int origin, double range);
     /** Sets the first `length` of `order` to the places of the least of `count` distances. */

@@ -234,12 +234,19 @@ def test_a_hopeless_list_of_few_rows_is_refused_from_an_estimate(name, count):
 def test_the_nearest_in_and_around_piles_of_coincident_atoms(box, groups):
     positions = np.random.default_rng(0).random((1500, 3))
     positions[::2], positions[1::8], positions[700:1000:2] = 0.25, 0.5, 1.25
+    positions[3:900:8] = positions[3:27:8].repeat(40, axis=0)[:113]
     rows = {"particles": range(0, 1500, 7), "sources": range(1500)}
     found, expected = (
         od.Analyzer(name).nearest(positions, 12, box=box, groups=groups, **rows, **FIELDS)
         for name in ("CPU", "Reference")
     )
     assert all(map(np.array_equal, list_arrays(found), list_arrays(expected)))
+
+
+def test_the_nearest_among_sources_far_away():
+    positions = np.random.default_rng(0).random((4400, 3)) + 30 * (np.arange(4400) >= 400)[:, None]
+    found = od.Analyzer("CPU").nearest(positions, 5, particles=range(400), sources=range(400, 4400))
+    np.testing.assert_array_equal(found.padded(), 400 + cdist(positions[:400], positions[400:]).argsort()[:, :5])
 
 
 def test_rows_too_long_to_keep_between_the_passes(analyzer):
