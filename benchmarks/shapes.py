@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from harness import Bench, Row, measure
+from lists import renew
 from measures import COORDINATION
 from structures import make_gas
 
@@ -34,6 +35,7 @@ def run(bench: Bench) -> Iterator[Row]:
     cube, cube_box = make_gas(100_000)
     slab, slab_box = make_gas(100_000, (20, 20, 1))
     slab_box[2] = 0
+    proteins, cubes, slabs = (renew(bench, each) for each in (protein, cube, slab))
     jobs = {
         "Distance product, DHFR": lambda: density(solution),
         "Distance product, the DHFR protein in vacuum": lambda: density(protein),
@@ -41,10 +43,12 @@ def run(bench: Bench) -> Iterator[Row]:
         "Coordination, 10 particles and 1,000,000 sources": lambda: density(
             million, COORDINATION, box=million_box, **few
         ),
-        "Neighbor list, the DHFR protein in vacuum": lambda: neighbors(protein, 0.5),
-        "Neighbor list, 100,000 points in a cube": lambda: neighbors(cube, 0.5, box=cube_box),
-        "Neighbor list, 100,000 points in a slab": lambda: neighbors(slab, 0.5, box=slab_box, periodic=[1, 1, 0]),
-        "Neighbor list, that cube in a box of 1,000 nm": lambda: neighbors(cube, 0.5, box=1000 * np.eye(3)),
+        "Neighbor list, the DHFR protein in vacuum": lambda: neighbors(next(proteins), 0.5),
+        "Neighbor list, 100,000 points in a cube": lambda: neighbors(next(cubes), 0.5, box=cube_box),
+        "Neighbor list, 100,000 points in a slab": lambda: neighbors(
+            next(slabs), 0.5, box=slab_box, periodic=[1, 1, 0]
+        ),
+        "Neighbor list, that cube in a box of 1,000 nm": lambda: neighbors(next(cubes), 0.5, box=1000 * np.eye(3)),
     }
     for name, job in jobs.items():
         yield Row(name, measure(job))
