@@ -6,6 +6,7 @@ neither makes molecules whole nor writes its results.
 """
 
 import os
+import struct
 import sys
 import tempfile
 import time
@@ -19,7 +20,11 @@ from harness import Bench, Row, require_close
 
 import openmmdensity as od
 
-_FEW_FRAMES, _PEER_FRAMES, _RUNS = 50, 8, 3
+_FEW_FRAMES, _RUNS = 50, 3
+#: On a GPU the start of a process wavers by as much as 10,000 frames take.
+_GPU_FRAMES, _CPU_FRAMES = 30_000, 3000
+#: MDTraj gives each thread a frame.
+_PEER_FRAMES = {"MDAnalysis": 8, "MDTraj": 48}
 _PROTEIN, _OXYGENS = ["--select", "protein"], ["--select", "water and name O*", "--periodic"]
 #: Each job's command, and the time for a frame that we aim for on a GPU.
 _JOBS = {
@@ -40,8 +45,15 @@ def _write_frames(bench: Bench, path: Path, count: int) -> None:
     dhfr, random = bench.structures["DHFR"], np.random.default_rng(0)
     frames = dhfr.positions + random.normal(0, 0.002, (_FEW_FRAMES, *dhfr.positions.shape))
     with XTCFile(str(path), "w") as file:
+        for positions in frames:
+            file.write(positions, dhfr.box, 0, 0.0, 1000.0)
+    with XTCFile(str(path)) as file:
+        records = np.split(np.fromfile(path, np.uint8), file.offsets[1:])
+    with open(path, "wb") as file:
         for frame in range(count):
-            file.write(frames[frame % _FEW_FRAMES], dhfr.box, frame, float(frame), 1000.0)
+            record = records[frame % _FEW_FRAMES]
+            record[8:16] = list(struct.pack(">if", frame, frame))  # The step and the time.
+            file.write(record)
 
 
 def _time_process(*arguments: object) -> float:
@@ -60,10 +72,10 @@ def _with_mdanalysis(structure: Path, frames: Path) -> dict[str, Callable[[], An
 
     universe = mda.Universe(structure, frames, to_guess=("types", "masses", "bonds"))
     protein, oxygens = universe.select_atoms("protein"), universe.select_atoms("not protein and type O")
-    heavy = protein.select_atoms("not type H")
+    heavy, count = protein.select_atoms("not type H"), _PEER_FRAMES["MDAnalysis"]
 
     def each(compute: Callable[[], Any]) -> Callable[[], Any]:
-        return lambda: [compute() for _ in universe.trajectory[:_PEER_FRAMES]]
+        return lambda: [compute() for _ in universe.trajectory[:count]]
 
     def count_contacts() -> int:
         first, second = np.sort(heavy.resindices[self_capped_distance(heavy.positions, 4.5, return_distances=False)]).T
@@ -73,7 +85,7 @@ def _with_mdanalysis(structure: Path, frames: Path) -> dict[str, Callable[[], An
         polar = f"{atoms} and type N O"
         hydrogens = f"{atoms} and type H and bonded type N O"
         analysis = HydrogenBondAnalysis(universe, None, hydrogens, polar, update_selections=False)
-        return lambda: analysis.run(stop=_PEER_FRAMES).count_by_time()
+        return lambda: analysis.run(stop=count).count_by_time()
 
     rdf = InterRDF(oxygens, oxygens, 200, (0, 12), exclusion_block=(1, 1))
     functions = [
@@ -81,7 +93,7 @@ def _with_mdanalysis(structure: Path, frames: Path) -> dict[str, Callable[[], An
         each(count_contacts),
         find_bonds("protein"),
         None,
-        lambda: rdf.run(stop=_PEER_FRAMES),
+        lambda: rdf.run(stop=count),
         find_bonds("all"),
         each(
             lambda: (
@@ -104,7 +116,7 @@ def _with_mdtraj(structure: Path, frames: Path) -> dict[str, Callable[[], Any]]:
 
         def job() -> None:
             with mdtraj.open(str(frames)) as file:
-                positions, _, _, boxes = file.read(_PEER_FRAMES, atom_indices=atoms)
+                positions, _, _, boxes = file.read(_PEER_FRAMES["MDTraj"], atom_indices=atoms)
             trajectory = mdtraj.Trajectory(positions, subset)
             trajectory.unitcell_vectors = boxes
             compute(trajectory)
@@ -126,16 +138,16 @@ def _with_mdtraj(structure: Path, frames: Path) -> dict[str, Callable[[], Any]]:
 def _time_peer(name: str, function: Callable[[], Any], output: Path) -> float:
     start = time.perf_counter()
     found = function()
-    seconds = (time.perf_counter() - start) / _PEER_FRAMES
+    seconds = (time.perf_counter() - start) / _PEER_FRAMES[name]
     with od.load(output) as file:
         if isinstance(found, list | np.ndarray) and "ranges" in file.units:  # Pairs at the cutoff may round either way.
-            require_close(name, np.diff(file.ranges[:_PEER_FRAMES])[:, 0], found, 2 + 1e-3 * max(found))
+            require_close(name, np.diff(file.ranges[: len(found)])[:, 0], found, 2 + 1e-3 * max(found))
     return seconds
 
 
 def run(bench: Bench) -> Iterator[Row]:
     """Each job's time for a frame."""
-    structure, many = bench.structures.path("DHFR"), _FEW_FRAMES + (5000 if bench.on_gpu else 500)
+    structure, many = bench.structures.path("DHFR"), _FEW_FRAMES + (_GPU_FRAMES if bench.on_gpu else _CPU_FRAMES)
     with tempfile.TemporaryDirectory() as name, warnings.catch_warnings(action="ignore"):
         output, paths = Path(name, "out.h5"), {count: Path(name, f"{count}.xtc") for count in (many, _FEW_FRAMES)}
         for count, path in paths.items():
