@@ -95,6 +95,8 @@ public:
                      [&](int atom) { return atom >= points.numAtoms; });
         fewest = LEAST_SHARE * static_cast<double>(atoms.size());
         cut(atoms, MOST_CUTS);
+        if (!isCut)
+            return;
         for (const int atom : points.particles)
             if (partOf[atom] != STRAGGLER)
                 parts[partOf[atom]].numParticles++;
@@ -174,19 +176,26 @@ private:
     }
 
     bool cutAlong(const std::vector<int>& atoms, int axis, double low, double width, int cutsLeft) {
-        std::array<std::vector<int>, NUM_SLABS> slabs;
         const double perLength = NUM_SLABS / width;
-        for (const int atom : atoms)
-            slabs[std::min(static_cast<int>((positions[atom][axis] - low) * perLength), NUM_SLABS - 1)].push_back(atom);
-        const auto isEmpty = [&](const std::vector<int>& slab) {
-            return static_cast<double>(slab.size()) * NUM_SLABS < EMPTY_SHARE * static_cast<double>(atoms.size());
+        const auto findSlab = [&](int atom) {
+            return std::min(static_cast<int>((positions[atom][axis] - low) * perLength), NUM_SLABS - 1);
         };
-        if (2 * std::count_if(slabs.begin(), slabs.end(), isEmpty) < NUM_SLABS)
+        // Most frames are not cut, and pay only for this count.
+        std::array<int, NUM_SLABS> counts{};
+        for (const int atom : atoms)
+            counts[findSlab(atom)]++;
+        const auto isEmpty = [&](double count) {
+            return count * NUM_SLABS < EMPTY_SHARE * static_cast<double>(atoms.size());
+        };
+        if (2 * std::count_if(counts.begin(), counts.end(), isEmpty) < NUM_SLABS)
             return false;
         isCut = true;
+        std::array<std::vector<int>, NUM_SLABS> slabs;
+        for (const int atom : atoms)
+            slabs[findSlab(atom)].push_back(atom);
         for (int slab = 0; slab < NUM_SLABS; slab++) {
             std::vector<int> run;
-            for (; slab < NUM_SLABS && !isEmpty(slabs[slab]); slab++)
+            for (; slab < NUM_SLABS && !isEmpty(counts[slab]); slab++)
                 run.insert(run.end(), slabs[slab].begin(), slabs[slab].end());
             cut(run, cutsLeft - 1);
         }
