@@ -57,14 +57,14 @@ def wait_at_random(wait, kill, chance, longest):
 @pytest.mark.full
 def test_100_kills_of_an_analysis_at_random_moments(inputs, command, name, kills):
     def work(report):
-        add = files.Writer._add
+        write = files.FrameWriter.write
 
-        def add_and_report(writer, steps, *arguments):
-            add(writer, steps, *arguments)
+        def write_and_report(writer, rows):
+            write(writer, rows)
             if writer.path == store:
-                report(len(steps))
+                report(len(rows.steps))
 
-        files.Writer._add = add_and_report
+        files.FrameWriter.write = write_and_report
         report()
         assert main([command, *inputs, "-o", name, "--resume", "-q"]) == 0
 

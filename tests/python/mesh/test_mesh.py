@@ -205,7 +205,11 @@ def test_a_bad_position_is_named_at_once(analyzer):
 def test_what_no_mesh_can_hold_is_summed_directly(analyzer, shape):
     x = with_outlier([1e4, 1e4, 1e4]) if shape == "distant" else np.ones((COUNT, 3))
     name = "distanceSum"
-    assert np.array_equal(analyzer.density(x, make_measure(name)), analyzer.density(x, make_measure(name, direct=True)))
+    values = analyzer.density(x, make_measure(name))
+    if shape == "distant" and analyzer.platform == "CPU":  # There only the straggler is summed directly.
+        assert_within_bound(values, name, x)
+    else:
+        assert np.array_equal(values, analyzer.density(x, make_measure(name, direct=True)))
 
 
 @pytest.mark.full
