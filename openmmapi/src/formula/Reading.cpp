@@ -211,17 +211,24 @@ private:
         std::vector<Term> terms;
         for (const ExpressionTreeNode& child : node.getChildren())
             terms.push_back(convert(child));
-        Term term = combine(node.getOperation(), terms);
+        const Operation& operation = node.getOperation();
+        const bool isName = operation.getId() == Operation::VARIABLE;
+        Term term = isName ? readName(operation) : combine(operation, terms);
         depth--;
         return term;
     }
 
-    Term combine(const Operation& operation, const std::vector<Term>& terms) {
+    Term readName(const Operation& operation) {
+        Term term = {0, operation.getName()};
+        term.value = resolve(term.name);
+        return term;
+    }
+
+    /** It stays out of the recursion through thousands of definitions, which would keep its large frame for each. */
+    [[gnu::noinline]] Term combine(const Operation& operation, const std::vector<Term>& terms) {
         switch (operation.getId()) {
         case Operation::CONSTANT:
             return {dynamic_cast<const Operation::Constant&>(operation).getValue(), ""};
-        case Operation::VARIABLE:
-            return {resolve(operation.getName()), operation.getName()};
         case Operation::CUSTOM:
             return call(operation.getName(), terms);
         case Operation::NEGATE:
