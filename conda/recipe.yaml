@@ -14,6 +14,7 @@ build:
   dynamic_linking:
     # OpenMM loads these from lib/plugins before the package loads its own.
     missing_dso_allowlist:
+      - libOpenMMCPU.so
       - libOpenMMCUDA.so
       - libOpenMMOpenCL.so
 
