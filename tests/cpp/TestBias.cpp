@@ -119,6 +119,16 @@ private:
     std::function<double()> function;
 };
 
+void expectForcesOfReference(const Target& target, const Scene& scene, const Definition& definition) {
+    Simulation simulation(scene), reference(scene);
+    addBias(simulation, scene, definition);
+    addBias(reference, scene, definition);
+    simulation.start(target);
+    reference.start({"Reference", ""}).setPositions(simulation.update(scene).positions);
+    const std::vector<double> expected = flatten(reference.getForces());
+    EXPECT_TRUE(areClose(flatten(simulation.getForces()), expected, getForceBound(target) * findLargest(expected)));
+}
+
 } // namespace
 
 TEST_P(OnPlatform, BiasMatchesFiniteDifferencesAndReference) {
@@ -179,16 +189,8 @@ TEST_P(OnPlatform, BiasOnThousandsInAThinBoxMatchesReference) {
     overlapping.selection.particles = countUp(0, 2100);
     overlapping.selection.sources = countUp(100, 2200);
     const Definition definition = Define::coordination(0.25, 6, 12, 0, 0.5);
-    for (const Scene& scene : {same, overlapping}) {
-        Simulation simulation(scene), reference(scene);
-        addBias(simulation, scene, definition);
-        addBias(reference, scene, definition);
-        simulation.start(target());
-        reference.start({"Reference", ""}).setPositions(simulation.update(scene).positions);
-        const std::vector<double> expected = flatten(reference.getForces());
-        EXPECT_TRUE(
-            areClose(flatten(simulation.getForces()), expected, getForceBound(target()) * findLargest(expected)));
-    }
+    for (const Scene& scene : {same, overlapping})
+        expectForcesOfReference(target(), scene, definition);
 }
 
 TEST_P(OnPlatform, BiasLeavesAnAtomWithNoNeighborAlone) {
@@ -323,14 +325,7 @@ TEST_P(OnPlatform, BiasOnALargeLiquid) {
         GTEST_SKIP() << "Reference has one algorithm for all sizes";
     Scene scene = makeLiquid(66'005, 5);
     scene.selection.sources = countUp(0, scene.size(), 800);
-    const Definition definition = Define::shortRanged()[0];
-    Simulation simulation(scene), reference(scene);
-    addBias(simulation, scene, definition);
-    addBias(reference, scene, definition);
-    simulation.start(target());
-    reference.start({"Reference", ""}).setPositions(simulation.update(scene).positions);
-    const std::vector<double> expected = flatten(reference.getForces());
-    EXPECT_TRUE(areClose(flatten(simulation.getForces()), expected, getForceBound(target()) * findLargest(expected)));
+    expectForcesOfReference(target(), scene, Define::shortRanged()[0]);
 }
 
 TEST_P(OnPlatform, BiasMatchesCustomGBForce) {
